@@ -1,0 +1,91 @@
+"""Every figure is a ratio to a peer, with the two measured in alternating rounds."""
+
+from typing import NamedTuple
+
+import pytest
+from natives import Natives, build
+
+from switchboard import Switchboard
+
+
+class Peer(NamedTuple):
+    """`run` does one batch, and returns the nanoseconds of one operation.
+
+    The target is to be `faster` times as fast, or to take at most `within` times as long.
+    """
+
+    name: str
+    run: object
+    faster: float | None = None
+    within: float | None = None
+
+
+ROWS = [("Path", "Ours", "Peer", "Peer's", "Ratio", "Target", "")]
+
+
+def duration(ns):
+    for unit, size in (("ms", 1e6), ("µs", 1e3)):
+        if ns >= size:
+            return f"{ns / size:.1f} {unit}"
+    return f"{ns:.1f} ns"
+
+
+def row(path, ours, peer, theirs):
+    ratio = f"{theirs / ours:.1f}x faster" if theirs > 1.2 * ours else f"{ours / theirs:.2f}x the time"
+    target = verdict = ""
+    if peer.faster:
+        target, verdict = f"{peer.faster:g}x faster", theirs / ours >= peer.faster
+    elif peer.within:
+        target, verdict = f"at most {peer.within:g}x", ours / theirs <= peer.within
+    verdict = {True: "met", False: "MISSED", "": ""}[verdict]
+    return path, duration(ours), peer.name, duration(theirs), ratio, target, verdict
+
+
+@pytest.fixture
+def race(benchmark):
+    """Single threads are compared by their minima. A minimum would hide contention."""
+
+    def race(path, run, *peers, rounds=200, statistic=min):
+        peers = [Peer(*peer[:2], **peer[2]) for peer in peers]
+        ours, theirs = [], {peer: [] for peer in peers}
+
+        def run_peers():
+            for peer in peers:
+                theirs[peer].append(peer.run())
+
+        benchmark.pedantic(lambda: ours.append(run()), setup=run_peers, rounds=rounds)
+        benchmark.extra_info["ns"] = statistic(ours)
+        for peer, times in theirs.items():
+            benchmark.extra_info[f"{peer.name}, ns"] = statistic(times)
+            ROWS.append(row(path, statistic(ours), peer, statistic(times)))
+
+    return race
+
+
+@pytest.fixture
+def report():
+    """For a figure that is a count, not a time."""
+
+    def report(path, figure, target, met):
+        ROWS.append((path, figure, "", "", "", target, "met" if met else "MISSED"))
+
+    return report
+
+
+@pytest.fixture(scope="session")
+def natives(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("native")
+    build(folder)
+    return Natives(folder)
+
+
+@pytest.fixture
+def board():
+    return Switchboard()
+
+
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.section("each figure beside its peer's")
+    widths = [max(map(len, column)) for column in zip(*ROWS, strict=True)]
+    for cells in ROWS:
+        terminalreporter.line("  ".join(map(str.ljust, cells, widths)).rstrip())

@@ -1,0 +1,1 @@
+cdef void shut_down() noexcept

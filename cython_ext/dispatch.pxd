@@ -1,0 +1,16 @@
+from cpython.ref cimport PyObject
+
+from .structs cimport Cell, OpenSpan
+
+
+# For native emitters. A NULL cell is one that nobody listens to.
+cdef int emit(Cell *cell, const void *data) noexcept nogil
+cdef int enter(Cell *cell, const void *data, OpenSpan *span) noexcept nogil
+cdef int leave(OpenSpan *span, const void *result) noexcept nogil
+cdef bint would_reach_anyone(Cell *cell) noexcept nogil
+
+# For Python emitters, which hold the objects until the exit.
+cdef int emit_object(Cell *cell, PyObject *data) except -1
+cdef int enter_object(Cell *cell, PyObject *data, OpenSpan *span) except -1
+cdef int leave_object(OpenSpan *span, PyObject *result, PyObject *error) except -1
+cdef int abandon(OpenSpan *span) except -1

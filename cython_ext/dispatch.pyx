@@ -1,0 +1,325 @@
+"""Taking an event to its handlers.
+
+There is one routine for each site. It is inlined twice, for native and for Python emitters, so
+that the compiler removes the tests of `python`.
+"""
+
+from cpython.ref cimport Py_XDECREF
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
+
+from switchboard_api cimport (
+    SB_ENTER, SB_EXIT, SB_INSTANT, SB_INVALID, SB_LIMIT, SB_OK, SB_PYOBJECT, sb_span,
+)
+from .enqueue cimport enqueue, enqueue_exit, recipients_of
+from .interpreter cimport bury_reference, sweep
+from .invoke cimport call_from_native, call_python, finish_native, put_event_back
+from .lock cimport (
+    MAX_NESTING, UNPINNED, Frame, Reader, admit, close_frame, find_frame, next_correlation, pin,
+    this_reader,
+)
+from .machine cimport add64, likely, load32, load64, load_pointer, store32, store_pointer, unlikely
+from .reclaim cimport collect
+from .screening cimport is_echo, screen
+from .status cimport fail, out_of_memory
+from .steering cimport defer_sources
+from .structs cimport (
+    ALL_SITES, COLLECT, LOCAL_RECIPIENTS, ONCE, PYTHON, SOURCED, Binding, Call, Entry, HandlerList,
+    Recipient,
+)
+from .subscribing cimport finish_once
+
+from .errors import NestingError
+
+
+cdef extern from *:
+    """
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE inline __attribute__((always_inline))
+    """
+
+
+ctypedef void (*AssumingGil)(Binding *, Call *, Reader *) noexcept nogil
+
+assert sizeof(OpenSpan) <= sizeof(sb_span)
+
+
+cdef inline void begin_call(Call *call, Cell *cell, const void *data, uint16_t site,
+                            bint python) noexcept nogil:
+    memcpy(&call.event, &cell.event_size, 3 * sizeof(uint32_t))
+    call.event.site = site
+    call.event.flags = SB_PYOBJECT if python else 0
+    call.event.data = data
+    call.event.result = NULL
+    call.event.name = cell.name
+    call.cell = cell
+    call.after = 0
+    if python:
+        call.python_event = call.failure = NULL
+
+
+cdef int no_frame(Reader *reader) noexcept nogil:
+    if reader == NULL:
+        return out_of_memory()
+    return fail(SB_LIMIT, "emits are nested more than %d deep on this thread", MAX_NESTING)
+
+
+cdef inline Frame *free_frame(Reader *reader) noexcept nogil:
+    if unlikely(reader == NULL):
+        return NULL
+    return &reader.frames[0] if likely(reader.frames[0].pinned == NULL) else find_frame(reader)
+
+
+cdef inline void call_from_python(Binding *binding, Call *call, Reader *reader) noexcept:
+    call_python(binding, call, reader, True)
+
+
+cdef inline void call_handler(Binding *binding, const Entry *entry, Call *call, Reader *reader,
+                              bint python) noexcept nogil:
+    if python and likely(binding.flags & PYTHON):
+        (<AssumingGil><void *>call_from_python)(binding, call, reader)
+    elif not python and unlikely(binding.flags & PYTHON):
+        call_from_native(binding, entry.serial, call)
+    else:
+        binding.function(&call.event, binding.user)
+
+
+cdef inline int dispatch_instant(Call *call, Reader *reader, bint python) noexcept nogil:
+    cdef Frame *frame = free_frame(reader)
+    if unlikely(frame == NULL):
+        return no_frame(reader)
+    cdef bint nested = frame != &reader.frames[0]
+    if unlikely(nested) and is_echo(reader, call.cell):
+        return SB_OK
+    cdef HandlerList *handlers = pin(frame, call.cell)
+    if unlikely(handlers == NULL):
+        return SB_OK
+    cdef uint64_t slot
+    call.event.correlation = next_correlation(reader)
+    call.event.slot = &slot
+    if unlikely(handlers.queued_count):
+        enqueue(handlers, call, reader, frame, NULL)
+
+    cdef const Entry *entry = handlers.entries
+    cdef const Entry *end = entry + handlers.inline_count
+    cdef Binding *binding
+    while entry != end:
+        binding = admit(frame, entry)
+        slot = 0
+        if likely(binding != NULL and not binding.flags & (SB_INSTANT | ONCE) and not nested):
+            call_handler(binding, entry, call, reader, python)
+        elif binding != NULL and screen(binding, SB_INSTANT, reader, frame):
+            call_handler(binding, entry, call, reader, python)
+            complete(binding, call)
+        entry += 1
+    close_frame(frame)
+    return SB_OK
+
+
+cdef inline void complete(Binding *binding, Call *call) noexcept nogil:
+    """The binding has had all of this event that it will get."""
+    if unlikely(binding.flags & ONCE):
+        finish_once(binding)
+        call.after |= COLLECT
+
+
+cdef inline int dispatch_enter(Call *call, Reader *reader, OpenSpan *span,
+                               bint python) noexcept nogil:
+    cdef Cell *cell = call.cell
+    cdef Frame *frame = free_frame(reader)
+    if unlikely(frame == NULL):
+        return no_frame(reader)
+    cdef bint nested = frame != &reader.frames[0]
+    if unlikely(nested) and is_echo(reader, cell):
+        return SB_OK
+    cdef HandlerList *handlers = pin(frame, cell)
+    if unlikely(handlers == NULL):
+        return SB_OK
+    cdef size_t most = <size_t>handlers.inline_count + handlers.queued_count
+    cdef Recipient *recipient = span.local
+    span.spill = NULL
+    if unlikely(most > LOCAL_RECIPIENTS):
+        recipient = span.spill = <Recipient *>malloc(most * sizeof(Recipient))
+        if recipient == NULL:
+            close_frame(frame)
+            return out_of_memory()
+    if unlikely(cell.flags & SOURCED):
+        add64(&cell.open_spans, 1)
+    span.data = call.event.data
+    span.epoch = handlers.epoch
+    span.correlation = call.event.correlation = next_correlation(reader)
+    span.count = span.queued_count = 0
+    if unlikely(handlers.queued_count):
+        enqueue(handlers, call, reader, frame, span)
+
+    cdef const Entry *entry = handlers.entries
+    cdef const Entry *end = entry + handlers.inline_count
+    cdef uint32_t count = span.count
+    cdef Binding *binding
+    while entry != end:
+        binding = admit(frame, entry)
+        if likely(binding != NULL) and (
+            likely(not binding.flags & (ALL_SITES | ONCE) and not nested)
+            or screen(binding, SB_ENTER, reader, frame)
+        ):
+            recipient[count] = Recipient(entry[0], 0, binding.flags)
+            call.event.slot = &recipient[count].slot
+            if likely(not binding.flags & SB_ENTER):
+                call_handler(binding, entry, call, reader, python)
+            if likely(not binding.flags & SB_EXIT):
+                count += 1
+            else:
+                complete(binding, call)
+        entry += 1
+    close_frame(frame)
+    span.count = count
+    if likely(count):
+        span.cell = cell
+    else:
+        close_span(span, cell)
+    return SB_OK
+
+
+cdef inline void close_span(OpenSpan *span, Cell *cell) noexcept nogil:
+    if unlikely(span.spill != NULL):
+        free(span.spill)
+    if unlikely(cell.flags & SOURCED) and add64(&cell.open_spans, -1) == 1 and not is_live(cell):
+        defer_sources(cell.domain.board)  # it was wanted only for this exit
+
+
+cdef inline int dispatch_exit(Call *call, Reader *reader, OpenSpan *span, bint python,
+                              bint abandoned) noexcept nogil:
+    cdef Cell *cell = call.cell
+    cdef Frame *frame = free_frame(reader)
+    if unlikely(frame == NULL):
+        return no_frame(reader)
+    span.cell = NULL
+    store_pointer(&frame.pinned, <void *>UNPINNED)
+    call.event.correlation = span.correlation
+
+    cdef Recipient *first = recipients_of(span) + span.queued_count
+    cdef Recipient *recipient = recipients_of(span) + span.count
+    cdef Binding *binding
+    while recipient != first:
+        recipient -= 1
+        binding = admit(frame, &recipient.entry)
+        if likely(binding != NULL):
+            if likely(not abandoned and load64(&cell.domain.board.epoch) == span.epoch):
+                call.event.slot = &recipient.slot
+                call_handler(binding, &recipient.entry, call, reader, python)
+            complete(binding, call)
+        if unlikely(recipient.flags & PYTHON and recipient.slot):
+            bury_reference(<PyObject *>recipient.slot)
+            call.after |= COLLECT
+    if unlikely(span.queued_count):
+        enqueue_exit(span, call, reader, frame, abandoned)
+    close_frame(frame)
+    close_span(span, cell)
+    return SB_OK
+
+
+cdef inline bint is_live(Cell *cell) noexcept nogil:
+    return cell != NULL and load_pointer(<void **>&cell.handlers) != NULL
+
+
+cdef inline int end_native_call(Call *call, int status) noexcept nogil:
+    if unlikely(call.after):
+        finish_native(call)
+    return status
+
+
+cdef int emit_to_listeners(Cell *cell, const void *data) noexcept nogil:
+    cdef Call call
+    begin_call(&call, cell, data, SB_INSTANT, False)
+    return end_native_call(&call, dispatch_instant(&call, this_reader(), False))
+
+
+cdef int emit(Cell *cell, const void *data) noexcept nogil:
+    return emit_to_listeners(cell, data) if is_live(cell) else SB_OK
+
+
+cdef int enter(Cell *cell, const void *data, OpenSpan *span) noexcept nogil:
+    cdef Call call
+    if unlikely(span == NULL):
+        return fail(SB_INVALID, "the span is NULL")
+    span.cell = NULL
+    if not is_live(cell):
+        return SB_OK
+    begin_call(&call, cell, data, SB_ENTER, False)
+    return end_native_call(&call, dispatch_enter(&call, this_reader(), span, False))
+
+
+cdef int leave(OpenSpan *span, const void *result) noexcept nogil:
+    cdef Call call
+    if unlikely(span == NULL):
+        return fail(SB_INVALID, "the span is NULL")
+    if span.cell == NULL:
+        return SB_OK
+    begin_call(&call, span.cell, span.data, SB_EXIT, False)
+    call.event.result = result
+    return end_native_call(&call, dispatch_exit(&call, this_reader(), span, False, False))
+
+
+cdef bint would_reach_anyone(Cell *cell) noexcept nogil:
+    """`sb_active`, less echoes. A source asks before it numbers a launch."""
+    if not is_live(cell):
+        return False
+    cdef Reader *reader = this_reader()
+    return reader != NULL and not is_echo(reader, cell)
+
+
+cdef int end_unusual_call(Call *call, Reader *reader, int status) except -1:
+    failure = None
+    if call.failure != NULL:
+        failure = <object>call.failure
+        Py_XDECREF(call.failure)
+    if status == SB_LIMIT:
+        raise NestingError(f"emits are nested more than {MAX_NESTING} deep on this thread")
+    if status != SB_OK:
+        raise MemoryError
+    store32(&reader.holds_garbage, 0)
+    collect()
+    sweep()
+    if failure is not None:
+        raise failure
+    return 0
+
+
+cdef inline int end_python_call(Call *call, Reader *reader, int status) except -1:
+    put_event_back(call, reader, True)
+    if unlikely(status != SB_OK or call.failure != NULL or call.after
+                or load32(&reader.holds_garbage)):
+        return end_unusual_call(call, reader, status)
+    return 0
+
+
+cdef int emit_object(Cell *cell, PyObject *data) except -1:
+    cdef Call call
+    cdef Reader *reader = this_reader()
+    begin_call(&call, cell, data, SB_INSTANT, True)
+    return end_python_call(&call, reader, dispatch_instant(&call, reader, True))
+
+
+cdef int enter_object(Cell *cell, PyObject *data, OpenSpan *span) except -1:
+    cdef Call call
+    cdef Reader *reader = this_reader()
+    begin_call(&call, cell, data, SB_ENTER, True)
+    return end_python_call(&call, reader, dispatch_enter(&call, reader, span, True))
+
+
+cdef int leave_object(OpenSpan *span, PyObject *result, PyObject *error) except -1:
+    cdef Call call
+    cdef Reader *reader = this_reader()
+    begin_call(&call, span.cell, span.data, SB_EXIT, True)
+    call.event.result = result
+    call.error = error
+    return end_python_call(&call, reader, dispatch_exit(&call, reader, span, True, False))
+
+
+cdef int abandon(OpenSpan *span) except -1:
+    """Close a span that will never be exited, calling nobody."""
+    cdef Call call
+    cdef Reader *reader = this_reader()
+    begin_call(&call, span.cell, NULL, SB_EXIT, True)
+    return end_python_call(&call, reader, dispatch_exit(&call, reader, span, True, True))

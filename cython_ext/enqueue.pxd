@@ -1,0 +1,12 @@
+from .lock cimport Frame, Reader
+from .structs cimport Call, HandlerList, OpenSpan, Recipient
+
+
+cdef void enqueue(const HandlerList *handlers, Call *call, Reader *reader, Frame *frame,
+                  OpenSpan *span) noexcept nogil
+cdef void enqueue_exit(OpenSpan *span, Call *call, Reader *reader, Frame *frame,
+                       bint abandoned) noexcept nogil
+
+
+cdef inline Recipient *recipients_of(OpenSpan *span) noexcept nogil:
+    return span.spill if span.spill != NULL else <Recipient *>span.local

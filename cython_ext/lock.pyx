@@ -1,0 +1,228 @@
+"""The reader-writer lock: slow paths, the write side, and the life of a thread's slot."""
+
+from libc.string cimport memset
+from posix.unistd cimport usleep
+
+from .machine cimport (
+    add64, membarrier, membarrier_register, pthread_atfork, pthread_getspecific,
+    pthread_key_create, pthread_key_t, pthread_mutex_init, pthread_mutex_lock, pthread_mutex_t,
+    pthread_mutex_unlock, pthread_setspecific, relax, sched_yield, store32, store64, thread_id,
+)
+
+
+cdef extern from "<stdlib.h>" nogil:
+    void *aligned_alloc(size_t alignment, size_t size)
+
+
+cdef enum:
+    SLOT_ALIGNMENT = 128  # two cache lines, because neighbours are prefetched in pairs
+    SPINS = 200
+
+cdef pthread_mutex_t table_mutex
+# Held while the gate is shut, so readers sleep on it. It also protects who owns which slot.
+# Nests inside the table mutex.
+cdef pthread_mutex_t gate_mutex
+cdef pthread_key_t reader_key
+cdef size_t readers_in_use = 0
+cdef uint64_t next_block = 0
+cdef bint barrier_chosen = False
+
+
+cdef void choose_barrier() noexcept nogil:
+    """Called before the first board exists. Not at import: registering can take milliseconds."""
+    global barrier_chosen
+    lock_table()
+    if not barrier_chosen:
+        barrier_chosen = True
+        if not membarrier_register():
+            store32(&lock.gate, FENCED)
+    unlock_table()
+
+
+cdef void refill_correlations(Reader *reader) noexcept nogil:
+    reader.correlation = add64(&next_block, CORRELATION_BLOCK) + 1
+
+
+cdef Reader *vacant_reader() noexcept nogil:
+    cdef Reader *reader = lock.readers
+    while reader != NULL and reader.in_use:
+        reader = reader.next
+    if reader != NULL:
+        return reader
+    cdef size_t size = (sizeof(Reader) // SLOT_ALIGNMENT + 1) * SLOT_ALIGNMENT
+    reader = <Reader *>aligned_alloc(SLOT_ALIGNMENT, size)
+    if reader != NULL:
+        memset(reader, 0, size)
+        reader.frames_used = 1
+        refill_correlations(reader)
+        reader.next = lock.readers
+        store_pointer(<void **>&lock.readers, reader)
+    return reader
+
+
+cdef Reader *find_reader() noexcept nogil:
+    """The slot of a thread that is new, or whose cache line another thread has."""
+    global readers_in_use
+    cdef Reader *reader = <Reader *>pthread_getspecific(reader_key)
+    if reader != NULL:
+        return reader
+    cdef CacheLine *line = cache_line(thread_pointer())
+    pthread_mutex_lock(&gate_mutex)
+    reader = vacant_reader()
+    if reader != NULL and pthread_setspecific(reader_key, reader) != 0:
+        reader = NULL
+    if reader != NULL:
+        reader.in_use = True
+        reader.thread = thread_id()
+        readers_in_use += 1
+        if line.owner == 0:
+            line.reader = reader
+            store64(&line.owner, thread_pointer())
+    pthread_mutex_unlock(&gate_mutex)
+    return reader
+
+
+cdef void vacate(Reader *reader) noexcept nogil:
+    global readers_in_use
+    cdef uint32_t i
+    for i in range(reader.frames_used):
+        close_frame(&reader.frames[i])
+    store32(&reader.frames_used, 1)
+    store32(&reader.in_python, 0)
+    reader.thread_state = NULL
+    reader.in_use = False
+    readers_in_use -= 1
+
+
+cdef void thread_exits(void *slot) noexcept nogil:
+    cdef CacheLine *line = cache_line(thread_pointer())
+    if lock.on_thread_exit != NULL:
+        lock.on_thread_exit(<Reader *>slot)
+    pthread_mutex_lock(&gate_mutex)
+    if line.owner == thread_pointer():
+        store64(&line.owner, 0)
+    vacate(<Reader *>slot)
+    pthread_mutex_unlock(&gate_mutex)
+
+
+cdef Frame *find_frame(Reader *reader) noexcept nogil:
+    """A free frame, or NULL. Frames are not a stack: greenlets end dispatches in any order."""
+    cdef uint32_t i
+    for i in range(MAX_NESTING):
+        if reader.frames[i].pinned == NULL:
+            if i >= reader.frames_used:
+                store32(&reader.frames_used, i + 1)
+            return &reader.frames[i]
+    return NULL
+
+
+cdef bint inside_handler() noexcept nogil:
+    cdef Reader *reader = <Reader *>pthread_getspecific(reader_key)
+    cdef uint32_t i
+    if reader != NULL:
+        for i in range(reader.frames_used):
+            if reader.frames[i].pinned != NULL:
+                return True
+    return False
+
+
+cdef void pass_gate(Frame *frame) noexcept nogil:
+    """Finish `read_lock` when a writer is at work or readers must fence."""
+    fence()
+    if not load32(&lock.gate) & WRITING:
+        return
+    store_pointer(&frame.pinned, NULL)
+    pthread_mutex_lock(&gate_mutex)
+    # Claimed under the mutex, so the next writer sees it, and a stream of writers starves nobody.
+    store_pointer(&frame.pinned, <void *>READING)
+    pthread_mutex_unlock(&gate_mutex)
+
+
+cdef void lock_table() noexcept nogil:
+    pthread_mutex_lock(&table_mutex)
+
+
+cdef void unlock_table() noexcept nogil:
+    pthread_mutex_unlock(&table_mutex)
+
+
+cdef void order_all_threads() noexcept nogil:
+    """Pairs with the barriers in `read_lock` and `admit`, and makes them full ones."""
+    fence()
+    cdef size_t own = pthread_getspecific(reader_key) != NULL
+    if lock.gate & FENCED or readers_in_use == own or membarrier():
+        return
+    # A seccomp filter has arrived since we registered. Readers fence from now on, and this
+    # sleep outlasts by far any store that one of them made without a fence.
+    store32(&lock.gate, lock.gate | FENCED)
+    fence()
+    usleep(20000)
+
+
+cdef void wait_for_reader(Frame *frame) noexcept nogil:
+    cdef size_t tries = 0
+    while load_pointer(&frame.pinned) == <void *>READING:
+        tries += 1
+        if tries < SPINS:
+            relax()
+        elif tries < 2 * SPINS:
+            sched_yield()
+        else:
+            usleep(50)  # a reader of lower priority gets nothing from a yield
+
+
+cdef void write_lock() noexcept nogil:
+    """Needs the table mutex."""
+    pthread_mutex_lock(&gate_mutex)
+    store32(&lock.gate, lock.gate | WRITING)
+    order_all_threads()
+    cdef Reader *reader = lock.readers
+    cdef uint32_t i
+    while reader != NULL:
+        for i in range(load32(&reader.frames_used)):
+            wait_for_reader(&reader.frames[i])
+        reader = reader.next
+
+
+cdef void write_unlock() noexcept nogil:
+    store32(&lock.gate, lock.gate & FENCED)
+    pthread_mutex_unlock(&gate_mutex)
+
+
+cdef void before_fork() noexcept nogil:
+    lock_table()
+    pthread_mutex_lock(&gate_mutex)
+
+
+cdef void after_fork_in_parent() noexcept nogil:
+    pthread_mutex_unlock(&gate_mutex)
+    unlock_table()
+
+
+cdef void after_fork_in_child() noexcept nogil:
+    """Only this thread lives on: what the others had pinned is free."""
+    cdef Reader *own = <Reader *>pthread_getspecific(reader_key)
+    cdef Reader *reader = lock.readers
+    cdef size_t i
+    while reader != NULL:
+        if reader == own:
+            reader.thread = thread_id()
+        elif reader.in_use:
+            vacate(reader)
+        reader = reader.next
+    for i in range(1 << CACHE_BITS):
+        if lock.cache[i].owner != thread_pointer():
+            lock.cache[i].owner = 0
+    after_fork_in_parent()
+
+
+def is_fenced():
+    """Whether readers fence, because the kernel refused `membarrier`."""
+    return bool(load32(&lock.gate) & FENCED)
+
+
+pthread_mutex_init(&table_mutex, NULL)
+pthread_mutex_init(&gate_mutex, NULL)
+if pthread_key_create(&reader_key, thread_exits) != 0:
+    raise ImportError("switchboard needs a pthread key, and this process has none left")
+pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child)

@@ -1,0 +1,93 @@
+"""The layer's hook: every OpenCL call in the process passes through here."""
+
+from libc.stdint cimport int32_t, uint32_t, uint64_t, uintptr_t
+from libc.stdlib cimport free
+
+from ..callback cimport Callback
+from ..dispatch cimport enter, leave
+from ..machine cimport load32, load_pointer, pthread_atfork, store32, store_pointer
+from ..structs cimport Cell, OpenSpan
+from .cl cimport (
+    SB_MAX_LOADERS, SB_clGetPlatformIDs, SB_clGetPlatformInfo, SB_clSVMFree, sb_cl_call, sb_layer,
+)
+from .feed cimport (
+    CL_PLATFORM_VERSION, DEVICE_CALLBACKS, RESOURCE_CALLBACKS, RUNTIME_CALLBACKS, ask_many, feed,
+    if_connected,
+)
+from .objects cimport track
+from .operations cimport operate
+
+
+ctypedef int32_t (*GetPlatforms)(uint32_t, uint64_t *, uint32_t *) noexcept nogil
+
+cdef sb_layer *layer = NULL
+cdef list callbacks = []  # the feed's cells, kept for good: the layer cannot be taken out again
+
+
+cdef void hook(sb_cl_call *call) noexcept nogil:
+    cdef OpenSpan span
+    enter(if_connected(feed.functions[call.id]), call.args, &span)
+    if not operate(call) and not track(call):
+        call.forward(call)
+    leave(&span, call.result if call.id != SB_clSVMFree else NULL)
+
+
+cdef int fill(Cell **cells, int count, domain) except -1:
+    cdef int id
+    for id in range(count):
+        callback = domain[id]
+        callbacks.append(callback)
+        cells[id] = (<Callback?>callback).cell
+    return 0
+
+
+def use_layer(uintptr_t address):
+    """The address of the layer's sb_opencl_layer."""
+    global layer
+    layer = <sb_layer *>address
+
+
+def install(runtime, resource, device):
+    fill(feed.functions, RUNTIME_CALLBACKS, runtime)
+    fill(feed.resources, RESOURCE_CALLBACKS, resource)
+    fill(feed.device, DEVICE_CALLBACKS, device)
+    store_pointer(&layer.hook, <void *>hook)
+
+
+def set_connected(bint connected):
+    store32(&feed.connected, connected)
+
+
+def is_inert():
+    return load32(&feed.inert) != 0
+
+
+def loaders():
+    """For each loader that has taken the layer, an address inside it."""
+    cdef uint32_t count = min(load32(&layer.loaders), <uint32_t>SB_MAX_LOADERS), i
+    return [<uintptr_t>load_pointer(<void **>&layer.loader[i].code) for i in range(count)]
+
+
+def platform_version(uint32_t loader):
+    """The runtime's status, and the version of the loader's first platform or None."""
+    cdef void **runtime = <void **>layer.loader[loader].runtime
+    cdef uint64_t platform = 0
+    cdef int32_t status = (<GetPlatforms>runtime[<int>SB_clGetPlatformIDs])(1, &platform, NULL)
+    cdef char *text = NULL
+    if status == 0:
+        text = <char *>ask_many(runtime, SB_clGetPlatformInfo, platform, CL_PLATFORM_VERSION)
+    try:
+        return status, text.decode(errors="replace") if text != NULL else None
+    finally:
+        free(text)
+
+
+cdef void after_fork_in_child() noexcept nogil:
+    """The runtime's threads are gone, and one of them may have held our mutex."""
+    if layer != NULL and layer.loaders:
+        layer.hook = NULL
+        feed.connected = False
+        feed.inert = True
+
+
+pthread_atfork(NULL, NULL, after_fork_in_child)

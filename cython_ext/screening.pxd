@@ -1,0 +1,8 @@
+# Who gets an event, in the cases that the fast path cannot decide.
+from .lock cimport Frame, Reader
+from .structs cimport Binding, Cell
+
+
+cdef bint is_echo(const Reader *reader, const Cell *cell) noexcept nogil
+cdef bint screen(Binding *binding, int site, const Reader *reader,
+                 const Frame *frame) noexcept nogil

@@ -1,0 +1,274 @@
+# The table's data. Fields are guarded by the table mutex (lock.pxd) unless marked otherwise.
+from cpython.ref cimport PyObject
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdlib cimport realloc
+
+from switchboard_api cimport sb_event, sb_handler
+
+
+cdef enum:
+    # Binding.flags and Options.flags. The three lowest bits are sites that the handler skips.
+    ALL_SITES = 7
+    ONCE = 8
+    PYTHON = 16
+    QUEUED = 32
+    WEAK = 64
+    FROM_SOURCE = 128
+    # Options.flags only.
+    PENDING = 256
+    DOMAIN_DECIDES_QUEUED = 512
+    DOMAIN_DECIDES_PENDING = 1024
+
+cdef enum:
+    # Member.flags, beside QUEUED. Any of these keeps a binding out of the published list.
+    MUTED = 1
+    SHADOWED = 2  # an earlier registration puts the same handler on the same cell
+    SPENT = 4  # a `once` handler that has fired, and is owed an exit or a queued delivery
+    UNLISTED = 7
+
+cdef enum:
+    # Domain.flags, which Cell.flags repeats.
+    QUEUES = 1  # Python handlers are queued unless they say otherwise
+    SOURCED = 2  # a source emits it: the echo rules apply, and it is told what is wanted
+    UNSILENCED = 4  # finalize leaves it on
+    GROWS = 8  # `pending` is the default
+    # Cell.flags only: it fires inside a source's handlers too.
+    ALWAYS = 16
+
+
+cdef struct Field:
+    char *name
+    uint32_t type, offset, flags, length
+    uint32_t size  # of one element
+    uint32_t bit_offset, bit_width
+    Field *counter
+    Layout *layout
+
+
+cdef struct Layout:  # immutable
+    uint32_t size, count
+    bint deep  # a copy must follow pointers
+    Field *fields
+    Layout *result  # of one field
+
+
+cdef struct Term:  # one element of a selector
+    const char *text  # a name or a glob, or NULL
+    uint32_t id  # without text: an id, or SB_ALL
+
+
+cdef struct Selector:
+    const char *domain
+    Term *terms
+    size_t count
+
+
+cdef struct Rule:
+    Term term  # owns its text
+    bint on
+
+
+cdef struct Rules:  # what holds for cells that do not exist yet; the last match wins
+    Rule *items
+    size_t count, capacity
+
+
+cdef struct Cells:
+    Cell **items
+    size_t count, capacity
+
+
+cdef struct Identity:  # what makes two handlers the same one
+    const void *code
+    const void *context
+
+
+cdef struct Options:
+    uint32_t flags
+    int32_t priority
+
+
+cdef struct Registration:
+    uint64_t id  # first: it is the key of a tree
+    uint64_t subscriber
+    Board *board
+    char *domain
+    uint64_t signature  # of the selector, to recognize an identical call
+    Options options
+    Identity identity
+    sb_handler function  # NULL for Python
+    void *user  # for Python: the callable, borrowed from `target`
+    void *target  # the Python side, or NULL; handed to `dispose` when this is freed
+    void (*dispose)(void *) noexcept
+    Rules future
+    Binding *bindings
+    Registration *previous  # among the subscriber's
+    Registration *next
+    Registration *previous_open  # among the board's open-ended ones
+    Registration *next_open
+    bint is_open, removed
+    uint32_t claimed  # atomic: a `once` registration has fired
+    size_t references
+
+
+# One handler on one cell. Bindings are pooled and never freed, so anybody may read `serial`
+# through a stale pointer. The other fields are for a reader that `admit` has let in.
+cdef struct Binding:
+    uint64_t serial  # atomic: unique while registered, then 0
+    sb_handler function
+    void *user
+    uint32_t flags
+    uint32_t was_queued  # atomic: the queue may refer to it
+    uint32_t discarded  # atomic: its queued events are not to be delivered
+    Cell *cell
+    Registration *origin  # counted reference: the owner of `user`
+    Registration *holder  # whose removal ends it
+    Binding *previous  # among the holder's
+    Binding *next  # among the holder's, the retired or the pool
+    uint64_t retired_by  # the holder's id
+    uint64_t retired_in  # the number of the write
+    uint64_t queue_mark  # no queued event past this position refers to it
+
+
+cdef struct Entry:
+    Binding *binding
+    uint64_t serial
+
+
+cdef struct Member:  # repeats what a writer needs of a binding, so that it scans one array
+    Entry entry
+    uint64_t key  # a hash of the subscriber and the identity
+    int32_t priority
+    uint32_t flags
+
+
+cdef struct HandlerList:  # immutable once published
+    uint32_t inline_count, queued_count
+    uint64_t epoch  # the board's
+    Board *board
+    HandlerList *next_retired
+    Entry entries[1]  # the inline handlers in calling order, then the queued ones
+
+
+cdef struct Cell:
+    HandlerList *handlers  # first: sb_active reads it. Read lock. NULL if nobody listens.
+    uint32_t event_size, domain_id, id  # immutable, down to `layout`; in sb_event's order
+    uint32_t flags
+    char *name
+    Domain *domain
+    size_t index  # in Domain.cells
+    Layout *layout  # owned by `label` once that exists
+    PyObject *label  # atomic: made on first use
+    Member *members  # by falling priority, then by order of registration
+    size_t member_count, member_capacity
+    uint64_t selected_in  # the number of the latest selection that held it
+    bint touched
+    Cell *next_touched
+    HandlerList *staged
+    uint64_t open_spans  # atomic; counted in SOURCED domains only
+
+
+cdef struct Mutes:  # one subscriber's choices in one domain
+    uint64_t subscriber
+    char *muted  # by Cell.index; `future` decides past `count`
+    size_t count, capacity
+    Rules future
+    Mutes *next
+
+
+cdef struct Index:  # one level of the table. Read lock.
+    void **slots
+    size_t size
+
+
+cdef struct Domain:
+    char *name
+    uint32_t id, flags
+    Board *board
+    Index by_id
+    void *by_name
+    Cells cells  # in order of addition
+    size_t declared  # how many of them add_domain was given
+    uint32_t next_id
+    Mutes *mutes
+    bint removed
+    uint32_t exposed  # atomic: C holds one of its cells, so it is never freed
+    size_t references
+
+
+cdef struct Board:
+    uint64_t epoch  # atomic: grows whenever the board falls silent
+    bint raises  # immutable
+    Index by_id
+    void *by_name
+    uint32_t last_domain_id
+    Subscriber *subscribers
+    Registration *first_open
+    Registration *last_open
+    bint finalized
+    size_t suspensions
+    uint32_t silent  # atomic
+    uint32_t has_sources  # atomic
+    uint32_t sources_stale  # atomic: the service thread is to reconcile them
+    uint64_t dropped, errors, registrations  # atomic
+    uint64_t launches  # atomic: the next launch index, whichever source takes it
+    PyObject *python  # its Table, borrowed: callers hold that, and it is immortal if C knows it
+    size_t references
+
+
+cdef struct Subscriber:
+    uint64_t id  # first: it is the key of a tree
+    char *name
+    Board *board
+    Registration *registrations
+    Subscriber *previous
+    Subscriber *next
+
+
+cdef struct Recipient:  # a handler that is owed an exit
+    Entry entry
+    uint64_t slot  # for a Python handler, an owned object or 0
+    uint32_t flags  # the binding's, which may be gone by then
+
+
+cdef enum:
+    LOCAL_RECIPIENTS = 6
+
+
+cdef struct OpenSpan:  # what is inside an sb_span
+    Cell *cell  # NULL if nobody is owed an exit
+    const void *data
+    uint64_t correlation, epoch
+    uint32_t count, queued_count  # the queued recipients come first
+    uint32_t promised, forks  # room kept in the ring, and which process's ring that was
+    Recipient *spill  # used instead of `local` if there are too many
+    Recipient local[LOCAL_RECIPIENTS]
+
+
+cdef struct Call:  # one event on its way to its handlers, on the dispatching thread's stack
+    sb_event event
+    Cell *cell
+    PyObject *error  # borrowed: what a Python span's block raised
+    PyObject *python_event  # owned: the Event that Python handlers share
+    PyObject *failure  # owned: what a Python emitter must raise
+    uint32_t after  # what is left to do once the handlers have run
+
+
+cdef enum:
+    # Call.after
+    COLLECT = 1
+    REARM_INTERRUPT = 2
+
+
+cdef inline bint make_room(void *items, size_t *capacity, size_t needed,
+                           size_t item_size) noexcept nogil:
+    """Grow the array whose pointer is at `items`. False if memory ran out."""
+    if needed <= capacity[0]:
+        return True
+    cdef size_t grown = max(needed, 2 * capacity[0])
+    cdef void *moved = realloc((<void **>items)[0], grown * item_size)
+    if moved == NULL:
+        return False
+    (<void **>items)[0] = moved
+    capacity[0] = grown
+    return True

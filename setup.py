@@ -1,0 +1,65 @@
+"""Builds cython_ext/ into the package. Everything else is in setup.cfg."""
+
+import os
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+if sys.platform != "linux":
+    sys.exit("switchboard runs on Linux only")
+
+SOURCES = Path("cython_ext")
+INCLUDE = Path("switchboard/include")
+STAGE = Path("build/cython")
+JOBS = os.cpu_count() or 1
+HEADERS = [str(path) for folder in (SOURCES, INCLUDE) for path in sorted(folder.rglob("*.h"))]
+FLAGS = ["-O2", "-g0", "-fno-plt", "-fvisibility=hidden", "-fno-strict-aliasing", "-Wno-sign-compare"]
+
+
+def staged_sources() -> Path:
+    """Cython takes module names from folders, so show it cython_ext/ as switchboard/_core/."""
+    core = STAGE / "switchboard" / "_core"
+    for source in SOURCES.rglob("*.p[xy][xd]"):
+        link = core / source.relative_to(SOURCES)
+        link.parent.mkdir(parents=True, exist_ok=True)
+        for package in (link.parent, core, core.parent):
+            if not (package / "__init__.py").exists():
+                (package / "__init__.py").touch()
+        if not link.exists() or link.read_bytes() != source.read_bytes():
+            link.write_bytes(source.read_bytes())
+    return core
+
+
+def extension(name: str, source: Path, link_flags: tuple[str, ...] = ()) -> Extension:
+    return Extension(
+        f"switchboard._core.{name}",
+        [str(source)],
+        include_dirs=[str(SOURCES), str(INCLUDE)],
+        depends=HEADERS,
+        extra_compile_args=FLAGS,
+        extra_link_args=list(link_flags),
+    )
+
+
+core = staged_sources()
+modules = [source.relative_to(SOURCES) for source in sorted(SOURCES.rglob("*.pyx"))]
+setup(
+    ext_modules=[
+        *cythonize(
+            [extension(".".join(path.with_suffix("").parts), core / path) for path in modules],
+            include_path=[str(STAGE), str(INCLUDE)],
+            compiler_directives={
+                "language_level": 3,
+                "auto_pickle": False,
+                "binding": False,
+                "cdivision": True,
+                "freethreading_compatible": True,
+            },
+        ),
+        # Not a Python module: OpenCL's loader opens it, and may close it while we still use it.
+        extension("opencl.layer", SOURCES / "opencl" / "layer.c", ("-Wl,-z,nodelete",)),
+    ],
+    options={"build_ext": {"parallel": JOBS}},
+)

@@ -1,0 +1,90 @@
+"""Checking users' arguments, and turning them into what the core takes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from enum import EnumType
+from operator import index
+
+from ._core.errors import ArgumentTypeError, ArgumentValueError, LimitError, UnknownNameError
+from ._core.handles import ALL, MAX_ID
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeAlias
+
+    Callbacks: TypeAlias = Iterable[str] | Mapping[str, int] | EnumType
+
+TIMEOUT = 5.0
+
+
+def kind_of(value: object) -> str:
+    return type(value).__name__
+
+
+def encode_name(name: object, kind: str) -> bytes:
+    if not isinstance(name, str):
+        raise ArgumentTypeError(f"a {kind} name must be a str, not {kind_of(name)}")
+    if not name.isprintable():
+        raise ArgumentValueError(f"the {kind} name {name[:80]!r} has an unprintable character")
+    return name.encode()
+
+
+def as_integer(value: object, what: str) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise ArgumentTypeError(f"{what}, not {kind_of(value)}")
+    return index(value)
+
+
+def as_seconds(timeout: object) -> float:
+    """None waits without limit."""
+    if timeout is None:
+        return float("inf")
+    if not isinstance(timeout, int | float):
+        raise ArgumentTypeError(f"a timeout must be seconds or None, not {kind_of(timeout)}")
+    if not timeout >= 0:
+        raise ArgumentValueError(f"a timeout must be 0 or more seconds, not {timeout}")
+    return timeout
+
+
+def new_id(name: object, value: object) -> int:
+    number = as_integer(value, f"the id of callback {name!r} must be an int")
+    if not 0 <= number <= MAX_ID:
+        raise LimitError(f"callback {name!r} has the id {number}; the limit is 0 to {MAX_ID}")
+    return number
+
+
+def declared_ids(callbacks: Callbacks) -> list[tuple[str, int]]:
+    pairs: Iterable[tuple[str, object]]
+    if isinstance(callbacks, EnumType):
+        members = callbacks.__members__.items()  # type: ignore[var-annotated]
+        pairs = ((name, member.value) for name, member in members if name == member.name)
+    elif isinstance(callbacks, Mapping):
+        pairs = callbacks.items()
+    elif isinstance(callbacks, Iterable) and not isinstance(callbacks, str | bytes | set | frozenset):
+        pairs = ((name, number) for number, name in enumerate(callbacks))
+    else:
+        raise ArgumentTypeError(
+            "callbacks must be a list of names, a dict of names to ids or an IntEnum, "
+            f"not {kind_of(callbacks)}"
+        )
+    return [(name, new_id(name, number)) for name, number in pairs]
+
+
+def as_term(callback: object) -> bytes | int:
+    if isinstance(callback, str):
+        return encode_name(callback, "callback")
+    number = as_integer(callback, "a callback is a name, an id, a glob, a list of those or ALL")
+    if not 0 <= number <= MAX_ID and number != ALL:
+        raise UnknownNameError(f"no callback has the id {number}; the limit is 0 to {MAX_ID}")
+    return number
+
+
+def with_suggestions(message: str, wanted: str, names: list[str]) -> str:
+    from difflib import get_close_matches
+
+    near = get_close_matches(wanted, names, n=3, cutoff=0.5)
+    if near:
+        return f"{message}; did you mean {' or '.join(map(repr, near))}?"
+    more = f" and {len(names) - 8} more" if len(names) > 8 else ""
+    return f"{message}; there are: {', '.join(names[:8])}{more}" if names else message

@@ -1,0 +1,26 @@
+from types import TracebackType
+from typing import Any, Self, final
+
+@final
+class Span:
+    result: Any
+    def __enter__(self) -> Self: ...
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None: ...
+
+@final
+class Callback:
+    @property
+    def domain(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def id(self) -> int: ...
+    @property
+    def active(self) -> bool: ...
+    def emit(self, data: object = None) -> None: ...
+    def span(self, data: object = None) -> Span: ...

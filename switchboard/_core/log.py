@@ -1,0 +1,70 @@
+"""What the package logs, all through the standard logger `switchboard`."""
+
+from __future__ import annotations
+
+from time import monotonic
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from structlog.stdlib import BoundLogger
+    from structlog.typing import EventDict
+
+_BURST = 5  # a handler's first failures are all logged
+_INTERVAL = 10.0  # seconds between the later ones
+
+
+def _to_record(_logger: object, _method: str, entry: EventDict) -> tuple[tuple[str], EventDict]:
+    """Fields go into the message, for plain formatters, and onto the record, for others."""
+    error = entry.pop("exc_info", None)
+    message = entry.pop("event")
+    fields = "".join(f" {key}={value!r}" for key, value in entry.items())
+    return (message + fields,), {"exc_info": error, "extra": entry}
+
+
+def _logger() -> BoundLogger:
+    import logging
+
+    import structlog  # slow to import, and most programs never log anything
+
+    logger: BoundLogger = structlog.wrap_logger(
+        logging.getLogger("switchboard"),
+        processors=[_to_record],
+        wrapper_class=structlog.stdlib.BoundLogger,
+    )
+    return logger
+
+
+class FailureLog:
+    """One handler's failures, rate-limited."""
+
+    __slots__ = ("_failures", "_handler", "_quiet_until")
+
+    def __init__(self, handler: str) -> None:
+        self._handler = handler
+        self._failures = 0
+        self._quiet_until = 0.0
+
+    def report(self, domain: str, callback: str, error: BaseException) -> None:
+        self._failures += 1
+        if self._failures > _BURST and monotonic() < self._quiet_until:
+            return
+        self._quiet_until = monotonic() + _INTERVAL
+        _logger().error(
+            "a handler failed",
+            handler=self._handler,
+            domain=domain,
+            callback=callback,
+            failures=self._failures,
+            exc_info=error,
+        )
+
+
+def warn_of_drops() -> None:
+    _logger().warning(
+        "events were dropped because the queue was full or they were too large for it; "
+        "stats().dropped counts them"
+    )
+
+
+def source_failed(source: str, error: BaseException) -> None:
+    _logger().error("a source failed", source=source, exc_info=error)

@@ -1,0 +1,6 @@
+from typing import Any, final
+
+@final
+class Payload:
+    def __getattribute__(self, name: str) -> Any: ...
+    def _asdict(self) -> dict[str, Any]: ...

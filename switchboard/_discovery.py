@@ -1,0 +1,37 @@
+"""Finding a source by its name."""
+
+from __future__ import annotations
+
+from pkgutil import resolve_name
+from typing import Any
+
+from ._arguments import with_suggestions
+from ._core.errors import SourceError, UnknownSourceError
+from ._source import Source
+
+_GROUP = "switchboard.sources"
+_BUILT_IN = {"opencl": "switchboard.sources.opencl._source:OpenCLSource"}
+
+
+def make_source(name: str, options: dict[str, Any]) -> Source:
+    source = _factory(name)(**options)
+    if not isinstance(source, Source):
+        raise SourceError(f"the entry point {name!r} in {_GROUP} gave {source!r}, not a Source")
+    return source
+
+
+def _factory(name: str) -> Any:
+    if name in _BUILT_IN:
+        return resolve_name(_BUILT_IN[name])
+    from importlib.metadata import entry_points
+
+    installed = entry_points(group=_GROUP)
+    if name not in installed.names:
+        names = sorted({*_BUILT_IN, *installed.names})
+        raise UnknownSourceError(with_suggestions(f"unknown source {name!r}", name, names))
+    try:
+        return installed[name].load()
+    except (ImportError, AttributeError) as error:
+        raise SourceError(
+            f"the source {name!r} is installed but cannot be loaded ({error}): reinstall it"
+        ) from error

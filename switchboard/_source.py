@@ -1,0 +1,104 @@
+"""The base of sources, which feed a runtime's callbacks into a board."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import attrs
+
+from ._arguments import TIMEOUT, as_seconds
+from ._core.errors import StateError
+
+if TYPE_CHECKING:
+    from ._arguments import Callbacks
+    from ._attachments import Link
+    from ._domain import Domain, Layouts
+
+
+@attrs.frozen(kw_only=True)
+class SourceStatus:
+    """What is not known, or does not apply to a runtime, is None."""
+
+    attached: bool = False
+    version: str | None = None
+    library: str | None = None
+    last_status: int | None = None
+    """What the runtime answered to the source's own latest call."""
+    handle: int | None = None
+    """The native subscriber handle."""
+
+
+class Source:
+    """A subclass sets `name` and overrides the steps that it needs.
+
+    The board takes one step at a time, never inside a handler. A step refuses by raising
+    `SourceError` with the cause and the cure.
+    """
+
+    name: str = ""
+    _link: Link | None = None
+
+    # Steps
+
+    def open(self) -> None:
+        """Once, at `attach`: check that the runtime can be hooked, and call `add_domain`."""
+
+    def connect(self) -> None:
+        """Start emitting: after `open`, and again at each re-enable."""
+
+    def update(self, wanted: Mapping[str, frozenset[int]]) -> None:
+        """These ids of each domain are wanted: after `connect`, and whenever that changes."""
+
+    def disconnect(self) -> None:
+        """Stop emitting, and give the runtime back."""
+
+    def survives_fork(self) -> bool:
+        """Asked in a forked child. If False the source is inert there, and takes no more steps."""
+        return True
+
+    def describe(self) -> SourceStatus:
+        """The runtime's part of `status`."""
+        return SourceStatus()
+
+    def add_domain(
+        self,
+        name: str,
+        callbacks: Callbacks = (),
+        *,
+        layouts: Layouts | None = None,
+        queued: bool = True,
+        always: Collection[str] = (),
+    ) -> Domain:
+        """For `open`. The `always` callbacks fire even inside a handler of a source's event."""
+        return self._attached().add_domain(name, callbacks, layouts, queued=queued, always=always)
+
+    # For users
+
+    @property
+    def status(self) -> SourceStatus:
+        link = self._link
+        return attrs.evolve(self.describe(), attached=link is not None and link.connected)
+
+    def finalize(self, timeout: float | None = TIMEOUT) -> bool:
+        """Detach this source alone, and deliver what it has queued."""
+        return self._attached().finalize(as_seconds(timeout))
+
+    def reenable(self) -> None:
+        """Undo this source's `finalize`. It stays detached while the board is finalized."""
+        self._attached().reenable()
+
+    @contextmanager
+    def suspended(self, timeout: float | None = TIMEOUT) -> Iterator[None]:
+        """Detached for the length of a block. It nests, and never undoes `finalize()`."""
+        with self._attached().suspended(as_seconds(timeout)):
+            yield
+
+    def __repr__(self) -> str:
+        return f"<Source {self.name}>"
+
+    def _attached(self) -> Link:
+        if self._link is None:
+            raise StateError(f"the source {self.name!r} has not been attached to a board")
+        return self._link

@@ -1,0 +1,295 @@
+/* The C API of switchboard, for C11 and C++. It needs no other header and nothing to link.
+ *
+ * Unless its comment says otherwise, a function may be called on any thread, with or without the
+ * GIL, and from inside a handler. The manual is docs/c-api.md.
+ */
+#ifndef SWITCHBOARD_H
+#define SWITCHBOARD_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SB_API_VERSION 1u
+#define SB_ALL 0xFFFFFFFFu     /* as a selector's id: every callback, present and future */
+#define SB_NEXT_ID 0xFFFFFFFFu /* as a declaration's id: one more than the highest so far */
+#define SB_MAX_ID 1048575u
+#define SB_MAX_NAME 255u /* bytes, without the terminator */
+
+/* Negative statuses are errors: nothing changed, and last_error() names the cause. */
+enum {
+    SB_OK = 0,
+    SB_UNFINISHED = 1,     /* it took effect, but calls or queued events are still outstanding */
+    SB_NOT_REGISTERED = 2, /* unregister_handler found nothing to remove */
+    SB_INVALID = -1,
+    SB_UNKNOWN_DOMAIN = -2,
+    SB_UNKNOWN_CALLBACK = -3,
+    SB_CONFLICT = -4,
+    SB_LIMIT = -5,
+    SB_CLOSED = -6,
+    SB_SOURCE = -7,
+    SB_NO_MEMORY = -8
+};
+
+typedef struct sb_board sb_board;
+
+/* One cell of the table. A pointer to one stays valid for the life of the process. */
+typedef struct sb_callback {
+    const void *listeners; /* private; more private fields follow */
+} sb_callback;
+
+/* One tool's view of a board. A number is never reused, so a closed one is refused safely. */
+typedef uint64_t sb_subscriber;
+
+/* ---- Events ------------------------------------------------------------------------------- */
+
+enum { SB_ENTER = 1, SB_EXIT = 2, SB_INSTANT = 4 };
+enum { SB_PYOBJECT = 1 }; /* data and result are borrowed PyObject pointers; the GIL is held */
+
+/* Valid until the handler returns. New fields are added at the end: check `size`. */
+typedef struct sb_event {
+    uint32_t size;
+    uint32_t domain;
+    uint32_t callback;
+    uint16_t site;
+    uint16_t flags;
+    uint64_t correlation; /* unique, not ordered; shared by an enter and its exit */
+    const void *data;
+    const void *result; /* NULL except at an exit */
+    uint64_t *slot;     /* this handler's own: zero at the enter, kept until the exit */
+    const char *name;   /* the callback's */
+} sb_event;
+
+/* A handler must return: no C++ exception, longjmp or pthread_exit may leave it. */
+typedef void (*sb_handler)(const sb_event *event, void *user);
+
+/* The caller's storage for an open span. It may be moved, but only one copy may be exited. */
+typedef struct sb_span {
+    uint64_t opaque[32];
+} sb_span;
+
+/* ---- Layouts: how Python reads a payload, and what the queue copies ----------------------- */
+
+enum {
+    SB_INT8 = 1, SB_INT16, SB_INT32, SB_INT64,
+    SB_UINT8, SB_UINT16, SB_UINT32, SB_UINT64,
+    SB_BOOL, SB_FLOAT, SB_DOUBLE,
+    SB_POINTER, /* shown as an integer, never followed */
+    SB_STRING,  /* const char *, terminated */
+    SB_CHAR,    /* with a length or a counter: text, up to the first terminator */
+    SB_STRUCT   /* described by `layout` */
+};
+
+enum {
+    SB_INDIRECT = 1, /* the field is a pointer to the value or the array */
+    SB_OUTPUT = 2    /* with SB_INDIRECT: filled in by the call, so not read at the enter */
+};
+
+typedef struct sb_layout sb_layout;
+
+typedef struct sb_field {
+    const char *name;
+    uint32_t type;
+    uint32_t offset;
+    uint32_t flags;
+    uint32_t length;     /* elements, or 0 for one value; with a counter, the most to read */
+    const char *counter; /* with SB_INDIRECT: the integer field that holds the length */
+    const sb_layout *layout;
+    uint16_t bit_offset, bit_width; /* a bit field, when the width is not 0 */
+} sb_field;
+
+struct sb_layout {
+    uint32_t size;
+    uint32_t field_count;
+    const sb_field *fields;
+    const sb_field *result; /* what an exit's result points to, or NULL */
+};
+
+/* A callback to add. The board copies the name and the layout, which may be NULL. */
+typedef struct sb_declaration {
+    const char *name;
+    uint32_t id;
+    const sb_layout *layout;
+} sb_declaration;
+
+/* ---- Choosing callbacks -------------------------------------------------------------------- */
+
+typedef struct sb_selector {
+    const char *domain;
+    const char *name; /* a name or a glob; NULL to choose by id */
+    uint32_t id;
+} sb_selector;
+
+static inline sb_selector sb_named(const char *domain, const char *name_or_glob) {
+    sb_selector selector = {domain, name_or_glob, SB_ALL - 1}; /* a NULL name selects nothing */
+    return selector;
+}
+
+static inline sb_selector sb_numbered(const char *domain, uint32_t id_or_all) {
+    sb_selector selector = {domain, NULL, id_or_all};
+    return selector;
+}
+
+enum { SB_ONCE = 1, SB_PENDING = 2 };
+
+/* All zero gives the defaults. A field added later is read only under a flag added with it. */
+typedef struct sb_options {
+    uint32_t flags;
+    uint32_t site; /* one site, or 0 for all */
+    int32_t priority;
+} sb_options;
+
+/* Set `size` to sizeof(sb_stats) before the call. */
+typedef struct sb_stats {
+    uint64_t size;
+    uint64_t dropped;
+    uint64_t errors;
+    uint64_t registrations;
+} sb_stats;
+
+/* ---- The table of functions. It only ever grows at the end. Timeouts are in seconds. ------- */
+
+typedef struct sb_api {
+    uint32_t version;
+    uint32_t size;
+
+    /* The cause of this thread's latest error. */
+    const char *(*last_error)(void);
+
+    sb_board *(*default_board)(void);
+    /* The board of a Python Switchboard, which then lives for good; or NULL. Needs the GIL. */
+    sb_board *(*board_of)(void *python_board);
+
+    /* NULL if there is no such callback. lookup is cheap enough to call for every event. */
+    sb_callback *(*find)(sb_board *board, const char *domain, const char *name);
+    sb_callback *(*lookup)(sb_board *board, uint32_t domain, uint32_t id);
+
+    /* A NULL callback is one that nobody listens to. `data` must stay valid until the exit. */
+    int (*emit)(sb_callback *callback, const void *data);
+    int (*enter)(sb_callback *callback, const void *data, sb_span *span);
+    int (*exit)(sb_span *span, const void *result);
+
+    int (*add_domain)(sb_board *board, const char *name, const sb_declaration *callbacks,
+                      size_t count);
+    int (*add_callback)(sb_board *board, const char *domain, const sb_declaration *callback);
+    int (*remove_domain)(sb_board *board, const char *name, double timeout);
+    int (*domain_id)(sb_board *board, const char *name, uint32_t *id);
+
+    int (*subscriber)(sb_board *board, const char *name, sb_subscriber *subscriber);
+    int (*close)(sb_subscriber subscriber, double timeout);
+    int (*register_handler)(sb_subscriber subscriber, sb_selector callbacks, sb_handler handler,
+                            void *user, const sb_options *options);
+    int (*unregister_handler)(sb_subscriber subscriber, sb_selector callbacks, sb_handler handler,
+                              void *user, double timeout);
+    int (*enable)(sb_subscriber subscriber, sb_selector callbacks);
+    int (*disable)(sb_subscriber subscriber, sb_selector callbacks);
+    /* 1 if all the callbacks are unmuted, 0 if not, or an error. */
+    int (*is_enabled)(sb_subscriber subscriber, sb_selector callbacks);
+
+    /* Takes the GIL. So do finalize and reenable on a board with sources, outside a handler. */
+    int (*attach)(sb_board *board, const char *source);
+    int (*flush)(sb_board *board, double timeout);
+    int (*finalize)(sb_board *board, double timeout);
+    int (*reenable)(sb_board *board);
+    int (*stats)(sb_board *board, sb_stats *stats);
+} sb_api;
+
+/* Whether anyone listens: one load. */
+static inline int sb_active(const sb_callback *callback) {
+    return callback != NULL && __atomic_load_n(&callback->listeners, __ATOMIC_RELAXED) != NULL;
+}
+
+/* ---- Payloads of the `device` domain. They only ever grow at the end. ---------------------- */
+/* Handles are the runtime's own. A span's result is an int32_t: the runtime's status, 0 if good. */
+
+enum {
+    SB_DEVICE_LAUNCH, SB_DEVICE_COPY, SB_DEVICE_ALLOC, SB_DEVICE_FREE, SB_DEVICE_SYNC,
+    SB_DEVICE_CONTEXT_CREATED, SB_DEVICE_CONTEXT_DESTROYED,
+    SB_DEVICE_MODULE_LOADED, SB_DEVICE_MODULE_UNLOADED
+};
+
+typedef struct sb_device_launch {
+    const char *runtime;
+    const char *kernel;
+    uint64_t index;
+    uint64_t grid[3]; /* in blocks */
+    uint64_t block[3];
+    uint64_t shared; /* bytes per block */
+    uint64_t stream;
+    uint64_t function;
+    uint8_t auto_block; /* the runtime picks the block: `block` is all ones */
+} sb_device_launch;
+
+typedef struct sb_device_copy {
+    const char *runtime;
+    uint64_t bytes;
+    uint64_t source; /* an address, or a buffer's handle */
+    uint64_t destination;
+    uint64_t stream;
+    uint8_t from_device, to_device, blocking;
+} sb_device_copy;
+
+/* For alloc and free. An alloc's address is known at its exit. */
+typedef struct sb_device_memory {
+    const char *runtime;
+    uint64_t address; /* or a buffer's handle */
+    uint64_t bytes;
+    uint64_t context;
+} sb_device_memory;
+
+typedef struct sb_device_sync {
+    const char *runtime;
+    uint64_t stream; /* 0 when the wait is not for one stream */
+} sb_device_sync;
+
+typedef struct sb_device_context {
+    const char *runtime;
+    uint64_t context;
+} sb_device_context;
+
+typedef struct sb_device_module {
+    const char *runtime;
+    uint64_t module;
+    uint64_t context;
+} sb_device_module;
+
+/* ---- Importing ----------------------------------------------------------------------------- */
+
+/* CPython's symbols, weakly and under private names, so that Python.h is optional and a library
+ * that includes this header also loads into a process that has no Python. */
+#define SB_PYTHON_(symbol) __asm__(symbol) __attribute__((weak, visibility("default")))
+extern void *sb_capsule_import_(const char *, int) SB_PYTHON_("PyCapsule_Import");
+extern int sb_is_initialized_(void) SB_PYTHON_("Py_IsInitialized");
+extern int sb_error_matches_(void *) SB_PYTHON_("PyErr_ExceptionMatches");
+extern void sb_set_error_(void *, const char *) SB_PYTHON_("PyErr_SetString");
+extern void *sb_import_error_ SB_PYTHON_("PyExc_ImportError");
+#undef SB_PYTHON_
+
+/* Call once, with the GIL. Gives NULL, with an ImportError set if the process runs Python, when
+ * switchboard is absent or older than this header. */
+static inline const sb_api *sb_import(void) {
+    const sb_api *api;
+    if (!sb_capsule_import_ || !sb_is_initialized_()) return NULL;
+    api = (const sb_api *)sb_capsule_import_("switchboard._C_API", 0);
+    if (api == NULL) {
+        if (!sb_error_matches_(sb_import_error_))
+            sb_set_error_(sb_import_error_, "the module 'switchboard' has no C API: "
+                                            "install the distribution callback-switchboard");
+        return NULL;
+    }
+    if (api->version != SB_API_VERSION || api->size < sizeof(sb_api)) {
+        sb_set_error_(sb_import_error_, "the installed switchboard does not fit the switchboard.h "
+                                        "that this library was built with: upgrade it");
+        return NULL;
+    }
+    return api;
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

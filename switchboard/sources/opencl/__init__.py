@@ -1,0 +1,1 @@
+"""OpenCL, through a layer in the ICD loader."""
