@@ -15,7 +15,8 @@ INCLUDE = Path("switchboard/include")
 STAGE = Path("build/cython")
 JOBS = os.cpu_count() or 1
 HEADERS = [str(path) for folder in (SOURCES, INCLUDE) for path in sorted(folder.rglob("*.h"))]
-FLAGS = ["-O2", "-g0", "-fno-plt", "-fvisibility=hidden", "-fno-strict-aliasing", "-Wno-sign-compare"]
+FLAGS = ["-O2", "-g0", "-fno-plt", "-fvisibility=hidden", "-fno-strict-aliasing"]
+FLAGS += ["-falign-functions=64", "-Wno-sign-compare"]
 
 
 def staged_sources() -> Path:

@@ -18,7 +18,7 @@ SOURCES = [
 def build(folder):
     for source in SOURCES:
         compiler = ["c++", "-std=c++17"] if source.suffix == ".cpp" else ["cc"]
-        flags = ["-O2", "-shared", "-fPIC", "-pthread", f"-I{switchboard.get_include()}"]
+        flags = ["-O2", "-falign-loops=32", "-shared", "-fPIC", "-pthread", f"-I{switchboard.get_include()}"]
         output = folder / f"{source.stem}.so"
         subprocess.run([*compiler, *flags, source, "-o", output], check=True)
 

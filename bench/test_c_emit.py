@@ -65,7 +65,7 @@ def test_fenced_fallback(race, natives, name, size):
 
 
 @pytest.mark.parametrize(
-    ("name", "loop"), [("after sb_active", "emit"), ("unguarded", "emit_unguarded")]
+    ("name", "loop"), [("after sb_active", "emit_if_active"), ("unguarded", "emit")]
 )
 def test_nobody_listens(race, natives, board, name, loop):
     board.add_domain("bench", ["call"])

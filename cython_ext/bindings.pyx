@@ -48,10 +48,18 @@ cdef Member *next_twin(Cell *cell, Member *after, uint64_t subscriber,
 cdef Member *twin_with(Cell *cell, const Registration *registration, uint32_t state) noexcept nogil:
     """The first twin whose state is 0 (it stands for the others) or SHADOWED."""
     cdef Member *twin = NULL
+    if state == SHADOWED and cell.shadowed_count == 0:
+        return NULL
     while True:
         twin = next_twin(cell, twin, registration.subscriber, registration.identity)
         if twin == NULL or twin.flags & (SHADOWED | SPENT) == state:
             return twin
+
+
+cdef void unshadow(Cell *cell, Member *member) noexcept nogil:
+    if member.flags & SHADOWED:
+        member.flags &= ~SHADOWED
+        cell.shadowed_count -= 1
 
 
 cdef Member *member_of(Binding *binding) noexcept nogil:
@@ -109,6 +117,7 @@ cdef bint bind(Registration *registration, Cell *cell) noexcept nogil:
     registration.references += 1
     cell.domain.references += 1
     serials += 1
+    binding.given_serial = serials
     store64(&binding.serial, serials)
 
     cdef Member member = Member(
@@ -119,6 +128,7 @@ cdef bint bind(Registration *registration, Cell *cell) noexcept nogil:
         member.flags |= MUTED
     if twin_with(cell, registration, 0) != NULL:
         member.flags |= SHADOWED
+        cell.shadowed_count += 1
     cdef size_t at = cell.member_count
     while at and cell.members[at - 1].priority < member.priority:
         at -= 1
@@ -161,7 +171,8 @@ cdef void unbind(Binding *binding, bint hand_over) noexcept nogil:
             other.holder = holder
             binding, member = other, twin
         else:
-            twin.flags &= ~SHADOWED
+            unshadow(cell, twin)
+    unshadow(cell, member)
     cell.member_count -= 1
     memmove(member, member + 1, (cell.members + cell.member_count - member) * sizeof(Member))
     if load32(&binding.was_queued) and is_being_delivered(binding.origin):
@@ -174,5 +185,5 @@ cdef void mark_spent(Binding *binding) noexcept nogil:
     cdef Member *twin = twin_with(binding.cell, binding.holder, SHADOWED)
     member_of(binding).flags |= SPENT
     if twin != NULL:
-        twin.flags &= ~SHADOWED
+        unshadow(binding.cell, twin)
     touch(binding.cell)

@@ -233,10 +233,10 @@ cdef int change_state(Board *board, int finalized, int suspensions) noexcept nog
     cdef uint32_t silent = board.finalized or board.suspensions != 0
     if silent != board.silent:
         store32(&board.silent, silent)
+        touch_board(board)
         # Before the write, whose barrier pairs with `admit`: an exit that misses the new epoch
         # shows in a frame, and finalize waits for it.
         add64(&board.epoch, silent)
-        touch_board(board)
         status = publish()
     unlock_table()
     return status

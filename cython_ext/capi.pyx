@@ -5,7 +5,7 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from . cimport boards, dispatch, subscribing, table
+from . cimport boards, express, subscribing, table
 from switchboard_api cimport (
     SB_API_VERSION, SB_ENTER, SB_EXIT, SB_INSTANT, SB_INVALID, SB_OK, SB_ONCE, SB_PENDING,
     SB_SOURCE, sb_board, sb_callback, sb_declaration, sb_handler, sb_options, sb_selector,
@@ -252,9 +252,9 @@ api.default_board = default_board
 api.board_of = board_of
 api.find = find
 api.lookup = lookup
-api.emit = <Emit>dispatch.emit
-api.enter = <Enter>dispatch.enter
-api.exit = <Exit>dispatch.leave
+api.emit = <Emit>express.emit
+api.enter = <Enter>express.enter
+api.exit = <Exit>express.leave
 api.add_domain = add_domain
 api.add_callback = add_callback
 api.remove_domain = remove_domain

@@ -184,8 +184,13 @@ cdef inline int dispatch_enter(Call *call, Reader *reader, OpenSpan *span,
 cdef inline void close_span(OpenSpan *span, Cell *cell) noexcept nogil:
     if unlikely(span.spill != NULL):
         free(span.spill)
-    if unlikely(cell.flags & SOURCED) and add64(&cell.open_spans, -1) == 1 and not is_live(cell):
-        defer_sources(cell.domain.board)  # it was wanted only for this exit
+    if unlikely(cell.flags & SOURCED):
+        exit_no_longer_owed(cell)
+
+
+cdef void exit_no_longer_owed(Cell *cell) noexcept nogil:
+    if add64(&cell.open_spans, -1) == 1 and not is_live(cell):
+        defer_sources(cell.domain.board)  # the source was delivering it for this span only
 
 
 cdef inline int dispatch_exit(Call *call, Reader *reader, OpenSpan *span, bint python,
@@ -229,14 +234,10 @@ cdef inline int end_native_call(Call *call, int status) noexcept nogil:
     return status
 
 
-cdef int emit_to_listeners(Cell *cell, const void *data) noexcept nogil:
+cdef int emit(Cell *cell, const void *data) noexcept nogil:
     cdef Call call
     begin_call(&call, cell, data, SB_INSTANT, False)
     return end_native_call(&call, dispatch_instant(&call, this_reader(), False))
-
-
-cdef int emit(Cell *cell, const void *data) noexcept nogil:
-    return emit_to_listeners(cell, data) if is_live(cell) else SB_OK
 
 
 cdef int enter(Cell *cell, const void *data, OpenSpan *span) noexcept nogil:
@@ -244,8 +245,6 @@ cdef int enter(Cell *cell, const void *data, OpenSpan *span) noexcept nogil:
     if unlikely(span == NULL):
         return fail(SB_INVALID, "the span is NULL")
     span.cell = NULL
-    if not is_live(cell):
-        return SB_OK
     begin_call(&call, cell, data, SB_ENTER, False)
     return end_native_call(&call, dispatch_enter(&call, this_reader(), span, False))
 
@@ -254,8 +253,6 @@ cdef int leave(OpenSpan *span, const void *result) noexcept nogil:
     cdef Call call
     if unlikely(span == NULL):
         return fail(SB_INVALID, "the span is NULL")
-    if span.cell == NULL:
-        return SB_OK
     begin_call(&call, span.cell, span.data, SB_EXIT, False)
     call.event.result = result
     return end_native_call(&call, dispatch_exit(&call, this_reader(), span, False, False))

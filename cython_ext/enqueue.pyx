@@ -3,16 +3,16 @@
 from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from switchboard_api cimport SB_ENTER, SB_EXIT, SB_PYOBJECT, sb_event
+from switchboard_api cimport SB_ENTER, SB_EXIT, SB_INSTANT, SB_OK, SB_PYOBJECT, sb_event
 from .layout cimport Cursor, copy_payload, copy_pointees, measure, measure_filled, padded, take
-from .lock cimport admit
+from .lock cimport EXPRESS_STRIDE, admit
 from .machine cimport add64, likely, load32, load64, now, store32, store_pointer, unlikely
 from .ring cimport (
     CANCELLED, MAX_RECORD, Record, commit_record, record_size, reserve, reserve_promised, ring,
 )
 from .screening cimport screen
 from .service cimport request_service
-from .structs cimport ALL_SITES, ONCE, Binding, Cell, Entry, Layout
+from .structs cimport ALL_SITES, ONCE, Entry, Layout
 
 
 cdef extern from "Python.h" nogil:
@@ -24,12 +24,18 @@ cdef void count_dropped(Cell *cell, int events) noexcept nogil:
         request_service()  # which warns
 
 
-cdef inline void stamp(Record *record, const Call *call, const Reader *reader) noexcept nogil:
+cdef inline void stamp(Record *record, int site, uint64_t correlation, const Reader *reader,
+                       uint64_t time_ns) noexcept nogil:
+    """The other fields start as zero, as all free room in the ring does."""
     record.thread = reader.thread
-    record.site = call.event.site
-    record.flags = 0
-    record.correlation = call.event.correlation
-    record.data = record.result = record.error = NULL
+    record.site = site
+    record.correlation = correlation
+    record.time_ns = time_ns
+
+
+cdef inline void note_queued(Binding *binding) noexcept nogil:
+    if unlikely(not load32(&binding.was_queued)):
+        store32(&binding.was_queued, 1)
 
 
 cdef inline void keep_objects(Record *record, const Call *call) noexcept nogil:
@@ -79,8 +85,7 @@ cdef void enqueue(const HandlerList *handlers, Call *call, Reader *reader, Frame
         if unlikely(binding.flags & (ALL_SITES | ONCE) or nested):
             if not screen(binding, call.event.site, reader, frame):
                 continue
-        if unlikely(not load32(&binding.was_queued)):
-            store32(&binding.was_queued, 1)
+        note_queued(binding)
         if not binding.flags & call.event.site:
             record.recipients[recipients] = binding
             recipients += 1
@@ -89,8 +94,7 @@ cdef void enqueue(const HandlerList *handlers, Call *call, Reader *reader, Frame
             span.count += 1
     store_pointer(&frame.calling, NULL)
 
-    stamp(record, call, reader)
-    record.time_ns = time_ns
+    stamp(record, call.event.site, call.event.correlation, reader, time_ns)
     record.count = recipients
     cdef Cursor cursor
     if call.event.flags & SB_PYOBJECT:
@@ -105,6 +109,28 @@ cdef void enqueue(const HandlerList *handlers, Call *call, Reader *reader, Frame
         span.forks = ring.forks
     elif span != NULL:
         add64(&ring.promised, -<int64_t>promised)
+
+
+cdef int enqueue_solo(Cell *cell, const void *data, Reader *reader,
+                      Binding *binding) noexcept nogil:
+    """End an express emit: queue an instant for the binding that it has pinned, and unpin that."""
+    cdef size_t size = record_size(1, measure_filled(cell.layout, data))
+    cdef uint64_t time_ns = now()
+    cdef Record *record = reserve(size)
+    cdef Cursor cursor
+    if unlikely(record == NULL):
+        count_dropped(cell, 1)
+    else:
+        reader.instant.correlation += EXPRESS_STRIDE
+        stamp(record, SB_INSTANT, reader.instant.correlation, reader, time_ns)
+        record.count = 1
+        record.recipients[0] = binding
+        note_queued(binding)
+        cursor = payload_room(record, 1, size)
+        record.data = copy_payload(cell.layout, data, True, &cursor)
+        commit_record(record, size)
+    store_pointer(&reader.frames[0].pinned, NULL)
+    return SB_OK
 
 
 cdef void copy_exit(Record *record, const Layout *layout, const sb_event *event,
@@ -137,9 +163,7 @@ cdef void enqueue_exit(OpenSpan *span, Call *call, Reader *reader, Frame *frame,
         record = reserve_promised(size)
     add64(&ring.promised, -<int64_t>span.promised)
 
-    stamp(record, call, reader)
-    record.time_ns = time_ns
-    record.count = 0
+    stamp(record, call.event.site, call.event.correlation, reader, time_ns)
     for i in reversed(range(count)):
         if admit(frame, &recipients_of(span)[i].entry) != NULL:
             record.recipients[record.count] = recipients_of(span)[i].entry.binding

@@ -50,7 +50,11 @@ cdef inline void *take(Cursor *cursor, const void *source, size_t size) noexcept
     if padded(size) > <size_t>(cursor.end - copy):
         return NULL
     cursor.at += padded(size)
-    return copy_bytes(copy, source, size)
+    if not 16 <= size <= 32:
+        return copy_bytes(copy, source, size)
+    copy_bytes(copy, source, 16)  # two moves that may overlap, and no call
+    copy_bytes(copy + size - 16, <const char *>source + size - 16, 16)
+    return copy
 
 
 cdef inline void *copy_payload(const Layout *layout, const void *source, bint outputs,

@@ -5,10 +5,11 @@
 # runs, while Python code runs, or while waiting for the GIL, so both may be taken with the GIL.
 from cpython.ref cimport PyObject
 from libc.stdint cimport uint32_t, uint64_t
+from switchboard_api cimport sb_event
 
 from .machine cimport (
-    compiler_barrier, fence, likely, load32, load64, load_pointer, store_pointer, thread_pointer,
-    unlikely,
+    add64, assume, compiler_barrier, fence, likely, load32, load64, load_pointer, opaque, store_pointer,
+    thread_pointer, unlikely,
 )
 from .structs cimport Binding, Cell, Entry, HandlerList
 
@@ -16,11 +17,17 @@ from .structs cimport Binding, Cell, Entry, HandlerList
 cdef enum:
     MAX_NESTING = 256
     CACHE_BITS = 10
-    CORRELATION_BLOCK = 65536
 
-    # Frame.pinned, when it is neither NULL (the frame is free) nor a handler list.
+    # One counter of correlations for all threads would cost more than the emit. Even ones come
+    # in blocks. Odd ones are for express.pyx: each place in the cache has a series of them.
+    CORRELATION_BLOCK = 65536
+    EXPRESS_STRIDE = 2 << CACHE_BITS
+
+    # Frame.pinned is NULL if the frame is free, a Binding that express.pyx is calling, or odd:
+    # a handler list plus LIST, or one of the other two.
+    LIST = 1
     READING = 1
-    UNPINNED = 2
+    UNPINNED = 3
 
     # Lock.gate
     WRITING = 1
@@ -33,6 +40,9 @@ cdef struct Frame:  # one dispatch in progress. Its thread stores, writers load.
 
 
 cdef struct Reader:  # a thread's slot. Never freed: a later thread takes it over.
+    # For express.pyx, whose emits need not set again the fields that never change.
+    sb_event instant
+    uint64_t instant_slot
     uint64_t correlation  # the latest one handed out
     PyObject *spare_event
     uint32_t thread
@@ -46,17 +56,20 @@ cdef struct Reader:  # a thread's slot. Never freed: a later thread takes it ove
     Reader *next
 
 
-cdef struct CacheLine:
-    uint64_t owner  # a thread pointer
+cdef struct Cached:
+    uint64_t thread  # atomic: a thread pointer
     Reader *reader
 
 
 cdef struct Lock:
+    # By a hash of the thread pointer. This finds a thread's slot with neither a call nor static
+    # TLS, of which dlopen can run out.
+    Cached cache[1 << CACHE_BITS]
     uint32_t gate  # atomic
     Reader *readers  # atomic; grows at the front
     void (*on_thread_exit)(Reader *) noexcept nogil
-    # Finds a thread's slot with neither a call nor static TLS, of which dlopen can run out.
-    CacheLine cache[1 << CACHE_BITS]
+    uint64_t series[1 << CACHE_BITS]  # how far each place's odd correlations have got
+    uint64_t next_block  # atomic; far from `gate`, which every emit reads
 
 
 cdef Lock lock
@@ -65,7 +78,6 @@ cdef void choose_barrier() noexcept nogil
 cdef Reader *find_reader() noexcept nogil
 cdef Frame *find_frame(Reader *reader) noexcept nogil
 cdef bint inside_handler() noexcept nogil
-cdef void refill_correlations(Reader *reader) noexcept nogil
 cdef void pass_gate(Frame *frame) noexcept nogil
 cdef void lock_table() noexcept nogil
 cdef void unlock_table() noexcept nogil
@@ -73,14 +85,17 @@ cdef void write_lock() noexcept nogil
 cdef void write_unlock() noexcept nogil
 
 
-cdef inline CacheLine *cache_line(uint64_t pointer) noexcept nogil:
-    return &lock.cache[(pointer * 0x9E3779B97F4A7C15ULL) >> (64 - <int>CACHE_BITS)]
+cdef inline size_t cache_index(uint64_t pointer) noexcept nogil:
+    return <uint32_t>(<uint32_t>pointer * 0x9E3779B1U) >> (32 - <int>CACHE_BITS)
 
 
 cdef inline Reader *cached_reader() noexcept nogil:
     cdef uint64_t pointer = thread_pointer()
-    cdef CacheLine *line = cache_line(pointer)
-    return line.reader if likely(load64(&line.owner) == pointer) else NULL
+    cdef Cached *cached = <Cached *>opaque(&lock.cache[cache_index(pointer)])
+    if unlikely(load64(&cached.thread) != pointer):
+        return NULL
+    assume(cached.reader != NULL)
+    return cached.reader
 
 
 cdef inline Reader *this_reader() noexcept nogil:
@@ -89,11 +104,14 @@ cdef inline Reader *this_reader() noexcept nogil:
     return reader if likely(reader != NULL) else find_reader()
 
 
+cdef inline uint64_t take_correlations() noexcept nogil:
+    return add64(&lock.next_block, CORRELATION_BLOCK) + 2
+
+
 cdef inline uint64_t next_correlation(Reader *reader) noexcept nogil:
-    # Threads draw from blocks of their own: one shared counter would cost more than the emit.
-    reader.correlation += 1
+    reader.correlation += 2
     if unlikely(reader.correlation % CORRELATION_BLOCK == 0):
-        refill_correlations(reader)
+        reader.correlation = take_correlations()
     return reader.correlation
 
 
@@ -111,7 +129,7 @@ cdef inline HandlerList *pin(Frame *frame, Cell *cell) noexcept nogil:
     """The cell's handlers, safe until `close_frame`. If NULL, the frame is free again."""
     read_lock(frame)
     cdef void *handlers = load_pointer(<void **>&cell.handlers)
-    store_pointer(&frame.pinned, handlers)
+    store_pointer(&frame.pinned, <char *>handlers + LIST if likely(handlers != NULL) else NULL)
     return <HandlerList *>handlers
 
 
@@ -130,3 +148,9 @@ cdef inline Binding *admit(Frame *frame, const Entry *entry) noexcept nogil:
 cdef inline void close_frame(Frame *frame) noexcept nogil:
     store_pointer(&frame.calling, NULL)
     store_pointer(&frame.pinned, NULL)
+
+
+cdef inline Binding *running_in(Frame *frame) noexcept nogil:
+    """The binding in use, or NULL."""
+    cdef void *pinned = load_pointer(&frame.pinned)
+    return <Binding *>(load_pointer(&frame.calling) if <size_t>pinned & LIST else pinned)

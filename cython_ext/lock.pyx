@@ -4,7 +4,7 @@ from libc.string cimport memset
 from posix.unistd cimport usleep
 
 from .machine cimport (
-    add64, membarrier, membarrier_register, pthread_atfork, pthread_getspecific,
+    membarrier, membarrier_register, pthread_atfork, pthread_getspecific,
     pthread_key_create, pthread_key_t, pthread_mutex_init, pthread_mutex_lock, pthread_mutex_t,
     pthread_mutex_unlock, pthread_setspecific, relax, sched_yield, store32, store64, thread_id,
 )
@@ -24,8 +24,15 @@ cdef pthread_mutex_t table_mutex
 cdef pthread_mutex_t gate_mutex
 cdef pthread_key_t reader_key
 cdef size_t readers_in_use = 0
-cdef uint64_t next_block = 0
 cdef bint barrier_chosen = False
+
+
+cdef void require_fences() noexcept nogil:
+    """Hiding every thread from the cache keeps it out of express.pyx, which has no fences."""
+    cdef size_t i
+    store32(&lock.gate, lock.gate | FENCED)
+    for i in range(1 << CACHE_BITS):
+        store64(&lock.cache[i].thread, 0)
 
 
 cdef void choose_barrier() noexcept nogil:
@@ -35,12 +42,10 @@ cdef void choose_barrier() noexcept nogil:
     if not barrier_chosen:
         barrier_chosen = True
         if not membarrier_register():
-            store32(&lock.gate, FENCED)
+            pthread_mutex_lock(&gate_mutex)
+            require_fences()
+            pthread_mutex_unlock(&gate_mutex)
     unlock_table()
-
-
-cdef void refill_correlations(Reader *reader) noexcept nogil:
-    reader.correlation = add64(&next_block, CORRELATION_BLOCK) + 1
 
 
 cdef Reader *vacant_reader() noexcept nogil:
@@ -54,19 +59,20 @@ cdef Reader *vacant_reader() noexcept nogil:
     if reader != NULL:
         memset(reader, 0, size)
         reader.frames_used = 1
-        refill_correlations(reader)
+        reader.correlation = take_correlations()
+        reader.instant.slot = &reader.instant_slot
         reader.next = lock.readers
         store_pointer(<void **>&lock.readers, reader)
     return reader
 
 
 cdef Reader *find_reader() noexcept nogil:
-    """The slot of a thread that is new, or whose cache line another thread has."""
+    """The slot of a thread that is new, or whose place in the cache another thread has."""
     global readers_in_use
     cdef Reader *reader = <Reader *>pthread_getspecific(reader_key)
     if reader != NULL:
         return reader
-    cdef CacheLine *line = cache_line(thread_pointer())
+    cdef size_t index = cache_index(thread_pointer())
     pthread_mutex_lock(&gate_mutex)
     reader = vacant_reader()
     if reader != NULL and pthread_setspecific(reader_key, reader) != 0:
@@ -75,11 +81,18 @@ cdef Reader *find_reader() noexcept nogil:
         reader.in_use = True
         reader.thread = thread_id()
         readers_in_use += 1
-        if line.owner == 0:
-            line.reader = reader
-            store64(&line.owner, thread_pointer())
+        if lock.cache[index].reader == NULL and not lock.gate & FENCED:
+            reader.instant.correlation = max(lock.series[index], 2 * index + 1)
+            lock.cache[index].reader = reader
+            store64(&lock.cache[index].thread, thread_pointer())
     pthread_mutex_unlock(&gate_mutex)
     return reader
+
+
+cdef void evict(size_t index) noexcept nogil:
+    lock.series[index] = lock.cache[index].reader.instant.correlation
+    store64(&lock.cache[index].thread, 0)
+    lock.cache[index].reader = NULL
 
 
 cdef void vacate(Reader *reader) noexcept nogil:
@@ -95,12 +108,12 @@ cdef void vacate(Reader *reader) noexcept nogil:
 
 
 cdef void thread_exits(void *slot) noexcept nogil:
-    cdef CacheLine *line = cache_line(thread_pointer())
+    cdef size_t index = cache_index(thread_pointer())
     if lock.on_thread_exit != NULL:
         lock.on_thread_exit(<Reader *>slot)
     pthread_mutex_lock(&gate_mutex)
-    if line.owner == thread_pointer():
-        store64(&line.owner, 0)
+    if lock.cache[index].reader == slot:
+        evict(index)
     vacate(<Reader *>slot)
     pthread_mutex_unlock(&gate_mutex)
 
@@ -154,7 +167,7 @@ cdef void order_all_threads() noexcept nogil:
         return
     # A seccomp filter has arrived since we registered. Readers fence from now on, and this
     # sleep outlasts by far any store that one of them made without a fence.
-    store32(&lock.gate, lock.gate | FENCED)
+    require_fences()
     fence()
     usleep(20000)
 
@@ -211,8 +224,8 @@ cdef void after_fork_in_child() noexcept nogil:
             vacate(reader)
         reader = reader.next
     for i in range(1 << CACHE_BITS):
-        if lock.cache[i].owner != thread_pointer():
-            lock.cache[i].owner = 0
+        if lock.cache[i].reader != NULL and lock.cache[i].reader != own:
+            evict(i)
     after_fork_in_parent()
 
 

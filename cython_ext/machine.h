@@ -57,6 +57,13 @@ SB_INLINE uint64_t sb_thread_pointer(void) { return (uint64_t)__builtin_thread_p
 #error "switchboard supports x86-64 and AArch64"
 #endif
 
+/* Makes the compiler keep an address in a register, and not work it out again. */
+SB_INLINE void *sb_opaque(void *pointer) {
+    __asm__("" : "+r"(pointer));
+    return pointer;
+}
+
+#define sb_assume(condition) ((condition) ? (void)0 : __builtin_unreachable())
 #define sb_likely(condition) __builtin_expect(!!(condition), 1)
 #define sb_unlikely(condition) __builtin_expect(!!(condition), 0)
 

@@ -20,6 +20,8 @@ cdef extern from "machine.h" nogil:
     void fence "sb_fence"()
     void relax "sb_relax"()
     void prefetch_write "sb_prefetch_write"(const void *at)
+    void *opaque "sb_opaque"(void *pointer)
+    void assume "sb_assume"(bint condition)
     bint likely "sb_likely"(bint condition)
     bint unlikely "sb_unlikely"(bint condition)
 

@@ -1,14 +1,17 @@
 """One write: new immutable handler lists for every cell that an operation has touched."""
 
 from libc.stdint cimport uint32_t
-from libc.stdlib cimport malloc
+from libc.stdlib cimport free, malloc
 
 from switchboard_api cimport SB_OK
 from .lock cimport Reader, this_reader, write_lock, write_unlock
 from .machine cimport store_pointer
 from .reclaim cimport awaits_barrier, passed_barrier, reclaim, retire_list
 from .status cimport out_of_memory
-from .structs cimport QUEUED, SOURCED, UNLISTED, UNSILENCED, Domain, Entry, HandlerList
+from .structs cimport (
+    NOT_PLAIN, PYTHON, QUEUED, SOURCED, UNSILENCED, WEAK, Binding, Domain, Entry, HandlerList,
+    Member,
+)
 
 
 cdef Cell *touched = NULL
@@ -17,6 +20,8 @@ cdef Cell *touched = NULL
 cdef void touch(Cell *cell) noexcept nogil:
     global touched
     if not cell.touched:
+        store_pointer(<void **>&cell.solo, NULL)
+        store_pointer(<void **>&cell.solo_queued, NULL)
         cell.touched = True
         cell.next_touched = touched
         touched = cell
@@ -33,41 +38,54 @@ cdef void touch_board(Board *board) noexcept nogil:
                     touch(domain.cells.items[j])
 
 
+cdef uint32_t gather(const Cell *cell, uint32_t flags, Entry *entries) noexcept nogil:
+    cdef const Member *member = cell.members
+    cdef const Member *end = member + cell.member_count
+    cdef uint32_t count = 0
+    while member != end:
+        if member.flags == flags:
+            entries[count] = member.entry
+            count += 1
+        member += 1
+    return count
+
+
 cdef bint stage(Cell *cell) noexcept nogil:
     """Build the cell's next list. False if memory ran out."""
-    cdef uint32_t inline_count = 0, queued_count = 0, flags
-    cdef size_t i
+    cdef Board *board = cell.domain.board
     cell.staged = NULL
-    if cell.domain.board.silent and not cell.flags & UNSILENCED:
-        return True
-    for i in range(cell.member_count):
-        flags = cell.members[i].flags
-        inline_count += flags == 0
-        queued_count += flags == QUEUED
-    if inline_count + queued_count == 0:
+    if cell.member_count == 0 or board.silent and not cell.flags & UNSILENCED:
         return True
     cdef HandlerList *handlers = <HandlerList *>malloc(
-        sizeof(HandlerList) + (inline_count + queued_count - 1) * sizeof(Entry)
+        sizeof(HandlerList) + (cell.member_count - 1) * sizeof(Entry)
     )
     if handlers == NULL:
         cell.staged = cell.handlers  # safe: readers skip the entries of removed handlers
         return False
-    handlers.inline_count = inline_count
-    handlers.queued_count = queued_count
-    handlers.epoch = cell.domain.board.epoch
-    handlers.board = cell.domain.board
-    cdef Entry *next_inline = handlers.entries
-    cdef Entry *next_queued = next_inline + inline_count
-    for i in range(cell.member_count):
-        flags = cell.members[i].flags
-        if flags == 0:
-            next_inline[0] = cell.members[i].entry
-            next_inline += 1
-        elif not flags & UNLISTED:
-            next_queued[0] = cell.members[i].entry
-            next_queued += 1
+    cdef uint32_t count = gather(cell, 0, handlers.entries)
+    handlers.inline_count = count
+    if count < cell.member_count:
+        count += gather(cell, QUEUED, handlers.entries + count)
+    if count == 0:
+        free(handlers)
+        return True
+    handlers.queued_count = count - handlers.inline_count
+    handlers.epoch = board.epoch
+    handlers.board = board
     cell.staged = handlers
     return True
+
+
+cdef void swap_in(Cell *cell, HandlerList *handlers) noexcept nogil:
+    retire_list(cell.handlers)
+    store_pointer(<void **>&cell.handlers, handlers)
+    if handlers == NULL or handlers.inline_count + handlers.queued_count != 1:
+        return
+    cdef Binding *binding = handlers.entries[0].binding
+    if not binding.flags & NOT_PLAIN:
+        store_pointer(<void **>&cell.solo, binding)
+    elif binding.flags & NOT_PLAIN & ~WEAK == PYTHON | QUEUED:
+        store_pointer(<void **>&cell.solo_queued, binding)
 
 
 cdef void note_source_change() noexcept nogil:
@@ -95,8 +113,7 @@ cdef int publish() noexcept nogil:
     while changed != NULL:
         changed.touched = False
         if changed.staged != changed.handlers:
-            retire_list(changed.handlers)
-            store_pointer(<void **>&changed.handlers, changed.staged)
+            swap_in(changed, changed.staged)
         changed = changed.next_touched
     write_unlock()
 

@@ -4,11 +4,11 @@ from libc.stdint cimport uint32_t
 from libc.stdlib cimport calloc, free
 
 from .interpreter cimport bury
-from .lock cimport UNPINNED, Reader, lock, lock_table, unlock_table
+from .lock cimport LIST, Reader, lock, lock_table, running_in, unlock_table
 from .machine cimport load32, load64, load_pointer, store32, store64, store_pointer
 from .ring cimport ring, wake_delivery
 from .selector cimport clear_rules
-from .structs cimport PYTHON, QUEUED
+from .structs cimport PYTHON, QUEUED, UNSILENCED
 from .table cimport release_board, release_domain
 
 
@@ -56,8 +56,7 @@ cdef void passed_barrier() noexcept nogil:
         binding = dying
         dying = binding.next
         binding.retired_in = writes
-        # An emitter reserves its record before it looks at the serial.
-        binding.queue_mark = load64(&ring.head) if binding.flags & QUEUED else 0
+        binding.queue_mark = 0
         binding.next = retired_bindings
         store_pointer(<void **>&retired_bindings, binding)
 
@@ -67,7 +66,7 @@ cdef bint in_a_frame(const void *item) noexcept nogil:
     cdef uint32_t i
     while reader != NULL:
         for i in range(load32(&reader.frames_used)):
-            if (load_pointer(&reader.frames[i].pinned) == item
+            if (<size_t>load_pointer(&reader.frames[i].pinned) | LIST == <size_t>item | LIST
                     or load_pointer(&reader.frames[i].calling) == item):
                 store32(&reader.holds_garbage, 1)
                 return True
@@ -76,8 +75,12 @@ cdef bint in_a_frame(const void *item) noexcept nogil:
 
 
 cdef bint in_the_queue(Binding *binding) noexcept nogil:
-    """Ask after `in_a_frame`: an emitter sets `was_queued` before its frame lets go."""
-    return load32(&binding.was_queued) and load64(&ring.delivered) < binding.queue_mark
+    """Ask after `in_a_frame`: an emitter has reserved its record before its frame lets go."""
+    if not load32(&binding.was_queued):
+        return False
+    if binding.queue_mark == 0:
+        binding.queue_mark = load64(&ring.head)
+    return load64(&ring.delivered) < binding.queue_mark
 
 
 cdef void release_registration(Registration *registration) noexcept nogil:
@@ -166,7 +169,7 @@ cdef bint is_quiet(const Scope *scope, uint64_t write) noexcept nogil:
 
 
 cdef bint is_dispatching(Board *board) noexcept nogil:
-    """Whether a thread is inside a dispatch that began before the board's latest write."""
+    """Whether a thread is inside a dispatch on this board, which has fallen silent."""
     cdef Reader *reader = <Reader *>load_pointer(<void **>&lock.readers)
     cdef HandlerList *handlers
     cdef Binding *binding
@@ -178,12 +181,11 @@ cdef bint is_dispatching(Board *board) noexcept nogil:
     while handlers != NULL:
         found |= handlers.board == board
         handlers = handlers.next_retired
-    while reader != NULL:  # exits pin no list
+    while reader != NULL:  # exits and express emits pin no list
         for i in range(load32(&reader.frames_used)):
-            if load_pointer(&reader.frames[i].pinned) == <void *>UNPINNED:
-                binding = <Binding *>load_pointer(&reader.frames[i].calling)
-                if binding != NULL and binding.origin != NULL:
-                    found |= binding.origin.board == board
+            binding = running_in(&reader.frames[i])
+            if binding != NULL and binding.origin != NULL and not binding.cell.flags & UNSILENCED:
+                found |= binding.origin.board == board
         reader = reader.next
     unlock_table()
     return found

@@ -3,6 +3,7 @@
 from libc.stdint cimport uint32_t
 
 from switchboard_api cimport SB_ENTER, SB_EXIT
+from .lock cimport running_in
 from .structs cimport ALWAYS, FROM_SOURCE, ONCE, SOURCED, Identity
 from .subscribing cimport claim_once
 
@@ -13,7 +14,7 @@ cdef bint is_echo(const Reader *reader, const Cell *cell) noexcept nogil:
     cdef uint32_t i
     if cell.flags & (SOURCED | ALWAYS) == SOURCED:
         for i in range(reader.frames_used):
-            running = <const Binding *>reader.frames[i].calling
+            running = running_in(<Frame *>&reader.frames[i])
             if running != NULL and running.flags & FROM_SOURCE:
                 return True
     return False
@@ -23,7 +24,7 @@ cdef bint is_running(Identity identity, const Reader *reader, const Frame *own) 
     cdef const Binding *running
     cdef uint32_t i
     for i in range(reader.frames_used):
-        running = <const Binding *>reader.frames[i].calling
+        running = running_in(<Frame *>&reader.frames[i])
         if (running != NULL and &reader.frames[i] != own
                 and running.origin.identity.code == identity.code
                 and running.origin.identity.context == identity.context):

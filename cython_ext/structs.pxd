@@ -1,6 +1,6 @@
 # The table's data. Fields are guarded by the table mutex (lock.pxd) unless marked otherwise.
 from cpython.ref cimport PyObject
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport realloc
 
 from switchboard_api cimport sb_event, sb_handler
@@ -14,6 +14,7 @@ cdef enum:
     QUEUED = 32
     WEAK = 64
     FROM_SOURCE = 128
+    NOT_PLAIN = 127
     # Options.flags only.
     PENDING = 256
     DOMAIN_DECIDES_QUEUED = 512
@@ -24,7 +25,6 @@ cdef enum:
     MUTED = 1
     SHADOWED = 2  # an earlier registration puts the same handler on the same cell
     SPENT = 4  # a `once` handler that has fired, and is owed an exit or a queued delivery
-    UNLISTED = 7
 
 cdef enum:
     # Domain.flags, which Cell.flags repeats.
@@ -117,6 +117,7 @@ cdef struct Binding:
     uint64_t serial  # atomic: unique while registered, then 0
     sb_handler function
     void *user
+    uint64_t given_serial
     uint32_t flags
     uint32_t was_queued  # atomic: the queue may refer to it
     uint32_t discarded  # atomic: its queued events are not to be delivered
@@ -127,7 +128,7 @@ cdef struct Binding:
     Binding *next  # among the holder's, the retired or the pool
     uint64_t retired_by  # the holder's id
     uint64_t retired_in  # the number of the write
-    uint64_t queue_mark  # no queued event past this position refers to it
+    uint64_t queue_mark  # no queued event past this position refers to it; 0 if not known yet
 
 
 cdef struct Entry:
@@ -152,7 +153,12 @@ cdef struct HandlerList:  # immutable once published
 
 cdef struct Cell:
     HandlerList *handlers  # first: sb_active reads it. Read lock. NULL if nobody listens.
-    uint32_t event_size, domain_id, id  # immutable, down to `layout`; in sb_event's order
+    # Atomic: the list's only entry, if that is a C or a queued handler without options. A write
+    # clears them before its barrier.
+    Binding *solo
+    Binding *solo_queued
+    uint32_t event_size, domain_id, id  # immutable, down to `layout`
+    uint16_t instant, no_flags  # with the three above, how a native instant's sb_event begins
     uint32_t flags
     char *name
     Domain *domain
@@ -161,6 +167,7 @@ cdef struct Cell:
     PyObject *label  # atomic: made on first use
     Member *members  # by falling priority, then by order of registration
     size_t member_count, member_capacity
+    size_t shadowed_count
     uint64_t selected_in  # the number of the latest selection that held it
     bint touched
     Cell *next_touched

@@ -4,7 +4,7 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, strcmp, strdup
 
 from switchboard_api cimport (
-    SB_CONFLICT, SB_INVALID, SB_LIMIT, SB_MAX_ID, SB_MAX_NAME, SB_NEXT_ID, SB_OK,
+    SB_CONFLICT, SB_INSTANT, SB_INVALID, SB_LIMIT, SB_MAX_ID, SB_MAX_NAME, SB_NEXT_ID, SB_OK,
     SB_UNKNOWN_DOMAIN, sb_event,
 )
 from .interpreter cimport bury_reference
@@ -148,6 +148,7 @@ cdef int add_cell(Domain *domain, const sb_declaration *declared) noexcept nogil
     if cell == NULL:
         return out_of_memory()
     cell.event_size = sizeof(sb_event)
+    cell.instant = SB_INSTANT
     cell.domain_id = domain.id
     cell.id = id
     cell.flags = domain.flags

@@ -67,12 +67,13 @@ sb_callback *find(void *board, const char *domain, const char *name) {
     return sb->find(sb->board_of(board), domain, name);
 }
 
-double emit(int threads, long count, sb_callback *callback) {
+double emit_if_active(int threads, long count, sb_callback *callback) {
     return run(threads, count, [=] { if (sb_active(callback)) sb->emit(callback, &payload); });
 }
 
-double emit_unguarded(int threads, long count, sb_callback *callback) {
-    return run(threads, count, [=] { sb->emit(callback, &payload); });
+// One call through a function pointer, as the peer gets.
+double emit(int threads, long count, sb_callback *callback) {
+    return run(threads, count, [=, emit = sb->emit] { emit(callback, &payload); });
 }
 
 double span(int threads, long count, sb_callback *callback) {

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport free
 
 from ..callback cimport Callback
-from ..dispatch cimport enter, leave
+from ..express cimport enter, leave
 from ..machine cimport load32, load_pointer, pthread_atfork, store32, store_pointer
 from ..structs cimport Cell, OpenSpan
 from .cl cimport (

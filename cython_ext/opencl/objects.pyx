@@ -15,7 +15,7 @@ from switchboard_api cimport (
     sb_device_module,
 )
 
-from ..dispatch cimport emit, enter, leave
+from ..express cimport emit, enter, leave
 from ..machine cimport (
     load32, pthread_mutex_init, pthread_mutex_lock, pthread_mutex_t, pthread_mutex_unlock, tdelete,
     tree_get, tsearch,

@@ -8,7 +8,8 @@ from switchboard_api cimport (
     sb_device_launch, sb_device_memory, sb_device_sync,
 )
 
-from ..dispatch cimport enter, leave, would_reach_anyone
+from ..dispatch cimport would_reach_anyone
+from ..express cimport enter, leave
 from ..machine cimport add64
 from ..structs cimport Cell, OpenSpan
 from . cimport cl

@@ -1,0 +1,146 @@
+"""The shortest way through for native emitters: a cell with one listener that has no options.
+
+Anything else is left to `dispatch`, before this has had any effect. Those are tail calls, so the
+compiler saves next to no registers here, which is most of the gain.
+"""
+
+from libc.string cimport memcpy
+from switchboard_api cimport SB_ENTER, SB_EXIT, SB_OK, sb_event
+
+from . cimport dispatch
+from .enqueue cimport enqueue_solo
+from .lock cimport EXPRESS_STRIDE, Frame, Reader, cached_reader
+from .machine cimport add64, compiler_barrier, likely, load64, load_pointer, store_pointer, unlikely
+from .structs cimport NOT_PLAIN, SOURCED, Binding
+
+
+cdef inline Binding *solo_of(Cell *cell) noexcept nogil:
+    return <Binding *>load_pointer(<void **>&cell.solo)
+
+
+cdef inline bint is_live(Cell *cell) noexcept nogil:
+    return load_pointer(<void **>&cell.handlers) != NULL
+
+
+cdef inline bint is_busy(const Reader *reader) noexcept nogil:
+    """Readers that must fence are never in the cache, so they count as busy too."""
+    return reader == NULL or reader.frames[0].pinned != NULL
+
+
+cdef inline void pin_binding(Frame *frame, Binding *binding) noexcept nogil:
+    """The caller must then check that the binding is still there."""
+    store_pointer(&frame.pinned, binding)
+    # Pairs with the barrier in write_lock, which follows the clearing of `solo` and the serial.
+    # Without it a removal could miss this call.
+    compiler_barrier()
+
+
+cdef inline void unpin(Frame *frame) noexcept nogil:
+    store_pointer(&frame.pinned, NULL)
+
+
+cdef inline void describe(sb_event *event, const Cell *cell, const void *data) noexcept nogil:
+    memcpy(event, &cell.event_size, 16)
+    event.data = data
+    event.name = cell.name
+
+
+cdef inline int emit_without_solo(Cell *cell, const void *data) noexcept nogil:
+    if not is_live(cell):
+        return SB_OK
+    cdef void *binding = load_pointer(<void **>&cell.solo_queued)
+    cdef Reader *reader = cached_reader()
+    if binding == NULL or unlikely(is_busy(reader)):
+        return dispatch.emit(cell, data)
+    pin_binding(&reader.frames[0], <Binding *>binding)
+    if unlikely(load_pointer(<void **>&cell.solo_queued) != binding):
+        unpin(&reader.frames[0])
+        return dispatch.emit(cell, data)
+    return enqueue_solo(cell, data, reader, <Binding *>binding)
+
+
+cdef int emit(Cell *cell, const void *data) noexcept nogil:
+    if unlikely(cell == NULL):
+        return SB_OK
+    cdef Binding *binding = solo_of(cell)
+    if unlikely(binding == NULL):
+        return emit_without_solo(cell, data)
+    cdef Reader *reader = cached_reader()
+    if unlikely(is_busy(reader)):
+        return dispatch.emit(cell, data)
+    pin_binding(&reader.frames[0], binding)
+    if unlikely(solo_of(cell) != binding):
+        unpin(&reader.frames[0])
+        return dispatch.emit(cell, data)
+    describe(&reader.instant, cell, data)
+    reader.instant.correlation += EXPRESS_STRIDE
+    reader.instant_slot = 0
+    binding.function(&reader.instant, binding.user)
+    unpin(&reader.frames[0])
+    return SB_OK
+
+
+cdef int enter(Cell *cell, const void *data, OpenSpan *span) noexcept nogil:
+    if unlikely(span == NULL):
+        return dispatch.enter(cell, data, span)
+    if cell == NULL or not is_live(cell):
+        span.cell = NULL
+        return SB_OK
+    cdef Binding *binding = solo_of(cell)
+    cdef Reader *reader = cached_reader()
+    if unlikely(binding == NULL) or unlikely(is_busy(reader)):
+        return dispatch.enter(cell, data, span)
+    pin_binding(&reader.frames[0], binding)
+    span.epoch = load64(&cell.domain.board.epoch)  # finalize clears `solo` before it changes this
+    if unlikely(solo_of(cell) != binding):
+        unpin(&reader.frames[0])
+        return dispatch.enter(cell, data, span)
+    if unlikely(cell.flags & SOURCED):
+        add64(&cell.open_spans, 1)
+    cdef sb_event event
+    reader.instant.correlation += EXPRESS_STRIDE
+    span.cell = cell
+    span.data = data
+    span.correlation = event.correlation = reader.instant.correlation
+    span.count = 1
+    span.queued_count = 0
+    span.spill = NULL
+    span.local[0].entry.binding = binding
+    span.local[0].entry.serial = binding.given_serial
+    span.local[0].slot = 0
+    span.local[0].flags = binding.flags
+    describe(&event, cell, data)
+    event.site = SB_ENTER
+    event.result = NULL
+    event.slot = &span.local[0].slot
+    binding.function(&event, binding.user)
+    unpin(&reader.frames[0])
+    return SB_OK
+
+
+cdef int leave(OpenSpan *span, const void *result) noexcept nogil:
+    if unlikely(span == NULL):
+        return dispatch.leave(span, result)
+    cdef Cell *cell = span.cell
+    if cell == NULL:
+        return SB_OK
+    cdef Reader *reader = cached_reader()
+    if (unlikely(is_busy(reader)) or unlikely(span.count != 1) or unlikely(span.spill != NULL)
+            or unlikely(span.local[0].flags & NOT_PLAIN)):
+        return dispatch.leave(span, result)
+    cdef sb_event event
+    span.cell = NULL
+    cdef Binding *binding = span.local[0].entry.binding
+    pin_binding(&reader.frames[0], binding)
+    if (likely(load64(&binding.serial) == span.local[0].entry.serial)
+            and likely(load64(&cell.domain.board.epoch) == span.epoch)):
+        describe(&event, cell, span.data)
+        event.site = SB_EXIT
+        event.correlation = span.correlation
+        event.result = result
+        event.slot = &span.local[0].slot
+        binding.function(&event, binding.user)
+    unpin(&reader.frames[0])
+    if unlikely(cell.flags & SOURCED):
+        dispatch.exit_no_longer_owed(cell)
+    return SB_OK
