@@ -31,7 +31,9 @@ def duration(ns):
 
 
 def row(path, ours, peer, theirs):
-    ratio = f"{theirs / ours:.1f}x faster" if theirs > 1.2 * ours else f"{ours / theirs:.2f}x the time"
+    ratio = (
+        f"{theirs / ours:.1f}x faster" if theirs > 1.2 * ours else f"{ours / theirs:.2f}x the time"
+    )
     target = verdict = ""
     if peer.faster:
         target, verdict = f"{peer.faster:g}x faster", theirs / ours >= peer.faster

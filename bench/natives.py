@@ -18,7 +18,14 @@ SOURCES = [
 def build(folder):
     for source in SOURCES:
         compiler = ["c++", "-std=c++17"] if source.suffix == ".cpp" else ["cc"]
-        flags = ["-O2", "-falign-loops=32", "-shared", "-fPIC", "-pthread", f"-I{switchboard.get_include()}"]
+        flags = [
+            "-O2",
+            "-falign-loops=32",
+            "-shared",
+            "-fPIC",
+            "-pthread",
+            f"-I{switchboard.get_include()}",
+        ]
         output = folder / f"{source.stem}.so"
         subprocess.run([*compiler, *flags, source, "-o", output], check=True)
 
@@ -32,6 +39,8 @@ class Natives:
         self._with_gil.find.restype = ctypes.c_void_p
         kineto = ctypes.CDLL(f"{folder}/kineto.so")
         kineto.kineto_register(2, 211, self.loops.kineto_nothing)
+        for _ in range(4):
+            kineto.kineto_register(3, 1, self.loops.kineto_nothing)
         self.kineto_dispatch = kineto.kineto_dispatch
 
     def find(self, board, domain, name):
@@ -48,7 +57,8 @@ class Natives:
     def kineto(self, **options):
         return self.loop("kineto", self.kineto_dispatch, **options)
 
-    def callback_with_c_handler(self, board):
+    def callback_with_c_handler(self, board, count=1):
         board.add_domain("bench", ["call"])
-        board.register("bench", "call", switchboard.CHandler(self.loops.nothing))
+        for user_data in range(count):
+            board.register("bench", "call", switchboard.CHandler(self.loops.nothing, user_data))
         return self.find(board, "bench", "call")

@@ -16,7 +16,7 @@ TWO = {"threads": 2, "count": 300_000}
 def test_one_thread(race, natives, board):
     callback = natives.callback_with_c_handler(board)
     peer = "Kineto's design", natives.kineto(**ONE), {"faster": 2.5}
-    race("C emit, 1 thread", natives.loop("emit", callback, **ONE), peer)
+    race("C emit, 1 thread", natives.loop("emit", callback, **ONE), peer, rounds=2000)
 
 
 def test_two_threads(race, natives, board):
@@ -24,6 +24,14 @@ def test_two_threads(race, natives, board):
     peer = "Kineto's design", natives.kineto(**TWO), {"faster": 7}
     ours = natives.loop("emit", callback, **TWO)
     race("C emit, 2 threads", ours, peer, rounds=40, statistic=median)
+
+
+@pytest.mark.parametrize(("name", "size"), [("1 thread", ONE), ("2 threads", TWO)])
+def test_four_handlers(race, natives, board, name, size):
+    ours = natives.loop("emit", natives.callback_with_c_handler(board, 4), **size)
+    peer = "Kineto's design", natives.loop("kineto_four", natives.kineto_dispatch, **size), {}
+    statistic = median if size is TWO else min
+    race(f"C emit, 4 handlers, {name}", ours, peer, rounds=40, statistic=statistic)
 
 
 @pytest.mark.parametrize(("name", "size"), [("1 thread", ONE), ("2 threads", TWO)])

@@ -14,8 +14,8 @@ from .reclaim cimport allocate_binding, retire_binding
 from .ring cimport map_ring, ring
 from .selector cimport mix
 from .structs cimport (
-    ALL_SITES, DOMAIN_DECIDES_QUEUED, FROM_SOURCE, MUTED, ONCE, PYTHON, QUEUED, QUEUES, SHADOWED,
-    SOURCED, SPENT, WEAK, Entry, make_room,
+    ALL_SITES, DOMAIN_DECIDES_QUEUED, FROM_SOURCE, MUTED, NOT_PLAIN, ONCE, PYTHON, QUEUED, QUEUES,
+    SHADOWED, SOURCED, SPENT, WEAK, Entry, make_room,
 )
 
 
@@ -135,6 +135,7 @@ cdef bint bind(Registration *registration, Cell *cell) noexcept nogil:
     memmove(&cell.members[at + 1], &cell.members[at], (cell.member_count - at) * sizeof(Member))
     cell.members[at] = member
     cell.member_count += 1
+    cell.not_plain_count += flags & NOT_PLAIN != 0
     hold(registration, binding)
     touch(cell)
     return True
@@ -174,6 +175,7 @@ cdef void unbind(Binding *binding, bint hand_over) noexcept nogil:
             unshadow(cell, twin)
     unshadow(cell, member)
     cell.member_count -= 1
+    cell.not_plain_count -= binding.flags & NOT_PLAIN != 0
     memmove(member, member + 1, (cell.members + cell.member_count - member) * sizeof(Member))
     if load32(&binding.was_queued) and is_being_delivered(binding.origin):
         store32(&binding.discarded, 1)  # a handler that removes itself wants no more

@@ -3,7 +3,9 @@
 from libc.stdlib cimport calloc
 from libc.string cimport strcmp
 
-from switchboard_api cimport SB_CLOSED, SB_CONFLICT, SB_INVALID, SB_LIMIT, SB_MAX_ID, SB_NEXT_ID, SB_OK
+from switchboard_api cimport (
+    SB_CLOSED, SB_CONFLICT, SB_INVALID, SB_LIMIT, SB_MAX_ID, SB_NEXT_ID, SB_OK,
+)
 from .bindings cimport unbind
 from .layout cimport compile_layout, free_layout, same_layout
 from .lock cimport choose_barrier, lock_table, unlock_table

@@ -7,9 +7,9 @@ from libc.string cimport memcpy, memset
 
 from . cimport boards, express, subscribing, table
 from switchboard_api cimport (
-    SB_API_VERSION, SB_ENTER, SB_EXIT, SB_INSTANT, SB_INVALID, SB_OK, SB_ONCE, SB_PENDING,
-    SB_SOURCE, sb_board, sb_callback, sb_declaration, sb_handler, sb_options, sb_selector,
-    sb_span, sb_stats,
+    SB_API_VERSION, SB_ENTER, SB_EXIT, SB_INSTANT, SB_INVALID, SB_NOT_REGISTERED, SB_OK, SB_ONCE,
+    SB_PENDING, SB_SOURCE, sb_board, sb_callback, sb_declaration, sb_handler, sb_options,
+    sb_selector, sb_span, sb_stats,
 )
 from .handles cimport Table
 from .interpreter cimport Visit, enter_python, leave_python
@@ -135,7 +135,8 @@ cdef int register_handler(uint64_t subscriber, sb_selector callbacks, sb_handler
     cdef sb_options given = options[0] if options != NULL else sb_options(0, 0, 0)
     if present(<void *>handler, "the handler"):
         return SB_INVALID
-    if given.flags & ~(SB_ONCE | SB_PENDING) or given.site not in (0, SB_ENTER, SB_EXIT, SB_INSTANT):
+    if (given.flags & ~(SB_ONCE | SB_PENDING)
+            or given.site not in (0, SB_ENTER, SB_EXIT, SB_INSTANT)):
         return fail(SB_INVALID, "the options have an unknown flag or site")
     cdef Term term
     cdef Selector selector = selector_from(&callbacks, &term)
@@ -160,9 +161,11 @@ cdef int unregister_handler(uint64_t subscriber, sb_selector callbacks, sb_handl
         return SB_INVALID
     cdef Term term
     cdef Selector selector = selector_from(&callbacks, &term)
-    return done(subscribing.unregister(
-        subscriber, &selector, Identity(<void *>handler, user), deadline(timeout)
+    cdef bint found = False
+    cdef int status = done(subscribing.unregister(
+        subscriber, &selector, Identity(<void *>handler, user), deadline(timeout), &found
     ))
+    return SB_NOT_REGISTERED if status == SB_OK and not found else status
 
 
 cdef int set_enabled(uint64_t subscriber, sb_selector callbacks, bint enabled) noexcept nogil:

@@ -1,4 +1,4 @@
-"""The shortest way through for native emitters: a cell with one listener that has no options.
+"""The shortest way through for native emitters: cells whose handlers have no options.
 
 Anything else is left to `dispatch`, before this has had any effect. Those are tail calls, so the
 compiler saves next to no registers here, which is most of the gain.
@@ -9,9 +9,14 @@ from switchboard_api cimport SB_ENTER, SB_EXIT, SB_OK, sb_event
 
 from . cimport dispatch
 from .enqueue cimport enqueue_solo
-from .lock cimport EXPRESS_STRIDE, Frame, Reader, cached_reader
-from .machine cimport add64, compiler_barrier, likely, load64, load_pointer, store_pointer, unlikely
-from .structs cimport NOT_PLAIN, SOURCED, Binding
+from .lock cimport EXPRESS_STRIDE, Frame, Reader, admit, cached_reader, close_frame, pin
+from .machine cimport (
+    add64, compiler_barrier, likely, load64, load_pointer, opaque, store_pointer, unlikely,
+)
+from .structs cimport NOT_PLAIN, SOURCED, Binding, Entry, HandlerList
+
+
+ctypedef int (*Several)(Cell *, const void *, Reader *) noexcept nogil
 
 
 cdef inline Binding *solo_of(Cell *cell) noexcept nogil:
@@ -45,13 +50,44 @@ cdef inline void describe(sb_event *event, const Cell *cell, const void *data) n
     event.name = cell.name
 
 
+cdef inline void describe_instant(Reader *reader, const Cell *cell,
+                                  const void *data) noexcept nogil:
+    memcpy(&reader.instant, &cell.event_size, 16)
+    memcpy(&reader.instant.name, &cell.name, 16)  # and a zero for the slot, in the same move
+    reader.instant.data = data
+    reader.instant.correlation += EXPRESS_STRIDE
+
+
+cdef int emit_to_several(Cell *cell, const void *data, Reader *reader) noexcept nogil:
+    cdef Frame *frame = &reader.frames[0]
+    cdef HandlerList *handlers = pin(frame, cell)
+    if handlers == NULL or not handlers.plain:
+        unpin(frame)
+        return dispatch.emit(cell, data)
+    cdef const Entry *entry = handlers.entries
+    cdef const Entry *end = entry + handlers.inline_count
+    cdef Binding *binding
+    describe_instant(reader, cell, data)
+    while entry != end:
+        binding = admit(frame, entry)
+        if likely(binding != NULL):
+            reader.instant_slot = 0
+            binding.function(&reader.instant, binding.user)
+        entry += 1
+    close_frame(frame)
+    return SB_OK
+
+
 cdef inline int emit_without_solo(Cell *cell, const void *data) noexcept nogil:
     if not is_live(cell):
         return SB_OK
     cdef void *binding = load_pointer(<void **>&cell.solo_queued)
     cdef Reader *reader = cached_reader()
-    if binding == NULL or unlikely(is_busy(reader)):
+    if unlikely(is_busy(reader)):
         return dispatch.emit(cell, data)
+    if binding == NULL:
+        # Not inlined, or its registers would be saved on the other paths too.
+        return (<Several>opaque(<void *>emit_to_several))(cell, data, reader)
     pin_binding(&reader.frames[0], <Binding *>binding)
     if unlikely(load_pointer(<void **>&cell.solo_queued) != binding):
         unpin(&reader.frames[0])
@@ -72,9 +108,7 @@ cdef int emit(Cell *cell, const void *data) noexcept nogil:
     if unlikely(solo_of(cell) != binding):
         unpin(&reader.frames[0])
         return dispatch.emit(cell, data)
-    describe(&reader.instant, cell, data)
-    reader.instant.correlation += EXPRESS_STRIDE
-    reader.instant_slot = 0
+    describe_instant(reader, cell, data)
     binding.function(&reader.instant, binding.user)
     unpin(&reader.frames[0])
     return SB_OK

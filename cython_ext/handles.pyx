@@ -13,7 +13,7 @@ from libc.string cimport memset
 
 from . cimport boards, subscribing
 from switchboard_api cimport (
-    SB_ALL, SB_CLOSED, SB_CONFLICT, SB_INVALID, SB_LIMIT, SB_MAX_ID, SB_NOT_REGISTERED, SB_OK,
+    SB_ALL, SB_CLOSED, SB_CONFLICT, SB_INVALID, SB_LIMIT, SB_MAX_ID, SB_OK,
     SB_SOURCE, SB_UNFINISHED, SB_UNKNOWN_CALLBACK, SB_UNKNOWN_DOMAIN, sb_declaration, sb_handler,
     sb_layout,
 )
@@ -373,9 +373,11 @@ def close_subscriber(uint64_t subscriber, double timeout):
 
 def unregister(uint64_t subscriber, bytes domain, list terms, tuple identity, double timeout):
     cdef Chosen chosen = Chosen(domain, terms)
-    return SB_NOT_REGISTERED != check(subscribing.unregister(
-        subscriber, &chosen.selector, identity_from(identity), deadline(timeout)
+    cdef bint found = False
+    check(subscribing.unregister(
+        subscriber, &chosen.selector, identity_from(identity), deadline(timeout), &found
     ))
+    return found
 
 
 def set_enabled(uint64_t subscriber, bytes domain, list terms, bint enabled):

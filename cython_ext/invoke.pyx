@@ -2,7 +2,6 @@
 
 cimport cython
 from cpython.ref cimport Py_INCREF
-from libc.stdint cimport uint32_t
 
 from switchboard_api cimport SB_ENTER
 from .interpreter cimport Visit, enter_python, leave_python
@@ -24,7 +23,6 @@ cdef extern from "Python.h":
 ctypedef void (*AssumingGil)(Binding *, uint64_t, Call *, Reader *) noexcept nogil
 
 cdef set orphans = set()  # targets that are still in use after their board has gone
-cdef uint32_t interrupt_rearmed = 0  # atomic
 
 
 @cython.final
@@ -133,11 +131,9 @@ cdef void after_unusual_call(Binding *binding, Call *call) noexcept:
 
 
 cdef void call_with_gil(Binding *binding, uint64_t serial, Call *call, Reader *reader) noexcept:
-    if load32(&interrupt_rearmed):
-        # Take our own interrupt now, or it would break off this handler too.
-        store32(&interrupt_rearmed, 0)
-        if check_signals() < 0:
-            handler_failed(binding, call, False)
+    # An interrupt that is pending, perhaps re-armed by us, would break off this handler.
+    if check_signals() < 0:
+        handler_failed(binding, call, False)
     if load64(&binding.serial) == serial:  # it may have been removed while we waited for the GIL
         call.python_event = NULL
         call_python(binding, call, reader, False)
@@ -161,5 +157,4 @@ cdef void finish_native(Call *call) noexcept nogil:
         collect()
         request_sweep()
     if call.after & REARM_INTERRUPT:
-        store32(&interrupt_rearmed, 1)
         PyErr_SetInterrupt()

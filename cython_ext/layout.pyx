@@ -234,7 +234,7 @@ cdef size_t measure_pointees(const Layout *layout, const char *source, bint outp
 cdef void copy_pointees(const Layout *layout, char *copy, bint outputs,
                         Cursor *cursor) noexcept nogil:
     """Turn a shallow copy into a deep one."""
-    cdef size_t count, i, j
+    cdef size_t count, i, _
     cdef const Field *field
     cdef char *at
     cdef char *nothing = NULL
@@ -248,7 +248,7 @@ cdef void copy_pointees(const Layout *layout, char *copy, bint outputs,
             at = move_pointee(at, count * field.size, cursor) if pointer_at(at) != NULL else NULL
         if at == NULL or not leads_further(field):
             continue
-        for j in range(count):
+        for _ in range(count):
             if field.layout != NULL:
                 copy_pointees(field.layout, at, outputs, cursor)
             elif pointer_at(at) != NULL:

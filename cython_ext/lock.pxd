@@ -8,8 +8,8 @@ from libc.stdint cimport uint32_t, uint64_t
 from switchboard_api cimport sb_event
 
 from .machine cimport (
-    add64, assume, compiler_barrier, fence, likely, load32, load64, load_pointer, opaque, store_pointer,
-    thread_pointer, unlikely,
+    add64, assume, compiler_barrier, fence, likely, load32, load64, load_pointer, opaque,
+    store_pointer, thread_pointer, unlikely,
 )
 from .structs cimport Binding, Cell, Entry, HandlerList
 
@@ -42,7 +42,7 @@ cdef struct Frame:  # one dispatch in progress. Its thread stores, writers load.
 cdef struct Reader:  # a thread's slot. Never freed: a later thread takes it over.
     # For express.pyx, whose emits need not set again the fields that never change.
     sb_event instant
-    uint64_t instant_slot
+    uint64_t instant_slot  # right after the event's last field, its name
     uint64_t correlation  # the latest one handed out
     PyObject *spare_event
     uint32_t thread

@@ -234,6 +234,9 @@ def is_fenced():
     return bool(load32(&lock.gate) & FENCED)
 
 
+cdef Reader probe
+assert <char *>&probe.instant_slot - <char *>&probe.instant.name == 8
+
 pthread_mutex_init(&table_mutex, NULL)
 pthread_mutex_init(&gate_mutex, NULL)
 if pthread_key_create(&reader_key, thread_exits) != 0:

@@ -70,6 +70,7 @@ cdef bint stage(Cell *cell) noexcept nogil:
         free(handlers)
         return True
     handlers.queued_count = count - handlers.inline_count
+    handlers.plain = cell.not_plain_count == 0
     handlers.epoch = board.epoch
     handlers.board = board
     cell.staged = handlers

@@ -145,6 +145,7 @@ cdef struct Member:  # repeats what a writer needs of a binding, so that it scan
 
 cdef struct HandlerList:  # immutable once published
     uint32_t inline_count, queued_count
+    bint plain  # all are C handlers without options
     uint64_t epoch  # the board's
     Board *board
     HandlerList *next_retired
@@ -159,15 +160,16 @@ cdef struct Cell:
     Binding *solo_queued
     uint32_t event_size, domain_id, id  # immutable, down to `layout`
     uint16_t instant, no_flags  # with the three above, how a native instant's sb_event begins
-    uint32_t flags
     char *name
+    uint64_t zero  # with `name`, how that sb_event ends, and its slot
+    uint32_t flags
     Domain *domain
     size_t index  # in Domain.cells
     Layout *layout  # owned by `label` once that exists
     PyObject *label  # atomic: made on first use
     Member *members  # by falling priority, then by order of registration
     size_t member_count, member_capacity
-    size_t shadowed_count
+    size_t shadowed_count, not_plain_count
     uint64_t selected_in  # the number of the latest selection that held it
     bint touched
     Cell *next_touched

@@ -3,7 +3,7 @@
 from libc.stdlib cimport free
 from libc.string cimport strcmp
 
-from switchboard_api cimport SB_CLOSED, SB_CONFLICT, SB_NOT_REGISTERED, SB_OK
+from switchboard_api cimport SB_CLOSED, SB_CONFLICT, SB_OK
 from .bindings cimport bind, binding_flags, mark_spent, next_twin, same_handler, unbind
 from .lock cimport lock_table, unlock_table
 from .machine cimport load32, replace32
@@ -291,7 +291,7 @@ cdef bint withdraw_rules(Registration *registration, Domain *domain,
 
 
 cdef int unregister(uint64_t subscriber, const Selector *selector, Identity identity,
-                    Deadline deadline) noexcept nogil:
+                    Deadline deadline, bint *was_registered) noexcept nogil:
     """Take the handler off the chosen cells, whichever registrations put it there."""
     cdef Choice choice = Choice(NULL, NULL, Cells(NULL, 0, 0))
     cdef Scope scope = Scope(subscriber, 0, identity.code, identity.context, NULL)
@@ -330,8 +330,8 @@ cdef int unregister(uint64_t subscriber, const Selector *selector, Identity iden
             found |= withdraw_rules(registration, choice.domain, selector)
         registration = following
     free(choice.cells.items)
-    status = conclude_removal(choice.board, &scope, deadline)
-    return SB_NOT_REGISTERED if status == SB_OK and not found else status
+    was_registered[0] = found
+    return conclude_removal(choice.board, &scope, deadline)
 
 
 cdef int set_enabled(uint64_t subscriber, const Selector *selector, bint enabled) noexcept nogil:

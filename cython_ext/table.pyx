@@ -174,8 +174,8 @@ cdef int link_domain(Domain *domain) noexcept nogil:
     """Give it an id and put it on its board, which takes over the reference."""
     cdef Board *board = domain.board
     cdef uint32_t id = board.last_domain_id
-    cdef size_t i
-    for i in range(MAX_DOMAINS):
+    cdef size_t i, _
+    for _ in range(MAX_DOMAINS):
         id = id % MAX_DOMAINS + 1  # a removed domain's id is the last to be used again
         if at_index(&board.by_id, id) == NULL:
             break

@@ -61,7 +61,9 @@ def declared_ids(callbacks: Callbacks) -> list[tuple[str, int]]:
         pairs = ((name, member.value) for name, member in members if name == member.name)
     elif isinstance(callbacks, Mapping):
         pairs = callbacks.items()
-    elif isinstance(callbacks, Iterable) and not isinstance(callbacks, str | bytes | set | frozenset):
+    elif isinstance(callbacks, Iterable) and not isinstance(
+        callbacks, str | bytes | set | frozenset
+    ):
         pairs = ((name, number) for number, name in enumerate(callbacks))
     else:
         raise ArgumentTypeError(

@@ -117,7 +117,7 @@ def _data_address(data: Any) -> int:
     if data is None:
         return 0
     if isinstance(data, _BYREF | ctypes.c_void_p | ctypes.c_char_p | ctypes._Pointer):
-        return ctypes.cast(data, ctypes.c_void_p).value or 0  # type: ignore[arg-type]
+        return ctypes.cast(data, ctypes.c_void_p).value or 0
     if isinstance(data, _CDATA):
         return ctypes.addressof(data)  # type: ignore[arg-type]
     if _is_capsule(data):

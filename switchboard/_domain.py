@@ -149,7 +149,9 @@ class Directory:
         )
         return self.get(name)
 
-    def remove(self, domain: str | int | Domain, timeout: float, even_sourced: bool = False) -> bool:
+    def remove(
+        self, domain: str | int | Domain, timeout: float, even_sourced: bool = False
+    ) -> bool:
         found = self.get(domain)
         finished = self._table.remove_domain(found._key, timeout, even_sourced)
         self._domains.pop(found.name, None)
@@ -203,7 +205,7 @@ def _layouts_by_id(
         return {}
     if not hasattr(layouts, "items"):
         raise ArgumentTypeError(
-            f"layouts must be a dict of callbacks to ctypes.Structure classes, not {kind_of(layouts)}"
+            f"layouts must be a dict of ctypes.Structure classes, not {kind_of(layouts)}"
         )
     known = {key: id for name, id in ids if isinstance(name, str) for key in (name, id)}
     for key in layouts:

@@ -65,8 +65,9 @@ def weakly(handler: Callable[[Event], object], registration: int) -> Callable[[E
         handler.__self__, ModuleType | type | None
     ):
         owner, function = handler.__self__, getattr(type(handler.__self__), handler.__name__)
+    forget = handles.forget  # the owner may outlive this module's globals
     try:
-        reference = ref(owner, lambda _, forget=handles.forget: forget(registration))
+        reference = ref(owner, lambda _: forget(registration))
     except TypeError:
         raise ArgumentTypeError(
             f"weak=True needs a weak reference, which {kind_of(owner)} objects do not support"

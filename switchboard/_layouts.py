@@ -76,7 +76,9 @@ class _Builder:
                 f"and {structure.__name__} passes that"
             )
         declared = [
-            field for base in reversed(structure.__mro__) for field in vars(base).get("_fields_", ())
+            field
+            for base in reversed(structure.__mro__)
+            for field in vars(base).get("_fields_", ())
         ]
         arrays = dict(getattr(structure, "_arrays_", {}))
         outputs = set(getattr(structure, "_outputs_", ()))
@@ -103,7 +105,7 @@ class _Builder:
 
     def field(self, name: str, ctype: Any, depth: int, in_union: bool) -> _Field:
         field = _Field(name=encode_name(name, "field"))
-        while isinstance(ctype, type) and issubclass(ctype, Array):  # flattened
+        while hasattr(ctype, "_length_"):  # an array; one of arrays is flattened
             field.length = max(field.length, 1) * ctype._length_
             if not field.length:
                 raise ArgumentTypeError(f"field {name!r} is an array without elements")

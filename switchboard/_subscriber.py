@@ -92,7 +92,9 @@ class Listener:
         if not native:
             check_python_handler(handler)
         elif queued or weak:
-            raise ArgumentValueError("a CHandler runs on the emitting thread: it cannot be queued, or weak")
+            raise ArgumentValueError(
+                "a CHandler runs on the emitting thread: it cannot be queued, or weak"
+            )
         if site is not None and not isinstance(site, Site):
             raise ArgumentTypeError(f"site must be a Site or None, not {site!r}")
         priority = as_integer(priority, "priority must be an int")

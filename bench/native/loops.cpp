@@ -98,6 +98,10 @@ double kineto(int threads, long count, void (*dispatch)(unsigned, unsigned, cons
     return run(threads, count, [=] { dispatch(2, 211, &payload); });
 }
 
+double kineto_four(int threads, long count, void (*dispatch)(unsigned, unsigned, const void *)) {
+    return run(threads, count, [=] { dispatch(3, 1, &payload); });
+}
+
 double call(int threads, long count, sb_handler handler) {
     return run(threads, count, [=] { handler(nullptr, &payload); });
 }

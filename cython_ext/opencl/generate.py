@@ -86,7 +86,7 @@ def public_header(functions: list[Function]) -> str:
     )
     return (
         f"/* {NOTICE}\n *\n"
-        " * The callback ids and payloads of the domain opencl.runtime. Handles are void pointers.\n"
+        " * The ids and payloads of the domain opencl.runtime. Handles are void pointers.\n"
         " */\n#ifndef SWITCHBOARD_OPENCL_API_H\n#define SWITCHBOARD_OPENCL_API_H\n\n"
         "#include <stddef.h>\n#include <stdint.h>\n\n"
         f"enum {{\n{ids}    SB_OPENCL_FUNCTIONS = {len(functions)}\n}};\n\n{structures}#endif\n"

@@ -1,6 +1,6 @@
 /* Written by cython_ext/opencl/generate.py from the Khronos OpenCL headers. Do not edit.
  *
- * The callback ids and payloads of the domain opencl.runtime. Handles are void pointers.
+ * The ids and payloads of the domain opencl.runtime. Handles are void pointers.
  */
 #ifndef SWITCHBOARD_OPENCL_API_H
 #define SWITCHBOARD_OPENCL_API_H

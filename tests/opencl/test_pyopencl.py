@@ -1,0 +1,243 @@
+"""pyopencl, on the loader in its wheel."""
+
+import ctypes
+import gc
+
+import numpy as np
+import pyopencl as cl
+import pytest
+from support import wait_until
+
+from switchboard import ALL, CHandler, Site
+
+SOURCE = """
+kernel void twice(global float *x, local float *scratch) {
+    scratch[0] = 2;
+    x[get_global_id(1) * get_global_size(0) + get_global_id(0)] *= scratch[0];
+}
+"""
+READ_WRITE = cl.mem_flags.READ_WRITE
+
+
+class Job:
+    def __init__(self):
+        self.context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
+        self.queue = cl.CommandQueue(self.context)
+        self.kernel = cl.Program(self.context, SOURCE).build(cache_dir=False).twice
+        self.host = np.ones(64, np.float32)
+        self.buffer = cl.Buffer(self.context, READ_WRITE, self.host.nbytes)
+        cl.enqueue_copy(self.queue, self.buffer, self.host)
+
+    def launch(self, grid=(64,), block=(8,)):
+        return self.kernel(self.queue, grid, block, self.buffer, cl.LocalMemory(256))
+
+
+@pytest.fixture
+def job():
+    job = Job()
+    yield job
+    job.queue.finish()
+
+
+def exits(events):
+    return [event for event in events if event.site is not Site.ENTER]
+
+
+@pytest.mark.parametrize("queued", [False, True])
+def test_a_call_is_a_span_with_its_arguments_and_result(job, listen, queued):
+    taken = listen("opencl.runtime", "clEnqueueND*", queued=queued)
+    marker = cl.enqueue_marker(job.queue)
+    job.kernel.set_args(job.buffer, cl.LocalMemory(4))
+    done = cl.enqueue_nd_range_kernel(job.queue, job.kernel, (16, 4), (4, 2), wait_for=[marker])
+    enter, exit = taken()
+    assert (enter.name, enter.correlation) == ("clEnqueueNDRangeKernel", exit.correlation)
+    assert (enter.data.event, enter.result, exit.result) == (None, None, 0)
+    assert exit.data._asdict() == {
+        "command_queue": job.queue.int_ptr,
+        "kernel": job.kernel.int_ptr,
+        "work_dim": 2,
+        "global_work_offset": None,
+        "global_work_size": (16, 4),
+        "local_work_size": (4, 2),
+        "num_events_in_wait_list": 1,
+        "event_wait_list": (marker.int_ptr,),
+        "event": done.int_ptr,
+    }
+
+
+def test_a_failed_call_shows_its_status_and_strings(job, listen):
+    program = job.kernel.program
+    taken = listen("opencl.runtime", "clCreateKernel", site=Site.EXIT)
+    with pytest.raises(cl.LogicError):
+        cl.Kernel(program, "nothing")
+    (event,) = taken()
+    assert (event.data.kernel_name, event.result) == ("nothing", 0)
+    assert event.data.errcode_ret == cl.status_code.INVALID_KERNEL_NAME
+
+
+def test_launches_are_numbered_while_anyone_listens_and_compute_the_same(job, tool, listen):
+    taken = listen("device", "launch")
+    job.launch((16, 4), (4, 2))
+    tool.disable("device")
+    job.launch()
+    tool.enable("device")
+    job.launch(block=None)
+    first, second = (event.data for event in exits(taken()))
+    assert (first.runtime, first.kernel, first.stream) == ("opencl", "twice", job.queue.int_ptr)
+    assert (first.grid, first.block, first.auto_block) == ((4, 2, 1), (4, 2, 1), False)
+    assert (second.grid, second.block, second.auto_block) == ((64, 1, 1), (1, 1, 1), True)
+    assert second.index == first.index + 1 and first.shared >= 256
+    assert first.function == job.kernel.int_ptr
+    cl.enqueue_copy(job.queue, job.host, job.buffer)
+    assert set(job.host) == {8}
+
+
+def test_each_way_to_copy_is_one_copy(job, listen):
+    queue, host, buffer = job.queue, job.host, job.buffer
+    other = cl.Buffer(job.context, READ_WRITE, host.nbytes)
+    pixels = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)
+    image, image2 = (cl.create_image(job.context, READ_WRITE, pixels, (4, 4)) for _ in range(2))
+    box = {"buffer_origin": (0, 0), "host_origin": (0, 0), "region": (8, 3)}
+    part = {"origin": (0, 0), "region": (2, 3)}
+    between = {"src_origin": (0, 0), "region": (2, 3)}
+    taken = listen("device", "copy", site=Site.EXIT)
+    for destination, origin, options, size in [
+        (buffer, host, {}, 256),
+        (host, buffer, {}, 256),
+        (other, buffer, {"byte_count": 12}, 12),
+        (buffer, host, box, 24),
+        (host, buffer, box, 24),
+        (other, buffer, {**between, "dst_origin": (0, 0)}, 6),
+        (image, host, part, 96),
+        (host, image, part, 96),
+        (image2, image, {**between, "dest_origin": (0, 0)}, 96),
+        (buffer, image, {**part, "offset": 0}, 96),
+        (image, buffer, {**part, "offset": 0}, 96),
+    ]:
+        cl.enqueue_copy(queue, destination, origin, **options)
+        ((data, result),) = ((event.data, event.result) for event in taken())
+        ends = [host.ctypes.data if end is host else end.int_ptr for end in (origin, destination)]
+        assert (data.bytes, data.stream, result) == (size, queue.int_ptr, 0)
+        assert [data.source, data.destination] == ends
+        assert (data.from_device, data.to_device) == (origin is not host, destination is not host)
+        assert data.blocking == (origin is host or destination is host)
+
+
+def test_a_buffer_is_freed_when_it_is_destroyed_not_when_it_is_released(job, listen):
+    gc.collect()
+    memory, resources = listen("device", ["alloc", "free"]), listen("opencl.resource", "buffer_*")
+    buffer = cl.Buffer(job.context, READ_WRITE, 4096)
+    part = buffer.get_sub_region(0, 1024)
+    whole, sub = buffer.int_ptr, part.int_ptr
+    buffer.release()
+    assert [(e.name, e.data.address, e.data.bytes, e.data.context) for e in memory()] == [
+        ("alloc", 0, 4096, job.context.int_ptr),
+        ("alloc", whole, 4096, job.context.int_ptr),
+    ]
+    part.release()
+    assert [(e.name, e.data.address, e.data.bytes) for e in memory()] == [("free", whole, 4096)] * 2
+    assert sorted((e.name, e.data.bytes, e.data.handle, e.data.parent) for e in resources()) == [
+        (name, *facts)
+        for name in ("buffer_created", "buffer_destroyed")
+        for facts in ((1024, sub, whole), (4096, whole, 0))
+    ]
+
+
+def test_shared_virtual_memory_is_device_memory(job, listen):
+    if "PoCL" not in job.queue.device.platform.version:
+        pytest.skip("needs shared virtual memory, as PoCL has")
+    gc.collect()
+    taken = listen("device", ["alloc", "copy", "free"], site=Site.EXIT)
+    for queue in (None, job.queue):  # freed at once, or through the queue
+        shared = cl.SVMAllocation(job.context, 256, 64, cl.svm_mem_flags.READ_WRITE, queue)
+        address = shared.svm_ptr
+        cl.enqueue_copy(job.queue, shared, job.host)
+        shared.release()
+        alloc, copy, free = (event.data for event in taken())
+        assert (alloc.address, alloc.bytes) == (free.address, free.bytes) == (address, 256)
+        assert (copy.destination, copy.from_device, copy.to_device) == (address, False, True)
+
+
+def test_waits_are_syncs(job, listen):
+    taken = listen("device", "sync", site=Site.EXIT)
+    job.launch().wait()
+    job.queue.finish()
+    assert [event.data.stream for event in taken()] == [0, job.queue.int_ptr]
+
+
+def test_a_context_and_a_module_come_and_go_once(listen):
+    gc.collect()
+    taken, seen = listen("device", ["context_*", "module_*"]), []
+    job = Job()
+    context = job.context.int_ptr
+    job.launch().wait()
+    del job
+    gc.collect()
+
+    def names():
+        seen.extend(event.name for event in taken() if event.data.context == context)
+        return seen
+
+    wait_until(lambda: "context_destroyed" in names())
+    assert seen == ["context_created", "module_loaded", "module_unloaded", "context_destroyed"]
+
+
+@pytest.mark.parametrize("whole_board", [False, True])
+def test_python_and_c_handlers_stop_at_finalize_and_come_back(
+    job, board, source, tool, listen, native, whole_board
+):
+    owner, pairs = board if whole_board else source, (ctypes.c_long * 3)()
+    tool.register("opencl.runtime", "clEnqueueND*", CHandler(native.lib.check_pairs, pairs))
+    gc.collect()
+    taken = listen("device", ["launch", "alloc", "free"], site=Site.EXIT)
+    job.launch()
+    assert owner.finalize() and not source.status.attached
+    job.launch()
+    made_meanwhile = cl.Buffer(job.context, READ_WRITE, 8)
+    owner.reenable()
+    job.launch()
+    made_meanwhile.release()
+    assert [event.name for event in taken()] == ["launch", "launch", "free"]
+    assert list(pairs) == [2, 2, 0]
+
+
+@pytest.mark.parametrize("queued", [False, True])
+def test_a_handlers_own_calls_raise_only_resource_events_and_only_for_others(
+    job, board, tool, listen, queued
+):
+    own, second = [], Job()
+    gc.collect()
+
+    @tool.on("device", ["launch", "alloc"], site=Site.EXIT, queued=queued)
+    def busy(event):
+        own.append(event.name)
+        second.launch().wait()
+        cl.Buffer(second.context, READ_WRITE, 8).release()
+
+    taken = listen("device", ["launch", "alloc", "free", "sync"], site=Site.EXIT)
+    calls = listen("opencl.runtime", ["clCreateBuffer", "clWaitForEvents"])
+    for _ in range(2):
+        job.launch()
+        assert board.flush()
+    events = taken()
+    assert own == ["launch"] * 2 and calls() == []
+    assert sorted(event.name for event in events) == sorted(["alloc", "free", "launch"] * 2)
+    first, last = (event.data.index for event in events if event.name == "launch")
+    assert last == first + 1
+
+
+def test_listening_to_everything_pairs_every_call(board, listen):
+    calls, resources = listen("opencl.runtime", ALL), listen("opencl.resource")
+    Job().launch().wait()
+    open_calls, events = set(), calls()
+    for event in events:
+        assert event.data._asdict()
+        (open_calls.add if event.site is Site.ENTER else open_calls.remove)(event.correlation)
+    assert len(events) > 20 and not open_calls
+    assert {"queue_created", "program_built", "kernel_created"} <= {e.name for e in resources()}
+
+
+def test_status_names_the_runtime(job, board, source):
+    status = source.status
+    assert board.attach("opencl") is source and status.attached and status.last_status == 0
+    assert status.version.startswith("OpenCL ") and "libOpenCL" in status.library

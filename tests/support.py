@@ -1,0 +1,142 @@
+"""Compiling native helpers, and running a scenario in a process of its own."""
+
+import ctypes
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+import switchboard
+from switchboard import CHandler
+
+TESTS = Path(__file__).parent
+ROOT = TESTS.parent
+
+
+def compile_library(source, output, *flags):
+    source = TESTS / "native" / source
+    compiler = ["c++", "-std=c++11"] if source.suffix == ".cpp" else ["cc", "-std=c11"]
+    if not shutil.which(compiler[0]):
+        pytest.skip(f"needs {compiler[0]}")
+    strict = ["-Wall", "-Wextra", "-Werror", "-O1", "-shared", "-fPIC", "-pthread"]
+    include = f"-I{switchboard.get_include()}"
+    subprocess.run([*compiler, *strict, include, source, "-o", output, *flags], check=True)
+    return output
+
+
+def run_python(script, *arguments, status=0, timeout=120, **variables):
+    """Run a script that may import this module. A hang fails by the timeout."""
+    inherited = {name: value for name, value in os.environ.items() if name != "OPENCL_LAYERS"}
+    done = subprocess.run(
+        [sys.executable, "-X", "faulthandler", "-c", textwrap.dedent(script), *map(str, arguments)],
+        env={**inherited, "PYTHONPATH": str(TESTS), **variables},
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def wait_until(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.001)
+
+
+def resident_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def in_threads(*functions):
+    threads = [threading.Thread(target=function) for function in functions]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+
+@contextmanager
+def delivery_held(board):
+    """Keeps the delivery thread inside a handler, so that events pile up behind it."""
+    entered, released = threading.Event(), threading.Event()
+
+    def hold(event):
+        entered.set()
+        released.wait(60)
+
+    callback = board.add_domain("hold", ["hold"])["hold"]
+    board.register("hold", "hold", hold, queued=True, once=True)
+    callback.emit()
+    assert entered.wait(20)
+    try:
+        yield
+    finally:
+        released.set()
+
+
+class Gate(ctypes.Structure):
+    """Of the handler `wait_at_gate`."""
+
+    _fields_ = [(name, ctypes.c_long) for name in ("entered", "open", "left")]
+
+
+class Span(ctypes.Structure):
+    _fields_ = [("opaque", ctypes.c_uint64 * 32)]
+
+
+class Native:
+    """tests/native/emitter.c. Calls through `lib` release the GIL; those through `held` keep it."""
+
+    def __init__(self, path):
+        self.path = path
+        self.lib = ctypes.CDLL(str(path))
+        self.held = ctypes.PyDLL(str(path))
+        assert self.held.load()
+        self.held.find.restype = self.held.board_of.restype = ctypes.c_void_p
+        self.lib.start_emitters.restype = ctypes.c_void_p
+        self.lib.join_emitters.restype = self.held.join_emitters.restype = ctypes.c_long
+
+    def board(self, board):
+        return ctypes.c_void_p(self.held.board_of(ctypes.py_object(board)))
+
+    def find(self, board, domain, name):
+        found = self.held.find(self.board(board), domain.encode(), name.encode())
+        assert found
+        return ctypes.c_void_p(found)
+
+    def counting(self, counter):
+        return CHandler(self.lib.count, counter)
+
+    def emit(self, callback, data=None):
+        assert self.lib.emit(callback, _pointer(data)) == 0
+
+    def enter(self, callback, data=None):
+        span = Span()
+        assert self.lib.enter(callback, _pointer(data), ctypes.byref(span)) == 0
+        return span
+
+    def exit(self, span, result=None):
+        assert self.lib.leave(ctypes.byref(span), _pointer(result)) == 0
+
+    def start(self, callback, threads=1, count=-1, spans=False):
+        """Native threads that each emit `count` times, or until `join` if that is -1."""
+        return ctypes.c_void_p(
+            self.lib.start_emitters(callback, threads, ctypes.c_long(count), spans)
+        )
+
+    def join(self, emitters):
+        """Gives the number of emits."""
+        return self.lib.join_emitters(emitters)
+
+
+def _pointer(data):
+    return None if data is None else ctypes.byref(data)
