@@ -59,7 +59,8 @@ cdef bint enter_python(Visit *visit) noexcept nogil:
         return False
     visit.reader = reader
     visit.saved_errno = errno.errno
-    if reader.thread_state == NULL and PyGILState_GetThisThreadState() == NULL:
+    cdef bint is_new = reader.thread_state == NULL and PyGILState_GetThisThreadState() == NULL
+    if is_new:
         # Making a thread state costs a hundred times the call, so this count is never released.
         PyGILState_Ensure()
         reader.thread_state = PyEval_SaveThread()
@@ -67,6 +68,9 @@ cdef bint enter_python(Visit *visit) noexcept nogil:
     visit.pending[0] = NULL
     if PyErr_Occurred() != NULL:
         PyErr_Fetch(&visit.pending[0], &visit.pending[1], &visit.pending[2])
+    if is_new:
+        with gil:
+            sweep()  # or threads could come faster than the service thread clears up after them
     return True
 
 

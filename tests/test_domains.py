@@ -176,11 +176,12 @@ def test_domains_subscribers_and_boards_that_come_and_go_leave_nothing():
             domain[0].emit()
             return tool
         def rounds(count):
-            for _ in range(count):
+            for round in range(count):
                 use(Switchboard())
                 with use(board):
                     board.remove_domain("db")
-                gc.collect(0)
+                if round % 200 == 0:
+                    gc.collect()
             gc.collect()
             return resident_bytes()
         warm = rounds(3000)

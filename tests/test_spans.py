@@ -4,7 +4,7 @@ import threading
 import weakref
 
 import pytest
-from support import in_threads
+from support import in_threads, wait_until
 
 from switchboard import CHandler, Site, StateError
 
@@ -82,7 +82,8 @@ def test_an_open_span_delays_nothing_and_its_slot_is_released(board, query, queu
         board.reenable()
         board.register("db", "query", handler, queued=queued)
     board.flush()
-    assert seen == [Site.ENTER] and not kept
+    assert seen == [Site.ENTER]
+    wait_until(lambda: not kept)
 
 
 def test_spans_end_in_any_order_on_any_thread(board, query, queued):
