@@ -8,15 +8,25 @@ NATIVE := $(shell find cython_ext switchboard/include -type f -not -name '*.pyc'
 EXTRA := $(BIN)/python -c 'import configparser, sys; c = configparser.ConfigParser(); \
 	c.read("setup.cfg"); print(c["options.extras_require"][sys.argv[1]])'
 
-.PHONY: run test bench lint build clean platform
+.PHONY: run test test-gpu bench bench-gpu on-gpu-test on-gpu-bench lint build clean platform
 
 run: platform
 	$(BIN)/python docs/examples/share_opencl.py
 
-test: platform $(VENV)/has-test
+test: platform $(VENV)/has-test $(VENV)/has-cuda-headers $(VENV)/cpu-torch
 	$(BIN)/python -m pytest $(ARGS)
 
-bench: build $(VENV)/has-bench
+# These use the machine's own CUDA build of PyTorch, so they get an environment that sees it.
+test-gpu bench-gpu:
+	$(MAKE) VENV=.venv-gpu VENV_FLAGS=--system-site-packages on-gpu-$(@:-gpu=)
+
+on-gpu-test: build $(VENV)/has-gpu
+	$(BIN)/python -m pytest tests/gpu $(ARGS)
+
+on-gpu-bench: build $(VENV)/has-gpu
+	$(BIN)/python -m pytest bench/test_cuda.py --quiet --benchmark-quiet $(ARGS)
+
+bench: build $(VENV)/has-bench $(VENV)/has-cuda-headers
 	$(BIN)/python -m pytest bench --quiet --benchmark-quiet $(ARGS)
 
 lint: build $(VENV)/has-lint
@@ -28,7 +38,7 @@ lint: build $(VENV)/has-lint
 build: $(VENV)/built
 
 clean:
-	rm -rf $(VENV) build *.egg-info
+	rm -rf $(VENV) .venv-gpu build *.egg-info
 	find switchboard -name '*.so' -delete
 
 platform: build $(VENV)/has-demo
@@ -38,7 +48,7 @@ platform: build $(VENV)/has-demo
 		echo 'pip has none for this machine: install a driver, such as pocl-opencl-icd.'; }
 
 $(VENV)/installed: setup.cfg setup.py
-	$(PYTHON) -m venv $(VENV)
+	$(PYTHON) -m venv $(VENV_FLAGS) $(VENV)
 	$(PIP) 'setuptools>=70.1' 'cython>=3.1'
 	@echo 'Compiling switchboard, which takes a minute or two.'
 	$(PIP) --no-build-isolation --editable .
@@ -53,3 +63,9 @@ $(VENV)/has-%: $(VENV)/installed
 	@$(EXTRA) $* > $@.txt
 	$(PIP) --requirement $@.txt
 	@touch $@
+
+# PyPI's own torch would bring gigabytes of CUDA libraries.
+$(VENV)/cpu-torch: $(VENV)/installed
+	@{ $(PIP) 'torch==2.13.0+cpu' 2>/dev/null || \
+		$(PIP) torch --index-url https://download.pytorch.org/whl/cpu; } && touch $@ || \
+		echo 'No CPU build of PyTorch could be installed, so its tests will be skipped.'

@@ -59,8 +59,9 @@ setup(
                 "freethreading_compatible": True,
             },
         ),
-        # Not a Python module: OpenCL's loader opens it, and may close it while we still use it.
+        # Not Python modules: a runtime opens them, and may close them while we still use them.
         extension("opencl.layer", SOURCES / "opencl" / "layer.c", ("-Wl,-z,nodelete",)),
+        extension("nvtx.injection", SOURCES / "nvtx" / "injection.c", ("-Wl,-z,nodelete",)),
     ],
     options={"build_ext": {"parallel": JOBS}},
 )

@@ -11,6 +11,7 @@ HERE = Path(__file__).parent
 SOURCES = [
     HERE / "native/loops.cpp",
     HERE / "native/kineto.cpp",
+    HERE / "native/bare_subscriber.c",
     HERE.parent / "tests/native/refuse_membarrier.c",
 ]
 

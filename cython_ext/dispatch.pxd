@@ -1,14 +1,15 @@
 from cpython.ref cimport PyObject
 
-from .structs cimport Cell, OpenSpan
+from .structs cimport Cell, Foreign, OpenSpan
 
 
 # For express.pyx, which has dealt with cells that nobody listens to.
-cdef int emit(Cell *cell, const void *data) noexcept nogil
-cdef int enter(Cell *cell, const void *data, OpenSpan *span) noexcept nogil
-cdef int leave(OpenSpan *span, const void *result) noexcept nogil
+cdef int emit(Cell *cell, const void *data, const Foreign *foreign) noexcept nogil
+cdef int enter(Cell *cell, const void *data, OpenSpan *span, const Foreign *foreign) noexcept nogil
+cdef int leave(OpenSpan *span, const void *result, const Foreign *foreign) noexcept nogil
 cdef void exit_no_longer_owed(Cell *cell) noexcept nogil
 
+cdef void abandon_native(OpenSpan *span) noexcept nogil
 cdef bint would_reach_anyone(Cell *cell) noexcept nogil
 
 # For Python emitters, which hold the objects until the exit.

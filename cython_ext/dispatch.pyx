@@ -25,8 +25,8 @@ from .screening cimport is_echo, screen
 from .status cimport fail, out_of_memory
 from .steering cimport defer_sources
 from .structs cimport (
-    ALL_SITES, COLLECT, LOCAL_RECIPIENTS, ONCE, PYTHON, SOURCED, Binding, Call, Entry, HandlerList,
-    Recipient,
+    ALL_SITES, COLLECT, LOCAL_RECIPIENTS, ONCE, PYTHON, SOURCED, Binding, Call, Entry, Foreign,
+    HandlerList, Recipient,
 )
 from .subscribing cimport finish_once
 
@@ -51,12 +51,18 @@ cdef inline void begin_call(Call *call, Cell *cell, const void *data, uint16_t s
     call.event.site = site
     call.event.flags = SB_PYOBJECT if python else 0
     call.event.data = data
-    call.event.result = NULL
+    call.event.result = call.event.native = NULL
     call.event.name = cell.name
     call.cell = cell
     call.after = 0
     if python:
         call.python_event = call.failure = NULL
+
+
+cdef inline void add_foreign(Call *call, const Foreign *foreign) noexcept nogil:
+    if foreign != NULL:
+        call.event.native = foreign.native
+        call.event.flags = foreign.flags
 
 
 cdef int no_frame(Reader *reader) noexcept nogil:
@@ -124,8 +130,8 @@ cdef inline void complete(Binding *binding, Call *call) noexcept nogil:
         call.after |= COLLECT
 
 
-cdef inline int dispatch_enter(Call *call, Reader *reader, OpenSpan *span,
-                               bint python) noexcept nogil:
+cdef inline int dispatch_enter(Call *call, Reader *reader, OpenSpan *span, bint python,
+                               const Foreign *foreign) noexcept nogil:
     cdef Cell *cell = call.cell
     cdef Frame *frame = free_frame(reader)
     if unlikely(frame == NULL):
@@ -133,22 +139,26 @@ cdef inline int dispatch_enter(Call *call, Reader *reader, OpenSpan *span,
     cdef bint nested = frame != &reader.frames[0]
     if unlikely(nested) and is_echo(reader, cell):
         return SB_OK
+    if unlikely(cell.flags & SOURCED):
+        # Before the list is read, or the source could be told to stop before the exit.
+        add64(&cell.open_spans, 1)
+    span.spill = NULL
     cdef HandlerList *handlers = pin(frame, cell)
     if unlikely(handlers == NULL):
+        close_span(span, cell)
         return SB_OK
     cdef size_t most = <size_t>handlers.inline_count + handlers.queued_count
     cdef Recipient *recipient = span.local
-    span.spill = NULL
     if unlikely(most > LOCAL_RECIPIENTS):
         recipient = span.spill = <Recipient *>malloc(most * sizeof(Recipient))
         if recipient == NULL:
             close_frame(frame)
+            close_span(span, cell)
             return out_of_memory()
-    if unlikely(cell.flags & SOURCED):
-        add64(&cell.open_spans, 1)
     span.data = call.event.data
     span.epoch = handlers.epoch
-    span.correlation = call.event.correlation = next_correlation(reader)
+    span.correlation = next_correlation(reader) if foreign == NULL else foreign.correlation
+    call.event.correlation = span.correlation
     span.count = span.queued_count = 0
     if unlikely(handlers.queued_count):
         enqueue(handlers, call, reader, frame, span)
@@ -234,28 +244,39 @@ cdef inline int end_native_call(Call *call, int status) noexcept nogil:
     return status
 
 
-cdef int emit(Cell *cell, const void *data) noexcept nogil:
+cdef int emit(Cell *cell, const void *data, const Foreign *foreign) noexcept nogil:
     cdef Call call
     begin_call(&call, cell, data, SB_INSTANT, False)
+    add_foreign(&call, foreign)
     return end_native_call(&call, dispatch_instant(&call, this_reader(), False))
 
 
-cdef int enter(Cell *cell, const void *data, OpenSpan *span) noexcept nogil:
+cdef int enter(Cell *cell, const void *data, OpenSpan *span, const Foreign *foreign) noexcept nogil:
     cdef Call call
     if unlikely(span == NULL):
         return fail(SB_INVALID, "the span is NULL")
     span.cell = NULL
     begin_call(&call, cell, data, SB_ENTER, False)
-    return end_native_call(&call, dispatch_enter(&call, this_reader(), span, False))
+    add_foreign(&call, foreign)
+    return end_native_call(&call, dispatch_enter(&call, this_reader(), span, False, foreign))
 
 
-cdef int leave(OpenSpan *span, const void *result) noexcept nogil:
+cdef int leave(OpenSpan *span, const void *result, const Foreign *foreign) noexcept nogil:
     cdef Call call
     if unlikely(span == NULL):
         return fail(SB_INVALID, "the span is NULL")
     begin_call(&call, span.cell, span.data, SB_EXIT, False)
+    add_foreign(&call, foreign)
     call.event.result = result
     return end_native_call(&call, dispatch_exit(&call, this_reader(), span, False, False))
+
+
+cdef void abandon_native(OpenSpan *span) noexcept nogil:
+    """Close a span whose runtime will never report the exit, calling nobody."""
+    cdef Call call
+    if span.cell != NULL:
+        begin_call(&call, span.cell, NULL, SB_EXIT, False)
+        end_native_call(&call, dispatch_exit(&call, this_reader(), span, False, True))
 
 
 cdef bint would_reach_anyone(Cell *cell) noexcept nogil:
@@ -302,7 +323,7 @@ cdef int enter_object(Cell *cell, PyObject *data, OpenSpan *span) except -1:
     cdef Call call
     cdef Reader *reader = this_reader()
     begin_call(&call, cell, data, SB_ENTER, True)
-    return end_python_call(&call, reader, dispatch_enter(&call, reader, span, True))
+    return end_python_call(&call, reader, dispatch_enter(&call, reader, span, True, NULL))
 
 
 cdef int leave_object(OpenSpan *span, PyObject *result, PyObject *error) except -1:

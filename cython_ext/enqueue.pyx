@@ -154,7 +154,7 @@ cdef void enqueue_exit(OpenSpan *span, Call *call, Reader *reader, Frame *frame,
     cdef uint64_t time_ns = now()
     if span.forks != ring.forks:
         return  # the enter went to the parent's queue
-    if layout != NULL:
+    if layout != NULL and not abandoned:
         size += measure_filled(layout, call.event.data)
         size += measure_filled(layout.result, call.event.result)
     cdef Record *record = reserve(size) if unlikely(size > span.promised) else NULL

@@ -16,6 +16,13 @@ from .machine cimport (
 from .structs cimport NOT_PLAIN, SOURCED, Binding, Entry, HandlerList
 
 
+cdef extern from *:
+    """
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE inline __attribute__((always_inline))
+    """
+
+
 ctypedef int (*Several)(Cell *, const void *, Reader *) noexcept nogil
 
 
@@ -44,10 +51,15 @@ cdef inline void unpin(Frame *frame) noexcept nogil:
     store_pointer(&frame.pinned, NULL)
 
 
-cdef inline void describe(sb_event *event, const Cell *cell, const void *data) noexcept nogil:
+cdef inline void describe(sb_event *event, const Cell *cell, const void *data,
+                          const Foreign *foreign) noexcept nogil:
     memcpy(event, &cell.event_size, 16)
     event.data = data
     event.name = cell.name
+    event.native = NULL
+    if foreign != NULL:
+        event.native = foreign.native
+        event.flags = foreign.flags
 
 
 cdef inline void describe_instant(Reader *reader, const Cell *cell,
@@ -63,7 +75,7 @@ cdef int emit_to_several(Cell *cell, const void *data, Reader *reader) noexcept 
     cdef HandlerList *handlers = pin(frame, cell)
     if handlers == NULL or not handlers.plain:
         unpin(frame)
-        return dispatch.emit(cell, data)
+        return dispatch.emit(cell, data, NULL)
     cdef const Entry *entry = handlers.entries
     cdef const Entry *end = entry + handlers.inline_count
     cdef Binding *binding
@@ -84,14 +96,14 @@ cdef inline int emit_without_solo(Cell *cell, const void *data) noexcept nogil:
     cdef void *binding = load_pointer(<void **>&cell.solo_queued)
     cdef Reader *reader = cached_reader()
     if unlikely(is_busy(reader)):
-        return dispatch.emit(cell, data)
+        return dispatch.emit(cell, data, NULL)
     if binding == NULL:
         # Not inlined, or its registers would be saved on the other paths too.
         return (<Several>opaque(<void *>emit_to_several))(cell, data, reader)
     pin_binding(&reader.frames[0], <Binding *>binding)
     if unlikely(load_pointer(<void **>&cell.solo_queued) != binding):
         unpin(&reader.frames[0])
-        return dispatch.emit(cell, data)
+        return dispatch.emit(cell, data, NULL)
     return enqueue_solo(cell, data, reader, <Binding *>binding)
 
 
@@ -103,39 +115,43 @@ cdef int emit(Cell *cell, const void *data) noexcept nogil:
         return emit_without_solo(cell, data)
     cdef Reader *reader = cached_reader()
     if unlikely(is_busy(reader)):
-        return dispatch.emit(cell, data)
+        return dispatch.emit(cell, data, NULL)
     pin_binding(&reader.frames[0], binding)
     if unlikely(solo_of(cell) != binding):
         unpin(&reader.frames[0])
-        return dispatch.emit(cell, data)
+        return dispatch.emit(cell, data, NULL)
     describe_instant(reader, cell, data)
     binding.function(&reader.instant, binding.user)
     unpin(&reader.frames[0])
     return SB_OK
 
 
-cdef int enter(Cell *cell, const void *data, OpenSpan *span) noexcept nogil:
+cdef inline int open_span(Cell *cell, const void *data, OpenSpan *span,
+                          const Foreign *foreign) noexcept nogil:
     if unlikely(span == NULL):
-        return dispatch.enter(cell, data, span)
+        return dispatch.enter(cell, data, span, foreign)
     if cell == NULL or not is_live(cell):
         span.cell = NULL
         return SB_OK
     cdef Binding *binding = solo_of(cell)
     cdef Reader *reader = cached_reader()
     if unlikely(binding == NULL) or unlikely(is_busy(reader)):
-        return dispatch.enter(cell, data, span)
+        return dispatch.enter(cell, data, span, foreign)
+    if unlikely(cell.flags & SOURCED):
+        add64(&cell.open_spans, 1)  # first, as in `dispatch`
     pin_binding(&reader.frames[0], binding)
     span.epoch = load64(&cell.domain.board.epoch)  # finalize clears `solo` before it changes this
     if unlikely(solo_of(cell) != binding):
         unpin(&reader.frames[0])
-        return dispatch.enter(cell, data, span)
-    if unlikely(cell.flags & SOURCED):
-        add64(&cell.open_spans, 1)
+        if cell.flags & SOURCED:
+            dispatch.exit_no_longer_owed(cell)
+        return dispatch.enter(cell, data, span, foreign)
     cdef sb_event event
     reader.instant.correlation += EXPRESS_STRIDE
     span.cell = cell
     span.data = data
-    span.correlation = event.correlation = reader.instant.correlation
+    span.correlation = reader.instant.correlation if foreign == NULL else foreign.correlation
+    event.correlation = span.correlation
     span.count = 1
     span.queued_count = 0
     span.spill = NULL
@@ -143,7 +159,7 @@ cdef int enter(Cell *cell, const void *data, OpenSpan *span) noexcept nogil:
     span.local[0].entry.serial = binding.given_serial
     span.local[0].slot = 0
     span.local[0].flags = binding.flags
-    describe(&event, cell, data)
+    describe(&event, cell, data, foreign)
     event.site = SB_ENTER
     event.result = NULL
     event.slot = &span.local[0].slot
@@ -152,23 +168,24 @@ cdef int enter(Cell *cell, const void *data, OpenSpan *span) noexcept nogil:
     return SB_OK
 
 
-cdef int leave(OpenSpan *span, const void *result) noexcept nogil:
+cdef inline int close_span(OpenSpan *span, const void *result,
+                           const Foreign *foreign) noexcept nogil:
     if unlikely(span == NULL):
-        return dispatch.leave(span, result)
+        return dispatch.leave(span, result, foreign)
     cdef Cell *cell = span.cell
     if cell == NULL:
         return SB_OK
     cdef Reader *reader = cached_reader()
     if (unlikely(is_busy(reader)) or unlikely(span.count != 1) or unlikely(span.spill != NULL)
             or unlikely(span.local[0].flags & NOT_PLAIN)):
-        return dispatch.leave(span, result)
+        return dispatch.leave(span, result, foreign)
     cdef sb_event event
     span.cell = NULL
     cdef Binding *binding = span.local[0].entry.binding
     pin_binding(&reader.frames[0], binding)
     if (likely(load64(&binding.serial) == span.local[0].entry.serial)
             and likely(load64(&cell.domain.board.epoch) == span.epoch)):
-        describe(&event, cell, span.data)
+        describe(&event, cell, span.data, foreign)
         event.site = SB_EXIT
         event.correlation = span.correlation
         event.result = result
@@ -178,3 +195,20 @@ cdef int leave(OpenSpan *span, const void *result) noexcept nogil:
     if unlikely(cell.flags & SOURCED):
         dispatch.exit_no_longer_owed(cell)
     return SB_OK
+
+
+cdef int enter(Cell *cell, const void *data, OpenSpan *span) noexcept nogil:
+    return open_span(cell, data, span, NULL)
+
+
+cdef int leave(OpenSpan *span, const void *result) noexcept nogil:
+    return close_span(span, result, NULL)
+
+
+cdef int enter_foreign(Cell *cell, const void *data, OpenSpan *span,
+                       const Foreign *foreign) noexcept nogil:
+    return open_span(cell, data, span, foreign)
+
+
+cdef int leave_foreign(OpenSpan *span, const void *result, const Foreign *foreign) noexcept nogil:
+    return close_span(span, result, foreign)

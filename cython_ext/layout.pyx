@@ -5,8 +5,8 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, strcmp, strdup, strlen
 
 from switchboard_api cimport (
-    SB_BOOL, SB_INDIRECT, SB_INT8, SB_INT64, SB_INVALID, SB_LIMIT, SB_MAX_NAME, SB_OK, SB_OUTPUT,
-    SB_STRING, SB_STRUCT, SB_UINT64, sb_field,
+    SB_BOOL, SB_INDIRECT, SB_INT8, SB_INT64, SB_INVALID, SB_LIMIT, SB_MAX_NAME, SB_NUMBER, SB_OK,
+    SB_OUTPUT, SB_STRING, SB_STRUCT, SB_UINT64, sb_field,
 )
 from .machine cimport strnlen
 from .status cimport fail, out_of_memory
@@ -18,7 +18,7 @@ cdef enum:
     MAX_SIZE = 1 << 20
     MAX_ELEMENTS = 1 << 30  # keeps a garbage counter from overflowing a size
 
-cdef uint32_t[16] SIZES = [0, 1, 2, 4, 8, 1, 2, 4, 8, 1, 4, 8, 8, 8, 1, 0]  # by type
+cdef uint32_t[17] SIZES = [0, 1, 2, 4, 8, 1, 2, 4, 8, 1, 4, 8, 8, 8, 1, 0, 16]  # by type
 
 
 cdef bint is_integer(uint32_t type) noexcept nogil:
@@ -31,7 +31,7 @@ cdef int compile_field(const sb_field *declared, Field *field, int depth,
     cdef int status
     if name == NULL or not 0 < strnlen(name, SB_MAX_NAME + 1) <= SB_MAX_NAME:
         return fail(SB_INVALID, "a field needs a name of 1 to %u bytes", SB_MAX_NAME)
-    if not SB_INT8 <= declared.type <= SB_STRUCT:
+    if not SB_INT8 <= declared.type <= SB_NUMBER:
         return fail(SB_INVALID, "field '%s' has the unknown type %u", name, declared.type)
     if declared.flags not in (0, SB_INDIRECT, SB_INDIRECT | SB_OUTPUT):
         return fail(SB_INVALID, "field '%s' has the invalid flags %u", name, declared.flags)

@@ -9,7 +9,8 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, strcmp, strlen
 
 from switchboard_api cimport (
-    SB_BOOL, SB_CHAR, SB_DOUBLE, SB_FLOAT, SB_INDIRECT, SB_INT64, SB_OUTPUT, SB_STRING, SB_STRUCT,
+    SB_BOOL, SB_CHAR, SB_DOUBLE, SB_FLOAT, SB_INDIRECT, SB_INT64, SB_NUMBER, SB_OUTPUT, SB_STRING,
+    SB_STRUCT, SB_UINT64, sb_number,
 )
 from .layout cimport (
     Cursor, copy_payload, element_count, free_layout, measure, measure_filled, read_integer,
@@ -100,6 +101,7 @@ cdef class Memory:
 
 
 cdef object read_element(Memory memory, const Field *field, const char *at):
+    cdef sb_number number
     cdef float single
     cdef double real
     cdef const char *string
@@ -110,6 +112,13 @@ cdef object read_element(Memory memory, const Field *field, const char *at):
     if field.type == SB_STRING:
         memcpy(&string, at, sizeof(string))
         return text(string, strlen(string)) if string != NULL else None
+    if field.type == SB_NUMBER:
+        memcpy(&number, at, sizeof(number))
+        if number.type == SB_DOUBLE:
+            return number.real
+        if number.type == SB_INT64:
+            return number.int64
+        return <object>number.uint64 if number.type == SB_UINT64 else None
     if field.type == SB_FLOAT:
         memcpy(&single, at, sizeof(single))
         return single

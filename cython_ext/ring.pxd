@@ -14,7 +14,7 @@ cdef enum:
     MAX_RECORD = 4 << 20
 
     # Record.flags, beside SB_PYOBJECT: an exit that only closes its span, and calls nobody.
-    CANCELLED = 2
+    CANCELLED = 0x8000
 
 
 cdef struct Record:

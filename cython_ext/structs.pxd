@@ -254,6 +254,12 @@ cdef struct OpenSpan:  # what is inside an sb_span
     Recipient local[LOCAL_RECIPIENTS]
 
 
+cdef struct Foreign:  # what a runtime that has callbacks of its own adds to an event
+    uint64_t correlation  # of a span
+    const void *native
+    uint16_t flags
+
+
 cdef struct Call:  # one event on its way to its handlers, on the dispatching thread's stack
     sb_event event
     Cell *cell

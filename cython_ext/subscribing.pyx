@@ -54,10 +54,14 @@ cdef int choose_cells(Choice *choice, const Selector *selector, bint lenient) no
     return select(choice.domain, selector, lenient, &choice.cells)
 
 
-cdef int choose_existing(Choice *choice, uint64_t subscriber,
-                         const Selector *selector) noexcept nogil:
+cdef int choose_existing(Choice *choice, uint64_t subscriber, const Selector *selector,
+                         bint or_growing) noexcept nogil:
     cdef int status = choose(choice, subscriber, selector)
-    return status if status != SB_OK else choose_cells(choice, selector, False)
+    if status != SB_OK:
+        return status
+    return choose_cells(
+        choice, selector, or_growing and choice.domain != NULL and choice.domain.flags & GROWS
+    )
 
 
 cdef bint is_steered(const Choice *choice) noexcept nogil:
@@ -337,11 +341,11 @@ cdef int unregister(uint64_t subscriber, const Selector *selector, Identity iden
 cdef int set_enabled(uint64_t subscriber, const Selector *selector, bint enabled) noexcept nogil:
     cdef Choice choice = Choice(NULL, NULL, Cells(NULL, 0, 0))
     lock_table()
-    cdef int status = choose_existing(&choice, subscriber, selector)
+    cdef int status = choose_existing(&choice, subscriber, selector, True)
     if status == SB_OK and enabled and is_steered(&choice):
         status = ask_first(&choice, subscriber, True)
         if status == SB_OK:
-            status = choose_existing(&choice, subscriber, selector)
+            status = choose_existing(&choice, subscriber, selector, True)
     if status == SB_OK:
         status = set_muted(subscriber, choice.domain, selector, &choice.cells, not enabled)
     return conclude(&choice, status)
@@ -353,7 +357,7 @@ cdef int is_enabled(uint64_t subscriber, const Selector *selector) noexcept nogi
     cdef bint enabled = True
     cdef size_t i
     lock_table()
-    cdef int status = choose_existing(&choice, subscriber, selector)
+    cdef int status = choose_existing(&choice, subscriber, selector, False)
     for i in range(choice.cells.count):
         enabled &= not is_muted(subscriber, choice.cells.items[i])
     unlock_table()

@@ -64,10 +64,11 @@ class Link:
         *,
         queued: bool,
         always: Collection[str],
+        pending: bool,
     ) -> Domain:
         is_new = self.directory.find(name) is None
         domain = self.directory.add(
-            name, callbacks, layouts, queued=queued, sourced=True, always=always
+            name, callbacks, layouts, queued=queued, sourced=True, always=always, grows=pending
         )
         self.domains[name] = domain
         if is_new:
@@ -141,6 +142,12 @@ class Link:
                     self._disconnect()
                     raise
 
+    def drop_if_lost(self) -> None:
+        with self.step():
+            if self.connected and not self.source.is_still_connected():
+                self.announced = False  # tools will hear `attached`, and can restore their state
+                self._disconnect()
+
     def _update(self, domain: str, more: frozenset[int]) -> None:
         wanted = {name: each._handle.wanted() for name, each in self.domains.items()}
         if more:
@@ -174,7 +181,9 @@ class Attachments:
             raise ArgumentValueError("a source needs a name")
         with _lock:
             link = self._links.get(name)
-            if link is None and isinstance(source, Source):
+            if link is not None and options:
+                link.source.configure(**options)
+            elif link is None and isinstance(source, Source):
                 link = self._open(name, source)
             elif link is None:
                 link = self._open(name, _named.get(name) or make_source(name, options))
@@ -184,7 +193,7 @@ class Attachments:
                 f"{name} was initialized before this process was forked, so it is inert here: "
                 "start the process with the 'spawn' method instead"
             )
-        self._table.reconcile(False, _NO_LIMIT)
+        self._table.reconcile(link.is_wanted and not link.connected, _NO_LIMIT)
         return link.source
 
     def _open(self, name: str, source: Source) -> Link:
@@ -234,6 +243,8 @@ class Attachments:
                 return False
             for link in links:
                 try:
+                    if strict:
+                        link.drop_if_lost()
                     link.follow()
                 except SourceError as error:
                     if strict and link.is_wanted:

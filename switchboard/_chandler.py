@@ -12,7 +12,12 @@ import attrs
 from ._arguments import as_integer, kind_of
 from ._core.errors import ArgumentTypeError, ArgumentValueError
 
-_SIGNATURE = "void (const sb_event *, void *)"
+# Each kind's type, and which of its arguments are pointers. The others are 32-bit integers.
+_SIGNATURES = {
+    "switchboard": ("void (const sb_event *, void *)", "pp"),
+    "cupti": ("void (void *, CUpti_CallbackDomain, CUpti_CallbackId, const void *)", "piip"),
+    "kineto": ("void (CUpti_CallbackDomain, CUpti_CallbackId, const void *)", "iip"),
+}
 _CDATA = ctypes.c_int.__mro__[-2]
 _BYREF = type(ctypes.byref(ctypes.c_int()))
 
@@ -24,8 +29,16 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 )
 
 
-def _wrong_type(found: str) -> ArgumentTypeError:
-    return ArgumentTypeError(f"a C handler must have the type {_SIGNATURE}, not {found}")
+# What the adapters get as user data. One for each function and argument, so that equal
+# handlers are the same handler.
+_foreign_callbacks: dict[tuple[int, int], ctypes.Array[ctypes.c_void_p]] = {}
+
+
+@attrs.frozen
+class _Function:
+    address: int
+    shape: str | None = None  # as in _SIGNATURES; None if it declares none
+    spelling: str = ""
 
 
 def _cffi(value: object) -> Any:
@@ -42,42 +55,48 @@ def _is_capsule(value: object) -> bool:
     return kind_of(value) == "PyCapsule"
 
 
-def _is_pointer(ctype: Any) -> bool:
-    return isinstance(ctype, type) and issubclass(ctype, ctypes.c_void_p | ctypes._Pointer)
+def _ctypes_shape(ctype: Any) -> str:
+    if not isinstance(ctype, type):
+        return "?"
+    if issubclass(ctype, ctypes.c_void_p | ctypes._Pointer):
+        return "p"
+    return "i" if issubclass(ctype, ctypes.c_int | ctypes.c_uint) else "?"
 
 
-def _from_ctypes(function: Any) -> int:
+def _from_ctypes(function: Any) -> _Function:
+    address = ctypes.cast(function, ctypes.c_void_p).value or 0
     arguments, result = function.argtypes, function.restype
     if result is ctypes.c_int and not hasattr(type(function), "_argtypes_"):
         result = None  # a library's function, whose result nobody has declared
-    fits = arguments is None or (len(arguments) == 2 and all(map(_is_pointer, arguments)))
-    if result is not None or not fits:
-        names = ", ".join(each.__name__ for each in arguments or ())
-        raise _wrong_type(f"{getattr(result, '__name__', 'void')} ({names})")
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
+    if arguments is None and result is None:
+        return _Function(address)
+    names = ", ".join(each.__name__ for each in arguments or ())
+    shape = "".join(map(_ctypes_shape, arguments)) if result is None else "?"
+    return _Function(address, shape, f"{getattr(result, '__name__', 'void')} ({names})")
 
 
-def _from_cffi(ffi: Any, function: Any) -> int:
+def _from_cffi(ffi: Any, function: Any) -> _Function:
     ctype = ffi.typeof(function)
-    if not (
-        ctype.kind == "function"
-        and ctype.result.kind == "void"
-        and [each.kind for each in ctype.args] == ["pointer", "pointer"]
-        and not ctype.ellipsis
-    ):
-        raise _wrong_type(ctype.cname)
-    return int(ffi.cast("uintptr_t", function))
+    if ctype.kind != "function" or ctype.result.kind != "void" or ctype.ellipsis:
+        return _Function(0, "?", ctype.cname)
+    shape = "".join(
+        "p" if each.kind == "pointer"
+        else "i" if ffi.sizeof(each) == 4 and each.kind != "struct" and each.cname != "float"
+        else "?"
+        for each in ctype.args
+    )  # fmt: skip
+    return _Function(int(ffi.cast("uintptr_t", function)), shape, ctype.cname)
 
 
-def _from_capsule(capsule: object) -> int:
+def _from_capsule(capsule: object) -> _Function:
     """Cython and scipy name a capsule after its function's type. Other names say nothing."""
     name = _capsule_name(capsule)
+    address = _capsule_pointer(capsule, name)
     declared = re.fullmatch(r"([^(]*)\((.*)\)\s*", (name or b"").decode(errors="replace"))
-    if declared:
-        arguments = declared[2].split(",")
-        if declared[1].strip() != "void" or ["*" in each for each in arguments] != [True, True]:
-            raise _wrong_type(declared[0])
-    return _checked_as_code(_capsule_pointer(capsule, name))
+    if not declared:
+        return _Function(_checked_as_code(address))
+    shape = "".join("p" if "*" in each else "i" for each in declared[2].split(","))
+    return _Function(address, shape if declared[1].strip() == "void" else "?", declared[0])
 
 
 def _checked_as_code(address: int) -> int:
@@ -92,25 +111,29 @@ def _checked_as_code(address: int) -> int:
     raise ArgumentValueError(f"{address:#x} is not a function: no code is mapped there")
 
 
-def _function_address(function: Any) -> int:
+def _inspect(function: Any) -> _Function:
     if hasattr(function, "native_name"):  # numba's cfunc
         function = function.ctypes
-    if function is None:
-        address = 0
-    elif isinstance(function, ctypes._CFuncPtr):  # type: ignore[attr-defined]
-        address = _from_ctypes(function)
-    elif isinstance(function, ctypes.c_void_p):
-        address = _checked_as_code(function.value or 0)
-    elif _is_capsule(function):
-        address = _from_capsule(function)
-    elif ffi := _cffi(function):
-        address = _from_cffi(ffi, function)
-    else:
-        wanted = "a CHandler takes a ctypes, cffi or numba function, a capsule or an address"
-        address = _checked_as_code(as_integer(function, wanted))
-    if address == 0:
-        raise ArgumentValueError("the C function is null")
-    return address
+    if isinstance(function, ctypes._CFuncPtr):  # type: ignore[attr-defined]
+        return _from_ctypes(function)
+    if function is None or isinstance(function, ctypes.c_void_p):
+        return _Function(_checked_as_code(getattr(function, "value", None) or 0))
+    if _is_capsule(function):
+        return _from_capsule(function)
+    if ffi := _cffi(function):
+        return _from_cffi(ffi, function)
+    wanted = "a CHandler takes a ctypes, cffi or numba function, a capsule or an address"
+    return _Function(_checked_as_code(as_integer(function, wanted)))
+
+
+def _kind_of_function(function: _Function, signature: str | None) -> str:
+    if signature is not None and signature not in _SIGNATURES:
+        raise ArgumentValueError(f"signature must be one of {list(_SIGNATURES)}, not {signature!r}")
+    for name, (_, shape) in _SIGNATURES.items():
+        if signature in (None, name) and function.shape in (None, shape):
+            return name
+    wanted = _SIGNATURES[signature or "switchboard"][0]
+    raise ArgumentTypeError(f"a C handler must have the type {wanted}, not {function.spelling}")
 
 
 def _data_address(data: Any) -> int:
@@ -134,19 +157,28 @@ def _data_address(data: Any) -> int:
 class CHandler:
     """A C function `void (const sb_event *, void *user)`. It runs without touching the GIL.
 
+    With `signature="cupti"` or `"kineto"` it is a callback written for those, and is called for
+    the `cuda` domains. A function that declares its type needs no `signature`.
+
     Both arguments are kept alive for as long as the function can be called. Two with the same
     addresses are the same handler.
     """
 
     function: object = attrs.field(eq=False)
     user_data: object = attrs.field(default=None, eq=False)
-    address: int = attrs.field(
-        init=False,
-        repr=hex,
-        default=attrs.Factory(lambda self: _function_address(self.function), takes_self=True),
-    )
-    _user_address: int = attrs.field(
-        init=False,
-        repr=False,
-        default=attrs.Factory(lambda self: _data_address(self.user_data), takes_self=True),
-    )
+    signature: str | None = attrs.field(default=None, eq=False, kw_only=True)
+    _identity: tuple[int, int] = attrs.field(init=False, repr=False)
+
+    def __attrs_post_init__(self) -> None:
+        function = _inspect(self.function)
+        signature = _kind_of_function(function, self.signature)
+        if function.address == 0:
+            raise ArgumentValueError("the C function is null")
+        identity = function.address, _data_address(self.user_data)
+        if signature != "switchboard":
+            from ._core.cuda.adapters import ADAPTERS
+
+            kept = _foreign_callbacks.setdefault(identity, (ctypes.c_void_p * 2)(*identity))
+            identity = ADAPTERS[signature], ctypes.addressof(kept)
+        object.__setattr__(self, "signature", signature)
+        object.__setattr__(self, "_identity", identity)

@@ -10,7 +10,12 @@ from ._core.errors import SourceError, UnknownSourceError
 from ._source import Source
 
 _GROUP = "switchboard.sources"
-_BUILT_IN = {"opencl": "switchboard.sources.opencl._source:OpenCLSource"}
+_BUILT_IN = {
+    "cuda": "switchboard.sources.cuda._source:CudaSource",
+    "nvtx": "switchboard.sources._nvtx:NvtxSource",
+    "opencl": "switchboard.sources.opencl._source:OpenCLSource",
+    "torch": "switchboard.sources.torch._source:TorchSource",
+}
 
 
 def make_source(name: str, options: dict[str, Any]) -> Source:

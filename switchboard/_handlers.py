@@ -35,7 +35,7 @@ def identify(handler: object) -> tuple[tuple[int, int], bool]:
     from ._chandler import CHandler
 
     if isinstance(handler, CHandler):
-        return (handler.address, handler._user_address), True
+        return handler._identity, True
     raise ArgumentTypeError(f"a handler must be callable or a CHandler, not {kind_of(handler)}")
 
 

@@ -14,9 +14,15 @@ _TYPES = {
     "b": 1, "h": 2, "i": 3, "l": 4, "q": 4, "B": 5, "H": 6, "I": 7, "L": 8, "Q": 8,
     "?": 9, "f": 10, "d": 11, "P": 12, "Z": 12, "O": 12, "z": 13, "c": 14,
 }  # fmt: skip
-_POINTER, _STRING, _STRUCT = 12, 13, 15
+_POINTER, _STRING, _STRUCT, _NUMBER = 12, 13, 15, 16
 _INDIRECT, _OUTPUT = 1, 2
 _MAX_DEPTH, _MAX_SIZE = 8, 1 << 20
+
+
+class Number(Structure):
+    """An sb_number, which handlers see as an int, a float or None."""
+
+    _fields_ = [("type", c_uint32), ("value", ctypes.c_uint64)]
 
 
 class _Field(Structure):
@@ -111,7 +117,9 @@ class _Builder:
                 raise ArgumentTypeError(f"field {name!r} is an array without elements")
             ctype = ctype._type_
         code = getattr(ctype, "_type_", None)
-        if isinstance(ctype, type) and issubclass(ctype, Structure | Union):
+        if ctype is Number:
+            field.type = _NUMBER
+        elif isinstance(ctype, type) and issubclass(ctype, Structure | Union):
             field.type = _STRUCT
             field.layout = self.keep(self.layout(ctype, depth + 1, in_union))
         elif isinstance(code, type) or hasattr(ctype, "_restype_"):

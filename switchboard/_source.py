@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from ._arguments import TIMEOUT, as_seconds
-from ._core.errors import StateError
+from ._core.errors import ArgumentValueError, StateError
 
 if TYPE_CHECKING:
     from ._arguments import Callbacks
@@ -54,6 +54,14 @@ class Source:
     def disconnect(self) -> None:
         """Stop emitting, and give the runtime back."""
 
+    def is_still_connected(self) -> bool:
+        """Asked at each re-enable. If False it is disconnected, and connected afresh."""
+        return True
+
+    def configure(self, **options: Any) -> None:
+        """The options of a repeated `attach`. Those of the first go to the constructor."""
+        raise ArgumentValueError(f"the source {self.name!r} cannot change its options {options}")
+
     def survives_fork(self) -> bool:
         """Asked in a forked child. If False the source is inert there, and takes no more steps."""
         return True
@@ -70,9 +78,15 @@ class Source:
         layouts: Layouts | None = None,
         queued: bool = True,
         always: Collection[str] = (),
+        pending: bool = False,
     ) -> Domain:
-        """For `open`. The `always` callbacks fire even inside a handler of a source's event."""
-        return self._attached().add_domain(name, callbacks, layouts, queued=queued, always=always)
+        """For `open`. The `always` callbacks fire even inside a handler of a source's event.
+
+        `pending` is the default of that option, for a domain that grows as the program runs.
+        """
+        return self._attached().add_domain(
+            name, callbacks, layouts, queued=queued, always=always, pending=pending
+        )
 
     # For users
 

@@ -101,6 +101,10 @@ class Listener:
         if not -(2**31) <= priority < 2**31:
             raise LimitError(f"priority {priority} is past the limit of 32 bits")
         name, terms = self._select(domain, callback)
+        if native and getattr(handler, "signature", "") != "switchboard" and name[:5] != b"cuda.":
+            raise ArgumentValueError(
+                f"a callback written for CUPTI or Kineto needs a cuda domain, not {name.decode()!r}"
+            )
         registration = Registration(self._table, f"{name_of(handler)} by {self._name}")
         if weak and callable(handler):
             handler = weakly(handler, registration._number)

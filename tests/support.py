@@ -31,9 +31,25 @@ def compile_library(source, output, *flags):
     return output
 
 
+def check_cpp(lines, *flags):
+    """Static assertions."""
+    command = ["c++", "-std=c++17", "-fsyntax-only", f"-I{switchboard.get_include()}", *flags]
+    done = subprocess.run(
+        [*command, "-xc++", "-"], input="\n".join(lines), capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr[:4000]
+
+
+def same_offsets(c_name, layout):
+    for name, ctype in layout._fields_:
+        place = f"offsetof({c_name}, {name}) == {getattr(layout, name).offset}"
+        yield f"static_assert({place} && sizeof({c_name}::{name}) == {ctypes.sizeof(ctype)});"
+
+
 def run_python(script, *arguments, status=0, timeout=120, **variables):
     """Run a script that may import this module. A hang fails by the timeout."""
-    inherited = {name: value for name, value in os.environ.items() if name != "OPENCL_LAYERS"}
+    hooks = "OPENCL_LAYERS", "NVTX_INJECTION64_PATH"
+    inherited = {name: value for name, value in os.environ.items() if name not in hooks}
     done = subprocess.run(
         [sys.executable, "-X", "faulthandler", "-c", textwrap.dedent(script), *map(str, arguments)],
         env={**inherited, "PYTHONPATH": str(TESTS), **variables},

@@ -1,11 +1,16 @@
-"""Each Python example runs, with the C example before it, and prints the text after it."""
+"""Each Python example runs, with the C example before it, and prints the text after it.
+
+Blocks marked `py` need a GPU, and tests/gpu has their scenarios.
+"""
 
 import re
+import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
-from support import ROOT, compile_library
+from support import ROOT, compile_library, run_python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -21,15 +26,26 @@ def examples():
                 )
 
 
+@pytest.fixture(scope="module")
+def plugins(tmp_path_factory):
+    """A folder into which the example source has been installed."""
+    folder = tmp_path_factory.mktemp("plugins")
+    project = shutil.copytree(ROOT / "docs/examples/gc_source", folder / "project")
+    pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-build-isolation"]
+    subprocess.run([*pip, "--target", folder / "site", project], check=True, capture_output=True)
+    return folder / "site"
+
+
 @pytest.mark.parametrize(("c", "python", "output"), list(examples()))
-def test_example(c, python, output, tmp_path):
+def test_example(c, python, output, plugins, tmp_path, monkeypatch):
+    for optional in re.findall(r"^import (torch|nvtx)$", python, re.M):
+        if not find_spec(optional):
+            pytest.skip(f"needs {optional}")
     if c:
         (tmp_path / "example.c").write_text(c)
         compile_library(tmp_path / "example.c", tmp_path / "example.so")
-    done = subprocess.run(
-        [sys.executable, "-c", python], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert (done.returncode, done.stdout) == (0, output), done.stderr
+    monkeypatch.chdir(tmp_path)
+    assert run_python(python, PYTHONPATH=str(plugins)).stdout == output
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

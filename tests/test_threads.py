@@ -84,12 +84,12 @@ def test_python_handlers_get_every_pair_from_native_threads(board, query, native
 
 def test_correlations_are_unique_across_paths_and_reused_threads(board, db, native):
     size = 3 * 4 * 30_000
-    log = (ctypes.c_uint64 * (1 + 7 * size))()
+    log = (ctypes.c_uint64 * (1 + 8 * size))()
     board.register("db", ALL, CHandler(native.lib.record, log))
     board.register("db", "quit", native.counting(ctypes.c_long()))
     for name in ("query", "quit", "query"):
         native.lib.run_emitters(native.find(board, "db", name), 4, 30_000)
-    assert log[0] == len(set(log[3::7])) == size
+    assert log[0] == len(set(log[3::8])) == size
 
 
 def test_nothing_is_called_between_finalize_and_reenable(board, query, native, counter):

@@ -105,7 +105,7 @@ cdef void copy(sb_cl_call *call, const void *source, bint from_device, const voi
                bint to_device, uint64_t size, uint32_t blocking) noexcept nogil:
     cdef sb_device_copy payload = [
         RUNTIME, size, <uint64_t>source, <uint64_t>destination, first_argument(call), from_device,
-        to_device, blocking != 0,
+        to_device, blocking != 0, False, False,
     ]
     forward_in_span(call, device_cell(SB_DEVICE_COPY), &payload)
 

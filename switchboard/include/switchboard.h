@@ -47,7 +47,10 @@ typedef uint64_t sb_subscriber;
 /* ---- Events ------------------------------------------------------------------------------- */
 
 enum { SB_ENTER = 1, SB_EXIT = 2, SB_INSTANT = 4 };
-enum { SB_PYOBJECT = 1 }; /* data and result are borrowed PyObject pointers; the GIL is held */
+enum {
+    SB_PYOBJECT = 1, /* data and result are borrowed PyObject pointers; the GIL is held */
+    SB_CUPTI = 2     /* native is an sb_cupti_data, of switchboard_cuda.h */
+};
 
 /* Valid until the handler returns. New fields are added at the end: check `size`. */
 typedef struct sb_event {
@@ -56,10 +59,11 @@ typedef struct sb_event {
     uint32_t callback;
     uint16_t site;
     uint16_t flags;
-    uint64_t correlation; /* unique, not ordered; shared by an enter and its exit */
+    uint64_t correlation; /* not ordered; shared by an enter and its exit */
     const void *data;
     const void *result; /* NULL except at an exit */
     uint64_t *slot;     /* this handler's own: zero at the enter, kept until the exit */
+    const void *native; /* the runtime's own view of the event, if a flag says so */
     const char *name;   /* the callback's */
 } sb_event;
 
@@ -80,8 +84,14 @@ enum {
     SB_POINTER, /* shown as an integer, never followed */
     SB_STRING,  /* const char *, terminated */
     SB_CHAR,    /* with a length or a counter: text, up to the first terminator */
-    SB_STRUCT   /* described by `layout` */
+    SB_STRUCT,  /* described by `layout` */
+    SB_NUMBER   /* an sb_number */
 };
+
+typedef struct sb_number {
+    uint32_t type; /* SB_INT64, SB_UINT64, SB_DOUBLE, or 0 for none */
+    union { int64_t int64; uint64_t uint64; double real; } value;
+} sb_number;
 
 enum {
     SB_INDIRECT = 1, /* the field is a pointer to the value or the array */
@@ -221,6 +231,8 @@ typedef struct sb_device_launch {
     uint64_t stream;
     uint64_t function;
     uint8_t auto_block; /* the runtime picks the block: `block` is all ones */
+    uint8_t graph;      /* of a whole graph: `grid` and `block` are zero */
+    uint8_t captured;   /* it was recorded into a graph, and nothing ran */
 } sb_device_launch;
 
 typedef struct sb_device_copy {
@@ -230,6 +242,8 @@ typedef struct sb_device_copy {
     uint64_t destination;
     uint64_t stream;
     uint8_t from_device, to_device, blocking;
+    uint8_t unified; /* the runtime works out the direction: the first two are zero */
+    uint8_t captured;
 } sb_device_copy;
 
 /* For alloc and free. An alloc's address is known at its exit. */

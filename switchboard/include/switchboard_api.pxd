@@ -1,5 +1,5 @@
 # switchboard.h for Cython. Put switchboard.get_include() on both the Cython and the C include path.
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 
 cdef extern from "switchboard.h":
@@ -13,9 +13,9 @@ cdef extern from "switchboard.h" nogil:
     enum:
         SB_OK, SB_UNFINISHED, SB_NOT_REGISTERED, SB_INVALID, SB_UNKNOWN_DOMAIN
         SB_UNKNOWN_CALLBACK, SB_CONFLICT, SB_LIMIT, SB_CLOSED, SB_SOURCE, SB_NO_MEMORY
-        SB_ENTER, SB_EXIT, SB_INSTANT, SB_PYOBJECT, SB_ONCE, SB_PENDING
+        SB_ENTER, SB_EXIT, SB_INSTANT, SB_PYOBJECT, SB_CUPTI, SB_ONCE, SB_PENDING
         SB_INT8, SB_INT16, SB_INT32, SB_INT64, SB_UINT8, SB_UINT16, SB_UINT32, SB_UINT64
-        SB_BOOL, SB_FLOAT, SB_DOUBLE, SB_POINTER, SB_STRING, SB_CHAR, SB_STRUCT
+        SB_BOOL, SB_FLOAT, SB_DOUBLE, SB_POINTER, SB_STRING, SB_CHAR, SB_STRUCT, SB_NUMBER
         SB_INDIRECT, SB_OUTPUT
         SB_DEVICE_LAUNCH, SB_DEVICE_COPY, SB_DEVICE_ALLOC, SB_DEVICE_FREE, SB_DEVICE_SYNC
         SB_DEVICE_CONTEXT_CREATED, SB_DEVICE_CONTEXT_DESTROYED
@@ -32,12 +32,19 @@ cdef extern from "switchboard.h" nogil:
         const void *data
         const void *result
         uint64_t *slot
+        const void *native
         const char *name
 
     ctypedef void (*sb_handler)(const sb_event *event, void *user) noexcept nogil
 
     ctypedef struct sb_span:
         pass
+
+    ctypedef struct sb_number:
+        uint32_t type
+        int64_t int64 "value.int64"
+        uint64_t uint64 "value.uint64"
+        double real "value.real"
 
     ctypedef struct sb_layout
 
@@ -112,12 +119,12 @@ cdef extern from "switchboard.h" nogil:
         uint64_t grid[3]
         uint64_t block[3]
         uint64_t shared, stream, function
-        uint8_t auto_block
+        uint8_t auto_block, graph, captured
 
     ctypedef struct sb_device_copy:
         const char *runtime
         uint64_t bytes, source, destination, stream
-        uint8_t from_device, to_device, blocking
+        uint8_t from_device, to_device, blocking, unified, captured
 
     ctypedef struct sb_device_memory:
         const char *runtime

@@ -16,7 +16,7 @@ class _Launch(Structure):
         ("shared", c_uint64),
         ("stream", c_uint64),
         ("function", c_uint64),
-        ("auto_block", c_bool),
+        *((name, c_bool) for name in ("auto_block", "graph", "captured")),
     ]
     _result_ = c_int32
 
@@ -25,7 +25,10 @@ class _Copy(Structure):
     _fields_ = [
         ("runtime", c_char_p),
         *((name, c_uint64) for name in ("bytes", "source", "destination", "stream")),
-        *((name, c_bool) for name in ("from_device", "to_device", "blocking")),
+        *(
+            (name, c_bool)
+            for name in ("from_device", "to_device", "blocking", "unified", "captured")
+        ),
     ]
     _result_ = c_int32
 

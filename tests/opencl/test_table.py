@@ -1,33 +1,16 @@
 """Every function of the loader's table, against the real headers and through the layer."""
 
-import ctypes
 import re
-import subprocess
 from pathlib import Path
 
-from support import run_python
+from support import check_cpp, run_python, same_offsets
 
-import switchboard
 from switchboard.sources import _device
 from switchboard.sources.opencl import _layouts
 from switchboard.sources.opencl._functions import FUNCTIONS
 
 
-def compiles(tmp_path, lines):
-    source = tmp_path / "check.cpp"
-    source.write_text("\n".join(lines))
-    command = ["c++", "-std=c++17", "-fsyntax-only", f"-I{switchboard.get_include()}", source]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-
-
-def same_offsets(c_name, layout):
-    for name, ctype in layout._fields_:
-        place = f"offsetof({c_name}, {name}) == {getattr(layout, name).offset}"
-        yield f"static_assert({place} && sizeof({c_name}::{name}) == {ctypes.sizeof(ctype)});"
-
-
-def test_the_generated_declarations_fit_the_real_headers(system_headers, tmp_path):
+def test_the_generated_declarations_fit_the_real_headers(system_headers):
     """Direct3D's functions are only placeholders on Linux, and 3.1 is newer than some headers."""
     header = Path("/usr/include/CL/cl_icd.h").read_text()
     lines = [
@@ -51,10 +34,10 @@ def test_the_generated_declarations_fit_the_real_headers(system_headers, tmp_pat
             theirs = f"decltype(cl_icd_dispatch::{name})()"
             lines.append(f"static_assert(fits({theirs}, types<{', '.join(ours)}>()));")
     assert len(known) >= 149
-    compiles(tmp_path, lines)
+    check_cpp(lines)
 
 
-def test_python_and_c_agree_on_ids_and_payloads(system_headers, board, tmp_path):
+def test_python_and_c_agree_on_ids_and_payloads(system_headers, board):
     lines = ["#include <switchboard_opencl.h>"]
     for domain, prefix in (("opencl.resource", "SB_OPENCL"), ("device", "SB_DEVICE")):
         lines += [
@@ -65,7 +48,7 @@ def test_python_and_c_agree_on_ids_and_payloads(system_headers, board, tmp_path)
         lines += same_offsets(f"sb_{name}_args", layout)
     for layout in _device.LAYOUTS.values():
         lines += same_offsets(f"sb_device{layout.__name__.lower()}", layout)
-    compiles(tmp_path, [*lines, *same_offsets("sb_opencl_resource", _layouts.Resource)])
+    check_cpp([*lines, *same_offsets("sb_opencl_resource", _layouts.Resource)])
 
 
 def test_every_function_is_forwarded_whole_and_reported(libraries):

@@ -7,14 +7,14 @@ before the program has forked, or has set its own variables.
 
 import ctypes
 import os
-from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.util import find_spec
 from pathlib import Path
 
 from ..._core.errors import SourceError
 from ..._core.opencl import hook
+from .._environment import address_in, mapped_libraries, setting, shim_beside
 
-LAYER = Path(hook.__file__).with_name(f"layer{EXTENSION_SUFFIXES[0]}")
+LAYER = shim_beside(hook, "layer")
 _VARIABLE = "OPENCL_LAYERS"
 _INSTALL = (
     "install an OpenCL driver, such as Debian's pocl-opencl-icd or PyPI's "
@@ -35,11 +35,10 @@ def library_at(address: int) -> Path | None:
 
 def _opencl_libraries() -> tuple[set[Path], set[Path]]:
     """The loaders and the vendors' libraries that are mapped now."""
-    lines = os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines()
     found = set()
-    for path in {line.split(maxsplit=5)[-1] for line in lines if ".so" in line}:
+    for path in mapped_libraries():
         try:
-            library = ctypes.CDLL(path, os.RTLD_NOLOAD | os.RTLD_LAZY)
+            library = ctypes.CDLL(str(path), os.RTLD_NOLOAD | os.RTLD_LAZY)
         except OSError:
             continue  # a data file, or one that has been deleted
         for name in ("clGetExtensionFunctionAddress", "clIcdGetPlatformIDsKHR"):
@@ -111,17 +110,10 @@ def join_loaders() -> None:
     """On failure the environment is as it was."""
     if ":" in str(LAYER):
         raise SourceError(f"{_VARIABLE} cannot name {LAYER}: install to a path without a colon")
-    layer = ctypes.c_char.in_dll(ctypes.CDLL(str(LAYER)), "sb_opencl_layer")
-    hook.use_layer(ctypes.addressof(layer))
-    before = os.environ.get(_VARIABLE)
-    others = [path for path in (before or "").split(":") if path and path != str(LAYER)]
+    hook.use_layer(address_in(LAYER, "sb_opencl_layer"))
+    others = [
+        path for path in os.environ.get(_VARIABLE, "").split(":") if path not in ("", str(LAYER))
+    ]
     # First, because ocl-icd cuts the variable up in place, and a second loader sees only that.
-    os.environ[_VARIABLE] = ":".join([str(LAYER), *others])
-    try:
+    with setting(_VARIABLE, ":".join([str(LAYER), *others])):
         _check_loaders()
-    except BaseException:
-        if before is None:
-            del os.environ[_VARIABLE]
-        else:
-            os.environ[_VARIABLE] = before
-        raise

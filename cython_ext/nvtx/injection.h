@@ -1,0 +1,12 @@
+/* What the injection library and the Cython side share. It exports one, as sb_nvtx_injection. */
+#include "switchboard_nvtx.h"
+
+enum { SB_NVTX_DO_MARK, SB_NVTX_DO_PUSH, SB_NVTX_DO_POP, SB_NVTX_DO_START, SB_NVTX_DO_END };
+
+/* A start returns the range's id, and an end gets it. Equal domains are the same pointer. */
+typedef uint64_t (*sb_nvtx_hook)(int action, const sb_nvtx_data *data, uint64_t id);
+
+typedef struct {
+    void *hook;       /* atomic: NULL, or an sb_nvtx_hook */
+    uint64_t domains; /* atomic: how often one has been created, to see that calls get here */
+} sb_nvtx_injection_t;

@@ -1,0 +1,1 @@
+ADAPTERS: dict[str, int]

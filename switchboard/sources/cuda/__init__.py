@@ -1,0 +1,1 @@
+"""CUDA, as CUPTI's one subscriber."""

@@ -1,0 +1,42 @@
+"""Finding libcupti. A second copy beside the program's own would hear nothing, or fight it."""
+
+import os
+from pathlib import Path
+
+from ..._core.cuda import cupti
+from ..._core.errors import SourceError
+from .._environment import mapped_libraries
+
+NEEDS_DRIVER = "It needs an NVIDIA GPU, and a driver at least as new as itself: check nvidia-smi"
+
+
+def _find() -> Path:
+    mapped = mapped_libraries()
+    copies = [path for path in mapped if path.name.startswith("libcupti")]
+    majors = {path.name.split(".")[2] for path in mapped if path.name.startswith("libcudart.so.")}
+    if copies:  # of several, the one that goes with the program's runtime
+        return max(copies, key=lambda path: bool(majors.intersection(path.name.split("."))))
+    from cuda import pathfinder
+
+    try:
+        return Path(str(pathfinder.load_nvidia_dynamic_lib("cupti").abs_path))
+    except (pathfinder.DynamicLibNotFoundError, OSError):
+        raise SourceError(
+            "CUPTI was not found: install the extra cu12 or cu13 of callback-switchboard, import "
+            "a CUDA build of PyTorch first, or pass attach() the path as library="
+        ) from None
+
+
+def load_cupti(path: str | os.PathLike[str] | None) -> tuple[Path, int]:
+    """The library, and its version: 18 for 12.1 to 28 for 12.9, then 130000 and up."""
+    library = _find() if path is None else Path(path)
+    try:
+        cupti.load(os.fsencode(library))
+    except OSError as error:
+        raise SourceError(f"{library} cannot be used as CUPTI: {error}") from None
+    version = cupti.version()
+    if version == 0:  # from 13.5 on, even this needs the driver
+        raise SourceError(f"{library} does not answer. {NEEDS_DRIVER}")
+    if version < 18 or version >= 140000:
+        raise SourceError(f"{library} is CUPTI {version}: use the one from CUDA 12 or 13")
+    return library, version

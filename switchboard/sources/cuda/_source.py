@@ -1,0 +1,135 @@
+"""The `cuda` source."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from ..._arguments import TIMEOUT
+from ..._core.cuda import calls, cupti, hook, ledger, operations
+from ..._core.errors import ArgumentValueError
+from ..._source import Source, SourceStatus
+from .._device import LAYOUTS, add_device_domain
+from ._library import load_cupti
+from ._recipes import install_recipes
+from ._subscription import Subscription
+from ._tables import DOMAINS, Tables
+
+_EXIT_PATIENCE = 0.25  # seconds for calls in progress to end, before their exits are given up
+_RESOURCES = {
+    "context_created": "context_created",
+    "context_destroyed": "context_destroy_starting",
+    "module_loaded": "module_loaded",
+    "module_unloaded": "module_unload_starting",
+}
+
+
+class CudaSource(Source):
+    """With `takeover`, it finalizes CUPTI when another tool holds that, and subscribes."""
+
+    name = "cuda"
+
+    def __init__(
+        self, *, library: str | os.PathLike[str] | None = None, takeover: bool = False
+    ) -> None:
+        self._requested = library
+        self.takeover = takeover
+
+    def open(self) -> None:
+        self._library, self._version = load_cupti(self._requested)
+        tables = Tables(self._version // 10000 or 12)
+        domains = {}
+        for name, rows in tables.domains.items():
+            domains[DOMAINS[name]] = self.add_domain(
+                f"cuda.{name}",
+                {row.name: row.id for row in rows},
+                layouts={row.name: row.layout for row in rows},
+                always=[row.name for row in rows] if name in ("resource", "state") else (),
+            )
+        operations.install(add_device_domain(self))
+        self._driver_needs = install_recipes(tables.domains["driver"])
+        resource = domains[DOMAINS["resource"]]
+        self._resource_needs = {ours: resource[theirs].id for ours, theirs in _RESOURCES.items()}
+        self._subscription = Subscription(
+            self._version,
+            {
+                DOMAINS[name]: frozenset(row.id for row in rows)
+                for name, rows in tables.domains.items()
+            },
+        )
+        self._subscription.take(self.takeover)  # to find out now whether it can be had
+        self._subscription.release()
+        hook.install(domains)
+
+    def configure(self, **options: Any) -> None:
+        library = options.pop("library", None)
+        if options.keys() - {"takeover"} or library not in (None, self._requested):
+            raise ArgumentValueError("cuda is attached already, so only `takeover` can be changed")
+        self.takeover = options.get("takeover", self.takeover)
+
+    def connect(self) -> None:
+        self._subscription.cancel_finalize()
+        hook.set_connected(True)
+
+    def update(self, wanted: Mapping[str, frozenset[int]]) -> None:
+        device = {name for id, name in enumerate(LAYOUTS) if id in wanted["device"]}
+        ids = {number: wanted[f"cuda.{name}"] for name, number in DOMAINS.items()}
+        for name in device:
+            if name in _RESOURCES:
+                ids[DOMAINS["resource"]] |= {self._resource_needs[name]}
+            else:
+                ids[DOMAINS["driver"]] |= self._driver_needs[name]
+        self._subscription.deliver(ids, self.takeover)
+        self._forget_unwatched(device)
+
+    def disconnect(self) -> None:
+        hook.set_connected(False)
+        calls.wait_for_exits(_EXIT_PATIENCE)
+        self._subscription.finalize()
+        self._forget_unwatched(set())
+
+    def is_still_connected(self) -> bool:
+        return not self._subscription.is_lost()
+
+    def survives_fork(self) -> bool:
+        return False
+
+    def describe(self) -> SourceStatus:
+        number = self._version
+        return SourceStatus(
+            version=f"CUPTI {number // 10000}.{number // 100 % 100}.{number % 100}"
+            if number >= 10000
+            else f"CUPTI 12 (API {number})",
+            library=str(self._library),
+            last_status=self._subscription.last_status,
+            handle=cupti.handle() or None,
+        )
+
+    def reenable(self, *, takeover: bool = False) -> None:
+        with self._taking_over(takeover):
+            super().reenable()
+
+    @contextmanager
+    def suspended(
+        self, timeout: float | None = TIMEOUT, *, takeover: bool = False
+    ) -> Iterator[None]:
+        """CUPTI is free for another tool inside the block. `takeover` is for its end."""
+        with self._taking_over(takeover), super().suspended(timeout):
+            yield
+
+    @contextmanager
+    def _taking_over(self, takeover: bool) -> Iterator[None]:
+        before = self.takeover
+        self.takeover = before or takeover
+        try:
+            yield
+        finally:
+            if takeover:
+                self.takeover = before
+
+    def _forget_unwatched(self, device: set[str]) -> None:
+        """What we are no longer told of would go stale."""
+        if "free" not in device:
+            ledger.forget_allocations()
+        if not device & {"launch", "copy"}:
+            ledger.forget_captures()

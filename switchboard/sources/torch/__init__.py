@@ -1,0 +1,1 @@
+"""PyTorch's operators, through a dispatch mode."""

@@ -1,0 +1,71 @@
+"""The dispatch mode, and putting it on a thread. Importing this imports PyTorch."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import attrs
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from ..._core.callback import Callback
+from ..._domain import Domain
+
+
+@attrs.frozen(eq=False)
+class OperatorCall:
+    op: Any
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+
+class Mode(TorchDispatchMode):  # type: ignore[misc]
+    """It is pushed by hand, never entered: entering sets process-wide flags in stack order."""
+
+    supports_higher_order_operators = True
+
+    def __init__(self, domain: Domain) -> None:
+        super().__init__()
+        self.connected = False
+        self._domain = domain
+        self._callbacks: dict[object, Callback] = {}
+
+    @classmethod
+    def ignore_compile_internals(cls) -> bool:
+        """Otherwise torch.compile falls back to eager."""
+        return True
+
+    def __torch_dispatch__(
+        self, op: Any, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if not self.connected:
+            return op(*args, **kwargs)
+        callback = self._callbacks.get(op)
+        if callback is None:
+            callback = self._callbacks[op] = self._domain.add(_name_of(op))
+        if not callback.active:
+            return op(*args, **kwargs)
+        with callback.span(OperatorCall(op, args, kwargs)) as span:
+            span.result = result = op(*args, **kwargs)
+        return result
+
+    def set_on_this_thread(self, on: bool) -> None:
+        """At the bottom of the stack, so that other modes' `with` blocks still pair up."""
+        others = []
+        while torch._C._len_torch_dispatch_stack() and not _top_is_internal():
+            others.append(torch._C._pop_torch_dispatch_stack(None))
+        for mode in [self] * on + [mode for mode in reversed(others) if mode is not self]:
+            torch._C._push_on_torch_dispatch_stack(mode)
+
+
+def _top_is_internal() -> bool:
+    """Fake tensors and the like have places of their own, below every user's mode."""
+    top = torch._C._get_dispatch_stack_at(torch._C._len_torch_dispatch_stack() - 1)
+    return getattr(top, "_mode_key", None) is not None
+
+
+def _name_of(op: Any) -> str:
+    if isinstance(op, torch._ops.HigherOrderOperator):
+        return f"{op.namespace}.{op.name()}"
+    return str(op)
