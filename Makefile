@@ -32,7 +32,7 @@ bench: build $(VENV)/has-bench $(VENV)/has-cuda-headers
 lint: build $(VENV)/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(filter %.pyx %.pxd,$(NATIVE))
+	@PATH="$(abspath $(BIN)):$$PATH" cython-lint $(filter %.pyx %.pxd,$(NATIVE))
 	$(BIN)/mypy
 
 build: $(VENV)/built
