@@ -1,5 +1,4 @@
 import ctypes
-import gc
 
 import pytest
 from hypothesis import settings
@@ -17,13 +16,21 @@ def pytest_addoption(parser):
     )
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
-    report = yield
-    if report.skipped and item.config.getoption("--no-skips") and "gpu" not in item.keywords:
+def refuse_skip(node, report):
+    if report.skipped and node.config.getoption("--no-skips") and "gpu" not in node.keywords:
         report.outcome = "failed"
         report.longrepr = f"a skip is not allowed here: {report.longrepr[2]}"
     return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return refuse_skip(item, (yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return refuse_skip(collector, (yield))
 
 
 @pytest.fixture
@@ -63,10 +70,3 @@ def native(libraries):
 @pytest.fixture
 def counter():
     return ctypes.c_long()
-
-
-@pytest.fixture
-def without_gc():
-    gc.disable()
-    yield
-    gc.enable()

@@ -209,6 +209,8 @@ cdef void begin(uint32_t id, const sb_cupti_call *call, Operation *operation) no
     cdef uint64_t address = 0, size = 0
     if recipe.role == FREE:  # now: at the exit, another thread may have been given the address
         address = read(recipe, call, SUBJECT, 0)
+        if address == 0:
+            return  # cudaFree(0) frees nothing: it is how programs start CUDA
         size = look_up(ALLOCATIONS, address)
         write_down(ALLOCATIONS, address, 0)
     if not would_reach_anyone(cell):

@@ -149,12 +149,14 @@ def test_device_has_the_other_operations(listen, replay, recording):
         "copy": len(driver_exits(recording, "cuMemcpyHtoDAsync_v2", "cuMemcpyDtoDAsync_v2")),
         "sync": len(driver_exits(recording, "cuStreamSynchronize", "cuCtxSynchronize_v2")),
         "alloc": 19,
-        "free": 3,
+        "free": 2,  # and one of a null pointer, which is none
         "context_created": 1,
         "module_loaded": 30,
     }
     sizes, expected = {}, []
     for r in driver_exits(recording, "cuMemAlloc_v2", "cuMemFree_v2"):
+        if r["address"] == 0:
+            continue
         sizes[r["address"]] = r.get("bytes") or sizes[r["address"]]
         expected.append(("alloc" if "bytes" in r else "free", r["address"], sizes[r["address"]]))
     memory = [event for event in events if event.name in ("alloc", "free")]
