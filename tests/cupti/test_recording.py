@@ -149,7 +149,7 @@ def test_device_has_the_other_operations(listen, replay, recording):
         "copy": len(driver_exits(recording, "cuMemcpyHtoDAsync_v2", "cuMemcpyDtoDAsync_v2")),
         "sync": len(driver_exits(recording, "cuStreamSynchronize", "cuCtxSynchronize_v2")),
         "alloc": 19,
-        "free": 2,  # and one of a null pointer, which is none
+        "free": 1,  # two more are of a null pointer
         "context_created": 1,
         "module_loaded": 30,
     }
