@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from inspect import signature
 from pkgutil import resolve_name
 from typing import Any
 
 from ._arguments import with_suggestions
-from ._core.errors import SourceError, UnknownSourceError
+from ._core.errors import ArgumentTypeError, SourceError, UnknownSourceError
 from ._source import Source
 
 _GROUP = "switchboard.sources"
@@ -19,7 +20,12 @@ _BUILT_IN = {
 
 
 def make_source(name: str, options: dict[str, Any]) -> Source:
-    source = _factory(name)(**options)
+    factory = _factory(name)
+    try:
+        signature(factory).bind(**options)
+    except TypeError as error:
+        raise ArgumentTypeError(f"the source {name!r} {error}") from None
+    source = factory(**options)
     if not isinstance(source, Source):
         raise SourceError(f"the entry point {name!r} in {_GROUP} gave {source!r}, not a Source")
     return source

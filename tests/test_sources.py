@@ -246,6 +246,8 @@ def test_third_parties_are_found_through_the_entry_point(tmp_path):
         import sys, pytest, switchboard
         sys.path.append(sys.argv[1])
         board = switchboard.default()
+        with pytest.raises(switchboard.ArgumentTypeError, match="'runtime'.*'colour'"):
+            board.attach("runtime", colour=1)
         assert board.attach("runtime") is board.attach("runtime")
         with pytest.raises(switchboard.SourceError, match="another board"):
             switchboard.Switchboard().attach("runtime")

@@ -119,8 +119,8 @@ class Subscription:
 
     def _check(self, status: int) -> None:
         """An older library rejects the ids and domains that it does not have."""
-        self.last_status = status
-        if status not in (0, _INVALID_PARAMETER):
+        self.last_status = 0 if status == _INVALID_PARAMETER else status
+        if self.last_status:
             raise SourceError(f"CUPTI refuses to change a callback: {self._explain(status)}")
 
     def _explain(self, status: int) -> str:
