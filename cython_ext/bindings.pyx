@@ -15,7 +15,7 @@ from .ring cimport map_ring, ring
 from .selector cimport mix
 from .structs cimport (
     ALL_SITES, DOMAIN_DECIDES_QUEUED, FROM_SOURCE, MUTED, NOT_PLAIN, ONCE, PYTHON, QUEUED, QUEUES,
-    SHADOWED, SOURCED, SPENT, WEAK, Entry, make_room,
+    SHADOWED, SOURCED, SPENT, STACK, WEAK, Entry, make_room,
 )
 
 
@@ -71,7 +71,7 @@ cdef Member *member_of(Binding *binding) noexcept nogil:
 
 cdef uint32_t binding_flags(const Registration *registration, const Domain *domain) noexcept nogil:
     cdef uint32_t options = registration.options.flags
-    cdef uint32_t flags = options & (ALL_SITES | ONCE | PYTHON | QUEUED | WEAK)
+    cdef uint32_t flags = options & (ALL_SITES | ONCE | PYTHON | QUEUED | WEAK | STACK)
     if domain != NULL and options & DOMAIN_DECIDES_QUEUED and domain.flags & QUEUES:
         flags |= QUEUED
     if domain != NULL and domain.flags & SOURCED:
@@ -166,7 +166,8 @@ cdef void unbind(Binding *binding, bint hand_over) noexcept nogil:
     if twin != NULL:
         other = twin.entry.binding
         if (hand_over and not binding.flags & ONCE and other.flags == binding.flags
-                and twin.priority == member.priority):
+                and twin.priority == member.priority
+                and other.origin.options.stack == binding.origin.options.stack):
             let_go(other)
             hold(other.holder, binding)
             other.holder = holder

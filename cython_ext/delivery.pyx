@@ -71,6 +71,7 @@ cdef inline void deliver(const Record *record, Reader *reader, Frame *frame) noe
     call.event.result = record.result
     call.event.slot = &slot
     call.error = record.error
+    call.stack = record.stack
     call.python_event = NULL
     call.after = 0
     for i in range(record.count):

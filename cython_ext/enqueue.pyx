@@ -12,6 +12,7 @@ from .ring cimport (
 )
 from .screening cimport screen
 from .service cimport request_service
+from .stacks cimport copy_stack, measure_stack
 from .structs cimport ALL_SITES, ONCE, Entry, Layout
 
 
@@ -60,10 +61,11 @@ cdef void enqueue(const HandlerList *handlers, Call *call, Reader *reader, Frame
     cdef size_t count = handlers.queued_count, promised = 0, size, i
     cdef uint64_t time_ns = now()
     cdef Record *record = NULL
+    cdef size_t stack = measure_stack(handlers.queued_stack) if handlers.queued_stack else 0
     if span == NULL:
-        size = record_size(count, measure_filled(layout, call.event.data))
+        size = record_size(count, measure_filled(layout, call.event.data) + stack)
     else:
-        size = promised = record_size(count, measure(layout, call.event.data))
+        size = promised = record_size(count, measure(layout, call.event.data) + stack)
         if layout != NULL and layout.result != NULL:
             promised += padded(layout.result.size)
         add64(&ring.promised, promised)
@@ -96,15 +98,17 @@ cdef void enqueue(const HandlerList *handlers, Call *call, Reader *reader, Frame
 
     stamp(record, call.event.site, call.event.correlation, reader, time_ns)
     record.count = recipients
-    cdef Cursor cursor
+    cdef Cursor cursor = payload_room(record, count, size)
     if call.event.flags & SB_PYOBJECT:
         keep_objects(record, call)
     elif layout != NULL:
-        cursor = payload_room(record, count, size)
         record.data = copy_payload(layout, call.event.data, call.event.site != SB_ENTER, &cursor)
+    if stack:
+        record.stack = copy_stack(handlers.queued_stack, &cursor)
     commit_record(record, size)
     if span != NULL and span.count:
         span.queued_count = span.count
+        span.queued_stack = handlers.queued_stack
         span.promised = promised
         span.forks = ring.forks
     elif span != NULL:
@@ -157,6 +161,8 @@ cdef void enqueue_exit(OpenSpan *span, Call *call, Reader *reader, Frame *frame,
     if layout != NULL and not abandoned:
         size += measure_filled(layout, call.event.data)
         size += measure_filled(layout.result, call.event.result)
+    if span.queued_stack:
+        size += measure_stack(span.queued_stack)
     cdef Record *record = reserve(size) if unlikely(size > span.promised) else NULL
     if record == NULL:
         size = min(size, <size_t>span.promised)
@@ -175,4 +181,6 @@ cdef void enqueue_exit(OpenSpan *span, Call *call, Reader *reader, Frame *frame,
         keep_objects(record, call)
     elif layout != NULL:
         copy_exit(record, layout, &call.event, &cursor)
+    if span.queued_stack:
+        record.stack = copy_stack(span.queued_stack, &cursor)
     commit_record(record, size)

@@ -16,6 +16,7 @@ cdef class Event:
     cdef Label label
     cdef object _data, _result
     cdef readonly object error
+    cdef readonly object stack
     cdef public object slot
     cdef Memory memory
     cdef const void *native_data

@@ -74,6 +74,7 @@ cdef class Event:
         cdef Memory memory = self.new_memory()
         other.label = self.label
         other.error = self.error
+        other.stack = self.stack
         other.slot = self.slot
         other._site = self._site
         other.thread = self.thread

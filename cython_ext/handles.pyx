@@ -32,7 +32,8 @@ from .steering cimport (
 )
 from .structs cimport (
     ALL_SITES, DOMAIN_DECIDES_PENDING, DOMAIN_DECIDES_QUEUED, GROWS, ONCE, PENDING, PYTHON, QUEUED,
-    QUEUES, SOURCED, UNSILENCED, WEAK, Cell, Cells, Domain, Identity, Registration, Selector, Term,
+    QUEUES, SOURCED, STACK, UNSILENCED, WEAK, Cell, Cells, Domain, Identity, Registration, Selector,
+    Term,
 )
 from .table cimport at_index, cell_named, release_board
 from .waits cimport INTERRUPTED, Deadline, deadline_in, wait_for_queue
@@ -281,7 +282,7 @@ cdef class Table:
 
     def register(self, uint64_t subscriber, bytes domain, list terms, registration, handler,
                  tuple identity, *, bint native, uint32_t site, int32_t priority, bint once,
-                 bint weak, queued, pending):
+                 bint weak, uint32_t stack, queued, pending):
         """Returns `registration`, or that of an identical earlier call.
 
         The identity of a native handler is its function and its user data.
@@ -302,8 +303,10 @@ cdef class Table:
         wanted.target = <void *>target
         wanted.dispose = dispose_target
         wanted.options.priority = priority
+        wanted.options.stack = stack
         wanted.options.flags = (
             (ALL_SITES & ~site if site else 0) | once * ONCE | weak * WEAK
+            | (STACK if stack else 0)
             | (0 if native else PYTHON | flag(queued, QUEUED, DOMAIN_DECIDES_QUEUED))
             | flag(pending, PENDING, DOMAIN_DECIDES_PENDING)
         )

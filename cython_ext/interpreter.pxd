@@ -12,6 +12,8 @@ cdef struct Visit:  # one stay in Python, from native code
 
 ctypedef void (*Disposal)(void *) noexcept
 
+cdef Reader *hold_interpreter() noexcept nogil
+cdef void release_interpreter(Reader *reader) noexcept nogil
 cdef bint enter_python(Visit *visit) noexcept nogil
 cdef void leave_python(Visit *visit) noexcept nogil
 cdef bint python_is_closed() noexcept nogil

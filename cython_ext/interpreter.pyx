@@ -45,17 +45,29 @@ cdef uint32_t closed = 0
 cdef void *graves = NULL  # atomic
 
 
-cdef bint enter_python(Visit *visit) noexcept nogil:
-    """Take the GIL, whether or not this thread has it. False once the interpreter is exiting."""
+cdef Reader *hold_interpreter() noexcept nogil:
+    """Put off the interpreter's finalization. NULL once it is exiting."""
     cdef Reader *reader = this_reader()
     if reader == NULL:
-        return False
+        return NULL
     store32(&reader.in_python, reader.in_python + 1)
     # Pairs with the fence in close_python. Without it this thread could ask for the GIL during
     # finalization, where CPython ends or parks it inside its runtime's callback.
     fence()
     if python_is_closed():
-        store32(&reader.in_python, reader.in_python - 1)
+        release_interpreter(reader)
+        return NULL
+    return reader
+
+
+cdef void release_interpreter(Reader *reader) noexcept nogil:
+    store32(&reader.in_python, reader.in_python - 1)
+
+
+cdef bint enter_python(Visit *visit) noexcept nogil:
+    """Take the GIL, whether or not this thread has it. False once the interpreter is exiting."""
+    cdef Reader *reader = hold_interpreter()
+    if reader == NULL:
         return False
     visit.reader = reader
     visit.saved_errno = errno.errno
@@ -78,7 +90,7 @@ cdef void leave_python(Visit *visit) noexcept nogil:
     if visit.pending[0] != NULL:
         PyErr_Restore(visit.pending[0], visit.pending[1], visit.pending[2])
     release_gil_state(visit.gil_state)
-    store32(&visit.reader.in_python, visit.reader.in_python - 1)
+    release_interpreter(visit.reader)
     errno.errno = visit.saved_errno
 
 

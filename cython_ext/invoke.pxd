@@ -8,7 +8,7 @@ from .event cimport EMITTERS, OBJECTS, Event
 from .lock cimport Reader
 from .machine cimport likely, unlikely
 from .payload cimport Label
-from .structs cimport Binding, Call
+from .structs cimport STACK, Binding, Call
 
 
 cdef extern from "Python.h":
@@ -39,6 +39,7 @@ cdef void dispose_target(void *target) noexcept
 cdef void adopt_targets(set targets) noexcept
 
 cdef bint new_event(Binding *binding, Call *call, Reader *reader) noexcept
+cdef void attach_stack(Binding *binding, Call *call, bint python_emitter) noexcept
 cdef void handler_failed(Binding *binding, Call *call, bint python_emitter) noexcept
 cdef void after_unusual_call(Binding *binding, Call *call) noexcept
 cdef void call_from_native(Binding *binding, uint64_t serial, Call *call) noexcept nogil
@@ -103,10 +104,13 @@ cdef inline void call_python(Binding *binding, Call *call, Reader *reader,
         (<Event>event).slot = <object><PyObject *>call.event.slot[0]
         Py_XDECREF(<PyObject *>call.event.slot[0])
         call.event.slot[0] = 0
+    if unlikely(binding.flags & STACK):
+        attach_stack(binding, call, python_emitter)
     cdef PyObject *result = call_with(<PyObject *>binding.user, event)
     if likely(result != NULL):
         Py_XDECREF(result)
     else:
         handler_failed(binding, call, python_emitter)
-    if unlikely(references(event) != 1 or (<Event>event).slot is not None):
+    if unlikely(references(event) != 1 or (<Event>event).slot is not None
+                or binding.flags & STACK):
         after_unusual_call(binding, call)

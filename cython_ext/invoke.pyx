@@ -9,7 +9,8 @@ from .machine cimport add64, load32, load64, store32
 from .payload cimport label_of
 from .reclaim cimport collect
 from .service cimport request_sweep
-from .structs cimport COLLECT, REARM_INTERRUPT
+from .stacks cimport current_stack, read_stack
+from .structs cimport COLLECT, QUEUED, REARM_INTERRUPT
 
 from .log import FailureLog
 
@@ -61,6 +62,16 @@ cdef bint new_event(Binding *binding, Call *call, Reader *reader) noexcept:
         Py_INCREF(event)
         reader.spare_event = <PyObject *>event
     return True
+
+
+cdef void attach_stack(Binding *binding, Call *call, bint python_emitter) noexcept:
+    cdef unsigned int depth = binding.origin.options.stack
+    try:
+        (<Event>call.python_event).stack = (
+            read_stack(call.stack, depth) if binding.flags & QUEUED else current_stack(depth)
+        )
+    except BaseException as error:
+        note_failure(binding, call, error, python_emitter)
 
 
 cdef void keep_for_emitter(Call *call, error) noexcept:
@@ -116,13 +127,14 @@ cdef void handler_failed(Binding *binding, Call *call, bint python_emitter) noex
 
 
 cdef void after_unusual_call(Binding *binding, Call *call) noexcept:
-    """The handler has used its slot, or has kept the event."""
+    """The handler has used its slot or a stack, or has kept the event."""
     cdef PyObject *event = call.python_event
     slot = (<Event>event).slot
     if slot is not None and call.event.site == SB_ENTER and not binding.flags & SB_EXIT:
         Py_INCREF(slot)
         call.event.slot[0] = <uint64_t><PyObject *>slot
     if references(event) == 1:
+        (<Event>event).stack = None
         (<Event>event).slot = None
     else:
         call.python_event = NULL

@@ -9,8 +9,8 @@ from .machine cimport store_pointer
 from .reclaim cimport awaits_barrier, passed_barrier, reclaim, retire_list
 from .status cimport out_of_memory
 from .structs cimport (
-    NOT_PLAIN, PYTHON, QUEUED, SOURCED, UNSILENCED, WEAK, Binding, Domain, Entry, HandlerList,
-    Member,
+    NOT_PLAIN, PYTHON, QUEUED, SOURCED, STACK, UNSILENCED, WEAK, Binding, Domain, Entry,
+    HandlerList, Member,
 )
 
 
@@ -62,7 +62,7 @@ cdef bint stage(Cell *cell) noexcept nogil:
     if handlers == NULL:
         cell.staged = cell.handlers  # safe: readers skip the entries of removed handlers
         return False
-    cdef uint32_t count = gather(cell, 0, handlers.entries)
+    cdef uint32_t count = gather(cell, 0, handlers.entries), i
     handlers.inline_count = count
     if count < cell.member_count:
         count += gather(cell, QUEUED, handlers.entries + count)
@@ -70,6 +70,12 @@ cdef bint stage(Cell *cell) noexcept nogil:
         free(handlers)
         return True
     handlers.queued_count = count - handlers.inline_count
+    handlers.queued_stack = 0
+    for i in range(handlers.inline_count, count):
+        if handlers.entries[i].binding.flags & STACK:
+            handlers.queued_stack = max(
+                handlers.queued_stack, handlers.entries[i].binding.origin.options.stack
+            )
     handlers.plain = cell.not_plain_count == 0
     handlers.epoch = board.epoch
     handlers.board = board

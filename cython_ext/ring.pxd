@@ -26,6 +26,7 @@ cdef struct Record:
     void *data  # a copy after the recipients; or, like the next two, an owned object
     void *result
     PyObject *error
+    void *stack  # a copy after the payload, or NULL
     Binding *recipients[1]  # all of one cell
 
 

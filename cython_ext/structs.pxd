@@ -13,12 +13,13 @@ cdef enum:
     PYTHON = 16
     QUEUED = 32
     WEAK = 64
-    FROM_SOURCE = 128
-    NOT_PLAIN = 127
+    STACK = 128
+    NOT_PLAIN = 255
+    FROM_SOURCE = 256
     # Options.flags only.
-    PENDING = 256
-    DOMAIN_DECIDES_QUEUED = 512
-    DOMAIN_DECIDES_PENDING = 1024
+    PENDING = 512
+    DOMAIN_DECIDES_QUEUED = 1024
+    DOMAIN_DECIDES_PENDING = 2048
 
 cdef enum:
     # Member.flags, beside QUEUED. Any of these keeps a binding out of the published list.
@@ -86,6 +87,7 @@ cdef struct Identity:  # what makes two handlers the same one
 cdef struct Options:
     uint32_t flags
     int32_t priority
+    uint32_t stack  # how many frames
 
 
 cdef struct Registration:
@@ -145,6 +147,7 @@ cdef struct Member:  # repeats what a writer needs of a binding, so that it scan
 
 cdef struct HandlerList:  # immutable once published
     uint32_t inline_count, queued_count
+    uint32_t queued_stack  # the most frames that a queued handler wants
     bint plain  # all are C handlers without options
     uint64_t epoch  # the board's
     Board *board
@@ -250,6 +253,7 @@ cdef struct OpenSpan:  # what is inside an sb_span
     uint64_t correlation, epoch
     uint32_t count, queued_count  # the queued recipients come first
     uint32_t promised, forks  # room kept in the ring, and which process's ring that was
+    uint32_t queued_stack
     Recipient *spill  # used instead of `local` if there are too many
     Recipient local[LOCAL_RECIPIENTS]
 
@@ -264,6 +268,7 @@ cdef struct Call:  # one event on its way to its handlers, on the dispatching th
     sb_event event
     Cell *cell
     PyObject *error  # borrowed: what a Python span's block raised
+    const void *stack  # of a queued event
     PyObject *python_event  # owned: the Event that Python handlers share
     PyObject *failure  # owned: what a Python emitter must raise
     uint32_t after  # what is left to do once the handlers have run

@@ -177,7 +177,8 @@ cdef int compare(Registration *earlier, const Registration *wanted, const Domain
     if load32(&earlier.claimed) or not repeated and shared == NULL:
         return SB_OK
     if (binding_flags(earlier, domain) != binding_flags(wanted, domain)
-            or earlier.options.priority != wanted.options.priority):
+            or earlier.options.priority != wanted.options.priority
+            or earlier.options.stack != wanted.options.stack):
         if shared != NULL:
             callback = shared.name
         return fail(

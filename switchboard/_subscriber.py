@@ -29,8 +29,12 @@ if TYPE_CHECKING:
         priority: int
         once: bool
         weak: bool
+        stack: int
         queued: bool | None
         pending: bool | None
+
+
+_MAX_FRAMES = 1000
 
 
 class Registration:
@@ -81,6 +85,7 @@ class Listener:
         priority: int = 0,
         once: bool = False,
         weak: bool = False,
+        stack: int = 0,
         queued: bool | None = None,
         pending: bool | None = None,
     ) -> Registration:
@@ -91,15 +96,18 @@ class Listener:
         identity, native = identify(handler)
         if not native:
             check_python_handler(handler)
-        elif queued or weak:
+        elif queued or weak or stack:
             raise ArgumentValueError(
-                "a CHandler runs on the emitting thread: it cannot be queued, or weak"
+                "the options queued, weak and stack are for Python handlers only"
             )
         if site is not None and not isinstance(site, Site):
             raise ArgumentTypeError(f"site must be a Site or None, not {site!r}")
         priority = as_integer(priority, "priority must be an int")
         if not -(2**31) <= priority < 2**31:
             raise LimitError(f"priority {priority} is past the limit of 32 bits")
+        stack = as_integer(stack, "stack must be a number of frames")
+        if not 0 <= stack <= _MAX_FRAMES:
+            raise LimitError(f"stack is {stack}; the limit is 0 to {_MAX_FRAMES} frames")
         name, terms = self._select(domain, callback)
         if native and getattr(handler, "signature", "") != "switchboard" and name[:5] != b"cuda.":
             raise ArgumentValueError(
@@ -121,6 +129,7 @@ class Listener:
                 priority=priority,
                 once=once,
                 weak=weak,
+                stack=stack,
                 queued=queued,
                 pending=pending,
             )

@@ -1,5 +1,6 @@
 from typing import Any, final
 
+from .frame import Frame
 from .site import Site
 
 @final
@@ -19,6 +20,8 @@ class Event:
     def result(self) -> Any: ...
     @property
     def error(self) -> BaseException | None: ...
+    @property
+    def stack(self) -> tuple[Frame, ...] | None: ...
     @property
     def thread(self) -> int: ...
     @property

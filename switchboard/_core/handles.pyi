@@ -59,6 +59,7 @@ class Table:
         priority: int,
         once: bool,
         weak: bool,
+        stack: int,
         queued: bool | None,
         pending: bool | None,
     ) -> _R: ...

@@ -107,6 +107,14 @@ long run_emitters(sb_callback *callback, int threads, long count) {
     return join_emitters(start_emitters(callback, threads, count, 0));
 }
 
+void emit_for_ever(sb_callback *callback) {
+    for (;; usleep(20)) sb->emit(callback, NULL);
+}
+
+void wait_for_more(atomic_long *counter, long more) {
+    for (long goal = *counter + more; *counter < goal;) usleep(100);
+}
+
 /* Two threads take turns, so that each emit returns before the next begins. */
 static struct { sb_callback *callback; long count; atomic_long next; } relay;
 
