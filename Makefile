@@ -12,6 +12,7 @@ EXTRA := $(BIN)/python -c 'import configparser, sys; c = configparser.ConfigPars
 
 run: platform
 	$(BIN)/python docs/examples/share_opencl.py
+	$(BIN)/switchboard trace docs/examples/saxpy.py
 
 test: platform $(VENV)/has-test $(VENV)/has-cuda-headers $(VENV)/cpu-torch
 	$(BIN)/python -m pytest $(ARGS)

@@ -10,6 +10,7 @@ import pytest
 
 import switchboard
 from switchboard import ALL, CHandler
+from switchboard.tools.trace import record
 
 DOMAINS = "cuda.driver", "cuda.runtime"
 MEDIANS = {"rounds": 15, "statistic": median}
@@ -91,3 +92,21 @@ def test_finalized(race, rig):
     noise = round(max(rig.untouched) / median(rig.untouched), 3)
     peer = "no CUPTI", iter(rig.untouched).__next__, {"within": noise}
     race("GPU step, finalized", rig.step_finalized, peer, **MEDIANS)
+
+
+def test_traced(race, rig, tmp_path):
+    """Both figures are the time added to a step."""
+    import torch
+
+    def ours():
+        with record(tmp_path / "run.json", sources=["cuda"]):
+            return rig.step() - median(rig.untouched)
+
+    def theirs():
+        activities = [torch.profiler.ProfilerActivity.CUDA]
+        with rig.source.suspended(takeover=True), torch.profiler.profile(activities=activities):
+            elapsed = rig.step()
+        rig.board.attach("cuda", takeover=True)  # the profiler has kept the subscription
+        return elapsed - median(rig.untouched)
+
+    race("GPU step, traced", ours, ("torch.profiler", theirs, {"within": 1}), **MEDIANS)

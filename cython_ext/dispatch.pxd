@@ -10,6 +10,7 @@ cdef int leave(OpenSpan *span, const void *result, const Foreign *foreign) noexc
 cdef void exit_no_longer_owed(Cell *cell) noexcept nogil
 
 cdef void abandon_native(OpenSpan *span) noexcept nogil
+cdef bint would_be_echo(Cell *cell) noexcept nogil
 cdef bint would_reach_anyone(Cell *cell) noexcept nogil
 
 # For Python emitters, which hold the objects until the exit.

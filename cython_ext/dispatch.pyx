@@ -91,7 +91,8 @@ cdef inline void call_handler(Binding *binding, const Entry *entry, Call *call, 
         binding.function(&call.event, binding.user)
 
 
-cdef inline int dispatch_instant(Call *call, Reader *reader, bint python) noexcept nogil:
+cdef inline int dispatch_instant(Call *call, Reader *reader, bint python,
+                                 uint64_t correlation) noexcept nogil:
     cdef Frame *frame = free_frame(reader)
     if unlikely(frame == NULL):
         return no_frame(reader)
@@ -102,7 +103,7 @@ cdef inline int dispatch_instant(Call *call, Reader *reader, bint python) noexce
     if unlikely(handlers == NULL):
         return SB_OK
     cdef uint64_t slot
-    call.event.correlation = next_correlation(reader)
+    call.event.correlation = correlation if correlation else next_correlation(reader)
     call.event.slot = &slot
     if unlikely(handlers.queued_count):
         enqueue(handlers, call, reader, frame, NULL)
@@ -248,7 +249,8 @@ cdef int emit(Cell *cell, const void *data, const Foreign *foreign) noexcept nog
     cdef Call call
     begin_call(&call, cell, data, SB_INSTANT, False)
     add_foreign(&call, foreign)
-    return end_native_call(&call, dispatch_instant(&call, this_reader(), False))
+    cdef uint64_t correlation = foreign.correlation if foreign != NULL else 0
+    return end_native_call(&call, dispatch_instant(&call, this_reader(), False, correlation))
 
 
 cdef int enter(Cell *cell, const void *data, OpenSpan *span, const Foreign *foreign) noexcept nogil:
@@ -281,10 +283,12 @@ cdef void abandon_native(OpenSpan *span) noexcept nogil:
 
 cdef bint would_reach_anyone(Cell *cell) noexcept nogil:
     """`sb_active`, less echoes. A source asks before it numbers a launch."""
-    if not is_live(cell):
-        return False
+    return is_live(cell) and not would_be_echo(cell)
+
+
+cdef bint would_be_echo(Cell *cell) noexcept nogil:
     cdef Reader *reader = this_reader()
-    return reader != NULL and not is_echo(reader, cell)
+    return reader == NULL or is_echo(reader, cell)
 
 
 cdef int end_unusual_call(Call *call, Reader *reader, int status) except -1:
@@ -316,7 +320,7 @@ cdef int emit_object(Cell *cell, PyObject *data) except -1:
     cdef Call call
     cdef Reader *reader = this_reader()
     begin_call(&call, cell, data, SB_INSTANT, True)
-    return end_python_call(&call, reader, dispatch_instant(&call, reader, True))
+    return end_python_call(&call, reader, dispatch_instant(&call, reader, True, 0))
 
 
 cdef int enter_object(Cell *cell, PyObject *data, OpenSpan *span) except -1:

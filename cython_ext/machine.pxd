@@ -48,6 +48,7 @@ cdef extern from "<pthread.h>" nogil:
     int pthread_mutex_lock(pthread_mutex_t *)
     int pthread_mutex_unlock(pthread_mutex_t *)
     int pthread_key_create(pthread_key_t *, void (*destructor)(void *) noexcept nogil)
+    int pthread_key_delete(pthread_key_t)
     void *pthread_getspecific(pthread_key_t)
     int pthread_setspecific(pthread_key_t, const void *)
     int pthread_create(pthread_t *, void *attributes, void *(*run)(void *) noexcept nogil, void *)

@@ -259,7 +259,7 @@ cdef struct OpenSpan:  # what is inside an sb_span
 
 
 cdef struct Foreign:  # what a runtime that has callbacks of its own adds to an event
-    uint64_t correlation  # of a span
+    uint64_t correlation  # 0 gives an instant one of its own
     const void *native
     uint16_t flags
 

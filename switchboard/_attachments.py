@@ -109,6 +109,8 @@ class Link:
             if self.announced == attached:
                 return
             self.announced = attached
+        if not attached:
+            self.drain()
         callback = self.directory.get(SOURCE_DOMAIN)["attached" if attached else "detaching"]
         with suppress(Exception):  # a handler's, under errors="raise"; it has been logged
             callback.emit(self.source)
@@ -141,6 +143,10 @@ class Link:
                 except BaseException:
                     self._disconnect()
                     raise
+
+    def drain(self) -> None:
+        if self.connected:
+            self.source._drain()
 
     def drop_if_lost(self) -> None:
         with self.step():
@@ -218,6 +224,10 @@ class Attachments:
         self._links = {**self._links, name: link}
         self._table.set_sources(self)
         return link
+
+    def drain(self) -> None:
+        for link in self._links.values():
+            link.drain()
 
     def widen(self, domain: str, ids: frozenset[int]) -> None:
         with _lock:

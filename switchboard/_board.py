@@ -98,6 +98,11 @@ class Switchboard(Listener):
 
         return contextmanager(self._suspend)(as_seconds(timeout))
 
+    def _drain_sources(self) -> None:
+        """For a tool that is about to stop listening to `device.completed`."""
+        if "_attachments" in vars(self):
+            vars(self)["_attachments"].drain()
+
     def _suspend(self, timeout: float) -> Iterator[None]:
         try:
             self._table.finalize(True, timeout)

@@ -31,6 +31,12 @@ def make_source(name: str, options: dict[str, Any]) -> Source:
     return source
 
 
+def source_names() -> list[str]:
+    from importlib.metadata import entry_points
+
+    return sorted({*_BUILT_IN, *entry_points(group=_GROUP).names})
+
+
 def _factory(name: str) -> Any:
     if name in _BUILT_IN:
         return resolve_name(_BUILT_IN[name])
@@ -38,7 +44,7 @@ def _factory(name: str) -> Any:
 
     installed = entry_points(group=_GROUP)
     if name not in installed.names:
-        names = sorted({*_BUILT_IN, *installed.names})
+        names = source_names()
         raise UnknownSourceError(with_suggestions(f"unknown source {name!r}", name, names))
     try:
         return installed[name].load()

@@ -109,6 +109,12 @@ class Source:
         with self._attached().suspended(as_seconds(timeout)):
             yield
 
+    def _start_runtime(self) -> None:
+        """For `doctor`: have `status` filled in, if that takes a first call to the runtime."""
+
+    def _drain(self) -> None:
+        """Emit the `device.completed` events that are due. It must not take long."""
+
     def __repr__(self) -> str:
         return f"<Source {self.name}>"
 

@@ -28,6 +28,23 @@ typedef struct {
     uint64_t dependency, graph_exec;
 } sb_cupti_graph;
 
+enum { SB_ACTIVITY_COPY = 1, SB_ACTIVITY_KERNEL = 10 };
+
+/* How the activity records begin. Their later versions only add to the end. */
+typedef struct {
+    uint32_t kind, unused[3];
+    uint64_t start, end, completed;
+    uint32_t device, context, stream, shape[10], correlation;
+    int64_t grid;
+    const char *name;
+} sb_cupti_kernel;
+
+typedef struct {
+    uint32_t kind, unused;
+    uint64_t bytes, start, end;
+    uint32_t device, context, stream, correlation;
+} sb_cupti_copy;
+
 /* As in CUPTI 13.0. What later ones added stays off, so that we are the only subscriber. */
 typedef struct {
     size_t size;

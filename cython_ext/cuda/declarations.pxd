@@ -6,6 +6,7 @@ from switchboard_api cimport sb_event
 
 cdef extern from "cuda/cupti_abi.h" nogil:
     enum:
+        SB_ACTIVITY_COPY, SB_ACTIVITY_KERNEL
         SB_DRIVER, SB_RUNTIME, SB_RESOURCE, SB_SYNC, SB_STATE
         SB_CONTEXT_CREATED, SB_CONTEXT_DESTROYING, SB_MODULE_LOADED, SB_MODULE_UNLOADING
         SB_MODULE_PROFILED, SB_FIRST_GRAPH_ID, SB_STREAM_ATTRIBUTE_CHANGED, SB_LAST_GRAPH_ID
@@ -23,6 +24,15 @@ cdef extern from "cuda/cupti_abi.h" nogil:
         uint64_t graph, original_graph, node, original_node
         uint32_t node_type
         uint64_t dependency, graph_exec
+
+    ctypedef struct sb_cupti_kernel:
+        uint32_t kind, device, stream, correlation
+        uint64_t start, end
+        const char *name
+
+    ctypedef struct sb_cupti_copy:
+        uint32_t device, stream, correlation
+        uint64_t bytes, start, end
 
     ctypedef struct sb_cupti_subscriber_params:
         size_t size

@@ -4,6 +4,7 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 cdef extern from "opencl/layer.h" nogil:
     enum:
+        SB_clGetEventProfilingInfo, SB_clSetEventCallback, SB_clRetainEvent, SB_clReleaseEvent
         SB_MAX_LOADERS, SB_OPENCL_FUNCTIONS
         SB_OPENCL_PROGRAM_BUILT
         SB_clGetPlatformIDs, SB_clGetPlatformInfo, SB_clGetDeviceInfo, SB_clGetContextInfo
@@ -165,3 +166,9 @@ cdef extern from "opencl/layer.h" nogil:
 
     ctypedef struct LinkProgram "sb_clLinkProgram_args":
         int32_t *errcode_ret
+
+    ctypedef struct CreateCommandQueue "sb_clCreateCommandQueue_args":
+        uint64_t properties
+
+    ctypedef struct CreateQueueWithProperties "sb_clCreateCommandQueueWithProperties_args":
+        const uint64_t *properties

@@ -9,7 +9,7 @@ from .cl cimport sb_cl_call
 cdef enum:
     RUNTIME_CALLBACKS = 150
     RESOURCE_CALLBACKS = 11
-    DEVICE_CALLBACKS = 9
+    DEVICE_CALLBACKS = 10
 
     CL_PLATFORM_VERSION = 0x0901
     CL_DEVICE_PLATFORM = 0x1031

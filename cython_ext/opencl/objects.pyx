@@ -22,6 +22,7 @@ from ..machine cimport (
 )
 from ..structs cimport OpenSpan
 from . cimport cl
+from .completions cimport create_queue
 from .feed cimport (
     CL_CONTEXT_DEVICES, CL_DEVICE_PLATFORM, CL_KERNEL_PROGRAM, CL_MEM_ASSOCIATED_MEMOBJECT,
     CL_MEM_CONTEXT, CL_MEM_SIZE, CL_PLATFORM_VERSION, RUNTIME, ask, ask_many, feed, first_argument,
@@ -313,7 +314,7 @@ cdef bint track(sb_cl_call *call) noexcept nogil:
         call.forward(call)
         add_context(call)
     elif id in (cl.SB_clCreateCommandQueue, cl.SB_clCreateCommandQueueWithProperties):
-        call.forward(call)
+        create_queue(call)
         created(QUEUE, returned_handle(call), first_argument(call), 0)
     elif id in (cl.SB_clCreateProgramWithSource, cl.SB_clCreateProgramWithBinary,
                 cl.SB_clCreateProgramWithIL, cl.SB_clCreateProgramWithBuiltInKernels):

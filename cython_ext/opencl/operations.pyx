@@ -8,11 +8,12 @@ from switchboard_api cimport (
     sb_device_launch, sb_device_memory, sb_device_sync,
 )
 
-from ..dispatch cimport would_reach_anyone
+from ..dispatch cimport would_be_echo, would_reach_anyone
 from ..express cimport enter, leave
 from ..machine cimport add64
 from ..structs cimport Cell, OpenSpan
 from . cimport cl
+from .completions cimport completions_wanted, forward_and_time
 from .feed cimport (
     CL_IMAGE_ELEMENT_SIZE, CL_KERNEL_FUNCTION_NAME, CL_KERNEL_LOCAL_MEM_SIZE, CL_MEM_SIZE,
     CL_QUEUE_DEVICE, RUNTIME, ask, ask_many, feed, first_argument, forward_for_status,
@@ -46,6 +47,21 @@ cdef void forward_in_span(sb_cl_call *call, Cell *cell, const void *payload) noe
     leave(&span, call.result)
 
 
+cdef bint is_wanted(uint32_t callback) noexcept nogil:
+    return would_reach_anyone(device_cell(callback)) or (
+        completions_wanted() and not would_be_echo(feed.device[callback])
+    )
+
+
+cdef void enqueue_in_span(sb_cl_call *call, uint32_t callback, const void *payload,
+                          const char *kernel, uint64_t size) noexcept nogil:
+    cdef OpenSpan span
+    span.correlation = 0
+    enter(device_cell(callback), payload, &span)
+    forward_and_time(call, kernel, size, span.correlation)
+    leave(&span, call.result)
+
+
 cdef void set_geometry(sb_device_launch *launch, const cl.NDRangeKernel *args) noexcept nogil:
     cdef uint32_t i
     launch.auto_block = args.local_work_size == NULL
@@ -59,7 +75,7 @@ cdef void set_geometry(sb_device_launch *launch, const cl.NDRangeKernel *args) n
             )
 
 
-cdef void launch(sb_cl_call *call, Cell *cell) noexcept nogil:
+cdef void launch(sb_cl_call *call) noexcept nogil:
     cdef sb_device_launch payload
     cdef char *name = NULL
     cdef int i
@@ -86,8 +102,9 @@ cdef void launch(sb_cl_call *call, Cell *cell) noexcept nogil:
             <void *>ask(call.runtime, cl.SB_clGetCommandQueueInfo, payload.stream, CL_QUEUE_DEVICE),
             CL_KERNEL_LOCAL_MEM_SIZE, sizeof(payload.shared), &payload.shared, NULL,
         )
-    payload.index = add64(&cell.domain.board.launches, 1)
-    forward_in_span(call, cell, &payload)
+    if would_reach_anyone(device_cell(SB_DEVICE_LAUNCH)):
+        payload.index = add64(&feed.device[<int>SB_DEVICE_LAUNCH].domain.board.launches, 1)
+    enqueue_in_span(call, SB_DEVICE_LAUNCH, &payload, payload.kernel, 0)
     free(name)
 
 
@@ -107,7 +124,7 @@ cdef void copy(sb_cl_call *call, const void *source, bint from_device, const voi
         RUNTIME, size, <uint64_t>source, <uint64_t>destination, first_argument(call), from_device,
         to_device, blocking != 0, False, False,
     ]
-    forward_in_span(call, device_cell(SB_DEVICE_COPY), &payload)
+    enqueue_in_span(call, SB_DEVICE_COPY, &payload, NULL, size)
 
 
 cdef bint copy_buffer(sb_cl_call *call) noexcept nogil:
@@ -228,18 +245,16 @@ cdef bint create_memory(sb_cl_call *call) noexcept nogil:
 cdef bint operate(sb_cl_call *call) noexcept nogil:
     """Make the call if `device` has something to say of it, and say whether it had."""
     cdef sb_device_sync sync = [RUNTIME, 0]
-    cdef Cell *cell
     if call.id in (cl.SB_clEnqueueNDRangeKernel, cl.SB_clEnqueueTask, cl.SB_clEnqueueNativeKernel):
-        cell = device_cell(SB_DEVICE_LAUNCH)
-        if not would_reach_anyone(cell):
+        if not is_wanted(SB_DEVICE_LAUNCH):
             return False
-        launch(call, cell)
+        launch(call)
     elif call.id in (cl.SB_clFinish, cl.SB_clWaitForEvents):
         if call.id == cl.SB_clFinish:
             sync.stream = first_argument(call)
         forward_in_span(call, device_cell(SB_DEVICE_SYNC), &sync)
     elif not create_memory(call):
-        return would_reach_anyone(device_cell(SB_DEVICE_COPY)) and (
+        return is_wanted(SB_DEVICE_COPY) and (
             copy_buffer(call) or copy_rectangle(call) or copy_image(call)
         )
     return True

@@ -65,6 +65,7 @@ def main() -> None:
     counts = (ctypes.c_long * len(functions))()
 
     with board.subscriber("printer") as printer, board.subscriber("counter") as counter:
+        printer.disable("device", "completed")
         printer.register("device", ALL, show)
         counter.register(functions, ALL, CHandler(compile_counter().count, user_data=counts))
         with contextlib.redirect_stdout(Conductor()):

@@ -218,7 +218,7 @@ static inline int sb_active(const sb_callback *callback) {
 enum {
     SB_DEVICE_LAUNCH, SB_DEVICE_COPY, SB_DEVICE_ALLOC, SB_DEVICE_FREE, SB_DEVICE_SYNC,
     SB_DEVICE_CONTEXT_CREATED, SB_DEVICE_CONTEXT_DESTROYED,
-    SB_DEVICE_MODULE_LOADED, SB_DEVICE_MODULE_UNLOADED
+    SB_DEVICE_MODULE_LOADED, SB_DEVICE_MODULE_UNLOADED, SB_DEVICE_COMPLETED
 };
 
 typedef struct sb_device_launch {
@@ -269,6 +269,15 @@ typedef struct sb_device_module {
     uint64_t module;
     uint64_t context;
 } sb_device_module;
+
+/* The event's correlation is that of the launch or the copy. */
+typedef struct sb_device_completed {
+    const char *runtime;
+    const char *kernel;        /* NULL for a copy */
+    uint64_t start_ns, end_ns; /* on the device, moved onto CLOCK_MONOTONIC */
+    uint64_t stream;
+    uint64_t bytes; /* of a copy */
+} sb_device_completed;
 
 /* ---- Importing ----------------------------------------------------------------------------- */
 

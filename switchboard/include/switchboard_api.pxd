@@ -19,7 +19,7 @@ cdef extern from "switchboard.h" nogil:
         SB_INDIRECT, SB_OUTPUT
         SB_DEVICE_LAUNCH, SB_DEVICE_COPY, SB_DEVICE_ALLOC, SB_DEVICE_FREE, SB_DEVICE_SYNC
         SB_DEVICE_CONTEXT_CREATED, SB_DEVICE_CONTEXT_DESTROYED
-        SB_DEVICE_MODULE_LOADED, SB_DEVICE_MODULE_UNLOADED
+        SB_DEVICE_MODULE_LOADED, SB_DEVICE_MODULE_UNLOADED, SB_DEVICE_COMPLETED
 
     ctypedef struct sb_board
     ctypedef struct sb_callback
@@ -141,3 +141,8 @@ cdef extern from "switchboard.h" nogil:
     ctypedef struct sb_device_module:
         const char *runtime
         uint64_t module, context
+
+    ctypedef struct sb_device_completed:
+        const char *runtime
+        const char *kernel
+        uint64_t start_ns, end_ns, stream, bytes

@@ -54,6 +54,14 @@ class _Module(Structure):
     _fields_ = [("runtime", c_char_p), ("module", c_uint64), ("context", c_uint64)]
 
 
+class _Completed(Structure):
+    _fields_ = [
+        ("runtime", c_char_p),
+        ("kernel", c_char_p),
+        *((name, c_uint64) for name in ("start_ns", "end_ns", "stream", "bytes")),
+    ]
+
+
 LAYOUTS: dict[str, type[Structure]] = {
     "launch": _Launch,
     "copy": _Copy,
@@ -64,6 +72,7 @@ LAYOUTS: dict[str, type[Structure]] = {
     "context_destroyed": _Context,
     "module_loaded": _Module,
     "module_unloaded": _Module,
+    "completed": _Completed,
 }
 
 

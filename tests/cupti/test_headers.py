@@ -1,6 +1,7 @@
 """Our tables and declarations, against NVIDIA's headers."""
 
 import ctypes
+import re
 import runpy
 
 import pytest
@@ -18,6 +19,10 @@ PREFIXES = {
     "state": "CUPTI_CBID_STATE_",
 }
 pytestmark = pytest.mark.parametrize("major", [12, 13])
+
+
+def activity_header(major):
+    return (header_folders(major)[0] / "cupti_activity.h").read_text()
 
 
 def same_layout(name, layout):
@@ -61,12 +66,20 @@ def test_our_own_declarations(major):
         ("sb_cupti_graph", "CUpti_GraphData"): "graph=graph original_graph=originalGraph node=node "
         "original_node=originalNode node_type=nodeType dependency=dependency graph_exec=graphExec",
     }
+    places = "start=start end=end device=deviceId stream=streamId correlation=correlationId"
+    newest = max(map(int, re.findall(r"CUpti_ActivityKernel(\d+);", activity_header(major))))
+    for version in range(9, newest + 1):  # 9 is CUDA 12.0's
+        pairs["sb_cupti_kernel", f"CUpti_ActivityKernel{version}"] = f"{places} name=name"
+    for version in (5, 6):
+        pairs["sb_cupti_copy", f"CUpti_ActivityMemcpy{version}"] = f"{places} bytes=bytes"
     if major == 13:
         pairs["sb_cupti_subscriber_params", "CUpti_SubscriberParams"] = (
             "size=structSize name=subscriberName holder=oldSubscriberName "
             "holder_size=oldSubscriberSize"
         )
     constants = {
+        "SB_ACTIVITY_COPY": "CUPTI_ACTIVITY_KIND_MEMCPY",
+        "SB_ACTIVITY_KERNEL": "CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL",
         "SB_DRIVER": "CUPTI_CB_DOMAIN_DRIVER_API",
         "SB_RUNTIME": "CUPTI_CB_DOMAIN_RUNTIME_API",
         "SB_RESOURCE": "CUPTI_CB_DOMAIN_RESOURCE",

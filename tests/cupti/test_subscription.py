@@ -176,6 +176,18 @@ def test_calls_inside_a_handler_are_no_events_and_take_no_index(stand_in, tool, 
     assert (first.kernel, second.index) == ("scale(float*, int)", first.index + 1)
 
 
+def test_activities_are_on_only_while_someone_listens_and_end_with_a_flush(
+    stand_in, board, tool, listen
+):
+    taken = listen("device", "completed")
+    stand_in.launch(2)
+    with board.suspended():
+        assert [event.data.stream for event in taken()] == [1 << 32 | 7] * 2
+    assert stand_in["kinds"] and not stand_in.enabled()
+    tool.close()
+    assert not stand_in["kinds"] and not stand_in["handle"]
+
+
 def test_callbacks_written_for_cupti_and_kineto_run_unchanged(stand_in, tool, libraries):
     path = str(libraries("cupti_tools.c", *includes(13)))
     tools, held = ctypes.CDLL(path), ctypes.PyDLL(path)

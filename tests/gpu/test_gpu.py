@@ -172,3 +172,17 @@ def test_operators_and_nvtx_ranges_on_the_gpu():
     assert [event.data.message for event in exits()] == ["step"]
     """
     run_python("\n    import switchboard; switchboard.default().attach('nvtx')" + PRELUDE + script)
+
+
+def test_launches_and_copies_complete_on_the_hosts_clock():
+    script = """
+    board.register("device", ["launch", "copy", "completed"], seen.append)
+    before = time.monotonic_ns()
+    x.add_(1).cpu()
+    after = time.monotonic_ns()
+    assert source.finalize()
+    launch, copy, *completed = exits()
+    assert [e.correlation for e in completed] == [launch.correlation, copy.correlation]
+    assert all(before - 1e6 < e.data.start_ns < e.data.end_ns < after + 1e6 for e in completed)
+    """
+    run_python(PRELUDE + script)

@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #ifndef VERSION
@@ -29,7 +30,7 @@ static _Thread_local int in_exit, depth;
 
 /* For tests to read and set. */
 atomic_uintptr_t handle;
-atomic_int finalizations, unsafe_finalizations, initialized, enable_waits, driver_is_silent;
+atomic_int finalizations, unsafe_finalizations, initialized, enable_waits, driver_is_silent, kinds;
 
 int is_enabled(int domain, int id) { return enabled[domain][id]; }
 
@@ -92,6 +93,7 @@ CUptiResult cuptiFinalize(void) {
     if (!in_exit) unsafe_finalizations++;
     drop_subscriber();
     initialized = 0;
+    kinds = 0;
     return CUPTI_SUCCESS;
 }
 
@@ -113,6 +115,73 @@ CUptiResult cuptiEnableDomain(uint32_t on, CUpti_SubscriberHandle given, CUpti_C
     if (is_stale(given)) return CUPTI_ERROR_INVALID_PARAMETER;
     for (int id = 0; id < IDS; id++) enabled[domain][id] = on && known(domain, id);
     return CUPTI_SUCCESS;
+}
+
+/* ---- Activity records: kept until a flush, and timed by a clock that is not the host's ---- */
+
+#if CUPTI_API_VERSION >= 130000
+typedef CUpti_ActivityKernel10 kernel_record;
+#else
+typedef CUpti_ActivityKernel9 kernel_record;
+#endif
+typedef union { kernel_record kernel; CUpti_ActivityMemcpy6 copy; } activity;
+
+static CUpti_BuffersCallbackRequestFunc request_buffer;
+static CUpti_BuffersCallbackCompleteFunc return_buffer;
+static activity activities[1024];
+static size_t activity_count;
+
+CUptiResult cuptiGetTimestamp(uint64_t *time) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return *time = now.tv_sec * 1000000000ull + now.tv_nsec, CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
+                                           CUpti_BuffersCallbackCompleteFunc complete) {
+    return request_buffer = request, return_buffer = complete, CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+    kinds |= 1 << kind;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+    kinds &= ~(1 << kind);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t filled, CUpti_Activity **record) {
+    *record = (CUpti_Activity *)(*record ? (uint8_t *)*record + sizeof(activity) : buffer);
+    return (uint8_t *)*record < buffer + filled ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t flags) {
+    uint8_t *buffer;
+    size_t size, most, filled;
+    if (!activity_count) return (void)flags, CUPTI_SUCCESS;
+    request_buffer(&buffer, &size, &most);
+    pthread_mutex_lock(&mutex);
+    memcpy(buffer, activities, filled = activity_count * sizeof(activity));
+    activity_count = 0;
+    pthread_mutex_unlock(&mutex);
+    return_buffer(NULL, 0, buffer, size, filled);
+    return CUPTI_SUCCESS;
+}
+
+/* A kernel if there is a symbol, else a copy. Each takes a microsecond, on device 1's stream 7. */
+void run_on_device(uint32_t correlation, const char *symbol, uint64_t bytes) {
+    CUpti_ActivityKind kind = symbol ? CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL : CUPTI_ACTIVITY_KIND_MEMCPY;
+    uint64_t now;
+    if (!(kinds & 1 << kind)) return;
+    cuptiGetTimestamp(&now);
+#define WHEN_AND_WHERE .kind = kind, .start = now, .end = now + 1000, .deviceId = 1, .streamId = 7
+    activity record = {.copy = {WHEN_AND_WHERE, .correlationId = correlation, .bytes = bytes}};
+    if (symbol) record.kernel = (kernel_record){WHEN_AND_WHERE, .correlationId = correlation, .name = symbol};
+    pthread_mutex_lock(&mutex);
+    if (activity_count < sizeof activities / sizeof *activities) activities[activity_count++] = record;
+    pthread_mutex_unlock(&mutex);
 }
 
 /* ---- Making callbacks ---- */
@@ -198,6 +267,7 @@ void launch(long count) {
         uint32_t correlation = ++correlations;
         api(2, 211, 0, "cudaLaunchKernel", correlation, symbol, &runtime, 0);
         api(1, 307, 0, "cuLaunchKernel", correlation, symbol, &driver, 0);
+        run_on_device(correlation, symbol, 0);
         api(1, 307, 1, "cuLaunchKernel", correlation, symbol, &driver, 0);
         api(2, 211, 1, "cudaLaunchKernel", correlation, symbol, &runtime, 0);
     }

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import time
 
 import numpy as np
 import pyopencl as cl
@@ -156,6 +157,19 @@ def test_shared_virtual_memory_is_device_memory(job, listen):
         alloc, copy, free = (event.data for event in taken())
         assert (alloc.address, alloc.bytes) == (free.address, free.bytes) == (address, 256)
         assert (copy.destination, copy.from_device, copy.to_device) == (address, False, True)
+
+
+def test_work_completes_on_a_queue_made_while_someone_listens(job, board, listen):
+    completed, launches = listen("device", "completed"), listen("device", "launch", site=Site.EXIT)
+    job.launch().wait()
+    job.queue = cl.CommandQueue(job.context)
+    before = time.monotonic_ns()
+    job.launch().wait()
+    after = time.monotonic_ns()
+    with board.suspended():
+        (event,) = completed()
+    assert (event.data.kernel, event.correlation) == ("twice", launches()[1].correlation)
+    assert before < event.data.start_ns <= event.data.end_ns < after
 
 
 def test_waits_are_syncs(job, listen):

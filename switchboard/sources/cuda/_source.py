@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..._arguments import TIMEOUT
-from ..._core.cuda import calls, cupti, hook, ledger, operations
+from ..._core.cuda import activities, calls, cupti, hook, ledger, operations
 from ..._core.errors import ArgumentValueError
 from ..._source import Source, SourceStatus
 from .._device import LAYOUTS, add_device_domain
@@ -37,28 +37,26 @@ class CudaSource(Source):
 
     def open(self) -> None:
         self._library, self._version = load_cupti(self._requested)
+        known: dict[int, frozenset[int]] = {}
+        self._subscription = Subscription(self._version, known)
+        self._subscription.take(self.takeover)  # to find out now whether it can be had
+        self._subscription.release()
         tables = Tables(self._version // 10000 or 12)
         domains = {}
         for name, rows in tables.domains.items():
+            known[DOMAINS[name]] = frozenset(row.id for row in rows)
             domains[DOMAINS[name]] = self.add_domain(
                 f"cuda.{name}",
                 {row.name: row.id for row in rows},
                 layouts={row.name: row.layout for row in rows},
                 always=[row.name for row in rows] if name in ("resource", "state") else (),
             )
-        operations.install(add_device_domain(self))
+        device = add_device_domain(self)
+        operations.install(device)
+        activities.install(os.fsencode(self._library), device["completed"])
         self._driver_needs = install_recipes(tables.domains["driver"])
         resource = domains[DOMAINS["resource"]]
         self._resource_needs = {ours: resource[theirs].id for ours, theirs in _RESOURCES.items()}
-        self._subscription = Subscription(
-            self._version,
-            {
-                DOMAINS[name]: frozenset(row.id for row in rows)
-                for name, rows in tables.domains.items()
-            },
-        )
-        self._subscription.take(self.takeover)  # to find out now whether it can be had
-        self._subscription.release()
         hook.install(domains)
 
     def configure(self, **options: Any) -> None:
@@ -77,9 +75,9 @@ class CudaSource(Source):
         for name in device:
             if name in _RESOURCES:
                 ids[DOMAINS["resource"]] |= {self._resource_needs[name]}
-            else:
+            elif name != "completed":
                 ids[DOMAINS["driver"]] |= self._driver_needs[name]
-        self._subscription.deliver(ids, self.takeover)
+        self._subscription.deliver(ids, "completed" in device, self.takeover)
         self._forget_unwatched(device)
 
     def disconnect(self) -> None:
@@ -87,6 +85,9 @@ class CudaSource(Source):
         calls.wait_for_exits(_EXIT_PATIENCE)
         self._subscription.finalize()
         self._forget_unwatched(set())
+
+    def _drain(self) -> None:
+        activities.flush()
 
     def is_still_connected(self) -> bool:
         return not self._subscription.is_lost()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ..._core.cuda import calls, cupti
+from ..._core.cuda import activities, calls, cupti
 from ..._core.errors import SourceError
 from ._library import NEEDS_DRIVER
 
@@ -22,9 +22,9 @@ class Subscription:
         self._enabled: dict[int, tuple[bool, frozenset[int]]] | None = {}  # None: not known
         self._in_use = False  # since the last finalize, so that CUDA is still slowed down
 
-    def deliver(self, wanted: Mapping[int, frozenset[int]], takeover: bool) -> None:
-        """Have just these callbacks enabled."""
-        if not any(wanted.values()):
+    def deliver(self, wanted: Mapping[int, frozenset[int]], timed: bool, takeover: bool) -> None:
+        """Have just these callbacks enabled, and with `timed` the activity records."""
+        if not (timed or any(wanted.values())):
             self.release()
             return
         self.take(takeover)
@@ -33,6 +33,9 @@ class Subscription:
             self.take(takeover)
             if not self._enable(wanted):
                 raise SourceError("CUPTI rejects the handle that it has just given out")
+        if status := activities.set_enabled(timed):
+            self.last_status = status
+            raise SourceError(f"CUPTI refuses to time the device's work: {self._explain(status)}")
 
     def take(self, takeover: bool) -> None:
         if cupti.handle():
@@ -56,6 +59,7 @@ class Subscription:
 
     def release(self) -> None:
         if cupti.handle():
+            activities.set_enabled(False)
             self.last_status = cupti.unsubscribe()
             self._lose()
 
@@ -73,6 +77,7 @@ class Subscription:
         if not cupti.handle():
             self._subscribe()
         if cupti.handle():
+            activities.set_enabled(False)
             self._enabled = None
             self.last_status = cupti.finalize(_PATIENCE)
             self._in_use = self.last_status is None
@@ -90,6 +95,7 @@ class Subscription:
 
     def _lose(self) -> None:
         cupti.forget_handle()
+        activities.forget()
         calls.abandon_calls()
 
     def _enable(self, wanted: Mapping[int, frozenset[int]]) -> bool:

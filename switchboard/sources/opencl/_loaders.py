@@ -7,6 +7,7 @@ before the program has forked, or has set its own variables.
 
 import ctypes
 import os
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -117,3 +118,11 @@ def join_loaders() -> None:
     # First, because ocl-icd cuts the variable up in place, and a second loader sees only that.
     with setting(_VARIABLE, ":".join([str(LAYER), *others])):
         _check_loaders()
+
+
+def start_loader() -> None:
+    """Make the first call: on pyopencl's loader if that is installed, else on the system's."""
+    if find_spec("pyopencl"):
+        import_module("pyopencl")
+    for loader in _opencl_libraries()[0]:
+        _count_platforms(loader)

@@ -1,10 +1,10 @@
 """The `opencl` source."""
 
-from ..._core.opencl import hook
+from ..._core.opencl import completions, hook
 from ..._source import Source, SourceStatus
 from .._device import add_device_domain
 from ._layouts import RESOURCE_CALLBACKS, Resource, runtime_layouts
-from ._loaders import join_loaders, library_at
+from ._loaders import join_loaders, library_at, start_loader
 
 
 class OpenCLSource(Source):
@@ -30,6 +30,12 @@ class OpenCLSource(Source):
 
     def disconnect(self) -> None:
         hook.set_connected(False)
+
+    def _start_runtime(self) -> None:
+        start_loader()
+
+    def _drain(self) -> None:
+        completions.wait_for_all(0.25)
 
     def survives_fork(self) -> bool:
         return not hook.is_inert()

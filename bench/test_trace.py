@@ -1,0 +1,88 @@
+"""The tracer: its cost to the emitter, and ten million events."""
+
+import os
+import subprocess
+import sys
+import time
+from statistics import median
+
+import viztracer
+from test_native_to_python import Payload
+from test_python_emit import timer
+
+import switchboard
+from switchboard.tools.trace import record
+
+
+def test_native_event(race, natives, tmp_path):
+    board = switchboard.default()
+    board.add_domain("native", ["call"], layouts={"call": Payload})
+    ours = natives.loop("emit", natives.find(board, "native", "call"), count=50_000)
+    peer = "clock_gettime", natives.loop("read_clock"), {"within": 2}
+    with record(tmp_path / "run.json", sources=["nvtx"], events=["native"]):
+        race("Recorded event", ours, peer, rounds=30, statistic=median)
+
+
+def test_python_span(race, tmp_path):
+    call = switchboard.default().add_domain("python", ["call"])["call"]
+    # Its own tracing of calls is on, as it must be for log_event to record, but filtered out.
+    tracer = viztracer.VizTracer(verbose=0, log_sparse=True)
+    theirs = timer("with tracer.log_event('call'): pass", 1000, tracer=tracer)
+
+    def peer():
+        tracer.start()
+        elapsed = theirs()
+        tracer.stop()
+        return elapsed
+
+    ours = timer("with call.span(): pass", call=call)
+    with record(tmp_path / "run.json", sources=["nvtx"], events=["python"]):
+        race("Recorded Python span", ours, ("viztracer log_event", peer, {"faster": 5}), rounds=40)
+    assert tracer.parse() >= 1000
+
+
+PROGRAM = """
+import resource, sys, switchboard
+call = switchboard.default().add_domain("python", ["call"])["call"]
+peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+before = peak()
+for _ in range(int(sys.argv[1]) // 2):
+    with call.span():
+        pass
+print(peak() - before)
+"""
+
+
+def command(*arguments):
+    """Its output, its seconds, and the peak memory of it and its children in MiB."""
+    start = time.perf_counter()
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+    process = subprocess.Popen([sys.executable, "-m", "switchboard", *arguments], **pipes)
+    output = process.stdout.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return output, time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def test_ten_million_events(benchmark, report, tmp_path):
+    (program := tmp_path / "app.py").write_text(PROGRAM)
+    path = tmp_path / "run.json"
+
+    def run(events):
+        options = "-o", path, "--source", "nvtx", "--events", "python"
+        return command("trace", *options, program, str(events)), command(
+            "report", "--format", "csv", path
+        )
+
+    small, large = run(1_000_000), benchmark.pedantic(run, (10_000_000,))
+    path.unlink()
+    lost = 10_000_000 - 2 * int(large[1][0].splitlines()[1].split(",")[3])
+    growth = int(large[0][0]) / 1024
+    figure = f"{lost} lost, +{growth:.0f} MiB"
+    report("Tracing 10 M events", figure, "none lost, under 64 MiB", lost == 0 and growth < 64)
+    for name, (_, short, little), (_, long, much) in zip(
+        ("trace", "report"), small, large, strict=True
+    ):
+        figure = f"{long:.0f} s, {long / short:.1f}x; memory {much / little:.2f}x"
+        met = long / short <= 13 and much / little <= 1.2
+        report(f"`{name}`, 10 M events beside 1 M", figure, "in proportion, bounded", met)

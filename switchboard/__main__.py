@@ -1,0 +1,5 @@
+"""`python -m switchboard`."""
+
+from .cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The native half of the tracer, built from cython_ext/trace/."""

@@ -1,0 +1,23 @@
+from collections.abc import Callable
+
+from ..frame import Frame
+from ..handles import Table
+
+ON_EVENT: int
+ON_DEVICE_EVENT: int
+ON_RANGE: int
+
+class Recorder:
+    def __init__(
+        self,
+        table: Table,
+        folder: bytes,
+        stack_depth: int,
+        summarize: Callable[[object, object, BaseException | None], bytes],
+        window: bytes | None,
+        first: int,
+        last: int,
+    ) -> None: ...
+    def __index__(self) -> int: ...
+
+def decode_stack(copy: bytes) -> tuple[Frame, ...]: ...

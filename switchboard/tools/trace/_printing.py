@@ -1,0 +1,53 @@
+"""Showing events as they happen, and the traced program's text on a terminal."""
+
+import os
+from contextlib import suppress
+
+from ..._core.event import Event
+from ..._core.site import Site
+from ._objects import plain
+from ._settings import Settings
+
+_HANDLE = 1 << 32  # a number this large is an address or a handle
+
+
+def printable(text: str) -> str:
+    """A name from the traced program must not be able to steer the terminal."""
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
+def _show(value: object) -> str:
+    if hasattr(value, "_asdict"):
+        return ", ".join(f"{name}={_show(item)}" for name, item in value._asdict().items())
+    if isinstance(value, int) and value >= _HANDLE:
+        return hex(value)
+    return repr(value if isinstance(value, tuple) else plain(value))
+
+
+class Printer:
+    """Two queued handlers. The queue keeps their order, so the window can be followed here."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._seen = self._inside = 0
+
+    def on_range(self, event: Event) -> None:
+        if event.site is Site.EXIT:
+            self._inside -= bool(event.slot)
+        elif event.data.message == self._settings.range:
+            event.slot = self._settings.skip <= self._seen <= self._settings.last
+            self._seen += 1
+            self._inside += event.slot
+
+    def on_event(self, event: Event) -> None:
+        is_inside = self._settings.range is None or self._inside
+        if event.site is Site.ENTER:
+            event.slot = event.time_ns if is_inside else None
+        elif event.slot if event.site is Site.EXIT else is_inside:
+            line = f"{event.domain}.{event.name}({'' if event.data is None else _show(event.data)})"
+            if event.error is not None or event.result is not None:
+                line += f" = {_show(event.error or event.result)}"
+            if event.slot:
+                line += f" <{(event.time_ns - event.slot) / 1000:.1f} us>"
+            with suppress(OSError):  # the program may have closed it
+                os.write(2, f"[{event.thread}] {printable(line)}\n".encode())

@@ -1,0 +1,122 @@
+"""Recording in this process."""
+
+from __future__ import annotations
+
+import atexit
+import json
+import os
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..._board import default
+from ..._chandler import CHandler
+from ..._core.errors import SourceError
+from ..._core.trace import recorder
+from ._objects import summarize
+from ._printing import Printer
+from ._settings import DEFAULT_SOURCES, Settings, split_selector
+
+if TYPE_CHECKING:
+    from types import FrameType
+
+_STACK_DEPTH = 48
+_recordings: set[Recording] = set()
+
+
+class Recording:
+    def __init__(self, settings: Settings) -> None:
+        """A source that was asked for by name must attach. The default ones are only tried."""
+        self._settings = settings
+        self._board = default()
+        self._tool = self._board.subscriber("trace")
+        self._describe_process()
+        for name in settings.sources or DEFAULT_SOURCES:
+            try:
+                self._board.attach(name)
+            except SourceError as error:
+                self._note(source=name, problem=str(error))
+                if settings.sources:
+                    raise
+            else:
+                self._note(source=name)
+        if settings.range is not None:
+            self._board.attach("nvtx")
+        try:
+            self._listen()
+        except BaseException:
+            self._tool.close()
+            raise
+        self._earlier_hook: Any = threading.getprofile()
+        threading.setprofile(self._thread_starts)
+        _recordings.add(self)
+        atexit.register(self._board._drain_sources)
+
+    def stop(self) -> None:
+        _recordings.discard(self)
+        atexit.unregister(self._board._drain_sources)
+        if threading.getprofile() == self._thread_starts:
+            threading.setprofile(self._earlier_hook)
+        self._board._drain_sources()
+        self._tool.close()
+
+    def _selectors(self) -> list[tuple[str, str]]:
+        """By default, all that a source has but its API calls, of which there are far more."""
+        if self._settings.events:
+            return list(map(split_selector, self._settings.events))
+        names = [domain.name for domain in self._board.domains]
+        chosen = [
+            name for name in names if name.endswith(".resource") or name in ("device", "nvtx")
+        ]
+        return [(name, "*") for name in chosen + ["torch.op"] * ("torch" in self._settings.sources)]
+
+    def _listen(self) -> None:
+        settings, tool = self._settings, self._tool
+        state = recorder.Recorder(
+            self._board._table,
+            os.fsencode(settings.folder),
+            _STACK_DEPTH * settings.stacks,
+            summarize,
+            None if settings.range is None else os.fsencode(settings.range),
+            settings.skip,
+            settings.last,
+        )
+        printer = Printer(settings)
+        if settings.range is not None:
+            tool.register("nvtx", "range", CHandler(recorder.ON_RANGE, state), priority=1)
+            if settings.live:
+                tool.register("nvtx", "range", printer.on_range, priority=1)
+        for domain, pattern in self._selectors():
+            function = recorder.ON_DEVICE_EVENT if domain == "device" else recorder.ON_EVENT
+            tool.register(domain, pattern, CHandler(function, state), pending=True)
+            if settings.live:
+                tool.register(domain, pattern, printer.on_event, pending=True, queued=True)
+
+    def _note(self, **facts: object) -> None:
+        """One write, so that it is whole if the process dies. The journal reports a full disk."""
+        path = Path(self._settings.folder, f"{os.getpid()}.notes")
+        with suppress(OSError), path.open("ab", buffering=0) as notes:
+            notes.write(json.dumps(facts).encode() + b"\n")
+
+    def _describe_process(self) -> None:
+        self._note(process=" ".join([Path(sys.orig_argv[0]).name, *sys.orig_argv[1:]])[:200])
+        for thread in threading.enumerate():
+            self._note(thread=thread.native_id, name=thread.name)
+
+    def _thread_starts(self, frame: FrameType, event: Any, argument: Any) -> None:
+        """A new thread's profile function, which hands over to the real one at its first call."""
+        sys.setprofile(self._earlier_hook)
+        self._note(thread=threading.get_native_id(), name=threading.current_thread().name)
+        if self._earlier_hook is not None:
+            self._earlier_hook(frame, event, argument)
+
+
+def _after_fork_in_child() -> None:
+    for recording in _recordings:
+        recording._describe_process()
+        recording._note(thread=os.getpid(), name=threading.current_thread().name)
+
+
+os.register_at_fork(after_in_child=_after_fork_in_child)

@@ -1,0 +1,61 @@
+"""Totals of a trace's events."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+import attrs
+
+from ._timeline import DEVICE_SIDE, OURS, Event
+
+FORMAT = 1
+MARKER = "switchboard_format"  # the name of a trace's first event
+_MAX_ROWS = 100_000  # names such as "step 17" never end; later ones share a row
+NO_LINE = "(no line)"
+
+
+class Key(NamedTuple):
+    line: str  # empty unless the summary is by line
+    domain: str
+    name: str
+    clock: str  # host or device
+
+
+@attrs.define
+class Totals:
+    count: int = 0
+    total_us: float = 0
+    worst_us: float = 0
+    failed: int = 0
+    unfinished: int = 0
+
+
+class Summary:
+    def __init__(self, by_line: bool = False) -> None:
+        self.by_line = by_line
+        self.rows: defaultdict[Key, Totals] = defaultdict(Totals)
+        self.unfreed_count: Counter[str] = Counter()  # by line
+        self.unfreed_bytes: Counter[str] = Counter()
+        self.lost = 0
+
+    def add(self, event: Event) -> None:
+        phase, arguments = event["ph"], event.get("args", {})
+        if phase == "M" and event["name"] == MARKER:
+            self.lost += arguments["lost"]
+        if phase not in ("X", "i"):
+            return
+        domain, line = event["cat"], str(arguments.get("line") or NO_LINE) if self.by_line else ""
+        if domain == OURS:
+            self.unfreed_count[line] += arguments["count"]
+            self.unfreed_bytes[line] += arguments["bytes"]
+            return
+        key = Key(line, str(domain), str(event["name"]), "host")
+        if domain == DEVICE_SIDE:
+            key = key._replace(domain="device", clock="device")
+        if len(self.rows) >= _MAX_ROWS and key not in self.rows:
+            key = key._replace(line="", name="(others)")
+        totals, duration = self.rows[key], event.get("dur", 0)
+        totals.count += 1
+        totals.total_us += duration
+        totals.worst_us = max(totals.worst_us, duration)
+        totals.failed += arguments.get("failed") is True
+        totals.unfinished += arguments.get("unfinished") is True
