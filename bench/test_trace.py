@@ -20,12 +20,12 @@ def test_native_event(race, natives, tmp_path):
     ours = natives.loop("emit", natives.find(board, "native", "call"), count=50_000)
     peer = "clock_gettime", natives.loop("read_clock"), {"within": 2}
     with record(tmp_path / "run.json", sources=["nvtx"], events=["native"]):
-        race("Recorded event", ours, peer, rounds=30, statistic=median)
+        time.sleep(2)  # the collector is starting up, on the other core
+        race("Recorded event", ours, peer, rounds=60, statistic=median)
 
 
 def test_python_span(race, tmp_path):
     call = switchboard.default().add_domain("python", ["call"])["call"]
-    # Its own tracing of calls is on, as it must be for log_event to record, but filtered out.
     tracer = viztracer.VizTracer(verbose=0, log_sparse=True)
     theirs = timer("with tracer.log_event('call'): pass", 1000, tracer=tracer)
 
