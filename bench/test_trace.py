@@ -1,6 +1,5 @@
 """The tracer: its cost to the emitter, and ten million events."""
 
-import os
 import subprocess
 import sys
 import time
@@ -41,27 +40,33 @@ def test_python_span(race, tmp_path):
     assert tracer.parse() >= 1000
 
 
-PROGRAM = """
-import resource, sys, switchboard
+# Not ru_maxrss, which a process inherits from the one that started it.
+PEAK = """
+import re, sys
+peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+PROGRAM = f"""{PEAK}
+import switchboard
 call = switchboard.default().add_domain("python", ["call"])["call"]
-peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 before = peak()
 for _ in range(int(sys.argv[1]) // 2):
     with call.span():
         pass
 print(peak() - before)
 """
+COMMAND = f"""{PEAK}
+from switchboard.cli import main
+assert main() == 0
+print(peak())
+"""
 
 
 def command(*arguments):
-    """Its output, its seconds, and the peak memory of it and its children in MiB."""
+    """Its output, its seconds, and its peak memory."""
     start = time.perf_counter()
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
-    process = subprocess.Popen([sys.executable, "-m", "switchboard", *arguments], **pipes)
-    output = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return output, time.perf_counter() - start, usage.ru_maxrss / 1024
+    output = subprocess.check_output([sys.executable, "-c", COMMAND, *arguments], text=True)
+    *lines, peak = output.splitlines()
+    return "\n".join(lines), time.perf_counter() - start, int(peak)
 
 
 def test_ten_million_events(benchmark, report, tmp_path):
@@ -83,6 +88,6 @@ def test_ten_million_events(benchmark, report, tmp_path):
     for name, (_, short, little), (_, long, much) in zip(
         ("trace", "report"), small, large, strict=True
     ):
-        figure = f"{long:.0f} s, {long / short:.1f}x; memory {much / little:.2f}x"
+        figure = f"{long:.0f} s, {long / short:.1f}x; {much >> 10} MiB, {much / little:.2f}x"
         met = long / short <= 13 and much / little <= 1.2
         report(f"`{name}`, 10 M events beside 1 M", figure, "in proportion, bounded", met)

@@ -1,6 +1,7 @@
 """A traced program behaves as it would untraced, and loses no event however it ends."""
 
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -148,6 +149,18 @@ def test_a_full_disk_is_told_and_the_program_goes_on(cli):
     done = cli.trace(script, *DB)
     assert done.out == "finished\n" and done.err.count("recording has stopped") == 1
     assert (kept := len(cli.events(ph="i"))) > 0 and f"written: {200_000 - kept}" in done.err
+
+
+def test_events_are_kept_if_the_trace_itself_does_not_fit(cli):
+    script = """
+        import resource
+        resource.prlimit(os.getppid(), resource.RLIMIT_FSIZE, (100, 100))
+        query.emit("kept")
+    """
+    message = cli.trace(script, *DB, status=2).err
+    assert "File too large" in message and not (cli.folder / "run.json").exists()
+    subprocess.run([sys.executable, *shlex.split(message.split("`")[1])[1:]], check=True)
+    assert [event["args"]["data"] for event in cli.events(ph="i")] == ["kept"]
 
 
 def test_the_programs_own_sitecustomize_still_runs(cli):

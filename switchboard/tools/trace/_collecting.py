@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import shlex
 import shutil
 import tempfile
 import time
@@ -79,6 +80,7 @@ def collect(settings: Settings, output: Path | None, summary: Summary) -> None:
                 partial.unlink()
             raise TraceError(
                 f"cannot write the trace to {output}: {error.strerror}. The events are kept: "
-                f"make room, and run `python -m {__package__}._collector {settings.folder} {output}`"
+                f"make room, and run `python -m {__package__}._collector "
+                f"{shlex.join([settings.folder, str(output)])}`"
             ) from None
     shutil.rmtree(settings.folder, ignore_errors=True)
