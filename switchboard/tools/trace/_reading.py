@@ -36,8 +36,10 @@ def read_into(summary: Summary, path: Path, opener: Opener) -> None:
         if isinstance(error, EOFError) or "premature EOF" in str(error):
             cause = "it is truncated"
         else:
+            complaint = str(error).removeprefix("b'").replace("\\n", "\n").partition("\n")[0]
             cause = (
-                "it is not JSON in UTF-8 without a byte order mark (a gzipped trace ends in .gz)"
+                f"it is not valid JSON ({complaint}). A trace is UTF-8 without a byte order mark, "
+                "and a gzipped one ends in .gz"
             )
         raise TraceError(f"cannot read {path}: {cause}") from None
     except (OSError, zlib.error) as error:
