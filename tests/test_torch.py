@@ -6,6 +6,7 @@ from support import in_threads, run_python, wait_until
 
 import switchboard
 from switchboard import Site
+from switchboard.tools.trace import record
 
 # ruff: noqa: F811
 
@@ -86,6 +87,15 @@ def test_finalize_takes_the_mode_off_and_any_thread_can_bring_it_back(source, li
     in_threads(source.reenable)
     wait_until(torch._C._len_torch_dispatch_stack)
     x.cos()
+    assert names(taken()) == ["aten.cos.default"]
+
+
+def test_new_threads_work_after_a_reenable_inside_a_recording(source, listen, tmp_path):
+    x, taken = torch.ones(1), listen("torch.op")
+    with record(tmp_path / "run.json", sources=["torch"]):
+        with source.suspended():
+            pass
+        in_threads(x.cos)
     assert names(taken()) == ["aten.cos.default"]
 
 

@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import ctypes
-import sys
 import threading
-from typing import TYPE_CHECKING, Any
 
+from ... import _thread_starts
 from ..._core.errors import SourceError
 from ..._source import Source, SourceStatus
-
-if TYPE_CHECKING:
-    from types import FrameType
 
 _PendingCall = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)
 
@@ -41,7 +37,6 @@ class TorchSource(Source):
         self._mode = Mode(self.add_domain("torch.op", queued=False, pending=True))
         self._cover_main = _PendingCall(self._cover_from_pending_call)
         self._main_is_covered = False
-        self._earlier_hook: Any = None
 
     def cover_this_thread(self) -> None:
         """Report the calling thread's operators. For one that was running before `attach`."""
@@ -53,28 +48,18 @@ class TorchSource(Source):
         self.cover_this_thread()
         if not self._main_is_covered:
             ctypes.pythonapi.Py_AddPendingCall(self._cover_main, None)
-        if threading.getprofile() != self._thread_starts:
-            self._earlier_hook = threading.getprofile()
-            threading.setprofile(self._thread_starts)
+        _thread_starts.add(self.cover_this_thread)
 
     def disconnect(self) -> None:
         """Other threads keep the mode, which then only passes operators on."""
         self._mode.connected = False
-        if threading.getprofile() == self._thread_starts:
-            threading.setprofile(self._earlier_hook)
+        _thread_starts.remove(self.cover_this_thread)
         if _on_main_thread():  # the only one that `connect` can reach from elsewhere
             self._mode.set_on_this_thread(False)
             self._main_is_covered = False
 
     def describe(self) -> SourceStatus:
         return self._status
-
-    def _thread_starts(self, frame: FrameType, event: Any, argument: Any) -> None:
-        """A new thread's profile function, which hands over to the real one at its first call."""
-        sys.setprofile(self._earlier_hook)
-        self.cover_this_thread()
-        if self._earlier_hook is not None:
-            self._earlier_hook(frame, event, argument)
 
     def _cover_from_pending_call(self, _: object) -> int:
         if self._mode.connected:

@@ -9,8 +9,8 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
+from ... import _thread_starts
 from ..._board import default
 from ..._chandler import CHandler
 from ..._core.errors import SourceError
@@ -18,9 +18,6 @@ from ..._core.trace import recorder
 from ._objects import summarize
 from ._printing import Printer
 from ._settings import DEFAULT_SOURCES, Settings, split_selector
-
-if TYPE_CHECKING:
-    from types import FrameType
 
 _STACK_DEPTH = 48
 _recordings: set[Recording] = set()
@@ -49,16 +46,14 @@ class Recording:
         except BaseException:
             self._tool.close()
             raise
-        self._earlier_hook: Any = threading.getprofile()
-        threading.setprofile(self._thread_starts)
+        _thread_starts.add(self._describe_thread)
         _recordings.add(self)
         atexit.register(self._board._drain_sources)
 
     def stop(self) -> None:
         _recordings.discard(self)
         atexit.unregister(self._board._drain_sources)
-        if threading.getprofile() == self._thread_starts:
-            threading.setprofile(self._earlier_hook)
+        _thread_starts.remove(self._describe_thread)
         self._board._drain_sources()
         self._tool.close()
 
@@ -105,18 +100,14 @@ class Recording:
         for thread in threading.enumerate():
             self._note(thread=thread.native_id, name=thread.name)
 
-    def _thread_starts(self, frame: FrameType, event: Any, argument: Any) -> None:
-        """A new thread's profile function, which hands over to the real one at its first call."""
-        sys.setprofile(self._earlier_hook)
+    def _describe_thread(self) -> None:
         self._note(thread=threading.get_native_id(), name=threading.current_thread().name)
-        if self._earlier_hook is not None:
-            self._earlier_hook(frame, event, argument)
 
 
 def _after_fork_in_child() -> None:
     for recording in _recordings:
         recording._describe_process()
-        recording._note(thread=os.getpid(), name=threading.current_thread().name)
+        recording._describe_thread()
 
 
 os.register_at_fork(after_in_child=_after_fork_in_child)
