@@ -7,7 +7,7 @@ twins, of which the first is listed and the others are shadowed, so the handler 
 from libc.string cimport memmove
 
 from .lock cimport Reader, this_reader
-from .machine cimport load32, store32, store64, thread_pointer
+from .machine cimport load32, load64, store32, store64, thread_pointer
 from .mutes cimport is_muted
 from .publish cimport touch
 from .reclaim cimport allocate_binding, retire_binding
@@ -143,7 +143,7 @@ cdef bint bind(Registration *registration, Cell *cell) noexcept nogil:
 
 cdef bint is_being_delivered(const Registration *registration) noexcept nogil:
     """Whether this thread is inside a queued call of that registration."""
-    if ring.reader_thread != thread_pointer():
+    if load64(&ring.reader_thread) != thread_pointer():
         return False
     cdef Reader *reader = this_reader()
     cdef Binding *binding = <Binding *>reader.frames[0].calling

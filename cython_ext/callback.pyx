@@ -7,19 +7,28 @@ from libc.stdint cimport uint32_t
 from .boards cimport let_go_of_domain
 from .dispatch cimport abandon, emit_object, enter_object, leave_object
 from .lock cimport lock_table, unlock_table
-from .machine cimport load_pointer, replace32, store32
+from .machine cimport replace32, store32
 from .payload cimport label_of
-from .structs cimport OpenSpan
+from .structs cimport OpenSpan, is_live
 
 from .errors import StateError
 
 
+cdef extern from "Python.h":
+    """
+    #if defined(Py_GIL_DISABLED) && PY_VERSION_HEX >= 0x030E0000
+    #define sb_share(object) ((void)PyUnstable_Object_EnableDeferredRefcount(object))
+    #else
+    #define sb_share(object) ((void)(object))
+    #endif
+    """
+    # Free-threaded, threads that use the object then do not contend for its reference count.
+    # The price is that only the garbage collector frees it.
+    void share "sb_share"(object)
+
+
 cdef enum:
     IDLE, CHANGING, OPEN
-
-
-cdef inline bint is_live(Cell *cell) noexcept:
-    return cell != NULL and load_pointer(<void **>&cell.handlers) != NULL
 
 
 @cython.final
@@ -78,6 +87,7 @@ cdef Callback new_callback(Cell *cell, object table):
     cell.domain.references += 1
     unlock_table()
     callback.cell = cell
+    share(callback)
     return callback
 
 

@@ -147,7 +147,7 @@ cdef void run() noexcept nogil:
     cdef Visit visit
     cdef size_t idle = 0, count
     cdef uint32_t forks = ring.forks
-    ring.reader_thread = thread_pointer()
+    store64(&ring.reader_thread, thread_pointer())
     while forks == ring.forks:  # a child that was forked from a handler starts its own thread
         count = 0
         if load64(&ring.head) != ring.delivered:

@@ -19,14 +19,14 @@ from .lock cimport (
     MAX_NESTING, UNPINNED, Frame, Reader, admit, close_frame, find_frame, next_correlation, pin,
     this_reader,
 )
-from .machine cimport add64, likely, load32, load64, load_pointer, store32, store_pointer, unlikely
+from .machine cimport add64, likely, load32, load64, store32, store_pointer, unlikely
 from .reclaim cimport collect
 from .screening cimport is_echo, screen
 from .status cimport fail, out_of_memory
 from .steering cimport defer_sources
 from .structs cimport (
     ALL_SITES, COLLECT, LOCAL_RECIPIENTS, ONCE, PYTHON, SOURCED, Binding, Call, Entry, Foreign,
-    HandlerList, Recipient,
+    HandlerList, Recipient, is_live,
 )
 from .subscribing cimport finish_once
 
@@ -233,10 +233,6 @@ cdef inline int dispatch_exit(Call *call, Reader *reader, OpenSpan *span, bint p
     close_frame(frame)
     close_span(span, cell)
     return SB_OK
-
-
-cdef inline bint is_live(Cell *cell) noexcept nogil:
-    return cell != NULL and load_pointer(<void **>&cell.handlers) != NULL
 
 
 cdef inline int end_native_call(Call *call, int status) noexcept nogil:

@@ -13,7 +13,7 @@ from .lock cimport EXPRESS_STRIDE, Frame, Reader, admit, cached_reader, close_fr
 from .machine cimport (
     add64, compiler_barrier, likely, load64, load_pointer, opaque, store_pointer, unlikely,
 )
-from .structs cimport NOT_PLAIN, SOURCED, Binding, Entry, HandlerList
+from .structs cimport NOT_PLAIN, SOURCED, Binding, Entry, HandlerList, is_live
 
 
 cdef extern from *:
@@ -28,10 +28,6 @@ ctypedef int (*Several)(Cell *, const void *, Reader *) noexcept nogil
 
 cdef inline Binding *solo_of(Cell *cell) noexcept nogil:
     return <Binding *>load_pointer(<void **>&cell.solo)
-
-
-cdef inline bint is_live(Cell *cell) noexcept nogil:
-    return load_pointer(<void **>&cell.handlers) != NULL
 
 
 cdef inline bint is_busy(const Reader *reader) noexcept nogil:
@@ -130,7 +126,7 @@ cdef inline int open_span(Cell *cell, const void *data, OpenSpan *span,
                           const Foreign *foreign) noexcept nogil:
     if unlikely(span == NULL):
         return dispatch.enter(cell, data, span, foreign)
-    if cell == NULL or not is_live(cell):
+    if not is_live(cell):
         span.cell = NULL
         return SB_OK
     cdef Binding *binding = solo_of(cell)

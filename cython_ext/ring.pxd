@@ -43,7 +43,7 @@ cdef struct Ring:
     uint64_t tail  # atomic: `delivered`, updated less often, because emitters read it
     char gap3[128]
     uint64_t delivered  # atomic
-    uint64_t reader_thread  # a thread pointer
+    uint64_t reader_thread  # atomic: a thread pointer
     Worker worker
 
 

@@ -4,6 +4,7 @@ from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport realloc
 
 from switchboard_api cimport sb_event, sb_handler
+from .machine cimport load_pointer
 
 
 cdef enum:
@@ -278,6 +279,11 @@ cdef enum:
     # Call.after
     COLLECT = 1
     REARM_INTERRUPT = 2
+
+
+cdef inline bint is_live(Cell *cell) noexcept nogil:
+    """As sb_active: whether anyone listens."""
+    return cell != NULL and load_pointer(<void **>&cell.handlers) != NULL
 
 
 cdef inline bint make_room(void *items, size_t *capacity, size_t needed,
