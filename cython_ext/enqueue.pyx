@@ -1,6 +1,5 @@
 """The emitter's half of queued delivery: one record for an event and all its queued handlers."""
 
-from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from switchboard_api cimport SB_ENTER, SB_EXIT, SB_INSTANT, SB_OK, SB_PYOBJECT, sb_event
@@ -184,3 +183,15 @@ cdef void enqueue_exit(OpenSpan *span, Call *call, Reader *reader, Frame *frame,
     if span.queued_stack:
         record.stack = copy_stack(span.queued_stack, &cursor)
     commit_record(record, size)
+
+
+cdef bint enqueue_release(PyObject *reference) noexcept nogil:
+    """Have the delivery thread drop a reference. False if there is no room."""
+    cdef size_t size = record_size(1, 0)
+    cdef Record *record = reserve(size)
+    if record == NULL:
+        return False
+    record.flags = SB_PYOBJECT
+    record.data = reference
+    commit_record(record, size)
+    return True

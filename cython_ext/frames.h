@@ -29,10 +29,37 @@ static inline void *sb_innermost_frame(void) {
 #endif
 }
 
+#if defined(Py_GIL_DISABLED) && PY_VERSION_HEX >= 0x030E0000
+/* Each thread runs its own copy of the bytecode, which a table in the code object lists. Another
+ * thread may replace that table, and free the old one without waiting for a detached thread. So
+ * an entry counts only if its table is still current afterwards, and it holds the instruction.
+ * Reading a stale table is harmless: the allocator's arenas stay mapped.
+ */
+static inline int sb_instruction(_PyInterpreterFrame *frame, PyCodeObject *code) {
+    if (frame->tlbc_index == 0) return (int)(frame->instr_ptr - _PyCode_CODE(code));
+    for (;;) {
+        _PyCodeArray *table = _PyCode_GetTLBCArray(code);
+        char *start = __atomic_load_n(&table->entries[frame->tlbc_index], __ATOMIC_ACQUIRE);
+        size_t at = ((uintptr_t)frame->instr_ptr - (uintptr_t)start) / sizeof(_Py_CODEUNIT);
+        if (table == _PyCode_GetTLBCArray(code)) return at < (size_t)Py_SIZE(code) ? (int)at : 0;
+    }
+}
+
+static inline int sb_is_incomplete(_PyInterpreterFrame *frame) {
+    if (frame->owner >= FRAME_OWNED_BY_INTERPRETER) return 1;
+    PyCodeObject *code = _PyFrame_GetCode(frame);
+    return frame->owner != FRAME_OWNED_BY_GENERATOR &&
+           sb_instruction(frame, code) < code->_co_firsttraceable;
+}
+#else
+#define sb_instruction(frame, code) _PyInterpreterFrame_LASTI(frame)
+#define sb_is_incomplete _PyFrame_IsIncomplete
+#endif
+
 /* Fills in the next frame outwards. 0 if there is none. */
 static inline int sb_next_frame(sb_frame_walk *walk) {
     _PyInterpreterFrame *frame = (_PyInterpreterFrame *)walk->next;
-    while (frame != NULL && _PyFrame_IsIncomplete(frame)) frame = frame->previous;
+    while (frame != NULL && sb_is_incomplete(frame)) frame = frame->previous;
     if (frame == NULL) return 0;
 #if PY_VERSION_HEX >= 0x030D0000
     PyCodeObject *code = _PyFrame_GetCode(frame);
@@ -45,6 +72,6 @@ static inline int sb_next_frame(sb_frame_walk *walk) {
     walk->lines = (const unsigned char *)PyBytes_AS_STRING(code->co_linetable);
     walk->lines_end = walk->lines + PyBytes_GET_SIZE(code->co_linetable);
     walk->first_line = code->co_firstlineno;
-    walk->instruction = _PyInterpreterFrame_LASTI(frame);
+    walk->instruction = sb_instruction(frame, code);
     return 1;
 }

@@ -23,4 +23,4 @@ cdef void bury(Disposal dispose, void *remains) noexcept nogil
 cdef void bury_reference(PyObject *reference) noexcept nogil
 cdef bint has_remains() noexcept nogil
 cdef void sweep() noexcept
-cdef void bury_thread_state(void *state) noexcept nogil
+cdef void end_thread_state(Reader *reader) noexcept nogil

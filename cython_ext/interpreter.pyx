@@ -1,37 +1,34 @@
 """Getting into Python from any thread, and putting off what needs the GIL until someone has it."""
 
-from cpython.pystate cimport PyThreadState
+from cpython.pystate cimport PyInterpreterState, PyThreadState
 from cpython.ref cimport Py_XDECREF
 from libc cimport errno
 from libc.stdint cimport uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from posix.unistd cimport usleep
 
+from .forks cimport hold_forks, release_forks
 from .lock cimport lock, this_reader
 from .machine cimport (
     fence, load32, load_pointer, now, pthread_atfork, replace_pointer, store32, swap_pointer,
 )
 
 
-cdef extern from "Python.h" nogil:
-    """
-    static void sb_delete_foreign_state(PyThreadState *state) {
-        PyThreadState_Clear(state);
-    #if PY_VERSION_HEX >= 0x030C0000
-        /* Deleting a bound state would unbind the calling thread's own instead. */
-        state->_status.bound_gilstate = 0;
-    #endif
-        PyThreadState_Delete(state);
-    }
-    """
+cdef extern from "thread_states.h" nogil:
+    const bint FREE_THREADED "SB_FREE_THREADED"
     void delete_foreign_state "sb_delete_foreign_state"(PyThreadState *)
+    bint delete_own_state "sb_delete_own_state"(PyThreadState *, void (*)(PyObject *) noexcept)
+
+
+cdef extern from "Python.h" nogil:
     int PyGILState_Ensure()
     void release_gil_state "PyGILState_Release"(int)
     PyThreadState *PyGILState_GetThisThreadState()
     PyObject *PyErr_Occurred()
     void PyErr_Fetch(PyObject **, PyObject **, PyObject **)
     void PyErr_Restore(PyObject *, PyObject *, PyObject *)
-    PyThreadState *PyEval_SaveThread()
+    PyThreadState *PyThreadState_New(PyInterpreterState *)
+    PyInterpreterState *PyInterpreterState_Main()
     bint Py_IsInitialized()
 
 
@@ -48,16 +45,18 @@ cdef void *graves = NULL  # atomic
 cdef Reader *hold_interpreter() noexcept nogil:
     """Put off the interpreter's finalization. NULL once it is exiting."""
     cdef Reader *reader = this_reader()
-    if reader == NULL:
-        return NULL
+    return reader if reader != NULL and hold_through(reader) else NULL
+
+
+cdef inline bint hold_through(Reader *reader) noexcept nogil:
     store32(&reader.in_python, reader.in_python + 1)
     # Pairs with the fence in close_python. Without it this thread could ask for the GIL during
     # finalization, where CPython ends or parks it inside its runtime's callback.
     fence()
     if python_is_closed():
         release_interpreter(reader)
-        return NULL
-    return reader
+        return False
+    return True
 
 
 cdef void release_interpreter(Reader *reader) noexcept nogil:
@@ -73,9 +72,10 @@ cdef bint enter_python(Visit *visit) noexcept nogil:
     visit.saved_errno = errno.errno
     cdef bint is_new = reader.thread_state == NULL and PyGILState_GetThisThreadState() == NULL
     if is_new:
-        # Making a thread state costs a hundred times the call, so this count is never released.
-        PyGILState_Ensure()
-        reader.thread_state = PyEval_SaveThread()
+        # Making a thread state costs a hundred times the call, so the thread keeps it.
+        hold_forks()
+        reader.thread_state = PyThreadState_New(PyInterpreterState_Main())
+        release_forks()
     visit.gil_state = PyGILState_Ensure()
     visit.pending[0] = NULL
     if PyErr_Occurred() != NULL:
@@ -155,8 +155,16 @@ cdef void drop_thread_state(void *state) noexcept:
         delete_foreign_state(<PyThreadState *>state)
 
 
-cdef void bury_thread_state(void *state) noexcept nogil:
-    bury(drop_thread_state, state)
+cdef void end_thread_state(Reader *reader) noexcept nogil:
+    """For a native thread that is ending. The caller asks the service thread to sweep."""
+    cdef bint deleted = False
+    if FREE_THREADED and hold_through(reader):
+        hold_forks()
+        deleted = delete_own_state(<PyThreadState *>reader.thread_state, bury_reference)
+        release_forks()
+        release_interpreter(reader)
+    if not deleted:
+        bury(drop_thread_state, reader.thread_state)
 
 
 cdef void after_fork_in_child() noexcept nogil:

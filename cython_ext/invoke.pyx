@@ -4,6 +4,7 @@ cimport cython
 from cpython.ref cimport Py_INCREF
 
 from switchboard_api cimport SB_ENTER
+from .enqueue cimport enqueue_release
 from .interpreter cimport Visit, enter_python, leave_python
 from .machine cimport add64, load32, load64, store32
 from .payload cimport label_of
@@ -37,6 +38,14 @@ cdef class Target:
 
 cdef void dispose_target(void *target) noexcept:
     cdef Target disposed = <Target>target
+    cdef PyObject *slots = <PyObject *>disposed.slots
+    if disposed.slots:
+        # Of spans that never ended. Free-threaded, an object that another thread lets go of is
+        # not freed until the thread that made it runs, and the delivery thread may sleep for good.
+        Py_INCREF(disposed.slots)
+        disposed.slots = None
+        if not enqueue_release(slots):
+            Py_XDECREF(slots)
     disposed.owner.discard(disposed)
     orphans.discard(disposed)
 

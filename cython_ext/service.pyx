@@ -1,6 +1,6 @@
 """The service thread: it does in Python what a handler or a native thread must not wait for."""
 
-from .interpreter cimport Visit, bury_thread_state, enter_python, has_remains, leave_python, sweep
+from .interpreter cimport Visit, end_thread_state, enter_python, has_remains, leave_python, sweep
 from .lock cimport UNPINNED, Frame, Reader, close_frame, find_frame, lock
 from .machine cimport add64, load64, pthread_atfork, store64, store_pointer, thread_id
 from .worker cimport Worker, nap, wake
@@ -62,10 +62,9 @@ cdef void serve() noexcept nogil:
 
 
 cdef void thread_exits(Reader *reader) noexcept nogil:
-    """An exiting thread must not wait for the GIL: whoever joins it may be holding that."""
     if reader.thread_state != NULL:
-        bury_thread_state(reader.thread_state)
-        request_service()
+        end_thread_state(reader)
+        request_sweep()
 
 
 cdef void after_fork_in_child() noexcept nogil:

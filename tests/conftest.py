@@ -2,24 +2,46 @@ import ctypes
 
 import pytest
 from hypothesis import settings
-from support import Native, compile_library
+from support import SANITIZERS, Native, compile_library
 
 from switchboard import Switchboard
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# These need spin or a sanitizer, and run when they are named.
+collect_ignore = ["races/test_spin.py"]
+if not SANITIZERS:
+    collect_ignore.append("races/test_sanitized.py")
+
 
 def pytest_addoption(parser):
     parser.addoption(
         "--no-skips", action="store_true", help="fail a test that skips, unless it needs a GPU"
     )
+    parser.addoption(
+        "--without", action="append", default=[], help="a package whose absence excuses a skip"
+    )
+    parser.addoption("--full-soak", action="store_true", help="run tests/soak at its full size")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "unsanitized: cannot run under a sanitizer's runtime")
+
+
+def pytest_collection_modifyitems(config, items):
+    if SANITIZERS:
+        left_out = [item for item in items if item.get_closest_marker("unsanitized")]
+        items[:] = [item for item in items if item not in left_out]
+        config.hook.pytest_deselected(items=left_out)
 
 
 def refuse_skip(node, report):
     if report.skipped and node.config.getoption("--no-skips") and "gpu" not in node.keywords:
-        report.outcome = "failed"
-        report.longrepr = f"a skip is not allowed here: {report.longrepr[2]}"
+        reason = report.longrepr[2]
+        if not any(package in reason.lower() for package in node.config.getoption("--without")):
+            report.outcome = "failed"
+            report.longrepr = f"a skip is not allowed here: {reason}"
     return report
 
 
@@ -65,6 +87,11 @@ def libraries(tmp_path_factory):
 @pytest.fixture(scope="session")
 def native(libraries):
     return Native(libraries("emitter.c"))
+
+
+@pytest.fixture(scope="session")
+def stress_library(libraries):
+    return libraries("stress.c", *([f"-fsanitize={SANITIZERS}", "-g1"] if SANITIZERS else []))
 
 
 @pytest.fixture

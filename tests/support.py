@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import textwrap
 import threading
 import time
@@ -18,6 +19,9 @@ from switchboard import CHandler
 
 TESTS = Path(__file__).parent
 ROOT = TESTS.parent
+# What the package was built with, as -fsanitize takes it.
+SANITIZERS = os.environ.get("SWITCHBOARD_SANITIZE", "")
+FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 
 
 def compile_library(source, output, *flags):
@@ -69,6 +73,11 @@ def wait_until(condition, seconds=20):
 
 
 def resident_bytes():
+    """A sanitizer holds on to freed memory, so there this is what has not been freed."""
+    if SANITIZERS:
+        allocated = getattr(ctypes.CDLL(None), "__sanitizer_get_current_allocated_bytes")
+        allocated.restype = ctypes.c_size_t
+        return allocated()
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 

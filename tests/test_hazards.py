@@ -99,27 +99,6 @@ def test_memory_stays_flat_over_a_million_registrations():
     """)
 
 
-def test_memory_stays_flat_over_short_lived_threads(native):
-    script = """
-        import sys
-        from support import Native, resident_bytes
-        from switchboard import Switchboard
-        native, board, calls = Native(sys.argv[1]), Switchboard(), [0]
-        board.add_domain("db", ["query"])
-        board.register("db", "query", lambda event: calls.__setitem__(0, calls[0] + 1))
-        query = native.find(board, "db", "query")
-        def rounds(count):
-            for _ in range(count):
-                native.lib.run_emitters(query, 1, 1)
-            assert board.flush()
-            return resident_bytes()
-        warm = rounds(1000)
-        assert rounds(20_000) - warm < 2 << 20
-        assert calls == [21_000]
-    """
-    run_python(script, native.path)
-
-
 def test_a_disabled_id_stays_off_through_finalize_and_reenable(board, db):
     seen = []
     board.register("db", ALL, seen.append)

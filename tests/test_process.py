@@ -2,6 +2,7 @@
 
 import shutil
 
+import pytest
 from support import ROOT, run_python
 
 import switchboard
@@ -110,3 +111,27 @@ def test_python_may_emit_while_the_interpreter_is_being_torn_down():
         late = Late()
     """)
     assert (done.stdout, done.stderr) == ("survived", "")
+
+
+@pytest.mark.unsanitized
+def test_a_fork_never_meets_a_native_thread_making_its_python_state(native):
+    script = """
+        import os, signal, sys, threading, warnings
+        from support import Native
+        from switchboard import Switchboard
+        warnings.simplefilter("ignore", DeprecationWarning)
+        native, board = Native(sys.argv[1]), Switchboard()
+        board.add_domain("db", ["query"])
+        board.register("db", "query", lambda event: None)
+        def keep_starting_threads():
+            while True:
+                native.lib.run_emitters(native.find(board, "db", "query"), 8, 1)
+        threading.Thread(target=keep_starting_threads, daemon=True).start()
+        signal.signal(signal.SIGALRM, lambda *_: os.kill(child, signal.SIGKILL))
+        for _ in range(1000):
+            if (child := os.fork()) == 0:
+                os._exit(0)
+            signal.alarm(30)
+            assert os.waitpid(child, 0)[1] == 0
+    """
+    run_python(script, native.path)

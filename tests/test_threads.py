@@ -17,13 +17,15 @@ def stress(board, native, spans, steady=True):
         board.register("db", "query", handler)
 
     def churn():
-        for _ in range(60):
+        for turn in range(60):
             counter = ctypes.c_long()
             with board.subscriber("churn") as tool:
                 tool.register("db", ALL, native.counting(counter), priority=next(rounds) % 3 - 1)
                 tool.disable("db")
                 tool.enable("db", "query")
                 db.add(f"more{next(rounds)}")
+                if turn % 20 == 0:  # a busy machine may not have run the emitters yet
+                    wait_until(lambda counter=counter: counter.value)
                 assert tool.close(60)
             finished.append((counter, counter.value))
 

@@ -74,7 +74,7 @@ typedef struct {
 static void *keep_emitting(void *argument) {
     emitters *all = argument;
     long sent = 0;
-    for (; all->count < 0 ? !all->stop : sent < all->count; sent++) {
+    for (; all->count < 0 ? !all->stop || sent == 0 : sent < all->count; sent++) {
         sb_span span;
         if (!all->spans) {
             sb->emit(all->callback, &sent);
@@ -101,6 +101,12 @@ long join_emitters(emitters *all) {
     long emitted = all->emitted;
     free(all);
     return emitted;
+}
+
+long open_gate_and_join(atomic_long *gate, int after_us, emitters *all) {
+    usleep(after_us);
+    gate[1] = 1;
+    return join_emitters(all);
 }
 
 long run_emitters(sb_callback *callback, int threads, long count) {
@@ -152,7 +158,7 @@ static void *keep_writing(void *unused) {
     sb_subscriber tool;
     sb_selector query = sb_named("db", "query");
     if (sb->subscriber(writer.board, "writer", &tool)) abort();
-    for (; !writer.stop; writer.rounds++) {
+    for (; !writer.stop || writer.rounds == 0; writer.rounds++) {
         registered = 1;
         if (sb->register_handler(tool, query, must_be_registered, &registered, NULL)) abort();
         if (sb->unregister_handler(tool, query, must_be_registered, &registered, 60)) abort();
