@@ -3,19 +3,55 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# Empty to leave PyTorch out.
+TORCH ?= $(VENV)/cpu-torch
+# As for -fsanitize. The targets below set it, each in its own copy of the checkout.
+export SWITCHBOARD_SANITIZE ?=
+INTERPRETERS := 3.12 3.13 3.14 3.14t
+TESTED := $(BIN)/python$(if $(SWITCHBOARD_SANITIZE),-sanitized)
 NATIVE := $(shell find cython_ext switchboard/include -type f -not -name '*.pyc')
+COPIED := $(filter-out build dist %.egg-info,$(wildcard *))
+# On a free-threaded build, importing pyopencl would turn the GIL on for the rest of the suite.
+GIL_OFF = $(shell $(BIN)/python -c 'import sys; print("PYTHON_GIL=0" * ("t" in sys.abiflags))')
 # Prints the requirements of one extra, so that adding it does not build the package again.
 EXTRA := $(BIN)/python -c 'import configparser, sys; c = configparser.ConfigParser(); \
 	c.read("setup.cfg"); print(c["options.extras_require"][sys.argv[1]])'
 
+.NOTPARALLEL:
 .PHONY: run test test-gpu bench bench-gpu on-gpu-test on-gpu-bench lint build clean platform
+.PHONY: test-asan test-tsan test-spin on-tsan soak $(INTERPRETERS:%=test-%) FORCE
+.PHONY: bench-3.14t on-free-bench
 
 run: platform
 	$(BIN)/python docs/examples/share_opencl.py
 	$(BIN)/switchboard trace docs/examples/saxpy.py
 
-test: platform $(VENV)/has-test $(VENV)/has-cuda-headers $(VENV)/cpu-torch
-	$(BIN)/python -m pytest $(ARGS)
+test: platform $(VENV)/has-test $(VENV)/has-cuda-headers $(TORCH)
+	$(GIL_OFF) $(TESTED) -m pytest $(if $(TORCH),,--without=torch) $(ARGS)
+
+$(INTERPRETERS:%=test-%): test-%: .checks/python% .checks/%/Makefile
+	$(MAKE) -C .checks/$* test VENV=.venv PYTHON=$(abspath .checks/python$*) TORCH=
+
+bench-3.14t: .checks/python3.14t .checks/3.14t/Makefile
+	$(MAKE) -C .checks/3.14t on-free-bench VENV=.venv PYTHON=$(abspath .checks/python3.14t)
+
+on-free-bench: build $(VENV)/has-bench
+	$(BIN)/python -m pytest bench/test_free_threading.py --quiet --benchmark-quiet $(ARGS)
+
+test-asan: .checks/asan/Makefile
+	$(MAKE) -C .checks/asan test VENV=.venv SWITCHBOARD_SANITIZE=address,undefined
+
+test-tsan: .checks/tsan/Makefile
+	$(MAKE) -C .checks/tsan on-tsan VENV=.venv SWITCHBOARD_SANITIZE=thread
+
+on-tsan: build $(VENV)/has-test
+	$(TESTED) -m pytest tests/races/test_sanitized.py $(ARGS)
+
+test-spin: build $(VENV)/has-test
+	$(BIN)/python -m pytest tests/races/test_spin.py $(ARGS)
+
+soak: build $(VENV)/has-test
+	$(BIN)/python -m pytest tests/soak --full-soak --capture=no $(ARGS)
 
 # These use the machine's own CUDA build of PyTorch, so they get an environment that sees it.
 test-gpu bench-gpu:
@@ -36,10 +72,10 @@ lint: build $(VENV)/has-lint
 	@PATH="$(abspath $(BIN)):$$PATH" cython-lint $(filter %.pyx %.pxd,$(NATIVE))
 	$(BIN)/mypy
 
-build: $(VENV)/built
+build: $(VENV)/built $(if $(SWITCHBOARD_SANITIZE),$(TESTED))
 
 clean:
-	rm -rf $(VENV) .venv-gpu build *.egg-info
+	rm -rf $(VENV) .venv-gpu .checks build *.egg-info
 	find switchboard -name '*.so' -delete
 
 platform: build $(VENV)/has-demo
@@ -50,20 +86,44 @@ platform: build $(VENV)/has-demo
 
 $(VENV)/installed: setup.cfg setup.py
 	$(PYTHON) -m venv $(VENV_FLAGS) $(VENV)
+	@touch $@.begun
 	$(PIP) 'setuptools>=70.1' 'cython>=3.1'
 	@echo 'Compiling switchboard, which takes a minute or two.'
 	$(PIP) --no-build-isolation --editable .
-	@touch $@
+	@mv $@.begun $@
 
 # Sources that have changed since the installation are compiled in place.
 $(VENV)/built: $(NATIVE) | $(VENV)/installed
+	@touch $@.begun
 	$(if $(shell find $(NATIVE) -newer $(VENV)/installed),$(BIN)/python setup.py --quiet build_ext --inplace)
-	@touch $@
+	@mv $@.begun $@
 
 $(VENV)/has-%: $(VENV)/installed
 	@$(EXTRA) $* > $@.txt
 	$(PIP) --requirement $@.txt
 	@touch $@
+
+$(BIN)/python-sanitized: tests/native/sanitized_python.c $(VENV)/installed
+	$(CC) -fsanitize=$(SWITCHBOARD_SANITIZE) $< -o $@ $$($(BIN)/python -c 'import sysconfig; \
+		print(("-I{INCLUDEPY} -L{LIBDIR} -L{LIBPL} -Wl,-rpath,{LIBDIR} -lpython{LDVERSION} " \
+		"{LINKFORSHARED} {LIBS} {SYSLIBS}").format_map(sysconfig.get_config_vars()))')
+
+# A copy of the checkout, brought up to date, so that what is built there stays apart.
+.checks/%/Makefile: FORCE
+	@mkdir -p $(@D)/switchboard
+	@cd $(@D) && rm -rf $(filter-out switchboard,$(COPIED)) && \
+		find switchboard -type f -not -name '*.so' -delete
+	@tar -c --format=posix --exclude='*.so' --exclude=__pycache__ $(COPIED) | tar -x -C $(@D)
+
+# The machine's own interpreter of that version, or else conda-forge's.
+.checks/python%:
+	@mkdir -p .checks
+	@python$* -c 'import ensurepip, sys; print(sys._base_executable)' > $@.txt 2>/dev/null || { \
+		command -v micromamba >/dev/null || { echo 'This needs python$* or micromamba.'; exit 1; }; \
+		micromamba create --quiet --yes --prefix $(abspath .checks/conda-$*) --channel conda-forge \
+			python$(if $(filter %t,$*),-freethreading)=$(*:t=) && \
+		echo $(abspath .checks/conda-$*)/bin/python > $@.txt; }
+	ln -sf "$$(cat $@.txt)" $@
 
 # PyPI's own torch would bring gigabytes of CUDA libraries.
 $(VENV)/cpu-torch: $(VENV)/installed

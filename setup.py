@@ -17,6 +17,10 @@ JOBS = os.cpu_count() or 1
 HEADERS = [str(path) for folder in (SOURCES, INCLUDE) for path in sorted(folder.rglob("*.h"))]
 FLAGS = ["-O2", "-g0", "-fno-plt", "-fvisibility=hidden", "-fno-strict-aliasing"]
 FLAGS += ["-falign-functions=64", "-Wno-sign-compare"]
+LINK_FLAGS = []
+if sanitizers := os.environ.get("SWITCHBOARD_SANITIZE"):
+    LINK_FLAGS += [f"-fsanitize={sanitizers}"]
+    FLAGS += [*LINK_FLAGS, "-O1", "-g1", "-fno-omit-frame-pointer", "-fno-sanitize-recover=all"]
 
 
 def staged_sources() -> Path:
@@ -40,7 +44,7 @@ def extension(name: str, source: Path, link_flags: tuple[str, ...] = ()) -> Exte
         include_dirs=[str(SOURCES), str(INCLUDE)],
         depends=HEADERS,
         extra_compile_args=FLAGS,
-        extra_link_args=list(link_flags),
+        extra_link_args=[*LINK_FLAGS, *link_flags],
     )
 
 

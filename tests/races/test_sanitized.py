@@ -1,0 +1,113 @@
+"""The stress program under a sanitizer: on the real core, and on copies with one step taken out."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from typing import NamedTuple
+
+import pytest
+from support import ROOT, SANITIZERS, run_python
+
+SCRIPT = """
+    import ctypes, json, sys
+    package, library, goals, refuser, when = sys.argv[1:]
+    sys.path.insert(0, package)
+    from stress import Stress
+    from switchboard._core.lock import is_fenced
+    if when == "from the start":
+        assert ctypes.CDLL(refuser).refuse_membarrier() == 0
+    stress = Stress(library, 2)
+    if when == "later":
+        assert ctypes.CDLL(refuser).refuse_membarrier() == 0
+    print(stress.run(json.loads(goals)))
+    assert is_fenced() == (when != "never")
+"""
+GOALS = {"heard": 3 * 10**6, "writes": 3000, "cycles": 50, "threads": 500, "python_writes": 50}
+RACE = "ThreadSanitizer: (data race|heap-use-after-free)"
+FREED = f"{RACE}|AddressSanitizer: heap-use-after-free"
+ABORTED = -6
+
+
+class Mutant(NamedTuple):
+    file: str
+    old: str
+    new: str
+    module: str  # the one that is built again
+    symptom: str
+    sanitizers: tuple[str, ...] = ("thread", "address")
+
+
+MUTANTS = {
+    "a writer's wait for readers": Mutant(
+        "lock.pyx", "wait_for_reader(&reader.frames[i])", "pass", "lock", FREED, ("thread",)
+    ),
+    "a list's wait for its pins": Mutant(
+        "reclaim.pyx", "if in_a_frame(handlers):", "if False:", "reclaim", FREED
+    ),
+    "a removal's wait for calls": Mutant("reclaim.pyx", "quiet = False", "pass", "reclaim", FREED),
+    "a binding's wait for the queue": Mutant(
+        "reclaim.pyx", " or in_the_queue(binding):", ":", "reclaim", RACE, ("thread",)
+    ),
+    "finalize's wait for dispatches": Mutant(
+        "waits.pyx",
+        "return not is_dispatching(<Board *>board)",
+        "return True",
+        "waits",
+        "no handler runs after finalize",
+        ("thread",),
+    ),
+    "the release that unpins": Mutant(
+        "machine.h", "__ATOMIC_RELEASE", "__ATOMIC_RELAXED", "express", RACE, ("thread",)
+    ),
+    "the acquire that reads a record": Mutant(
+        "machine.h", "__ATOMIC_ACQUIRE", "__ATOMIC_RELAXED", "delivery", RACE, ("thread",)
+    ),
+    "the padding of a record": Mutant(
+        "layout.pxd", "(size + 7) & ~<size_t>7", "size", "enqueue", "misaligned", ("undefined",)
+    ),
+}
+
+
+@pytest.fixture
+def stress(stress_library, libraries):
+    def stress(package, goals, refused="never", **options):
+        refuser = libraries("refuse_membarrier.c")
+        arguments = package, stress_library, json.dumps(goals), refuser, refused
+        return run_python(SCRIPT, *arguments, timeout=280, **options)
+
+    return stress
+
+
+def build_mutant(mutant, folder):
+    for name in ("switchboard", "cython_ext"):
+        shutil.copytree(ROOT / name, folder / name)
+    for name in ("setup.py", "setup.cfg", "README.md"):
+        shutil.copy(ROOT / name, folder)
+    changed = folder / "cython_ext" / mutant.file
+    assert changed.read_text().count(mutant.old) == 1
+    changed.write_text(changed.read_text().replace(mutant.old, mutant.new))
+    for source in (folder / "cython_ext").rglob("*.pyx"):
+        if source != folder / "cython_ext" / f"{mutant.module}.pyx":
+            source.unlink()
+    python = sys.executable.removesuffix("-sanitized")
+    command = [python, "setup.py", "build_ext", "--inplace"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("refused", ["never", "from the start", "later"])
+def test_nothing_is_found_whether_or_not_membarrier_is_refused(stress, refused):
+    assert stress(ROOT, GOALS, refused).stderr == ""
+
+
+@pytest.mark.parametrize(
+    "step",
+    [name for name, each in MUTANTS.items() if set(each.sanitizers) & set(SANITIZERS.split(","))],
+)
+def test_it_is_found_when_this_is_taken_out(stress, tmp_path, step):
+    build_mutant(MUTANTS[step], tmp_path)
+    without_end = {"heard": 10**15}
+    report = stress(tmp_path, without_end, status=ABORTED).stderr
+    assert re.search(MUTANTS[step].symptom, report), report

@@ -1,0 +1,62 @@
+"""spin explores every interleaving of the models, whole and with one step taken out."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ONE_READER = ["READERS=1", "EMITS=2", "WRITES=3"]
+TWO_READERS = ["READERS=2", "EMITS=1", "WRITES=1"]
+PATHS = {"membarrier": [], "fences": ["FENCED"]}
+WAITS = ["AT_GATE", "FOR_READER", "FOR_PINS", "FOR_CALLS", "FOR_QUEUE", "FOR_DISPATCHES"]
+STEPS = [
+    *((path, f"WAIT_{wait}") for path in PATHS for wait in WAITS),
+    *(("membarrier", step) for step in ["MEMBARRIER", "SECOND_LOOK"]),
+    *(("fences", step) for step in ["READ_LOCK_FENCE", "ADMIT_FENCE", "WRITER_FENCE"]),
+]
+
+
+@pytest.fixture
+def verify(tmp_path):
+    assert shutil.which("spin"), "this needs spin (Debian: spin)"
+
+    def run(*command):
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=1200)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def verify(model, *definitions, optimize="-O0"):
+        run("spin", *(f"-D{each}" for each in definitions), "-a", Path(__file__).with_name(model))
+        run("cc", optimize, "-w", "-DSAFETY", "-DCOLLAPSE", "-DMEMLIM=8000", "pan.c", "-o", "pan")
+        return run("./pan", "-m100000", "-w25", "-n")
+
+    return verify
+
+
+def assert_proved(report):
+    print(re.search(r"\d+ states, stored", report)[0])
+    assert "errors: 0" in report and not re.search("not completed|too small", report), report
+
+
+@pytest.mark.parametrize("size", [ONE_READER, TWO_READERS], ids=["one reader", "two readers"])
+@pytest.mark.parametrize("path", PATHS)
+def test_the_lock_and_reclamation_are_safe(verify, path, size):
+    assert_proved(verify("lock.pml", *size, *PATHS[path], optimize="-O2"))
+
+
+@pytest.mark.parametrize(("path", "step"), STEPS)
+def test_they_are_not_with_a_step_taken_out(verify, path, step):
+    size = "READERS=1", "EMITS=1", "WRITES=2"
+    report = verify("lock.pml", *size, *PATHS[path], f"WITHOUT_{step}")
+    assert re.search(r"assertion violated.*(freed|loaded|finalized)", report), report
+
+
+def test_delivery_never_sleeps_on_a_record(verify):
+    assert_proved(verify("wake.pml"))
+
+
+@pytest.mark.parametrize("step", ["SLEEP_FENCE", "LAST_LOOK"])
+def test_it_does_with_a_step_taken_out(verify, step):
+    assert "assertion violated (delivered==head)" in verify("wake.pml", f"WITHOUT_{step}")
