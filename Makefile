@@ -27,6 +27,7 @@ run: platform
 	$(BIN)/switchboard trace docs/examples/saxpy.py
 
 test: platform $(VENV)/has-test $(VENV)/has-cuda-headers $(TORCH)
+	@$(BIN)/python -m compileall -q switchboard tests/support.py
 	$(GIL_OFF) $(TESTED) -m pytest $(if $(TORCH),,--without=torch) $(ARGS)
 
 $(INTERPRETERS:%=test-%): test-%: .checks/python% .checks/%/Makefile

@@ -12,8 +12,6 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
-
 import switchboard
 from switchboard import CHandler
 
@@ -28,6 +26,8 @@ def compile_library(source, output, *flags):
     source = TESTS / "native" / source
     compiler = ["c++", "-std=c++11"] if source.suffix == ".cpp" else ["cc", "-std=c11"]
     if not shutil.which(compiler[0]):
+        import pytest  # not above: it would be most of the time that a scenario takes
+
         pytest.skip(f"needs {compiler[0]}")
     strict = ["-Wall", "-Wextra", "-Werror", "-O1", "-shared", "-fPIC", "-pthread"]
     include = f"-I{switchboard.get_include()}"

@@ -181,7 +181,9 @@ end:
 }
 
 inline order_all_threads() {
-#ifndef WITHOUT_WRITER_FENCE
+#ifdef WITHOUT_WRITER_FENCE
+    skip;
+#else
     fence();
 #endif
 #if !defined(FENCED) && !defined(WITHOUT_MEMBARRIER)
