@@ -1,0 +1,1 @@
+"""The call path of `switchboard.hooks`, built from cython_ext/hooks/."""

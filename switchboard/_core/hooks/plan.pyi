@@ -1,0 +1,36 @@
+from collections.abc import Callable, Mapping
+from typing import Any, final
+
+from ..callback import Callback
+from .step import Step
+
+MAX_NAMES: int
+
+@final
+class Plan:
+    def __init__(
+        self,
+        callback: Callback,
+        impls: tuple[Any, ...],
+        required: tuple[str, ...],
+        defaults: dict[str, object],
+        firstresult: bool,
+        monitor: Callable[[Plan, dict[str, object]], object] | None,
+        report: Callable[[str, str, Exception], object] | None,
+    ) -> None: ...
+    @property
+    def callback(self) -> Callback: ...
+    @property
+    def impls(self) -> tuple[Any, ...]: ...
+    @property
+    def wrappers(self) -> tuple[Step, ...]: ...
+    @property
+    def steps(self) -> tuple[Step, ...]: ...
+    @property
+    def firstresult(self) -> bool: ...
+    @property
+    def monitor(self) -> Any: ...
+    def with_impls(self, impls: tuple[Any, ...]) -> Plan: ...
+    def complete(self, kwargs: Mapping[str, object], stacklevel: int) -> dict[str, object]: ...
+    def call(self, kwargs: dict[str, object]) -> Any: ...
+    def run(self, kwargs: dict[str, object]) -> Any: ...

@@ -1,0 +1,13 @@
+from collections.abc import Callable
+from typing import Any, final
+
+@final
+class Step:
+    @property
+    def impl(self) -> Any: ...
+    @property
+    def old_style(self) -> bool: ...
+    def bind(self, kwargs: dict[str, object]) -> Callable[[], Any]: ...
+    def blame(
+        self, error: BaseException, earlier: BaseException | None
+    ) -> BaseException | None: ...

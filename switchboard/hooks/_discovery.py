@@ -1,0 +1,68 @@
+"""Finding marked functions in a namespace, and their parameters, without running its code."""
+
+from __future__ import annotations
+
+from inspect import getattr_static, unwrap
+from types import FunctionType, MemberDescriptorType, MethodType
+from typing import Any, NamedTuple
+
+OWNER_NAMES = ("self", "cls")
+
+
+class Parameters(NamedTuple):
+    """Those that can be passed by position. A hook call never fills the others."""
+
+    required: tuple[str, ...]
+    defaults: dict[str, object]
+
+
+def read_mark(namespace: object, name: str, mark: str) -> Any:
+    """The options that a marker left on a function or a method, or None."""
+    found = getattr_static(namespace, name, None)
+    if isinstance(found, MemberDescriptorType):  # a slot
+        found = getattr(namespace, name, None)
+    if isinstance(found, classmethod | staticmethod):
+        options = getattr(found, mark, None) or getattr(found.__func__, mark, None)
+    elif isinstance(found, FunctionType | MethodType) or _is_compiled_function(found):
+        options = getattr(found, mark, None)
+    else:
+        return None
+    return options if isinstance(options, dict) else None
+
+
+def _is_compiled_function(found: object) -> bool:
+    return type(found).__name__ == "cython_function_or_method"
+
+
+def parameters_of(function: Any) -> Parameters:
+    """Read from the code object, so that annotations are never evaluated."""
+    bound = isinstance(function, MethodType)
+    if isinstance(function, type):
+        function, bound = function.__init__, True  # type: ignore[misc]
+    function = unwrap(function)
+    if not hasattr(function, "__code__"):
+        function, bound = unwrap(type(function).__call__), True
+    code = getattr(function, "__code__", None)
+    if code is None:
+        return Parameters((), {})
+    names, values = code.co_varnames[: code.co_argcount], function.__defaults__ or ()
+    defaults = dict(zip(names[len(names) - len(values) :], values, strict=False))
+    required = names[: len(names) - len(defaults)]
+    bound = bound or isinstance(function, MethodType)
+    if bound or (_is_in_class(function) and required and required[0] in OWNER_NAMES):
+        required = required[1:]
+    return Parameters(required, defaults)
+
+
+def _is_in_class(function: Any) -> bool:
+    scope = function.__qualname__.rpartition(".")[0]
+    return bool(scope) and not scope.endswith("<locals>")
+
+
+def lacks_self(namespace: object, name: str) -> bool:
+    """Whether this is a class's plain method whose first parameter is not its owner."""
+    found = getattr_static(namespace, name, None)
+    if not isinstance(namespace, type) or not isinstance(found, FunctionType):
+        return False
+    code = getattr(unwrap(found), "__code__", found.__code__)
+    return code.co_argcount > 0 and code.co_varnames[0] not in OWNER_NAMES
