@@ -1,0 +1,46 @@
+cimport cython
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from libc.stdint cimport int64_t
+
+from .tensors cimport is_tensor
+
+
+cdef enum Kind:
+    ANY, NONE, BOOL, INT, FLOAT, SCALAR, STR, DTYPE, TENSOR, LIST, TUPLE, INSTANCE
+
+
+@cython.final
+cdef class Check:
+    cdef Kind kind
+    cdef str text
+    cdef bint optional
+    cdef tuple items  # of a list, one Check; of a tuple, one for each item
+    cdef Py_ssize_t length  # of a list, or -1
+    cdef str class_name
+    cdef dict classes
+
+    cdef object fit(self, value, Py_ssize_t *budget)
+    cdef object fit_items(self, value, Py_ssize_t *budget)
+
+
+cdef int64_t as_int64(value) except? -1
+cdef int spend(Py_ssize_t *budget, size_t items) except -1
+cdef object plain_number(value)
+cdef tuple snapshot(sequence)
+
+
+cdef inline bint fits_as_it_is(Check check, value) noexcept:
+    cdef Kind kind = check.kind
+    cdef int overflow = 0
+    if value is None:
+        return check.optional or kind == NONE or kind == ANY
+    if kind == TENSOR:
+        return is_tensor(value)
+    if kind == INT and type(value) is int:
+        PyLong_AsLongLongAndOverflow(value, &overflow)
+        return not overflow
+    if kind == FLOAT:
+        return type(value) is float
+    if kind == BOOL:
+        return value is True or value is False
+    return kind == ANY or (kind == STR and isinstance(value, str))

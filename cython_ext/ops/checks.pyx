@@ -1,0 +1,117 @@
+"""Checking a Python value against one type of a schema."""
+
+cimport cython
+from cpython.list cimport PyList_AsTuple
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport PyObject_TypeCheck, PyTypeObject
+
+from .abi cimport MAX_ITEMS
+from .tensors cimport is_tensor
+
+from ..errors import ArgumentTypeError, ArgumentValueError, LimitError
+from .errors import Misfit, NumberRangeError
+from .frameworks import dtype_of, number_of
+
+
+cdef dict KINDS = {
+    "Any": ANY, "None": NONE, "bool": BOOL, "int": INT, "float": FLOAT, "Scalar": SCALAR,
+    "str": STR, "dtype": DTYPE, "Tensor": TENSOR, "list": LIST, "tuple": TUPLE,
+}
+
+
+cdef int64_t as_int64(value) except? -1:
+    cdef int overflow = 0
+    cdef int64_t number = PyLong_AsLongLongAndOverflow(value, &overflow)
+    if overflow:
+        raise Misfit(NumberRangeError, "does not fit in a signed 64-bit int")
+    return number
+
+
+cdef int spend(Py_ssize_t *budget, size_t items) except -1:
+    """Lists that share their sublists can stand for more items than any memory holds."""
+    if items > <size_t>budget[0]:
+        raise Misfit(LimitError, f"is past the limit of {MAX_ITEMS:,} items in a call's lists")
+    budget[0] -= items
+    return 0
+
+
+cdef object plain_number(value):
+    """The bool, int or float that a value of another type stands for, or None."""
+    try:
+        return None if is_tensor(value) else number_of(value)
+    except OverflowError:
+        raise Misfit(NumberRangeError, "is too large for a float") from None
+
+
+cdef tuple snapshot(sequence):
+    """Another thread, or an item's own code, may change a list while it is being read."""
+    return PyList_AsTuple(sequence) if isinstance(sequence, list) else <tuple>sequence
+
+
+@cython.final
+cdef class Check:
+    """`kind` is a type's plain name, or that of a class to be looked up in `classes`."""
+
+    def __cinit__(self, str kind, str text, bint optional, tuple items, length, dict classes):
+        self.kind = KINDS.get(kind, INSTANCE)
+        self.text = text
+        self.optional = optional
+        self.items = items
+        self.length = len(items) if self.kind == TUPLE else -1 if length is None else length
+        self.class_name = kind
+        self.classes = classes
+
+    def __call__(self, value):
+        cdef Py_ssize_t budget = MAX_ITEMS
+        return self.fit(value, &budget)
+
+    cdef object fit(self, value, Py_ssize_t *budget):
+        """The value as an implementation gets it, or a Misfit. Lists are always new ones."""
+        cdef Kind kind = self.kind
+        if fits_as_it_is(self, value):
+            return value
+        if kind in (LIST, TUPLE):
+            if isinstance(value, (list, tuple)):
+                return self.fit_items(value, budget)
+        elif kind in (BOOL, INT, FLOAT, SCALAR):
+            number = value if type(value) in (bool, int, float) else plain_number(value)
+            if type(number) is int and kind == FLOAT:
+                try:
+                    return <double>number
+                except OverflowError:
+                    raise Misfit(NumberRangeError, "is too large for a float") from None
+            if type(number) is int and kind != BOOL:
+                as_int64(number)
+                return number
+            if (type(number) is float and kind in (FLOAT, SCALAR)
+                    or type(number) is bool and kind in (BOOL, SCALAR)):
+                return number
+        elif kind == DTYPE:
+            if dtype_of(value) is not None:
+                return value
+        elif kind == INSTANCE:
+            cls = self.classes.get(self.class_name)
+            if cls is None:
+                raise Misfit(ArgumentTypeError, f"must be {self.text}, a class that is not defined")
+            if PyObject_TypeCheck(value, <PyTypeObject *>cls):
+                return value
+        found = "None" if value is None else type(value).__name__
+        if found == self.class_name:
+            found = "another class of that name"
+        raise Misfit(ArgumentTypeError, f"must be {self.text}, not {found}")
+
+    cdef object fit_items(self, value, Py_ssize_t *budget):
+        cdef tuple items = snapshot(value)
+        cdef Py_ssize_t i = 0, count = len(items)
+        if 0 <= self.length != count:
+            raise Misfit(ArgumentValueError, f"must be {self.text}, but its length is {count}")
+        spend(budget, count)
+        cdef list fitted = []
+        try:
+            for i in range(count):
+                check = self.items[i if self.kind == TUPLE else 0]
+                fitted.append((<Check>check).fit(items[i], budget))
+        except Misfit as misfit:
+            misfit.path.append(i)
+            raise
+        return tuple(fitted) if self.kind == TUPLE else fitted

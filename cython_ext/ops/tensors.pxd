@@ -1,0 +1,22 @@
+cimport cython
+from libc.stdint cimport int64_t, uint32_t
+
+from .abi cimport sbo_release, sbo_tensor
+
+
+@cython.final
+@cython.no_gc_clear
+cdef class Tensor:
+    cdef sbo_tensor tensor
+    cdef int64_t *sizes  # the shape, then the strides
+    cdef uint32_t flags
+    cdef sbo_release release
+    cdef void *context
+    cdef object base
+    cdef object framework  # of the call that made it, or None
+    cdef object __weakref__
+
+
+cdef Tensor tensor_like(const sbo_tensor *tensor, uint32_t flags, base, framework)
+cdef bint is_tensor(value) noexcept
+cdef object borrow(value, exchange, const sbo_tensor **tensor, uint32_t *flags)

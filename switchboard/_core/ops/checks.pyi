@@ -1,0 +1,14 @@
+from typing import final
+
+@final
+class Check:
+    def __init__(
+        self,
+        kind: str,
+        text: str,
+        optional: bool,
+        items: tuple[Check, ...],
+        length: int | None,
+        classes: dict[str, type],
+    ) -> None: ...
+    def __call__(self, value: object) -> object: ...

@@ -1,0 +1,1 @@
+# For Cython only: see cython_ext/ops/scopes.pxd.

@@ -1,0 +1,15 @@
+from typing import final
+
+from .checks import Check
+
+@final
+class Parameter:
+    def __init__(
+        self, name: str, check: Check, required: bool, default: object, written: bool
+    ) -> None: ...
+
+@final
+class Signature:
+    def __init__(
+        self, name: str, parameters: tuple[Parameter, ...], positional: int, result: Check | None
+    ) -> None: ...
