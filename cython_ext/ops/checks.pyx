@@ -41,6 +41,8 @@ cdef object plain_number(value):
         return None if is_tensor(value) else number_of(value)
     except OverflowError:
         raise Misfit(NumberRangeError, "is too large for a float") from None
+    except Exception as error:
+        raise Misfit(ArgumentTypeError, f"cannot be read as a number: {error}") from error
 
 
 cdef tuple snapshot(sequence):

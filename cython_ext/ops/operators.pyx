@@ -88,7 +88,8 @@ cdef class Operator:
 
     @property
     def __name__(self):
-        return self.name
+        """A bound method is pickled by this."""
+        return self.name if self.receiver is None else self.name.rpartition(".")[2]
 
     @property
     def schema(self):

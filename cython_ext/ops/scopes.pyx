@@ -181,6 +181,19 @@ cdef sbo_value describe(sbo_scope *face, const sbo_tensor *tensor, uint32_t flag
     return value_of(held)
 
 
+cdef sbo_value describe_memory(sbo_scope *face, const sbo_tensor *tensor,
+                               uint32_t flags) noexcept nogil:
+    """PyTorch has tensors with a shape and no storage, and exports them."""
+    cdef sbo_value value = describe(face, tensor, flags)
+    cdef int32_t axis
+    if value.type == SBO_FAILURE or tensor.data != NULL:
+        return value
+    for axis in range(tensor.ndim):
+        if tensor.shape[axis] == 0:
+            return value
+    return fail(face, SBO_VALUE_ERROR, "a tensor has elements, but no memory")
+
+
 cdef sbo_value new_tensor(sbo_scope *face, sbo_dtype dtype, int32_t ndim,
                           const int64_t *shape) noexcept nogil:
     cdef sbo_tensor tensor
@@ -207,7 +220,7 @@ cdef sbo_value new_tensor(sbo_scope *face, sbo_dtype dtype, int32_t ndim,
 
 cdef sbo_value wrap_tensor(sbo_scope *face, const sbo_tensor *tensor, uint32_t flags,
                            sbo_release release, void *context) noexcept nogil:
-    cdef sbo_value value = describe(face, tensor, flags)
+    cdef sbo_value value = describe_memory(face, tensor, flags)
     if value.type != SBO_FAILURE:
         (<Held *>value.owner).release = release
         (<Held *>value.owner).context = context
@@ -223,7 +236,7 @@ cdef sbo_value new_view(sbo_scope *face, const sbo_tensor *tensor, uint32_t flag
     if base.type not in (SBO_TENSOR, SBO_INSTANCE) or base.owner == NULL:
         return fail(face, SBO_RUNTIME_ERROR, "a view's base must be a tensor or an instance")
     cdef Held *held = <Held *>base.owner
-    cdef sbo_value value = describe(face, tensor, flags | held.flags)
+    cdef sbo_value value = describe_memory(face, tensor, flags | held.flags)
     if value.type != SBO_FAILURE:
         (<Held *>value.owner).base = held.base if held.base != NULL else held
     return value

@@ -144,7 +144,7 @@ cdef int tensor_to_c(Walk *walk, value, sbo_value *out) except -1:
         raise Misfit(ArgumentValueError, "is read-only, and the operator writes to it")
     out[0] = wrap_tensor(&walk.scope.face, tensor, flags, NULL, NULL)
     if out.type == SBO_FAILURE:
-        raise Misfit(ERRORS.get(out.flags, ArgumentValueError), f"is refused: {message_of(out)}")
+        raise Misfit(ERRORS.get(out.flags, OperatorError), f"cannot be shared: {message_of(out)}")
     cdef Held *held = <Held *>out.owner
     Py_INCREF(value)
     Py_INCREF(keeper)

@@ -185,7 +185,7 @@ static inline void sbo_impl(sbo_library *library, const char *schema, const char
     library->api->impl(library, schema, key, function, flags);
 }
 
-/* `parameters` is the constructor's, such as "(int start=0)". It and the constructor may be NULL. */
+/* `parameters` is the constructor's, such as "(int start=0)". Either may be NULL. */
 static inline void sbo_define_class(sbo_library *library, const sbo_class *cls,
                                     const char *parameters, sbo_function constructor,
                                     uint32_t flags) {

@@ -26,12 +26,9 @@ _BINDINGS: dict[type, Literal["instance", "static", "class"]] = {
 }
 
 
-def _unknown_method(cls: type, name: str, among: object) -> UnknownMethodError:
-    message = f"{cls.__name__} has no method or attribute {name!r}"
-    if name.startswith("_"):  # a library is probing for a protocol
-        return UnknownMethodError(message)
-    public = [each for each in dir(among) if not each.startswith("_")]
-    return UnknownMethodError(with_suggestions(message, name, public))
+def _unknown_method(cls: type, name: str) -> UnknownMethodError:
+    """Python's traceback suggests near names, so `hasattr` does not pay for that."""
+    return UnknownMethodError(f"{cls.__name__} has no method or attribute {name!r}")
 
 
 class _Class(type):
@@ -47,7 +44,7 @@ class _Class(type):
         return instance
 
     def __getattr__(cls, name: str) -> Any:
-        raise _unknown_method(cls, name, cls)
+        raise _unknown_method(cls, name)
 
 
 class _MissingMethods:
@@ -56,7 +53,7 @@ class _MissingMethods:
     def __getattr__(self, name: str) -> Any:
         if any(name in vars(each) for each in type(self).__mro__):
             return object.__getattribute__(self, name)  # a property's or a slot's own error
-        raise _unknown_method(type(self), name, self)
+        raise _unknown_method(type(self), name)
 
 
 class _Native(NativeInstance, _MissingMethods, metaclass=_Class):

@@ -1,6 +1,9 @@
-"""From the calls that a library's SBO_LIBRARY made, to declarations."""
+"""From a library's file to its declarations."""
 
 from __future__ import annotations
+
+import os
+import struct
 
 import attrs
 
@@ -14,6 +17,9 @@ from ._declarations import (
     OperatorDeclaration,
 )
 from ._parser import parse
+
+_ELF64 = b"\x7fELF\x02\x01"  # little-endian
+_ELF_HEADER = struct.Struct("<6s34xQ10xHH2x")  # that mark, e_shoff, e_shentsize and e_shnum
 
 
 @attrs.frozen
@@ -39,6 +45,19 @@ class _Request:
             raise LibraryError(f"{call} has a NULL function")
         if self.flags & ~(libraries.KEEP_GIL | libraries.STATIC * (self.kind == "method")):
             raise LibraryError(f"{call} has flags that it cannot take: {self.flags:#x}")
+
+
+def open_library(path: str) -> int:
+    """`dlopen` dies of SIGBUS on a file that was cut short, which its section table shows."""
+    try:
+        with open(path, "rb") as file:
+            header, size = file.read(_ELF_HEADER.size), os.fstat(file.fileno()).st_size
+    except OSError as error:
+        raise LibraryError(f"{path} cannot be loaded: {error.strerror}") from error
+    mark, table, entry_size, entries = _ELF_HEADER.unpack(header.ljust(_ELF_HEADER.size, b"\0"))
+    if mark == _ELF64 and size < table + entry_size * entries:
+        raise LibraryError(f"{path} cannot be loaded: it is cut short at {size:,} bytes")
+    return libraries.open_library(path)
 
 
 def declarations_of(library: int, path: str) -> list[Declaration]:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, TypeVar, overload
 
 from .._arguments import kind_of, with_suggestions
 from .._board import Switchboard, default
 from .._core.errors import ArgumentTypeError, ArgumentValueError, ConflictError, SwitchboardError
 from .._core.ops.errors import LibraryError, UnknownOperatorError
-from .._core.ops.libraries import open_library
 from .._core.ops.operators import Method, Operator, update
 from .._core.ops.tables import NativeInstance, Table
 from . import _classes, _libraries
@@ -129,10 +129,10 @@ class Registry(Table):
         """Register all that a C library declares, or nothing. Loading it again changes nothing."""
         if not isinstance(path, str | bytes | os.PathLike):
             raise ArgumentTypeError(f"a library is given by its path, not {kind_of(path)}")
-        name = os.path.join(os.getcwd(), os.fsdecode(path))  # or dlopen would search for it
+        name = str(Path(os.fsdecode(path)).absolute())  # or dlopen would search for it
         if "\0" in name:
             raise ArgumentValueError(f"the path {name!r} has a null character")
-        library = open_library(name)
+        library = _libraries.open_library(name)
         try:
             with _lock:
                 if replace or library not in self._libraries:

@@ -24,6 +24,9 @@ from switchboard.ops import (
 class Point:
     x: int
 
+    def double(self):
+        return 2 * self.x
+
 
 @pytest.fixture(params=["C", "Python"])
 def counters(request, demo):
@@ -82,7 +85,7 @@ def test_a_bound_method_keeps_its_instance_until_the_destructor_runs(counters):
 def test_a_missing_method_is_an_attribute_error(counters):
     name, cls, _ = counters
     for owner in (cls, cls()):
-        with pytest.raises(AttributeError, match=f"{name} has no .*'ad'.*'add'") as caught:
+        with pytest.raises(AttributeError, match=f"{name} has no method .*'ad'") as caught:
             owner.ad()
         assert isinstance(caught.value, SwitchboardError) and not hasattr(owner, "__len__")
 
@@ -254,6 +257,7 @@ def test_a_registered_python_class_is_still_a_python_class(ops):
     with pytest.raises(ArgumentTypeError, match="a::C: bool cannot be subclassed"):
         ops.define_class("a::C", bool)
     assert pickle.loads(pickle.dumps(Point(1))) == copy.deepcopy(Point(1)) == Point(1)
+    assert pickle.loads(pickle.dumps(Point(2).double))() == 4
 
 
 def test_an_instance_of_a_registered_builtin_reaches_c_as_an_instance(demo):

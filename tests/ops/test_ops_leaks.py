@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from support import SANITIZERS, resident_bytes
 
 from switchboard import SwitchboardError
 from switchboard.ops import Registry
@@ -44,6 +45,15 @@ mallinfo = ctypes.CFUNCTYPE(Malloc)(("mallinfo2", ctypes.CDLL(None)))
 ROUNDS, ATTEMPTS = 400, 10
 
 
+def malloc_bytes():
+    """Less CPython's cache of attribute names, which fills slowly if no address is used twice."""
+    (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
+    if SANITIZERS:
+        return resident_bytes()
+    counts = mallinfo()
+    return counts.used + counts.mapped
+
+
 def is_flat(run):
     """In Python's blocks and in malloc's bytes, once caches and free lists have filled up.
 
@@ -51,11 +61,10 @@ def is_flat(run):
     """
 
     def measure():
-        blocks, before = sys.getallocatedblocks(), mallinfo()
+        blocks, before = sys.getallocatedblocks(), malloc_bytes()
         for _ in range(ROUNDS):
             run()
-        after = mallinfo()
-        size = after.used + after.mapped - before.used - before.mapped
+        size = malloc_bytes() - before
         return sys.getallocatedblocks() - blocks < ROUNDS / 2 and size < ROUNDS * 8
 
     gc.disable()
@@ -72,7 +81,7 @@ def test_the_measure_sees_the_smallest_leaks():
     libc.malloc.restype = ctypes.c_void_p
     pointers = (ctypes.c_void_p * (ATTEMPTS * ROUNDS))()
     slots = iter(range(len(pointers)))
-    flat = is_flat(lambda: pointers.__setitem__(next(slots), libc.malloc(1)))
+    flat = is_flat(lambda: pointers.__setitem__(next(slots), libc.malloc(16)))
     for pointer in pointers:
         libc.free(ctypes.c_void_p(pointer))
     assert not flat

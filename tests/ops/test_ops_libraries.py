@@ -121,12 +121,16 @@ def test_a_library_built_with_a_shorter_table_loads(ops, small_library, tmp_path
     assert ops["small::one"]() == 1
 
 
-def test_files_that_are_no_operator_library(ops, tmp_path, libraries):
+def test_files_that_are_no_operator_library(ops, tmp_path, libraries, demo_library):
+    (tmp_path / "cut.so").write_bytes(demo_library.read_bytes()[:5000])
+    (tmp_path / "empty.so").touch()
     (tmp_path / "text.so").write_text("a text file\n" * 20)
     for path, message in [
         (tmp_path / "absent.so", "No such file"),
         (tmp_path / "text.so", "invalid ELF header"),
-        (tmp_path, "cannot be loaded"),
+        (tmp_path / "cut.so", "cut short at 5,000 bytes"),
+        (tmp_path / "empty.so", "too short"),
+        (tmp_path, "Is a directory"),
         (libraries("emitter.c"), "has no SBO_LIBRARY"),
     ]:
         with pytest.raises(LibraryError, match=f"^{path} .*{message}"):

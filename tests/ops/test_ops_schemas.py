@@ -245,6 +245,13 @@ def test_values_that_do_not(ops, kind, value, error, message):
     assert isinstance(caught.value, SwitchboardError)
 
 
+def test_a_numbers_own_error_is_the_cause(ops):
+    broken = type("Broken", (), {"__index__": lambda self: {}["key"]})()
+    with pytest.raises(ArgumentTypeError, match="a::f: argument 'x' cannot be read") as caught:
+        identity_of(ops, "int")(broken)
+    assert isinstance(caught.value.__cause__, KeyError)
+
+
 def test_a_default_list_is_not_shared_between_calls(ops):
     ops.impl("a::f(int[] x=[1])", lambda x: x.append(2) or x)
     assert ops["a::f"]() == ops["a::f"]() == [1, 2]

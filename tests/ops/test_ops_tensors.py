@@ -170,6 +170,7 @@ def test_a_bad_dtype_is_refused():
         (lambda torch: torch.tensor([1j]).conj(), "conjugate"),
         (lambda torch: torch.tensor([1j]).conj().imag, "negative bit"),
         (lambda torch: torch.ones(1, device="meta"), "meta"),
+        (lambda torch: torch._efficientzerotensor(3), "no memory"),
         (lambda torch: type("Fake", (), {"__dlpack__": lambda *_, **__: 1})(), "no DLPack capsule"),
     ],
 )
