@@ -20,6 +20,8 @@ cdef class Check:
     cdef dict classes
 
     cdef object fit(self, value, Py_ssize_t *budget)
+    cdef int count(self, value, Py_ssize_t *budget) except -1
+    cdef object convert(self, value, Py_ssize_t *budget)
     cdef object fit_items(self, value, Py_ssize_t *budget)
 
 
@@ -44,3 +46,11 @@ cdef inline bint fits_as_it_is(Check check, value) noexcept:
     if kind == BOOL:
         return value is True or value is False
     return kind == ANY or (kind == STR and isinstance(value, str))
+
+
+cdef inline bint is_plain_number(value) noexcept:
+    return type(value) is int or type(value) is float or type(value) is bool
+
+
+cdef inline bint is_plain_sequence(value) noexcept:
+    return type(value) is list or type(value) is tuple

@@ -69,6 +69,26 @@ cdef class Check:
 
     cdef object fit(self, value, Py_ssize_t *budget):
         """The value as an implementation gets it, or a Misfit. Lists are always new ones."""
+        cdef Py_ssize_t trial = budget[0]
+        self.count(value, &trial)
+        return self.convert(value, budget)
+
+    cdef int count(self, value, Py_ssize_t *budget) except -1:
+        """Refuses too many items before any memory is spent on them."""
+        if not self.items or not isinstance(value, (list, tuple)):
+            return 0
+        cdef tuple items = snapshot(value)
+        cdef Py_ssize_t i
+        spend(budget, len(items))
+        if self.kind == TUPLE:
+            for i in range(min(len(items), self.length)):
+                (<Check>self.items[i]).count(items[i], budget)
+        elif (<Check>self.items[0]).items:
+            for item in items:
+                (<Check>self.items[0]).count(item, budget)
+        return 0
+
+    cdef object convert(self, value, Py_ssize_t *budget):
         cdef Kind kind = self.kind
         if fits_as_it_is(self, value):
             return value
@@ -76,7 +96,7 @@ cdef class Check:
             if isinstance(value, (list, tuple)):
                 return self.fit_items(value, budget)
         elif kind in (BOOL, INT, FLOAT, SCALAR):
-            number = value if type(value) in (bool, int, float) else plain_number(value)
+            number = value if is_plain_number(value) else plain_number(value)
             if type(number) is int and kind == FLOAT:
                 try:
                     return <double>number
@@ -112,7 +132,7 @@ cdef class Check:
         try:
             for i in range(count):
                 check = self.items[i if self.kind == TUPLE else 0]
-                fitted.append((<Check>check).fit(items[i], budget))
+                fitted.append((<Check>check).convert(items[i], budget))
         except Misfit as misfit:
             misfit.path.append(i)
             raise

@@ -11,6 +11,7 @@ from .abi cimport (
     MAX_CALL_DEPTH, SBO_FAILURE, SBO_MEMORY_ERROR, SBO_NONE, SBO_RUNTIME_ERROR, SBO_TYPE_ERROR,
     SBO_VALUE_ERROR, sbo_scope, sbo_value,
 )
+from .checks cimport is_plain_number
 from .entering cimport give_gil_back, take_gil
 from .operators cimport Operator
 from .scopes cimport (
@@ -45,7 +46,7 @@ ctypedef void (*Clearing)(Scope *) noexcept nogil
 
 
 cdef str text_of(const char *text):
-    return text.decode(errors="backslashreplace")
+    return text.decode("UTF-8", "backslashreplace")
 
 
 cdef Table table_of(Scope *scope):
@@ -71,7 +72,7 @@ cdef object call_operator(Walk *walk, Table table, str name, const Request *requ
     cdef size_t i = 0, positional = request.count - request.keyword_count
     operator = find(table, name, request.key)
     keywords = [text_of(request.keywords[i]) for i in range(request.keyword_count)]
-    if len(set(keywords)) != len(keywords):
+    if keywords and len(set(keywords)) != len(keywords):
         raise OperatorError(f"{name}: an argument is given twice among {', '.join(keywords)}")
     walk.for_c = isinstance(operator, Operator) and (<Operator>operator).is_native()
     values = []
@@ -103,7 +104,7 @@ cdef int answer(Scope *scope, const Request *request, sbo_value *out) except -1:
         else:
             walk.for_c = True
             result = to_python(&walk, request.args)
-        if result is not None and type(result) not in (bool, int, float):
+        if result is not None and not is_plain_number(result):
             hold_object(scope, SBO_NONE, result)
         begin_walk(&walk, scope, table, name)
         return to_c(&walk, result, out)

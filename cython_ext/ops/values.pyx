@@ -13,7 +13,7 @@ from .abi cimport (
     SBO_VALUE_ERROR, sbo_bool, sbo_dtype, sbo_dtype_value, sbo_float, sbo_int, sbo_none,
     sbo_tensor,
 )
-from .checks cimport as_int64, plain_number, snapshot, spend
+from .checks cimport as_int64, is_plain_number, is_plain_sequence, plain_number, snapshot, spend
 from .scopes cimport Held, allocate, hold_object, value_of, wrap_tensor
 from .tables cimport NativeInstance, Table
 from .tensors cimport Tensor, borrow, is_tensor, tensor_like
@@ -48,7 +48,7 @@ cdef inline void choose_framework(Scope *scope, framework) noexcept:
 
 
 cdef inline bint is_instance(value) noexcept:
-    if type(value) in (int, float, str, list, tuple):
+    if is_plain_number(value) or type(value) is str or is_plain_sequence(value):
         return False
     return (isinstance(value, NativeInstance)
             or PyObject_TypeCheck(value, <PyTypeObject *>PYTHON_INSTANCE))
@@ -89,8 +89,25 @@ cdef int str_to_c(value, sbo_value *out) except -1:
     return 0
 
 
+cdef bint count(sequence, Py_ssize_t *budget, int levels) except -1:
+    """Refuses too many items before any memory is spent on them.
+
+    False if it stopped at the limit of nesting, whose cause the conversion will name.
+    """
+    cdef tuple items = snapshot(sequence)
+    if levels == 0:
+        return False
+    spend(budget, len(items))
+    for item in items:
+        if is_plain_sequence(item) and not count(item, budget, levels - 1):
+            return False
+    return True
+
+
 cdef int items_to_c(Walk *walk, value, sbo_value *out) except -1:
-    cdef Py_ssize_t i = 0
+    cdef Py_ssize_t i = 0, trial = walk.budget
+    if walk.depth == 0:
+        count(value, &trial, MAX_DEPTH)
     for i in range(walk.depth):
         if walk.open[i] == <PyObject *>value:
             raise Misfit(ArgumentValueError, f"is a {type(value).__name__} that contains itself")

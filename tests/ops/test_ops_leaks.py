@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from support import SANITIZERS, resident_bytes
+from support import SANITIZERS
 
 from switchboard import SwitchboardError
 from switchboard.ops import Registry
@@ -41,17 +41,18 @@ class Malloc(ctypes.Structure):
                 ("used", ctypes.c_size_t), ("c", ctypes.c_size_t * 2)]  # fmt: skip
 
 
-mallinfo = ctypes.CFUNCTYPE(Malloc)(("mallinfo2", ctypes.CDLL(None)))
+SYMBOL = "__sanitizer_get_current_allocated_bytes" if SANITIZERS else "mallinfo2"
+ask_allocator = ctypes.CFUNCTYPE(ctypes.c_size_t if SANITIZERS else Malloc)(
+    (SYMBOL, ctypes.CDLL(None))
+)
 ROUNDS, ATTEMPTS = 400, 10
 
 
 def malloc_bytes():
     """Less CPython's cache of attribute names, which fills slowly if no address is used twice."""
     (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
-    if SANITIZERS:
-        return resident_bytes()
-    counts = mallinfo()
-    return counts.used + counts.mapped
+    answer = ask_allocator()
+    return answer if SANITIZERS else answer.used + answer.mapped
 
 
 def is_flat(run):
@@ -61,7 +62,7 @@ def is_flat(run):
     """
 
     def measure():
-        blocks, before = sys.getallocatedblocks(), malloc_bytes()
+        before, blocks = malloc_bytes(), sys.getallocatedblocks()
         for _ in range(ROUNDS):
             run()
         size = malloc_bytes() - before

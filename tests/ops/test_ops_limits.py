@@ -1,7 +1,7 @@
 """Each limit, just below and just past. A refusal must come within a cap on memory and time."""
 
 import pytest
-from support import run_python
+from capped import run_capped
 
 from switchboard import ArgumentValueError, LimitError
 
@@ -94,9 +94,9 @@ def test_a_failures_message(demo, size):
 
 
 def test_far_past_a_limit_the_refusal_is_quick(demo_library):
-    done = run_python(
+    done = run_capped(
         """
-        import functools, resource, sys
+        import functools, sys
         from switchboard import LimitError
         from switchboard.ops import Registry, SchemaError
         ops = Registry()
@@ -104,9 +104,6 @@ def test_far_past_a_limit_the_refusal_is_quick(demo_library):
         ops.impl(f"a::f(None{'[]' * 60} x)", print)
         deep = functools.reduce(lambda inner, _: [inner], range(100_000), None)
         doubling = functools.reduce(lambda inner, _: [inner, inner], range(60), None)
-        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         for operator, argument in [
             (ops.define, "a::f(" + "int x, " * 1_000_000),
             (ops.define, "a::f(" + "(" * 16_000),
@@ -123,8 +120,8 @@ def test_far_past_a_limit_the_refusal_is_quick(demo_library):
                 operator(argument)
             except (LimitError, SchemaError) as error:
                 print(len(str(error)) < 500)
-        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 800_000  # KiB
         """,
         demo_library,
+        megabytes=300,
     )
     assert done.stdout == "True\n" * 10
