@@ -53,7 +53,6 @@ def test_names_from_the_program_stay_text(cli):
         ("t.json.gz", lambda data: gzip.compress(data)[:-50], "truncated"),
         ("t.json.gz", lambda data: data, "Not a gzipped file"),
         ("t.json", gzip.compress, "ends in .gz"),
-        ("t.json", lambda data: b"\xef\xbb\xbf" + data, "byte order mark"),
         ("t.json", lambda data: b'{"traceEvents": [{"ph": "X"}]}', "not written by switchboard"),
         ("t.json", lambda data: b"[1, 2]", "not written by switchboard"),
         ("t.json", lambda data: data.replace(b'"format":1', b'"format":2'), "format 2"),

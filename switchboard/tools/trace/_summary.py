@@ -29,6 +29,11 @@ class Totals:
     unfinished: int = 0
 
 
+def is_never_freed(event: Event) -> bool:
+    """By its name too, since a program may have a domain that is named like our category."""
+    return bool(event["cat"] == OURS and event["name"] == "never freed")
+
+
 class Summary:
     def __init__(self, by_line: bool = False) -> None:
         self.by_line = by_line
@@ -44,7 +49,7 @@ class Summary:
         if phase not in ("X", "i"):
             return
         domain, line = event["cat"], str(arguments.get("line") or NO_LINE) if self.by_line else ""
-        if domain == OURS:
+        if is_never_freed(event):
             self.unfreed_count[line] += arguments["count"]
             self.unfreed_bytes[line] += arguments["bytes"]
             return
