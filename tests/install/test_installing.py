@@ -1,0 +1,149 @@
+"""Each way of installing, into a clean environment outside the checkout.
+
+The git URL and the sdist each take a compile. The wheel is the one that pip made of the sdist.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+pytestmark = pytest.mark.install
+
+NOT_INHERITED = ("PYTHON", "GIT_", "SWITCHBOARD_", "OPENCL_LAYERS", "NVTX_", "VIRTUAL_ENV")
+PROFILED = """
+import runpy, cprofiler
+cprofiler.start("opencl.runtime", source="opencl")
+runpy.run_path("saxpy.py")
+print(cprofiler.stop()["clEnqueueNDRangeKernel"][0])
+"""
+IMPORT_ALL = """
+import importlib, pkgutil, switchboard
+for module in pkgutil.iter_modules(switchboard.__path__, "switchboard."):
+    if module.ispkg:
+        importlib.import_module(module.name)
+for module in pkgutil.iter_modules(switchboard.tools.__path__, "switchboard.tools."):
+    importlib.import_module(module.name)
+print(switchboard.get_include())
+"""
+
+
+def run(*command, cwd, status=0):
+    clean = {key: value for key, value in os.environ.items() if not key.startswith(NOT_INHERITED)}
+    done = subprocess.run(command, cwd=cwd, env=clean, capture_output=True, text=True, timeout=3000)
+    assert done.returncode == status, (done.stdout + done.stderr)[-6000:]
+    return done
+
+
+class Environment:
+    """A virtual environment, and beside it a copy of the examples."""
+
+    def __init__(self, folder, *arguments_of_pip):
+        self.folder = folder
+        self.examples = shutil.copytree(ROOT / "docs/examples", folder / "examples")
+        run(sys.executable, "-m", "venv", "venv", cwd=folder)
+        self.install(*arguments_of_pip)
+
+    def __call__(self, program, *arguments, cwd=None, status=0):
+        program = self.folder / "venv/bin" / program
+        return run(program, *arguments, cwd=cwd or self.examples, status=status)
+
+    def install(self, *arguments):
+        self("pip", "install", "--no-compile", *arguments)
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree as one commit, so that what is not committed yet is tested too."""
+    folder = tmp_path_factory.mktemp("repository")
+    git = "git", "-c", "user.name=test", "-c", "user.email=test@localhost", f"--work-tree={ROOT}"
+    run("git", "init", "--bare", cwd=folder)
+    run(*git, f"--git-dir={folder}", "add", "--all", cwd=ROOT)
+    run(*git, f"--git-dir={folder}", "commit", "--no-gpg-sign", "--message=Snapshot", cwd=ROOT)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def checkout(repository, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("checkout")
+    run("git", "clone", repository, ".", cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def sdist(checkout, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    run(sys.executable, "-m", "build", "--sdist", "--outdir", folder, checkout, cwd=folder)
+    (path,) = folder.iterdir()
+    return path
+
+
+@pytest.fixture(scope="module")
+def from_sdist(sdist, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sdist")
+    return Environment(folder, "--cache-dir", folder / "cache", sdist)
+
+
+@pytest.fixture(scope="module")
+def wheel(from_sdist):
+    (path,) = (from_sdist.folder / "cache").rglob("callback_switchboard-*.whl")
+    return path
+
+
+@pytest.fixture(scope="module")
+def from_wheel(wheel, tmp_path_factory):
+    return Environment(tmp_path_factory.mktemp("wheel"), wheel)
+
+
+@pytest.fixture(scope="module")
+def from_git(repository, tmp_path_factory):
+    return Environment(tmp_path_factory.mktemp("git"), f"git+{repository.as_uri()}")
+
+
+@pytest.mark.parametrize("origin", ["from_sdist", "from_wheel", "from_git"])
+def test_the_main_job_runs_and_a_c_extension_builds(origin, request):
+    there = request.getfixturevalue(origin)
+
+    # With the declared dependencies alone.
+    include = Path(there("python", "-c", IMPORT_ALL).stdout.strip())
+    assert include.is_relative_to(there.folder) and (include / "switchboard.h").exists()
+    assert "cuLaunchKernel" in there("switchboard", "list", "cuda.driver", "cuLaunch*").stdout
+
+    there.install("pyopencl", "setuptools>=70.1")
+    shared = there("python", "share_opencl.py").stdout
+    assert shared.count("device.launch") == 4 and "4 clEnqueueNDRangeKernel" in shared
+    there("switchboard", "trace", "-o", "run.json", "saxpy.py")
+    rows = json.loads(there("switchboard", "report", "--format", "json", "run.json").stdout)["rows"]
+    launches = {row["clock"]: row["count"] for row in rows if row["name"] == "saxpy"}
+    assert launches == {"host": 6, "device": 6}
+
+    there.install("--no-build-isolation", "./cprofiler")
+    assert there("python", "-c", PROFILED).stdout.splitlines()[-1] == "6"
+
+
+def test_an_unbuilt_checkout_says_so_though_a_copy_is_installed(from_wheel, checkout):
+    complaint = from_wheel("python", "-c", "import switchboard", cwd=checkout, status=1).stderr
+    last = complaint.splitlines()[-1]
+    assert last.startswith("ImportError") and "has not been built" in last and "make build" in last
+
+
+def test_the_wheel_has_the_whole_package_and_nothing_else(wheel, checkout):
+    with zipfile.ZipFile(wheel) as archive:
+        names = {name for name in archive.namelist() if ".dist-info/" not in name}
+    tracked = set(run("git", "ls-files", "switchboard", cwd=checkout).stdout.split())
+    assert {name for name in names if not name.endswith(".so")} == tracked
+
+
+def test_the_sdist_has_all_that_the_readme_speaks_of(sdist, checkout):
+    with tarfile.open(sdist) as archive:
+        names = {name.partition("/")[2] for name in archive.getnames()}
+    tracked = set(run("git", "ls-files", ":!.*", cwd=checkout).stdout.split())
+    assert tracked - names == set()
+    assert [name for name in names if name.startswith("build/") or name.endswith(".so")] == []
