@@ -20,7 +20,7 @@ PROTOCOLS = {
 }
 CALLED = {"__init__", "__call__"}
 # Users are handed these, so their constructors are private.
-HANDED_OUT = {"Callback", "Domain", "Event", "Registration", "Span", "Subscriber"}
+HANDED_OUT = {"Callback", "Domain", "Event", "HookCaller", "Registration", "Span", "Subscriber"}
 
 
 def public_modules():
