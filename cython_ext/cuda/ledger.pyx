@@ -130,6 +130,10 @@ cdef const char *demangled(const char *symbol) noexcept nogil:
     return name.text
 
 
+def is_anything_capturing():
+    return not is_empty(STREAMS)
+
+
 def forget_allocations():
     strike_out(ALLOCATIONS, 0)
 

@@ -15,6 +15,7 @@ from switchboard_api cimport (
 )
 
 from ..callback cimport Callback
+from ..device.underway cimport Underway, show
 from ..dispatch cimport would_reach_anyone
 from ..express cimport emit, enter_foreign, leave
 from ..machine cimport add64, thread_pointer
@@ -201,6 +202,11 @@ cdef Cell *cell_for(Role role) noexcept nogil:
     return cells[<int>SB_DEVICE_SYNC] if role == SYNC else NULL
 
 
+cdef inline Underway underway_of(uint32_t id, const sb_cupti_call *call) noexcept nogil:
+    cdef const char *symbol = call.symbol if recipes[id].role == LAUNCH else NULL
+    return Underway(id, <void *>call.params, NULL, symbol, 0)
+
+
 cdef void begin(uint32_t id, const sb_cupti_call *call, Operation *operation) noexcept nogil:
     cdef const Recipe *recipe = recipes[id]
     cdef Cell *cell = cell_for(recipe.role)
@@ -227,7 +233,10 @@ cdef void begin(uint32_t id, const sb_cupti_call *call, Operation *operation) no
         payload.memory.address = address
         payload.memory.bytes = size_of(recipe, call) if recipe.role == ALLOC else size
         payload.memory.context = <uint64_t>call.context
+    cdef Underway underway = underway_of(id, call)
+    cdef void *outer = show(&underway)
     enter_foreign(cell, payload, &operation.span, &foreign)
+    show(outer)
 
 
 cdef void follow_capture(const Recipe *recipe, const sb_cupti_call *call) noexcept nogil:
@@ -260,8 +269,12 @@ cdef void end(uint32_t id, const sb_cupti_call *call, Operation *operation) noex
         if operation != NULL:
             operation.payload.memory.address = read(recipe, call, SUBJECT, 0)
             operation.payload.memory.bytes = size_of(recipe, call)
+    cdef Underway underway = underway_of(id, call)
+    cdef void *outer
     if operation != NULL:
+        outer = show(&underway)
         leave(&operation.span, call.result)
+        show(outer)
 
 
 cdef void report_resource(uint32_t id, const sb_cuda_resource *resource) noexcept nogil:

@@ -27,6 +27,8 @@ cdef extern from "opencl/layer.h" nogil:
         SB_clEnqueueReadBufferRect, SB_clEnqueueWriteBufferRect, SB_clEnqueueCopyBufferRect
         SB_clEnqueueReadImage, SB_clEnqueueWriteImage, SB_clEnqueueCopyImage
         SB_clEnqueueCopyImageToBuffer, SB_clEnqueueCopyBufferToImage, SB_clEnqueueSVMMemcpy
+        SB_clSetKernelArg, SB_clSetKernelArgSVMPointer, SB_clCreateUserEvent
+        SB_clSetUserEventStatus
 
     ctypedef struct sb_cl_call:
         uint32_t id
@@ -172,3 +174,12 @@ cdef extern from "opencl/layer.h" nogil:
 
     ctypedef struct CreateQueueWithProperties "sb_clCreateCommandQueueWithProperties_args":
         const uint64_t *properties
+
+    ctypedef struct SetKernelArg "sb_clSetKernelArg_args":
+        void *kernel
+        uint32_t arg_index
+        size_t arg_size
+        const void *arg_value
+
+    ctypedef struct SetKernelArgSVMPointer "sb_clSetKernelArgSVMPointer_args":
+        const void *arg_value

@@ -68,6 +68,11 @@ def loaders():
     return [<uintptr_t>load_pointer(<void **>&layer.loader[i].code) for i in range(count)]
 
 
+def table_below(uint32_t loader):
+    """Its address. Calls through it raise no events, and it serves any loader's handles."""
+    return <uintptr_t>layer.loader[loader].runtime
+
+
 def platform_version(uint32_t loader):
     """The runtime's status, and the version of the loader's first platform or None."""
     cdef void **runtime = <void **>layer.loader[loader].runtime

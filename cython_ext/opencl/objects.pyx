@@ -7,7 +7,7 @@ source is detached, so that a buffer made then is still reported when it goes.
 """
 
 from libc.stdint cimport int32_t, uint32_t
-from libc.stdlib cimport atoi, free, malloc
+from libc.stdlib cimport atoi, free, malloc, realloc
 from libc.string cimport strncmp
 from switchboard_api cimport (
     SB_DEVICE_CONTEXT_CREATED, SB_DEVICE_CONTEXT_DESTROYED, SB_DEVICE_FREE,
@@ -17,17 +17,24 @@ from switchboard_api cimport (
 
 from ..express cimport emit, enter, leave
 from ..machine cimport (
-    load32, pthread_mutex_init, pthread_mutex_lock, pthread_mutex_t, pthread_mutex_unlock, tdelete,
-    tree_get, tsearch,
+    add64, load32, load64, pthread_mutex_init, pthread_mutex_lock, pthread_mutex_t,
+    pthread_mutex_unlock, tdelete, tree_get, tsearch,
 )
 from ..structs cimport OpenSpan
 from . cimport cl
+from .arguments cimport copy_arguments, forget_arguments, set_argument
 from .completions cimport create_queue
 from .feed cimport (
     CL_CONTEXT_DEVICES, CL_DEVICE_PLATFORM, CL_KERNEL_PROGRAM, CL_MEM_ASSOCIATED_MEMOBJECT,
     CL_MEM_CONTEXT, CL_MEM_SIZE, CL_PLATFORM_VERSION, RUNTIME, ask, ask_many, feed, first_argument,
     forward_for_status, if_connected, returned_handle, returned_status,
 )
+
+
+cdef extern from "<search.h>" nogil:
+    enum:
+        postorder, leaf
+    void twalk(const void *root, void *visit)
 
 
 cdef enum:
@@ -46,13 +53,19 @@ cdef struct Object:
     int references
     bint has_destructor  # so that references do not count
     bint on_device  # a buffer that owns its memory, or a program that has been built
+    uint64_t serial  # tells it from a later object with the same handle
 
 
+ctypedef int32_t (*Retain)(void *handle) noexcept nogil
 ctypedef void (*Destructor)(void *handle, void *user) noexcept nogil
 ctypedef int32_t (*SetDestructor)(void *handle, Destructor, void *user) noexcept nogil
 
-cdef pthread_mutex_t mutex  # protects the tree; never held around an emit or a runtime call
+cdef pthread_mutex_t mutex  # protects the tree; never held around an emit
 cdef void *objects = NULL
+cdef uint64_t serials = 0
+cdef uint64_t unset_user_events = 0  # atomic
+cdef Object *listed = NULL  # what a walk of the tree has found so far
+cdef size_t listed_count = 0
 
 
 cdef uint64_t end_of(const Object *item) noexcept nogil:
@@ -96,6 +109,7 @@ cdef void insert(Object *item) noexcept nogil:
         other.references += 1
         item.facts.context = other.facts.context
     stored[0] = item[0]
+    stored.serial = add64(&serials, 1)
     if tsearch(stored, &objects, compare) == NULL:
         free(stored)
     pthread_mutex_unlock(&mutex)
@@ -112,7 +126,7 @@ cdef void emit_context(uint32_t callback, uint64_t handle) noexcept nogil:
 
 
 cdef void created(int kind, uint64_t handle, uint64_t context, uint64_t parent) noexcept nogil:
-    cdef Object item = Object(cl.sb_opencl_resource(handle, context, parent, 0), kind, 1, 0, 0)
+    cdef Object item = Object(cl.sb_opencl_resource(handle, context, parent, 0), kind, 1, 0, 0, 0)
     if handle:
         insert(&item)
         emit(if_connected(feed.resources[kind]), &item.facts)
@@ -126,6 +140,8 @@ cdef void announce_end(const Object *item, sb_cl_call *freeing) noexcept nogil:
     cdef int32_t status = 0
     if item.kind == CONTEXT:
         emit_context(SB_DEVICE_CONTEXT_DESTROYED, item.facts.handle)
+    elif item.kind == KERNEL:
+        forget_arguments(item.facts.handle)
     elif item.kind == PROGRAM and item.on_device:
         emit_module(SB_DEVICE_MODULE_UNLOADED, item)
     elif item.on_device:
@@ -188,7 +204,7 @@ cdef int major_version(void **runtime, uint64_t context) noexcept nogil:
 
 cdef void add_context(sb_cl_call *call) noexcept nogil:
     cdef uint64_t handle = returned_handle(call)
-    cdef Object item = Object(cl.sb_opencl_resource(handle, handle, 0, 0), CONTEXT, 1, 0, 0)
+    cdef Object item = Object(cl.sb_opencl_resource(handle, handle, 0, 0), CONTEXT, 1, 0, 0, 0)
     if not handle:
         return
     # An older vendor's table ends before this entry, and the loader would call past its end.
@@ -210,7 +226,7 @@ cdef void add_memory(sb_cl_call *call, bint allocated) noexcept nogil:
             ask(call.runtime, cl.SB_clGetMemObjectInfo, handle, CL_MEM_ASSOCIATED_MEMOBJECT),
             ask(call.runtime, cl.SB_clGetMemObjectInfo, handle, CL_MEM_SIZE),
         ),
-        BUFFER, 1, True, allocated,
+        BUFFER, 1, True, allocated, 0,
     )
     if set_destructor(call, cl.SB_clSetMemObjectDestructorCallback, BUFFER):
         insert(&item)
@@ -219,7 +235,7 @@ cdef void add_memory(sb_cl_call *call, bint allocated) noexcept nogil:
 
 cdef void add_shared_memory(uint64_t address, uint64_t size, uint64_t context) noexcept nogil:
     cdef Object item = Object(
-        cl.sb_opencl_resource(address, context, 0, size), SHARED_MEMORY, 1, False, True
+        cl.sb_opencl_resource(address, context, 0, size), SHARED_MEMORY, 1, False, True, 0
     )
     if address and size:
         insert(&item)
@@ -299,8 +315,10 @@ cdef void free_shared_memory_later(sb_cl_call *call) noexcept nogil:
 cdef bint track(sb_cl_call *call) noexcept nogil:
     """Make the call if it bears on an object's life, and say whether it did."""
     cdef uint32_t id = call.id
-    if id in (cl.SB_clRetainContext, cl.SB_clRetainCommandQueue, cl.SB_clRetainProgram,
-              cl.SB_clRetainKernel):
+    if id in (cl.SB_clSetKernelArg, cl.SB_clSetKernelArgSVMPointer):
+        set_argument(call)
+    elif id in (cl.SB_clRetainContext, cl.SB_clRetainCommandQueue, cl.SB_clRetainProgram,
+                cl.SB_clRetainKernel):
         retain(call)
     elif id == cl.SB_clReleaseContext:
         release(call, CONTEXT)
@@ -328,6 +346,8 @@ cdef bint track(sb_cl_call *call) noexcept nogil:
             built(first_argument(call))
     elif id in (cl.SB_clCreateKernel, cl.SB_clCloneKernel):
         call.forward(call)
+        if id == cl.SB_clCloneKernel:
+            copy_arguments(first_argument(call), returned_handle(call))
         created(KERNEL, returned_handle(call), 0,
                 ask(call.runtime, cl.SB_clGetKernelInfo, returned_handle(call), CL_KERNEL_PROGRAM))
     elif id == cl.SB_clCreateKernelsInProgram:
@@ -342,9 +362,77 @@ cdef bint track(sb_cl_call *call) noexcept nogil:
             call.forward(call)
     elif id == cl.SB_clEnqueueSVMFree:
         free_shared_memory_later(call)
+    elif id == cl.SB_clCreateUserEvent:
+        call.forward(call)
+        add64(&unset_user_events, returned_handle(call) != 0)
+    elif id == cl.SB_clSetUserEventStatus:
+        call.forward(call)
+        add64(&unset_user_events, -(returned_status(call) == 0))
     else:
         return False
     return True
+
+
+def has_unset_user_events():
+    """If so, queued work may be waiting for the program."""
+    return load64(&unset_user_events) != 0
+
+
+def memory_at(uint64_t handle):
+    """For a live cl_mem, or an address in shared memory: its start, size, context and serial
+    number, and whether it is shared memory. Otherwise None.
+    """
+    cdef Object copy
+    pthread_mutex_lock(&mutex)
+    cdef Object *item = find(handle)
+    if item != NULL:
+        copy = item[0]
+    pthread_mutex_unlock(&mutex)
+    if item == NULL or copy.kind not in (BUFFER, SHARED_MEMORY):
+        return None
+    facts = copy.facts.handle, copy.facts.bytes, copy.facts.context, copy.serial
+    return *facts, copy.kind == SHARED_MEMORY
+
+
+cdef void list_object(const Object **node, int order, int _depth) noexcept nogil:
+    global listed, listed_count
+    cdef Object *more = NULL
+    if order in (postorder, leaf) and node[0].kind in (QUEUE, SHARED_MEMORY):
+        more = <Object *>realloc(listed, (listed_count + 1) * sizeof(Object))
+    if more != NULL:
+        more[listed_count] = node[0][0]
+        listed, listed_count = more, listed_count + 1
+
+
+cdef list all_of(int kind, uint64_t context, Retain retain):
+    global listed, listed_count
+    pthread_mutex_lock(&mutex)
+    listed, listed_count = NULL, 0
+    twalk(objects, <void *>list_object)
+    cdef Object *found = listed
+    cdef size_t count = 0, i
+    for i in range(listed_count):
+        if found[i].kind == kind and found[i].facts.context == context:
+            found[count] = found[i]
+            count += 1
+            if retain != NULL:  # now, or its last release could come first; this cannot call back
+                retain(<void *>found[i].facts.handle)
+    pthread_mutex_unlock(&mutex)
+    try:
+        return [(found[i].facts.handle, found[i].facts.bytes) for i in range(count)]
+    finally:
+        free(found)
+
+
+def shared_memory_of(uint64_t context):
+    """Each allocation's address and size."""
+    return all_of(SHARED_MEMORY, context, NULL)
+
+
+def retain_queues_of(uint64_t context, uint64_t runtime):
+    """The program's queues, for the caller to release."""
+    cdef Retain retain = <Retain>(<void **>runtime)[<int>cl.SB_clRetainCommandQueue]
+    return [handle for handle, _ in all_of(QUEUE, context, retain)]
 
 
 pthread_mutex_init(&mutex, NULL)

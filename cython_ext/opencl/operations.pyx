@@ -8,6 +8,7 @@ from switchboard_api cimport (
     sb_device_launch, sb_device_memory, sb_device_sync,
 )
 
+from ..device.underway cimport Underway, show
 from ..dispatch cimport would_be_echo, would_reach_anyone
 from ..express cimport enter, leave
 from ..machine cimport add64
@@ -16,7 +17,7 @@ from . cimport cl
 from .completions cimport completions_wanted, forward_and_time
 from .feed cimport (
     CL_IMAGE_ELEMENT_SIZE, CL_KERNEL_FUNCTION_NAME, CL_KERNEL_LOCAL_MEM_SIZE, CL_MEM_SIZE,
-    CL_QUEUE_DEVICE, RUNTIME, ask, ask_many, feed, first_argument, forward_for_status,
+    CL_QUEUE_DEVICE, RUNTIME, GetInfo, ask, ask_many, feed, first_argument, forward_for_status,
     if_connected, returned_handle,
 )
 from .objects cimport add_memory, add_shared_memory, is_shared_memory
@@ -56,10 +57,16 @@ cdef bint is_wanted(uint32_t callback) noexcept nogil:
 cdef void enqueue_in_span(sb_cl_call *call, uint32_t callback, const void *payload,
                           const char *kernel, uint64_t size) noexcept nogil:
     cdef OpenSpan span
+    cdef Underway underway = Underway(call.id, call.args, call.runtime, kernel, 0)
+    cdef void *outer = show(&underway)
     span.correlation = 0
     enter(device_cell(callback), payload, &span)
-    forward_and_time(call, kernel, size, span.correlation)
+    if underway.refusal:
+        (<int32_t *>call.result)[0] = underway.refusal
+    else:
+        forward_and_time(call, kernel, size, span.correlation)
     leave(&span, call.result)
+    show(outer)
 
 
 cdef void set_geometry(sb_device_launch *launch, const cl.NDRangeKernel *args) noexcept nogil:
@@ -77,6 +84,7 @@ cdef void set_geometry(sb_device_launch *launch, const cl.NDRangeKernel *args) n
 
 cdef void launch(sb_cl_call *call) noexcept nogil:
     cdef sb_device_launch payload
+    cdef char room[128]
     cdef char *name = NULL
     cdef int i
     memset(&payload, 0, sizeof(payload))
@@ -92,9 +100,13 @@ cdef void launch(sb_cl_call *call) noexcept nogil:
         payload.function = <uint64_t>(<cl.Task *>call.args).kernel
     if call.id != cl.SB_clEnqueueNativeKernel:
         payload.kernel = "<invalid>"
-        name = <char *>ask_many(
-            call.runtime, cl.SB_clGetKernelInfo, payload.function, CL_KERNEL_FUNCTION_NAME
-        )
+        name = room
+        if (<GetInfo>call.runtime[<int>cl.SB_clGetKernelInfo])(
+            <void *>payload.function, CL_KERNEL_FUNCTION_NAME, sizeof(room), room, NULL
+        ):
+            name = <char *>ask_many(
+                call.runtime, cl.SB_clGetKernelInfo, payload.function, CL_KERNEL_FUNCTION_NAME
+            )
     if name != NULL:
         payload.kernel = name
         (<GetWorkGroupInfo>call.runtime[<int>cl.SB_clGetKernelWorkGroupInfo])(
@@ -105,7 +117,8 @@ cdef void launch(sb_cl_call *call) noexcept nogil:
     if would_reach_anyone(device_cell(SB_DEVICE_LAUNCH)):
         payload.index = add64(&feed.device[<int>SB_DEVICE_LAUNCH].domain.board.launches, 1)
     enqueue_in_span(call, SB_DEVICE_LAUNCH, &payload, payload.kernel, 0)
-    free(name)
+    if name != room:
+        free(name)
 
 
 cdef uint64_t volume(const size_t *region) noexcept nogil:

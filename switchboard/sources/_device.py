@@ -2,8 +2,13 @@
 
 from ctypes import Structure, c_bool, c_char_p, c_int32, c_uint64
 
+from .._core.errors import SourceError
 from .._domain import Domain
 from .._source import Source
+
+
+class HeldError(SourceError):
+    """Another tool holds the runtime."""
 
 
 class _Launch(Structure):

@@ -44,6 +44,13 @@ def exits(events):
     return [event for event in events if event.site is not Site.ENTER]
 
 
+def test_a_kernel_with_a_long_name(job, listen):
+    name, taken = "k" * 150, listen("device", "launch")
+    (kernel,) = cl.Program(job.context, f"kernel void {name}() {{}}").build().all_kernels()
+    kernel(job.queue, (1,), None)
+    assert [event.data.kernel for event in taken()] == [name] * 2
+
+
 @pytest.mark.parametrize("queued", [False, True])
 def test_a_call_is_a_span_with_its_arguments_and_result(job, listen, queued):
     taken = listen("opencl.runtime", "clEnqueueND*", queued=queued)

@@ -92,3 +92,11 @@ def test_every_function_is_forwarded_whole_and_reported(libraries):
         assert all(join(150) for _ in range(6)) and not join(150)  # eight loaders at most
     """
     run_python(script, libraries("opencl_loader.c"))
+
+
+def test_the_tools_constants_are_the_headers(system_headers):
+    from switchboard.sources.opencl._api import CL, Status
+
+    constants = {**CL.__members__, **Status.__members__}
+    lines = ["#define CL_TARGET_OPENCL_VERSION 300", "#include <CL/cl.h>"]
+    check_cpp(lines + [f"static_assert(CL_{k} == {v});" for k, v in constants.items()])

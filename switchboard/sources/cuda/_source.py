@@ -54,6 +54,7 @@ class CudaSource(Source):
         device = add_device_domain(self)
         operations.install(device)
         activities.install(os.fsencode(self._library), device["completed"])
+        self._driver_rows = {row.id: row for row in tables.domains["driver"]}
         self._driver_needs = install_recipes(tables.domains["driver"])
         resource = domains[DOMAINS["resource"]]
         self._resource_needs = {ours: resource[theirs].id for ours, theirs in _RESOURCES.items()}

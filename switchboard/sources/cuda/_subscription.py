@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from ..._core.cuda import activities, calls, cupti
 from ..._core.errors import SourceError
+from .._device import HeldError
 from ._library import NEEDS_DRIVER
 
 _INVALID_PARAMETER = 1
@@ -47,7 +48,7 @@ class Subscription:
             cupti.finalize_now()
             holder = self._subscribe()
         if self.last_status == _HELD:
-            raise SourceError(
+            raise HeldError(
                 f"CUPTI has one subscriber, and {holder or 'another tool'} holds it: stop that "
                 "tool, or pass takeover=True if it has finished without letting go, as "
                 "torch.profiler does unless TEARDOWN_CUPTI=1 is set"

@@ -12,8 +12,17 @@ from ..._core.callback import Callback
 from ..._domain import Domain
 
 
+class _Stoppable:
+    __slots__ = ("_stop",)
+    _stop: BaseException
+
+    def _stop_with(self, error: BaseException) -> None:
+        """For a tool's handler, which cannot raise. At the enter, the operator does not run."""
+        object.__setattr__(self, "_stop", error)
+
+
 @attrs.frozen(eq=False)
-class OperatorCall:
+class OperatorCall(_Stoppable):
     op: Any
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
@@ -46,8 +55,12 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
             callback = self._callbacks[op] = self._domain.add(_name_of(op))
         if not callback.active:
             return op(*args, **kwargs)
-        with callback.span(OperatorCall(op, args, kwargs)) as span:
-            span.result = result = op(*args, **kwargs)
+        call = OperatorCall(op, args, kwargs)
+        with callback.span(call) as span:
+            if not hasattr(call, "_stop"):
+                span.result = result = op(*args, **kwargs)
+        if hasattr(call, "_stop"):
+            raise call._stop
         return result
 
     def set_on_this_thread(self, on: bool) -> None:

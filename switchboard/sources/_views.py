@@ -1,0 +1,138 @@
+"""Memory that a tool can look at again and again, wherever it is."""
+
+from __future__ import annotations
+
+import ctypes
+import errno
+import os
+from collections.abc import Callable
+from ctypes import c_size_t, c_ssize_t, c_void_p
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.device import guarded
+from .._core.errors import ArgumentValueError, SourceError
+from ._elements import Elements
+from ._interface import Bytes, Region
+from ._runtimes import runtime
+
+_CHUNK = 1 << 30  # the kernel reads under 2 GiB at a time
+
+# It keeps the GIL, so that no other Python thread can resize what it is reading.
+_memcmp = ctypes.PYFUNCTYPE(ctypes.c_int, c_void_p, c_void_p, c_size_t)(
+    ("memcmp", ctypes.pythonapi)
+)
+_read_process = ctypes.CFUNCTYPE(
+    c_ssize_t, ctypes.c_int, c_void_p, c_size_t, c_void_p, c_size_t, c_size_t, use_errno=True
+)(("process_vm_readv", ctypes.pythonapi))
+
+
+class GoneError(Exception):
+    """The memory is no longer the target's. The argument is "resized" or "freed"."""
+
+
+def same_bytes(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    return not _memcmp(first.ctypes.data, second.ctypes.data, first.nbytes)
+
+
+class View:
+    """Of the host's memory, which `kept` keeps alive.
+
+    `reach` is where a bare pointer may point for it to count as a pointer to this. `verify` raises
+    `GoneError`, and says whether this is a moment at which the memory may be read.
+    """
+
+    region: Region | None = None
+
+    def __init__(
+        self,
+        elements: Elements,
+        dtype: np.dtype[Any] | str,
+        kept: object,
+        *,
+        reach: range | None = None,
+        verify: Callable[[], bool] = lambda: True,
+        decode: Callable[[NDArray[Any]], NDArray[Any]] | None = None,
+    ) -> None:
+        """A dtype that NumPy lacks is given by name, with `decode` if it has numbers to show."""
+        if not elements.size:
+            raise ArgumentValueError("the target is empty")
+        self.elements = elements
+        self.dtype = dtype
+        self.reach = reach or range(elements.start, elements.start + elements.size)
+        self._verify = verify
+        self._kept = kept
+        self._decode = decode
+
+    def verify(self) -> bool:
+        return self._verify()
+
+    def typed(self, raw: NDArray[Any]) -> NDArray[Any]:
+        return raw if isinstance(self.dtype, str) else raw.view(self.dtype)
+
+    def values(self, raw: NDArray[Any]) -> NDArray[Any]:
+        return self._decode(raw) if self._decode else self.typed(raw)
+
+    def look(self, known: NDArray[Any] | None) -> NDArray[Any] | None:
+        """A copy of the elements, or `known` itself if they equal it. None at a bad moment."""
+        if not self.verify():
+            return None
+        extent = (ctypes.c_char * self.elements.size).from_address(self.elements.start)
+        return self.among(np.frombuffer(memoryview(extent), np.uint8), known)
+
+    def among(self, extent: Bytes, known: NDArray[Any] | None) -> NDArray[Any]:
+        picked = self.elements.pick(extent)
+        if known is not None and picked.flags.c_contiguous and same_bytes(picked, known):
+            return known
+        copy = picked.copy()
+        return known if known is not None and same_bytes(copy, known) else copy
+
+
+class AddressView(View):
+    """Nothing keeps it alive, so the kernel copies it for us, and fails where we would crash."""
+
+    def look(self, known: NDArray[Any] | None) -> NDArray[Any]:
+        size = self.elements.size
+        if known is not None and guarded.is_same(self.elements.start, known.ctypes.data, size):
+            return known
+        last = ctypes.c_char()
+        self._read(ctypes.addressof(last), size - 1, 1)  # before a mistaken length takes memory
+        extent = np.empty(size, np.uint8)
+        for at in range(0, size, _CHUNK):
+            self._read(extent.ctypes.data + at, at, min(_CHUNK, size - at))
+        return self.elements.pick(extent)
+
+    def _read(self, into: int, offset: int, count: int) -> None:
+        ends = (c_size_t * 4)(into, count, self.elements.start + offset, count)
+        here = ctypes.addressof(ends)
+        done = _read_process(os.getpid(), here, 1, here + 16, 1, 0)
+        if done < 0 and ctypes.get_errno() != errno.EFAULT:
+            cause = os.strerror(ctypes.get_errno())
+            raise SourceError(f"an address is read through process_vm_readv, which fails: {cause}")
+        if done != count:
+            raise GoneError("freed")
+
+
+class DeviceView(View):
+    """`region` is the whole extent of the elements."""
+
+    region: Region
+
+    def __init__(self, region: Region, *facts: Any, **options: Any) -> None:
+        super().__init__(*facts, **options)
+        if region.offset + region.size > region.memory.size:
+            over = region.offset + region.size - region.memory.size
+            raise ArgumentValueError(f"the target ends {over} bytes past the end of its allocation")
+        self.region = region
+
+    def verify(self) -> bool:
+        may_read = self._verify()
+        if not runtime(self.region.memory.runtime).is_alive(self.region.memory):
+            raise GoneError("freed")
+        return may_read
+
+    def look(self, known: NDArray[Any] | None) -> NDArray[Any] | None:
+        extent = runtime(self.region.memory.runtime).read(self.region) if self.verify() else None
+        return None if extent is None else self.among(extent, known)

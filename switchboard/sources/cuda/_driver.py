@@ -1,0 +1,175 @@
+"""Calling CUDA's driver from Python. Every call releases the GIL."""
+
+from __future__ import annotations
+
+import ctypes
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from ctypes import byref, c_char_p, c_float, c_uint32, c_uint64, c_void_p
+from enum import IntEnum
+from functools import cache
+from typing import Any
+
+from ..._core.errors import SourceError
+from .._interface import poll
+
+# Each argument's width: w for 64 bits, h for 32. Tests hold these, and CU, to NVIDIA's headers.
+FUNCTIONS = {
+    "cuInit": "h",
+    "cuDriverGetVersion": "w",
+    "cuGetErrorName": "hw",
+    "cuDeviceGetCount": "w",
+    "cuDeviceGetName": "whh",
+    "cuDevicePrimaryCtxRetain": "wh",
+    "cuDevicePrimaryCtxRelease_v2": "h",
+    "cuCtxGetCurrent": "w",
+    "cuCtxGetDevice": "w",
+    "cuCtxPushCurrent_v2": "w",
+    "cuCtxPopCurrent_v2": "w",
+    "cuCtxSynchronize": "",
+    "cuStreamCreate": "wh",
+    "cuStreamDestroy_v2": "w",
+    "cuStreamQuery": "w",
+    "cuStreamIsCapturing": "ww",
+    "cuEventCreate": "wh",
+    "cuEventDestroy_v2": "w",
+    "cuEventRecord": "ww",
+    "cuEventElapsedTime": "www",
+    "cuPointerGetAttributes": "hwww",
+    "cuMemAlloc_v2": "ww",
+    "cuMemFree_v2": "w",
+    "cuMemcpyDtoHAsync_v2": "wwww",
+    "cuMemcpyHtoDAsync_v2": "wwww",
+    "cuModuleLoadDataEx": "wwhww",
+    "cuModuleUnload": "w",
+    "cuModuleGetFunction": "www",
+    "cuKernelGetFunction": "ww",
+    "cuFuncGetModule": "ww",
+    "cuFuncGetParamInfo": "wwww",
+    "cuFuncSetAttribute": "whh",
+    "cuLaunchKernelEx": "wwww",
+}
+
+
+class CU(IntEnum):
+    STREAM_NON_BLOCKING = 1
+    MEMORYTYPE_DEVICE = 2
+    POINTER_ATTRIBUTE_CONTEXT = 1
+    POINTER_ATTRIBUTE_MEMORY_TYPE = 2
+    POINTER_ATTRIBUTE_BUFFER_ID = 7
+    POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9
+    POINTER_ATTRIBUTE_RANGE_START_ADDR = 11
+    POINTER_ATTRIBUTE_RANGE_SIZE = 12
+    JIT_ERROR_LOG_BUFFER = 5
+    JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6
+    FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
+    LAUNCH_ATTRIBUTE_COOPERATIVE = 2
+    LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION = 4
+    LAUNCH_PARAM_BUFFER_POINTER_AS_INT = 1
+
+
+class Status(IntEnum):
+    INVALID_VALUE = 1
+    NOT_FOUND = 500
+    NOT_READY = 600
+
+
+class LaunchAttribute(ctypes.Structure):  # CUlaunchAttribute, as far as we read its value
+    _fields_ = [("id", c_uint32), ("pad", c_uint32), ("value", c_uint32 * 16)]
+
+
+@cache
+def _function(name: str) -> Any:
+    try:
+        function = ctypes.CDLL("libcuda.so.1")[name]
+    except OSError as error:
+        raise SourceError(f"NVIDIA's driver cannot be loaded: {error}") from None
+    except AttributeError:
+        raise SourceError(
+            f"the driver has no {name}: it must be that of CUDA 12.4 or later"
+        ) from None
+    function.argtypes = [c_void_p if width == "w" else c_uint32 for width in FUNCTIONS[name]]
+    return function
+
+
+def raw(name: str, *arguments: Any) -> int:
+    status: int = _function(name)(*arguments)
+    return status
+
+
+def check(name: str, status: int) -> None:
+    if status:
+        text = c_char_p(b"status")
+        raw("cuGetErrorName", status, byref(text))
+        raise SourceError(f"{name} failed with {(text.value or b'status').decode()} {status}")
+
+
+def call(name: str, *arguments: Any) -> None:
+    check(name, raw(name, *arguments))
+
+
+def get(name: str, *arguments: Any) -> int:
+    """For the functions whose first argument is their answer."""
+    answer = c_uint64()
+    call(name, byref(answer), *arguments)
+    return answer.value
+
+
+@contextmanager
+def inside(context: int) -> Iterator[None]:
+    call("cuCtxPushCurrent_v2", context)
+    try:
+        yield
+    finally:
+        get("cuCtxPopCurrent_v2")
+
+
+def describe(ordinal: int) -> dict[str, str]:
+    name = ctypes.create_string_buffer(256)
+    call("cuDeviceGetName", name, len(name), ordinal)
+    driver = str(get("cuDriverGetVersion"))
+    return {"name": name.value.decode(errors="replace"), "platform": "CUDA", "driver": driver}
+
+
+def wait_for(stream: int, seconds: float) -> bool:
+    def is_idle() -> bool:
+        status = raw("cuStreamQuery", stream)
+        check("the stream's work", status if status != Status.NOT_READY else 0)
+        return status == 0
+
+    return poll(is_idle, seconds)
+
+
+def drain(context: int, seconds: float) -> bool:
+    """On a thread of its own, because the wait has no timeout."""
+
+    def synchronize() -> None:
+        with suppress(SourceError), inside(context):  # the next call meets the same error
+            call("cuCtxSynchronize")
+
+    thread = threading.Thread(target=synchronize, name="sb-drain", daemon=True)
+    thread.start()
+    thread.join(seconds)
+    return not thread.is_alive()
+
+
+class Stopwatch:
+    """Of what a stream is given between its making and `stop`."""
+
+    def __init__(self, stream: int) -> None:
+        self._stream = stream
+        self._events = get("cuEventCreate", 0), get("cuEventCreate", 0)
+        call("cuEventRecord", self._events[0], stream)
+
+    def stop(self, seconds: float) -> int | None:
+        call("cuEventRecord", self._events[1], self._stream)
+        if not wait_for(self._stream, seconds):
+            return None
+        milliseconds = c_float()
+        call("cuEventElapsedTime", byref(milliseconds), *self._events)
+        return round(milliseconds.value * 1e6)
+
+    def close(self) -> None:
+        for event in self._events:
+            raw("cuEventDestroy_v2", event)

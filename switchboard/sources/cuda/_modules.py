@@ -1,0 +1,129 @@
+"""The program's modules, and those that a tool loads."""
+
+from __future__ import annotations
+
+import ctypes
+from ctypes import byref, c_uint32, c_uint64
+from itertools import count
+
+from ..._chandler import CHandler
+from ..._core.cuda import cubins
+from ..._core.errors import SourceError
+from ..._core.event import Event
+from ..._subscriber import Subscriber
+from .._interface import Code, Kernel, Parameter
+from . import _driver as driver
+from ._driver import CU, Status
+
+_DEFAULT_SHARED = 48 << 10  # more dynamic shared memory than this has to be asked for
+
+_followers: set[int] = set()
+_lives: dict[int, object] = {}  # by context: a token that is replaced when the context is
+_retired: dict[int, list[int]] = {}  # by context: modules to unload
+
+
+def follow(tool: Subscriber) -> None:
+    modules = ["module_loaded", "module_unload_starting"]
+    tool.register("cuda.resource", modules, CHandler(cubins.ON_MODULE))
+    tool.register("cuda.driver", "cuModuleLoad*", CHandler(cubins.ON_LOAD_CALL))
+    tool.register("cuda.resource", "context_destroy_starting", _context_ends, queued=False)
+    _followers.add(id(tool))
+
+
+def stop_following(tool: Subscriber) -> None:
+    for context in list(_retired):
+        with driver.inside(context):
+            _unload_retired(context)
+    _followers.discard(id(tool))
+    if not _followers:  # what is no longer followed would go stale
+        cubins.forget()
+
+
+def _context_ends(event: Event) -> None:
+    _lives.pop(event.data.context, None)
+    _retired.pop(event.data.context, None)
+
+
+def _unload_retired(context: int) -> None:
+    for module in _retired.pop(context, ()):
+        driver.raw("cuModuleUnload", module)
+
+
+def as_function(handle: int) -> int:
+    """A launch takes a CUkernel too."""
+    if driver.raw("cuFuncGetModule", byref(c_uint64()), handle) == 0:
+        return handle
+    return driver.get("cuKernelGetFunction", handle)
+
+
+def module_of(context: int, function: int, symbol: str) -> int | None:
+    """CUPTI's id. An autotuner's variants share a name, and are told apart by their handles."""
+    found = cubins.holding(context, f".text.{symbol}\0".encode())
+    if len(found) > 1:
+        handle = driver.get("cuFuncGetModule", function)
+        found = [each for each in found if each[1] == handle] or found
+    return found[0][0] if len({cubins.image(id) for id, _ in found}) == 1 else None
+
+
+def layout_of(function: int) -> list[tuple[int, int]]:
+    """Each parameter's offset and size."""
+    layout: list[tuple[int, int]] = []
+    for at in count():
+        offset, size = c_uint64(), c_uint64()
+        status = driver.raw("cuFuncGetParamInfo", function, at, byref(offset), byref(size))
+        if status == Status.INVALID_VALUE:
+            break
+        driver.check("cuFuncGetParamInfo", status)
+        layout.append((offset.value, size.value))
+    return layout
+
+
+class LoadedKernel(Kernel):
+    """Into the current context, from a cubin, PTX or a fatbin."""
+
+    def __init__(self, context: int, code: Code, symbol: str) -> None:
+        _unload_retired(context)
+        self._context = context
+        self._life = _lives.setdefault(context, object())
+        self._module = _load(code)
+        function = c_uint64()
+        status = driver.raw("cuModuleGetFunction", byref(function), self._module, symbol.encode())
+        if status:
+            driver.raw("cuModuleUnload", self._module)
+        if status == Status.NOT_FOUND:
+            raise SourceError(
+                f"it has no kernel {symbol!r}"
+                + "; a C++ name changes with its parameter list" * symbol.startswith("_Z")
+            )
+        driver.check("cuModuleGetFunction", status)
+        self.handle = function.value
+        self.parameters = [Parameter(size=size) for _, size in layout_of(self.handle)]
+
+    def allow_shared(self, size: int) -> None:
+        if size > _DEFAULT_SHARED:
+            most = CU.FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+            driver.call("cuFuncSetAttribute", self.handle, most, size)
+
+    def unload(self) -> None:
+        driver.raw("cuModuleUnload", self._module)
+
+    def release(self) -> None:
+        """The driver may be unloading another module, so this one goes at the next chance."""
+        if _lives.get(self._context) is self._life:
+            _retired.setdefault(self._context, []).append(self._module)
+
+
+def _load(code: Code) -> int:
+    image = code.binary or code.source
+    if not image:
+        raise SourceError("it is empty")
+    log = ctypes.create_string_buffer(16384)
+    options = (c_uint32 * 2)(CU.JIT_ERROR_LOG_BUFFER, CU.JIT_ERROR_LOG_BUFFER_SIZE_BYTES)
+    values = (c_uint64 * 2)(ctypes.addressof(log), len(log))
+    try:
+        return driver.get("cuModuleLoadDataEx", image, 2, options, values)
+    except SourceError as error:
+        detail = log.value.decode(errors="replace").strip()
+        raise SourceError(
+            f"it does not load as a cubin, PTX or fatbin: {error}\n{detail}"
+        ) from None

@@ -1,0 +1,199 @@
+"""CUPTI's PC sampling, around one launch. Tests hold the structures to NVIDIA's headers."""
+
+from __future__ import annotations
+
+import ctypes
+import tempfile
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from ctypes import POINTER, Structure, addressof, byref, c_char_p, c_uint8, c_uint32, c_uint64
+from enum import IntEnum
+from pathlib import Path
+from typing import Any
+
+from ..._core.cuda import cupti
+from ..._core.errors import SourceError
+from .._disassembly import Instruction, disassemble
+from .._interface import TOO_SHORT, Code, Hits
+
+_ROWS = 4096  # instructions fetched at a time
+_MOST_FETCHES = 256
+_PERIOD = 8  # a sample every 2**8 cycles
+_NAME_SIZE = 128
+_STALL = "smsp__pcsamp_warps_issue_stalled_"
+
+
+class Attribute(IntEnum):
+    SAMPLING_PERIOD = 1
+    STALL_REASON = 2
+    ENABLE_START_STOP_CONTROL = 6
+    SAMPLING_DATA_BUFFER = 8
+
+
+class Refusal(IntEnum):
+    HARDWARE_BUSY = 26
+    INSUFFICIENT_PRIVILEGES = 35
+
+
+_CURES = {
+    Refusal.HARDWARE_BUSY: "another profiler holds the GPU's counters",
+    Refusal.INSUFFICIENT_PRIVILEGES: "reading the GPU's counters is not permitted to this user",
+}
+
+
+def _words(*names: str) -> list[tuple[str, Any]]:
+    return [(name, c_uint64) for name in names]
+
+
+class StallReason(Structure):
+    _fields_ = [("pcSamplingStallReasonIndex", c_uint32), ("samples", c_uint32)]
+
+
+class PCData(Structure):
+    _fields_ = [
+        *_words("size", "cubinCrc", "pcOffset"),
+        ("functionIndex", c_uint32),
+        ("pad", c_uint32),
+        ("functionName", c_char_p),
+        ("stallReasonCount", c_uint64),
+        ("stallReason", POINTER(StallReason)),
+        ("correlationId", c_uint32),
+    ]
+
+
+class Data(Structure):
+    _fields_ = [
+        *_words("size", "collectNumPcs", "totalSamples", "droppedSamples", "totalNumPcs"),
+        *_words("remainingNumPcs", "rangeId"),
+        ("pPcData", POINTER(PCData)),
+        ("nonUsrKernelsTotalSamples", c_uint64),
+        ("hardwareBufferFull", c_uint8),
+    ]
+
+
+class ConfigurationInfo(Structure):
+    _fields_ = [
+        ("attributeType", c_uint32),
+        ("attributeStatus", c_uint32),
+        ("attributeData", c_uint64 * 3),
+    ]
+
+
+_in_use = threading.Lock()
+
+
+class Sampling:
+    def __init__(self, library: Path, context: int) -> None:
+        self._library, self._context = ctypes.CDLL(str(library)), context
+        self._holds, self._is_enabled = _in_use.acquire(blocking=False), False
+        self._reason = None if self._holds else "another profiler is sampling this process"
+        try:
+            if self._holds:
+                self._start()
+        except SourceError as error:
+            self._reason = str(error)
+
+    def _call(self, step: str, *rest: int) -> None:
+        """Each takes a structure of words: its size, a null, the context, and the rest."""
+        function = getattr(self._library, f"cuptiPCSampling{step}", None)
+        if function is None:
+            raise SourceError("this CUPTI has no PC sampling")
+        words = (c_uint64 * (3 + len(rest)))(8 * (3 + len(rest)), 0, self._context, *rest)
+        if status := function(byref(words)):
+            cause = _CURES.get(status, "CUPTI refuses PC sampling")
+            raise SourceError(f"{cause} ({cupti.status_name(status)}, at {step})")
+
+    def _start(self) -> None:
+        self._call("Enable")
+        self._is_enabled = True
+        known = c_uint64()
+        self._call("GetNumStallReasons", addressof(known))
+        count = known.value
+        indices, texts = (c_uint32 * count)(), (ctypes.c_char * _NAME_SIZE * count)()
+        places = (c_uint64 * count)(*map(addressof, texts))
+        self._call("GetStallReasons", count, addressof(indices), addressof(places))
+        # The others count the same samples again, in other ways.
+        self._stalls = {
+            index: name.removeprefix(_STALL)
+            for index, name in zip(indices, (text.value.decode() for text in texts), strict=True)
+            if name.startswith(_STALL) and not name.endswith("_not_issued")
+        }
+        self._configured, self._fetched = _buffer(count), _buffer(count)
+        chosen: list[Any] = [
+            (Attribute.SAMPLING_PERIOD, 0, (_PERIOD,)),
+            (Attribute.STALL_REASON, 0, (count, addressof(indices))),
+            (Attribute.ENABLE_START_STOP_CONTROL, 0, (1,)),
+            (Attribute.SAMPLING_DATA_BUFFER, 0, (addressof(self._configured),)),
+        ]
+        settings = (ConfigurationInfo * len(chosen))(*chosen)
+        self._call("SetConfigurationAttribute", len(settings), addressof(settings))
+        self._call("Start")
+
+    def hits(
+        self, symbol: str, code: Callable[[], Code], code_objects: dict[Any, Any]
+    ) -> tuple[list[Hits], str | None]:
+        if self._reason:
+            return [], self._reason
+        try:
+            stalls = self._collect(symbol.encode())
+        except SourceError as error:
+            return [], str(error)
+        reason = None if stalls else TOO_SHORT
+        try:
+            if stalls and symbol not in code_objects:
+                code_objects[symbol] = _listing(code().binary, symbol)
+        except SourceError as error:
+            reason = str(error)
+        listing = code_objects.get(symbol, {})
+        return [
+            Hits(address, found.text or None, counts.total(), found.line, dict(counts))
+            for address, counts in stalls.items()
+            for found in [listing.get(address, Instruction("", None))]
+        ], reason
+
+    def _collect(self, symbol: bytes) -> dict[int, Counter[str]]:
+        stalls: dict[int, Counter[str]] = defaultdict(Counter)
+        self._call("Stop")
+        data = self._fetched
+        for _ in range(_MOST_FETCHES):
+            self._call("GetData", addressof(data))
+            for row in data.pPcData[: data.totalNumPcs]:
+                for each in row.stallReason[: row.stallReasonCount * (row.functionName == symbol)]:
+                    if name := self._stalls.get(each.pcSamplingStallReasonIndex):
+                        stalls[row.pcOffset][name] += each.samples
+            if not data.remainingNumPcs:
+                break
+        return stalls
+
+    def close(self) -> None:
+        try:
+            if self._is_enabled:
+                self._call("Disable")
+        finally:
+            if self._holds:
+                _in_use.release()
+
+
+def _buffer(reasons: int) -> Data:
+    rows, stalls = (PCData * _ROWS)(), (StallReason * reasons * _ROWS)()
+    for row, own in zip(rows, stalls, strict=True):
+        row.size, row.stallReason = ctypes.sizeof(PCData), own
+    return Data(size=ctypes.sizeof(Data), collectNumPcs=_ROWS, pPcData=rows)
+
+
+def _listing(cubin: bytes | None, symbol: str) -> dict[int, Instruction]:
+    from cuda import pathfinder
+
+    if cubin is None:
+        raise SourceError("there is no disassembly: its module was loaded before the tool started")
+    with tempfile.NamedTemporaryFile(suffix=".cubin") as file:
+        file.write(cubin)
+        file.flush()
+        program = pathfinder.find_nvidia_binary_utility("nvdisasm") or "nvdisasm"
+        return disassemble(
+            [program, "--print-code", "--print-line-info", file.name],
+            instruction=r"\s*/\*([0-9a-f]+)\*/(.*?)\s*;",
+            line=r'\s*//## File "(.*?)", line (\d+)',
+            section=f".text.{symbol}",
+        )

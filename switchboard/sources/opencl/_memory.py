@@ -1,0 +1,130 @@
+"""Buffers and shared virtual memory as regions, and reading those without blocking."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..._core.errors import SourceError
+from ..._core.opencl import hook, objects
+from .._interface import PATIENCE, Bytes, Memory, Reading, Region, poll
+from ._api import CL, quiet
+
+_GATED_PATIENCE = 0.05  # seconds, for work that may be waiting for the program itself
+
+# The runtime writes into these when it gets to it, whether or not anyone still wants them.
+_unfinished: set[EventReading] = set()
+
+
+def region_of(handle: int) -> Region | None:
+    """Of a buffer, or from an address in shared memory to its end. None for an image or a pipe."""
+    if (found := objects.memory_at(handle)) is None:
+        return None
+    start, size, context, serial, addressed = found
+    if addressed:
+        memory = Memory("opencl", context, start, size, True, serial)
+        return Region(memory, handle - start, start + size - handle)
+
+    def ask(buffer: int, what: CL) -> int:
+        return quiet().number("clGetMemObjectInfo", buffer, what)
+
+    if ask(handle, CL.MEM_TYPE) != CL.MEM_OBJECT_BUFFER:
+        return None
+    root = ask(handle, CL.MEM_ASSOCIATED_MEMOBJECT) or handle
+    memory = Memory(
+        "opencl", context, root, ask(root, CL.MEM_SIZE), False, 0, ask(root, CL.MEM_HOST_PTR)
+    )
+    return Region(memory, ask(handle, CL.MEM_OFFSET), size)
+
+
+def patience() -> float:
+    return _GATED_PATIENCE if objects.has_unset_user_events() else PATIENCE
+
+
+class EventReading(Reading):
+    """With no regions, it is a marker."""
+
+    def __init__(self, queue: int, regions: Sequence[Region], after: Sequence[int]) -> None:
+        self.arrays = [np.empty(region.size, np.uint8) for region in regions]
+        self.events: list[int] = []
+        self._ended = False
+        for earlier in list(_unfinished):
+            earlier.wait(0)
+        self._is_behind_others = bool(_unfinished)
+        try:
+            for region, array in zip(regions, self.arrays, strict=True):
+                self.events.append(_enqueue_read(queue, region, array, after))
+            if not regions:
+                marker = quiet().enqueue("clEnqueueMarkerWithWaitList", queue, after=after)
+                self.events.append(marker)
+        except SourceError as error:
+            self.problem = str(error)
+        quiet().raw("clFlush", queue)
+        _unfinished.add(self)
+
+    def wait(self, seconds: float | None = None) -> bool:
+        if seconds is None:
+            stuck = self._is_behind_others and objects.has_unset_user_events()
+            seconds = 0 if stuck else patience()
+        return poll(self._has_ended, seconds)
+
+    def _has_ended(self) -> bool:
+        if not self._ended:
+            statuses = [quiet().status_of(event) for event in self.events]
+            if any(status < 0 for status in statuses):
+                self.problem = f"it waited for an event that failed with {min(statuses)}"
+            self._ended = all(status <= CL.COMPLETE for status in statuses)
+        if self._ended:
+            _unfinished.discard(self)
+        return self._ended
+
+    def __del__(self) -> None:
+        if self._ended and not hook.is_inert():
+            for event in self.events:
+                quiet().raw("clReleaseEvent", event)
+
+
+def _enqueue_read(queue: int, region: Region, array: Bytes, after: Sequence[int]) -> int:
+    api, memory, into = quiet(), region.memory, array.ctypes.data
+    if memory.addressed:
+        source = memory.handle + region.offset
+        return api.enqueue("clEnqueueSVMMemcpy", queue, 0, into, source, region.size, after=after)
+    flags = api.number("clGetMemObjectInfo", memory.handle, CL.MEM_FLAGS)
+    if not flags & (CL.MEM_HOST_NO_ACCESS | CL.MEM_HOST_WRITE_ONLY):
+        place = memory.handle, 0, region.offset, region.size
+        return api.enqueue("clEnqueueReadBuffer", queue, *place, into, after=after)
+    staging = api.create("clCreateBuffer", memory.context, CL.MEM_READ_WRITE, region.size, None)
+    try:
+        ends = memory.handle, staging, region.offset, 0, region.size
+        copied = api.enqueue("clEnqueueCopyBuffer", queue, *ends, after=after)
+        try:
+            place = staging, 0, 0, region.size
+            return api.enqueue("clEnqueueReadBuffer", queue, *place, into, after=[copied])
+        finally:
+            api.raw("clReleaseEvent", copied)
+    finally:
+        api.raw("clReleaseMemObject", staging)
+
+
+def drain(context: int, seconds: float | None) -> bool:
+    """Wait for all that the program has queued in a context."""
+    markers = []
+    for queue in objects.retain_queues_of(context, hook.table_below(0)):
+        markers.append(EventReading(queue, (), ()))
+        quiet().raw("clReleaseCommandQueue", queue)
+    return all(marker.wait(seconds) for marker in markers)
+
+
+def read_now(region: Region) -> Bytes | None:
+    """Work that is held up by a user event has not run, so it is not waited for."""
+    api, context = quiet(), region.memory.context
+    drain(context, None)
+    device = api.numbers("clGetContextInfo", context, CL.CONTEXT_DEVICES)[0]
+    queue = api.create("clCreateCommandQueue", context, device, 0)
+    reading = EventReading(queue, [region], ())
+    ended = reading.wait(PATIENCE)
+    api.raw("clReleaseCommandQueue", queue)
+    if reading.problem:
+        raise SourceError(f"the buffer cannot be read: {reading.problem}")
+    return reading.arrays[0] if ended else None

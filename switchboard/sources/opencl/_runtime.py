@@ -1,0 +1,43 @@
+"""OpenCL, as the tools see it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..._core.opencl import objects
+from .._interface import Bytes, Code, Launch, Memory, Operation, Region, Runtime, Stage
+from ._launch import KernelCommand
+from ._memory import read_now, region_of
+from ._operation import Command
+from ._stage import OpenCLStage
+
+
+class OpenCLRuntime(Runtime):
+    def underway(self, data: Any) -> Operation:
+        return self.launch(data) if hasattr(data, "kernel") else Command()
+
+    def launch(self, data: Any) -> Launch:
+        return KernelCommand(data)
+
+    def region_at(self, address: int, size: int) -> Region | None:
+        found = region_of(address)
+        return (
+            Region(found.memory, found.offset, size) if found and found.memory.addressed else None
+        )
+
+    def is_alive(self, memory: Memory) -> bool:
+        """A buffer is kept alive by whoever holds its region."""
+        found = objects.memory_at(memory.handle)
+        return found is not None and (not memory.addressed or found[3] == memory.serial)
+
+    def read(self, region: Region) -> Bytes | None:
+        return read_now(region)
+
+    def as_code(self, file_name: str, content: bytes, options: str) -> Code:
+        if file_name.lower().endswith(".cl"):
+            return Code(source=content, options=options)
+        return Code(binary=content, options=options)
+
+    def stage(self, device: Mapping[str, str]) -> Stage:
+        return OpenCLStage(device)
