@@ -1,13 +1,12 @@
 """One process's journal as Chrome trace events."""
 
-import sysconfig
 from collections import Counter, OrderedDict
 from collections.abc import Iterable, Iterator
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 from ..._core.site import Site
+from .._lines import is_library
 from ._journal import Entry
 
 Event = dict[str, Any]
@@ -16,17 +15,12 @@ DEVICE_SIDE = "device.completed"
 OURS = "switchboard"  # the category of what is no callback
 _FIRST_TRACK = 1 << 23  # above every thread id
 _AWAITED = 1 << 18  # launches and copies that we remember, for their arrows
-_LIBRARIES = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[2]), "<frozen ")
 _CONTEXTS = ("nvtx", "torch.op")
 _flows = count(1)
 
 
 def _microseconds(ns: int) -> float:
     return ns / 1000
-
-
-def _is_library(filename: str) -> bool:
-    return filename.startswith(_LIBRARIES) or "-packages/" in filename
 
 
 def _title(entry: Entry) -> str:
@@ -83,7 +77,7 @@ class Timeline:
         """The program's own innermost line; without frames, the enclosing range or operator."""
         frames = entry.stack or ()
         entry.arguments["stack"] = [f"{f.filename}:{f.lineno} {f.name}" for f in frames]
-        own = [frame for frame in frames if not _is_library(frame.filename)] or frames
+        own = [frame for frame in frames if not is_library(frame.filename)] or frames
         if own:
             entry.arguments["line"] = f"{own[0].filename}:{own[0].lineno}"
             return

@@ -1,0 +1,84 @@
+"""Operations in progress, and which of them is to blame for some changed elements."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from ...sources import _targets
+from ...sources._elements import Elements, in_a_row
+from ...sources._interface import Extent
+from ...sources._views import View
+from .._lines import as_location
+from ._changes import Step
+
+
+@attrs.frozen
+class Label:
+    """A `Step` that is cheap to make, as one is for every operation."""
+
+    name: str
+    launch: int | None
+    line: tuple[str, int] | None
+
+    def as_step(self) -> Step:
+        return Step(self.name, self.launch, as_location(self.line))
+
+
+@attrs.define(eq=False)
+class Running:
+    """An operator has its `call`, and a launch or a copy its `extents`."""
+
+    label: Label
+    outer: Running | None
+    call: Any = None
+    extents: Sequence[Extent] = ()
+    checked: set[int] = attrs.field(factory=set)
+    """The watches, by number, that were looked at as it began. It can be blamed for no others."""
+
+    @property
+    def operator(self) -> Running | None:
+        return self if self.call is not None else self.outer and self.outer.operator
+
+    def may_be_writing(self, view: View) -> bool:
+        """If so on another thread, it may be moving the memory as well."""
+        call = self.operator and self.operator.call
+        return (
+            call is not None
+            and _targets.may_write(call)
+            and any(view.elements.overlaps(each) for each in _targets.operands(call))
+        )
+
+    def was_given(self, view: View, positions: NDArray[np.intp] | None) -> bool:
+        """Whether those elements, or else any of the view, were among its arguments."""
+        given, target = self._given(view), view.elements
+        given = [each for each in given if each.overlaps(target)]
+        if positions is None or not given or any(each.covers(target) for each in given):
+            return bool(given)
+        firsts = target.places_of(positions)
+        lasts = firsts + target.itemsize - 1
+        return bool(np.any([each.holds(firsts) | each.holds(lasts) for each in given], 0).all())
+
+    def _given(self, view: View) -> list[Elements]:
+        """An operator's tensors say how far they reach, where its kernels' bare pointers do not."""
+        given = _targets.operands(self.operator.call) if self.operator else []
+        for extent in self.extents:
+            if extent.size is not None and (extent.size < 1 << 63 or not self.operator):
+                given.append(in_a_row(extent.space, extent.start, extent.size))
+            elif extent.space == view.elements.space and not self.operator:
+                given += [view.elements] * (extent.start in view.reach)
+        return given
+
+
+def blame(
+    suspects: Sequence[Running], view: View, positions: NDArray[np.intp] | None
+) -> tuple[Running, bool]:
+    """The culprit, and whether it overran. Of several threads' operations, one that was given
+    the memory is likelier than the first.
+    """
+    culprit = next((each for each in suspects if each.was_given(view, positions)), None)
+    return culprit or suspects[0], culprit is None and positions is not None

@@ -1,0 +1,75 @@
+"""What the watcher reports."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import attrs
+
+from ..._core import log
+from ..._core.errors import SwitchboardError
+
+
+@attrs.frozen
+class Step:
+    """An operator, a kernel's launch or a copy, and the line that asked for it."""
+
+    name: str
+    launch: int | None = None
+    location: str | None = None
+
+    def __str__(self) -> str:
+        launch = "" if self.launch is None else f" (launch {self.launch})"
+        return self.name + launch + (f" at {self.location}" if self.location else "")
+
+
+@attrs.frozen(kw_only=True)
+class Change:
+    """A write that a watch saw. If `kind` is "resized" or "freed", the watch has ended instead."""
+
+    name: str
+    kind: Literal["changed", "resized", "freed"] = "changed"
+    culprit: str | None = None
+    launch: int | None = None
+    operator: str | None = None
+    """The operator inside which a culprit on a device ran."""
+    location: str | None = None
+    between: tuple[Step | None, Step | None] | None = None
+    """Without a culprit: the operations before and after, where there are any."""
+    overrun: bool = False
+    offset: int | None = None
+    element: tuple[int, ...] | None = None
+    count: int = 0
+    old: Any = None
+    new: Any = None
+
+    def __str__(self) -> str:
+        if self.between is None:
+            cause = f"by {Step(str(self.culprit), self.launch, self.location)}"
+            cause += f", inside {self.operator}" * bool(self.operator)
+        else:
+            before, after = self.between
+            cause = f"between {before or 'the start of the watch'} and {after or 'a check'}"
+        if self.kind != "changed":
+            return f"{self.name} was {self.kind} {cause}, and is no longer watched"
+        return (
+            f"{self.name} was {'overrun' if self.overrun else 'changed'} {cause}: "
+            f"{self.count} element{'s' * (self.count != 1)}, first {list(self.element or ())} "
+            f"(byte {self.offset}) from {self.old!r} to {self.new!r}"
+        )
+
+
+class ChangeError(SwitchboardError, RuntimeError):
+    """What `on_change="raise"` raises."""
+
+    def __init__(self, change: Change) -> None:
+        super().__init__(change)
+        self.change = change
+
+
+def log_change(change: Change) -> None:
+    log._logger().warning(str(change))
+
+
+def log_problem(watch: str, problem: str) -> None:
+    log._logger().warning("a watch has a problem", watch=watch, problem=problem)

@@ -1,0 +1,75 @@
+"""The output folder: a line of the index for each check, and perhaps a file of the content."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._core.errors import SwitchboardError
+from .._paths import expand
+from ._changes import log_problem
+
+FORMAT = 1
+
+
+class OutputError(SwitchboardError, OSError):
+    """The output folder exists already, or cannot be written."""
+
+
+def checksum(array: NDArray[Any]) -> str:
+    return hashlib.sha256(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data).hexdigest()
+
+
+class Dumps:
+    def __init__(self, template: str | os.PathLike[str], content: bool) -> None:
+        self._folder = expand(template, os.getpid())
+        self._content = content
+        self._count = 0
+        self._has_failed = False
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            self._index.touch(exist_ok=False)
+        except FileExistsError as error:
+            raise OutputError(
+                f"{error.filename} exists, and is never overwritten: choose another output, "
+                "with {rank} or {pid} in it for several processes"
+            ) from None
+        except OSError as error:
+            raise OutputError(f"cannot write to {self._folder}: {error.strerror}") from None
+
+    @property
+    def _index(self) -> Path:
+        return self._folder / "index.jsonl"
+
+    def write(self, facts: dict[str, Any], array: NDArray[Any]) -> None:
+        """A failure ends the dumps, not the program."""
+        if self._has_failed:
+            return
+        name = f"{self._count:06}.npy" if self._content else None
+        line = json.dumps({"format": FORMAT, "dump": self._count, **facts, "file": name})
+        self._count += 1
+        try:
+            if name is not None:
+                self._save(self._folder / name, array)
+            with self._index.open("a") as index:
+                index.write(line + "\n")
+        except OSError as error:
+            self._has_failed = True
+            log_problem(facts["name"], f"dumps have stopped, and checks go on: {error}")
+
+    def _save(self, path: Path, array: NDArray[Any]) -> None:
+        with path.open("xb") as file:
+            try:
+                np.save(file, array)
+                file.flush()
+            except OSError:
+                with suppress(OSError):
+                    path.unlink()
+                raise

@@ -1,0 +1,23 @@
+import sys
+
+import pytest
+from shared_board import board, listen, tool  # noqa: F401
+
+from switchboard.tools.watch import Watcher
+
+
+@pytest.fixture(autouse=True)
+def operators(board):  # noqa: F811
+    """The watcher leaves the torch source attached, and other tests finalize it."""
+    source = board.attach("torch") if "torch" in sys.modules else None
+    if source:
+        source.reenable()
+    yield
+    if source:
+        source.finalize()
+
+
+@pytest.fixture
+def watcher():
+    with Watcher() as watcher:
+        yield watcher
