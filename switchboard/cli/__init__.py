@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from .._core.errors import SwitchboardError
-from . import _doctor, _list, _report, _trace
+from . import _doctor, _dump, _list, _profile, _replace, _replay, _report, _trace
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -17,6 +17,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         ("report", _report),
         ("list", _list),
         ("doctor", _doctor),
+        ("dump", _dump),
+        ("replay", _replay),
+        ("replace", _replace),
+        ("profile", _profile),
     ):
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False

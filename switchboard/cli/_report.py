@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.markup import escape
 
 from .._core.errors import ArgumentValueError
-from ..tools.trace._printing import printable
+from ..tools._text import printable
 from ..tools.trace._reading import read_into
 from ..tools.trace._summary import NO_LINE, Summary
 from ._tables import print_diff, print_summary

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..tools.trace._printing import printable
+from ..tools._text import printable
 from ..tools.trace._summary import Key, Summary, Totals
 
 Row = dict[str, Any]

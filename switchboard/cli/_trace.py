@@ -5,20 +5,19 @@ import os
 import shutil
 import sys
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 import attrs
 
 from .._core.errors import ArgumentValueError
 from ..tools import trace
+from ..tools._notes import read_notes
 from ..tools._paths import expand
-from ..tools.trace._collecting import collect, make_folder, read_notes
+from ..tools.trace._collecting import collect, make_folder
 from ..tools.trace._settings import VARIABLE, Settings, split_selector
 from ..tools.trace._summary import Summary
-from ._supervising import Program, exit_like
+from ._programs import USAGE, command_of, declare_program, start
+from ._supervising import exit_like
 from ._tables import print_summary
-
-_STARTUP = Path(trace.__file__).with_name("_startup")
 
 
 def _names(text: str) -> list[str]:
@@ -26,7 +25,7 @@ def _names(text: str) -> list[str]:
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "switchboard trace [options] (SCRIPT | -m MODULE | -- COMMAND) [ARGUMENT ...]"
+    parser.usage = f"switchboard trace [options] {USAGE}"
     add = parser.add_argument
     add("-o", "--output", help="the trace file, gzipped for .gz; takes {rank}, {host} and {pid}")
     add("--source", type=_names, action="extend", default=[], help="default: cuda,nvtx,opencl")
@@ -36,17 +35,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--range", metavar="NAME", help="record only inside NVTX ranges of this name")
     add("--skip", type=int, default=0, metavar="N", help="but not the first N of them")
     add("--count", type=int, metavar="M", help="and only M of them")
-    add("-m", dest="module", nargs=argparse.REMAINDER, help="run a module, as python -m does")
-    add("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
-
-
-def _command(options: argparse.Namespace) -> list[str]:
-    program: list[str] = options.program
-    if options.module:
-        return [sys.executable, "-m", *options.module, *program]
-    if program in ([], ["--"]):
-        raise ArgumentValueError("give a script, -m and a module, or -- and a command")
-    return program[1:] if program[0] == "--" else [sys.executable, *program]
+    declare_program(parser)
 
 
 def _reasons(settings: Settings) -> list[str]:
@@ -80,7 +69,7 @@ def _unmatched(settings: Settings, summary: Summary) -> list[str]:
 
 
 def run(options: argparse.Namespace) -> int:
-    command = _command(options)
+    command = command_of(options)
     settings = Settings(
         sources=options.source,
         events=options.events,
@@ -92,9 +81,8 @@ def run(options: argparse.Namespace) -> int:
     )
     folder = make_folder(options.output and expand(options.output, os.getpid()))
     settings = attrs.evolve(settings, folder=folder)
-    path = os.pathsep.join(filter(None, [str(_STARTUP), os.environ.get("PYTHONPATH")]))
     try:
-        program = Program(command, {**os.environ, "PYTHONPATH": path, VARIABLE: settings.to_json()})
+        program = start(command, VARIABLE, settings.to_json())
     except ArgumentValueError:
         shutil.rmtree(folder)
         raise

@@ -1,11 +1,7 @@
 """The CUDA scenarios on a real GPU: `make test-gpu`. Each has a process, away from the stand-in."""
 
-import shutil
-import subprocess
-import sys
-
 import pytest
-from support import TESTS, run_python
+from support import run_python
 
 pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("gpu")]
 
@@ -21,25 +17,6 @@ PRELUDE = """
         events, seen[:] = [event for event in seen if event.site is not Site.ENTER], []
         return events
 """
-
-
-@pytest.fixture(scope="module")
-def gpu():
-    if not shutil.which("nvidia-smi"):
-        pytest.skip("needs an NVIDIA GPU")
-    check = "import sys, torch; sys.exit(not torch.cuda.is_available())"
-    if subprocess.run([sys.executable, "-c", check], capture_output=True).returncode:
-        pytest.skip("needs a GPU and a CUDA build of PyTorch")
-
-
-@pytest.fixture(scope="module")
-def program(tmp_path_factory):
-    if not shutil.which("nvcc"):
-        pytest.skip("needs nvcc")
-    library = tmp_path_factory.mktemp("cuda") / "program.so"
-    flags = ["-arch=native", "-shared", "-Xcompiler", "-fPIC"]
-    subprocess.run(["nvcc", *flags, TESTS / "native/cuda_program.cu", "-o", library], check=True)
-    return library
 
 
 def test_a_cuda_c_programs_operations(program):

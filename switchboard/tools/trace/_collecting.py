@@ -10,8 +10,8 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
+from .._notes import read_notes
 from ._errors import TraceError
 from ._journal import Journal
 from ._settings import Settings
@@ -27,14 +27,6 @@ def make_folder(output: Path | None) -> str:
         return tempfile.mkdtemp(prefix=".switchboard-", dir=output and output.parent)
     except OSError as error:
         raise TraceError(f"cannot write the trace to {output}: {error.strerror}") from None
-
-
-def read_notes(folder: str) -> dict[int, list[dict[str, Any]]]:
-    """By process. A line that a full disk has cut off is left out."""
-    return {
-        int(path.stem): list(map(json.loads, path.read_bytes().split(b"\n")[:-1]))
-        for path in Path(folder).glob("*.notes")
-    }
 
 
 def _events(settings: Settings, end_ns: int) -> Iterator[Event]:

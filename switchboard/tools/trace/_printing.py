@@ -1,19 +1,15 @@
-"""Showing events as they happen, and the traced program's text on a terminal."""
+"""Showing events as they happen."""
 
 import os
 from contextlib import suppress
 
 from ..._core.event import Event
 from ..._core.site import Site
+from .._text import printable
 from ._objects import plain
 from ._settings import Settings
 
 _HANDLE = 1 << 32  # a number this large is an address or a handle
-
-
-def printable(text: str) -> str:
-    """A name from the traced program must not be able to steer the terminal."""
-    return text if text.isprintable() else repr(text)[1:-1]
 
 
 def _show(value: object) -> str:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import atexit
-import json
 import os
 import sys
 import threading
-from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from ... import _thread_starts
 from ..._board import default
 from ..._chandler import CHandler
 from ..._core.errors import SourceError
 from ..._core.trace import recorder
+from .._notes import write_note
 from ._objects import summarize
 from ._printing import Printer
 from ._settings import DEFAULT_SOURCES, Settings, split_selector
@@ -90,10 +90,7 @@ class Recording:
                 tool.register(domain, pattern, printer.on_event, pending=True, queued=True)
 
     def _note(self, **facts: object) -> None:
-        """One write, so that it is whole if the process dies. The journal reports a full disk."""
-        path = Path(self._settings.folder, f"{os.getpid()}.notes")
-        with suppress(OSError), path.open("ab", buffering=0) as notes:
-            notes.write(json.dumps(facts).encode() + b"\n")
+        write_note(self._settings.folder, facts)
 
     def _describe_process(self) -> None:
         self._note(process=" ".join([Path(sys.orig_argv[0]).name, *sys.orig_argv[1:]])[:200])
@@ -102,6 +99,11 @@ class Recording:
 
     def _describe_thread(self) -> None:
         self._note(thread=threading.get_native_id(), name=threading.current_thread().name)
+
+
+def start(**settings: Any) -> None:
+    """In each Python of a traced program."""
+    Recording(Settings(**settings))
 
 
 def _after_fork_in_child() -> None:

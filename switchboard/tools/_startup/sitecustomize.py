@@ -1,24 +1,30 @@
-"""`switchboard trace` puts this folder on PYTHONPATH, so that every Python it starts records."""
+"""The commands put this folder on PYTHONPATH, so that every Python they start runs their tool."""
 
 import os
 import sys
 
+_TOOLS = {
+    "SWITCHBOARD_TRACE": "switchboard.tools.trace._recording:start",
+    "SWITCHBOARD_KERNELS": "switchboard.tools.kernels._commanded:start",
+}
 
-def _start(settings: str) -> None:
+
+def _start(entry: str, settings: str) -> None:
     import json
+    from pkgutil import resolve_name
 
+    chosen = json.loads(settings)
+    if not os.path.isdir(chosen["folder"]):
+        return  # the command has ended
     try:
         from switchboard import SwitchboardError
-        from switchboard.tools.trace._recording import Recording
-        from switchboard.tools.trace._settings import Settings
+
+        start = resolve_name(entry)
     except ImportError as error:
         print(f"switchboard: {sys.executable} is not traced: {error}", file=sys.stderr)
         return
-    chosen = Settings(**json.loads(settings))
-    if not os.path.isdir(chosen.folder):
-        return  # the trace has ended
     try:
-        Recording(chosen)
+        start(**chosen)
     except SwitchboardError as error:
         print(f"switchboard: {error}", file=sys.stderr, flush=True)
         os._exit(2)
@@ -36,5 +42,6 @@ def _run_the_hidden_one() -> None:
 
 sys.path[:] = [folder for folder in sys.path if folder != os.path.dirname(__file__)]
 _run_the_hidden_one()
-if "SWITCHBOARD_TRACE" in os.environ:
-    _start(os.environ["SWITCHBOARD_TRACE"])
+for _variable in _TOOLS:
+    if _variable in os.environ:
+        _start(_TOOLS[_variable], os.environ[_variable])

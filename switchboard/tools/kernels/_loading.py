@@ -1,0 +1,118 @@
+"""Reading a dump into NumPy arrays."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._core.errors import ArgumentValueError, UnknownNameError
+from ...sources._interface import Bytes
+from . import _manifest
+from ._errors import DumpError
+from ._manifest import ArgumentEntry, Manifest, as_value, memory_file
+from ._types import as_types
+
+
+@attrs.frozen(eq=False)
+class DumpedArgument:
+    """A buffer has `before` and `after`, and a scalar its `value`. What has no type is bytes."""
+
+    name: str | None
+    kind: str
+    value: Any = None
+    before: NDArray[Any] | None = None
+    after: NDArray[Any] | None = None
+    offset: int = 0
+    """Of a buffer, in the program's allocation."""
+
+
+@attrs.frozen(eq=False)
+class Dump:
+    """`dump[0]` and `dump["x"]` are arguments. Those that shared memory still do."""
+
+    kernel: str
+    index: int
+    grid: tuple[int, ...]
+    block: tuple[int, ...]
+    arguments: tuple[DumpedArgument, ...]
+    _manifest: Manifest = attrs.field(repr=False)
+    _before: list[Bytes] = attrs.field(repr=False)
+    _after: list[Bytes] = attrs.field(repr=False)
+
+    def __getitem__(self, key: int | str) -> DumpedArgument:
+        if isinstance(key, str):
+            return self.arguments[_position(self._manifest, key)]
+        return self.arguments[key]
+
+
+def _position(manifest: Manifest, key: str) -> int:
+    names = [each.name or str(at) for at, each in enumerate(manifest.arguments)]
+    for at, name in enumerate(names):
+        if key in (name, str(at)):
+            return at
+    raise UnknownNameError(f"{manifest.kernel} has no argument {key!r}; it has: {', '.join(names)}")
+
+
+def _memory(path: Path, size: int) -> Bytes:
+    try:
+        array = np.lib.format.open_memmap(path, "r")
+    except (OSError, ValueError, SyntaxError, OverflowError, TokenError) as error:
+        raise DumpError(f"{path} cannot be read: {error}") from None
+    if array.nbytes != size:
+        raise DumpError(f"{path} has {array.nbytes} bytes of data, and the manifest says {size}")
+    native = np.ascontiguousarray(array, array.dtype.newbyteorder("="))
+    return native.reshape(-1).view(np.uint8)
+
+
+def _retyped(manifest: Manifest, given: Mapping[int | str, str] | None) -> Manifest:
+    arguments = list(manifest.arguments)
+    for key, type in as_types(given).items():
+        entry = arguments[at := _position(manifest, key)]
+        value = as_value(entry.content, None if entry.pointers else type)
+        try:
+            arguments[at] = attrs.evolve(entry, type=str(type), **value)
+        except ValueError as error:
+            raise ArgumentValueError(f"argument {key}: {error}") from None
+    return attrs.evolve(manifest, arguments=arguments)
+
+
+def _argument(
+    entry: ArgumentEntry, manifest: Manifest, before: list[Bytes], after: list[Bytes]
+) -> DumpedArgument:
+    if entry.kind == "buffer" and entry.pointers:
+        place = entry.pointers[0]
+        old, new = (
+            entry.parsed.view(memories[place.memory][place.offset :][: place.size])
+            for memories in (before, after)
+        )
+        start = manifest.memories[place.memory].start
+        return DumpedArgument(entry.name, entry.kind, None, old, new, start + place.offset)
+    if entry.kind != "value":
+        return DumpedArgument(entry.name, entry.kind, entry.size if entry.kind == "local" else None)
+    if entry.type is None:
+        return DumpedArgument(entry.name, entry.kind, entry.content)
+    values = entry.parsed.view(np.frombuffer(entry.content, np.uint8))
+    return DumpedArgument(entry.name, entry.kind, values[0] if values.shape == (1,) else values)
+
+
+def load(path: str | os.PathLike[str], *, args: Mapping[int | str, str] | None = None) -> Dump:
+    """The arrays are read-only, and mapped from the files. `args` gives or overrides types."""
+    folder = Path(path)
+    manifest = _retyped(_manifest.read(folder), args)
+    before, after = (
+        [
+            _memory(folder / memory_file(at, site), each.size)
+            for at, each in enumerate(manifest.memories)
+        ]
+        for site in ("before", "after")
+    )
+    arguments = tuple(_argument(each, manifest, before, after) for each in manifest.arguments)
+    shape = tuple(manifest.grid), tuple(manifest.block)
+    return Dump(manifest.kernel, manifest.index, *shape, arguments, manifest, before, after)

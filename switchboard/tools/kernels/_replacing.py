@@ -1,0 +1,127 @@
+"""The tool that runs other code for a kernel."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import attrs
+
+from ..._core.errors import ArgumentValueError, SwitchboardError
+from ...sources import _runtimes
+from ...sources._interface import Kernel
+from ._candidates import read_code
+from ._errors import KernelToolError
+from ._matching import Names, Numbers, Selection, as_patterns
+from ._tool import Match, Tool
+from ._types import check_parameters
+
+
+@attrs.define
+class _Loaded:
+    """Or why it did not load, so that a build which fails is tried once."""
+
+    kernel: Kernel | str
+    modules: set[tuple[str, int | None]] = attrs.field(factory=set)
+
+
+class replace(Tool):
+    """Run the kernel of the same name from a file, in place of each launch that matches.
+
+    `kernels` maps names or globs to files, and the first that fits counts. A launch that cannot
+    be replaced fails. `count` is the number that have been.
+
+    >>> with replace({"saxpy": "faster.cl"}):  # doctest: +SKIP
+    ...     run_program()
+    """
+
+    _name = "replace"
+    _priority = -1  # innermost, so that other tools see the program's own call
+
+    def __init__(
+        self,
+        kernels: Mapping[str, str | os.PathLike[str]],
+        *,
+        kernel: Names = None,
+        launch: Numbers = None,
+        nth: Numbers = None,
+    ) -> None:
+        if not isinstance(kernels, Mapping) or not kernels:
+            raise ArgumentValueError("give each kernel's name and its file, as in saxpy=faster.cl")
+        as_patterns(kernels)
+        super().__init__(Selection.of(kernel, launch, nth), list(kernels))
+        self.count = 0
+        self._candidates = [read_code(path) for path in kernels.values()]
+        self._loaded: dict[tuple[object, ...], _Loaded] = {}
+        self._said: set[object] = set()
+
+    def _begin(self, match: Match) -> Callable[[], None]:
+        launch = match.launch
+        if launch.obstacle:
+            raise KernelToolError(launch.obstacle)
+        with self._lock:
+            known, key = self._known_of(match), (launch.symbol, match.choice)
+            if key not in known:
+                kernel, parameters = self._load(match), launch.parameters()
+                check_parameters(launch.arguments(parameters), parameters, kernel.parameters)
+                known[key] = kernel
+            kernel = known[key]
+        launch.substitute(kernel)
+        return partial(self._end, match)
+
+    def _load(self, match: Match) -> Kernel:
+        launch, candidate = match.launch, self._candidates[match.choice]
+        options = launch.options()
+        key = match.runtime, launch.context, launch.symbol, match.choice, options
+        if key not in self._loaded:
+            runtime = _runtimes.runtime(match.runtime)
+            code = runtime.as_code(candidate.path.name, candidate.content, options)
+            try:
+                self._loaded[key] = _Loaded(launch.load(code))
+            except SwitchboardError as error:
+                self._loaded[key] = _Loaded(str(error))
+        loaded = self._loaded[key]
+        loaded.modules.add((match.runtime, launch.module()))
+        if isinstance(loaded.kernel, str):
+            raise KernelToolError(loaded.kernel)
+        return loaded.kernel
+
+    def _end(self, match: Match) -> None:
+        with self._lock:
+            self.count += 1
+            if self._is_news((match.kernel, match.choice)):
+                path = self._candidates[match.choice].path
+                self._note(done=f"replaced {match.kernel} with {path}, from launch {match.index}")
+
+    def _fail(self, match: Match, cause: str) -> None:
+        match.launch.refuse()
+        if self._is_news((match.kernel, cause)):
+            path = self._candidates[match.choice].path
+            self._note(error=f"cannot replace {match} with {path}: {cause}")
+
+    def _rejected(self, match: Match, status: int) -> None:
+        self._fail(match, f"the runtime rejected the launch with status {status}")
+
+    def _is_news(self, what: object) -> bool:
+        is_news = what not in self._said
+        self._said.add(what)
+        return is_news
+
+    def _unloaded(self, runtime: str, module: int) -> None:
+        super()._unloaded(runtime, module)
+        for key, loaded in list(self._loaded.items()):
+            loaded.modules.discard((runtime, module))
+            if not loaded.modules:
+                self._release(key)
+
+    def _release(self, key: tuple[object, ...]) -> None:
+        loaded = self._loaded.pop(key, None)
+        if loaded is not None and not isinstance(loaded.kernel, str):
+            loaded.kernel.release()
+
+    def _finish(self) -> None:
+        with self._lock:
+            self._modules.clear()
+            for key in list(self._loaded):
+                self._release(key)

@@ -1,0 +1,207 @@
+"""Running a dump without its program."""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from statistics import median
+
+import attrs
+
+from ..._arguments import as_integer
+from ..._core.errors import ArgumentValueError, SourceError
+from ...sources import _runtimes
+from ...sources._interface import Argument, Code, Geometry, Kernel, Parameter, Region, Stage
+from .._text import duration, printable
+from . import _manifest
+from ._candidates import read_code
+from ._comparing import mismatches
+from ._errors import DumpError, KernelToolError
+from ._loading import Dump, load
+from ._profile import Profile
+from ._profiling import Profiler
+from ._types import check_parameters
+
+_RUNS, _TIMING_SECONDS = 15, 2.0  # whichever comes first
+_PROFILE_ATTEMPTS = 50
+
+
+@attrs.frozen(kw_only=True)
+class Replay:
+    """Times are medians, on the device. `original_ns` is there if other code or geometry ran."""
+
+    kernel: str
+    mismatches: tuple[str, ...]
+    device_ns: float
+    runs: int
+    original_ns: float | None = None
+    remarks: tuple[str, ...] = ()
+    profile: Profile | None = None
+
+    @property
+    def matches(self) -> bool:
+        return not self.mismatches
+
+    @property
+    def speedup(self) -> float | None:
+        return self.original_ns and self.original_ns / max(self.device_ns, 1)
+
+    def __str__(self) -> str:
+        verdict = "match" if self.matches else "DO NOT match"
+        lines = [f"{printable(self.kernel)}: the outputs {verdict} the dump's"]
+        lines += [f"  {each}" for each in self.mismatches]
+        lines.append(f"device time: {duration(self.device_ns)}, the median of {self.runs}")
+        if self.original_ns is not None:
+            lines.append(
+                f"the original: {duration(self.original_ns)}; speed-up {self.speedup:.2f}x"
+            )
+        return "\n".join([*lines, *self.remarks, *([f"\n{self.profile}"] if self.profile else [])])
+
+
+@attrs.frozen
+class _Variant:
+    name: str
+    code: Code
+    geometry: Geometry
+    arguments: Sequence[Argument]
+
+
+class _Bench:
+    """A dump's memory on a device."""
+
+    def __init__(self, stage: Stage, dump: Dump, timeout: float) -> None:
+        self._stage, self._dump, self._timeout = stage, dump, timeout
+        manifest = self._manifest = dump._manifest
+        self._memories = [stage.allocate(each.size, each.addressed) for each in manifest.memories]
+        self.arguments = [
+            Argument(
+                entry.kind,
+                entry.size,
+                entry.content,
+                {p.at: Region(self._memories[p.memory], p.offset, p.size) for p in entry.pointers},
+            )
+            for entry in manifest.arguments
+        ]
+
+    def load(self, variant: _Variant) -> Kernel:
+        declared = [
+            Parameter(each.name, each.kind if each.declared else None, each.declared)
+            for each in self._manifest.arguments
+        ]
+        try:
+            kernel = self._stage.load(variant.code, self._manifest.symbol)
+            check_parameters(variant.arguments, declared, kernel.parameters)
+        except (SourceError, ArgumentValueError) as error:
+            raise KernelToolError(f"cannot run {variant.name}: {error}") from None
+        return kernel
+
+    def run(self, variant: _Variant, kernel: Kernel) -> int:
+        """From the recorded inputs, each time."""
+        for memory, content in zip(self._memories, self._dump._before, strict=True):
+            self._stage.write(memory, content)
+        try:
+            return self._stage.run(kernel, variant.geometry, variant.arguments, self._timeout)
+        except SourceError as error:
+            raise KernelToolError(f"cannot run {variant.name}: {error}") from None
+
+    def mismatches(self, rtol: float, atol: float) -> list[str]:
+        got = [self._stage.read(memory) for memory in self._memories]
+        return mismatches(self._manifest, self._dump._after, got, rtol, atol)
+
+    def time(self, kernels: Sequence[tuple[_Variant, Kernel]]) -> list[tuple[int, ...]]:
+        """In turns, so that both meet the same noise."""
+        rounds: list[list[int]] = []
+        deadline = time.monotonic() + _TIMING_SECONDS
+        while not rounds or (len(rounds) < _RUNS and time.monotonic() < deadline):
+            rounds.append([self.run(*each) for each in kernels])
+        return list(zip(*rounds, strict=True))
+
+    def profile(self, variant: _Variant) -> Profile:
+        with Profiler(timeout=self._timeout) as profiler:
+            kernel = self.load(variant)  # again, for the profiler to see its code being loaded
+            return profiler.profile_until(lambda: self.run(variant, kernel), _PROFILE_ATTEMPTS)
+
+
+def _three(sizes: int | Sequence[int] | None, option: str) -> tuple[int, ...] | None:
+    if sizes is None:
+        return None
+    given = list(sizes) if isinstance(sizes, Sequence) else [sizes]
+    numbers = [as_integer(size, f"{option} takes whole numbers") for size in given]
+    if not 1 <= len(numbers) <= 3 or not all(0 < number < 2**31 for number in numbers):
+        raise ArgumentValueError(f"{option} takes one to three sizes, from 1 to {2**31 - 1}")
+    return (*numbers, 1, 1)[:3]
+
+
+def _original_code(folder: Path, dump: Dump, stage: Stage) -> tuple[str, Code] | None:
+    """A binary is for its own device and driver, so elsewhere the source is better."""
+    manifest = dump._manifest
+    binary, source = folder / _manifest.BINARY, folder / _manifest.SOURCE
+    if source.exists() and (stage.device != manifest.device or not binary.exists()):
+        return str(source), Code(source=read_code(source).content, options=manifest.options)
+    if binary.exists():
+        return str(binary), Code(read_code(binary).content, options=manifest.options)
+    return None
+
+
+def replay(
+    path: str | os.PathLike[str],
+    *,
+    code: str | os.PathLike[str] | None = None,
+    rtol: float = 0.0,
+    atol: float = 0.0,
+    grid: int | Sequence[int] | None = None,
+    block: int | Sequence[int] | None = None,
+    shared: int | None = None,
+    args: Mapping[int | str, str] | None = None,
+    profile: bool = False,
+    timeout: float = 60.0,
+) -> Replay:
+    """Run a dump, or other `code` on its inputs; compare the outputs, and time it."""
+    if not all(isinstance(n, int | float) and 0 <= n < math.inf for n in (rtol, atol, timeout)):
+        raise ArgumentValueError("rtol, atol and timeout must be finite numbers, 0 or more")
+    if shared is not None and not 0 <= as_integer(shared, "shared must be an int") < 2**31:
+        raise ArgumentValueError(f"shared must be 0 to {2**31 - 1} bytes, not {shared}")
+    tuning = _three(grid, "grid"), _three(block, "block"), shared
+    dump, candidate = load(path, args=args), None if code is None else read_code(code)
+    manifest = dump._manifest
+    if manifest.obstacles:
+        raise DumpError(f"{path} cannot be replayed: {'; '.join(manifest.obstacles)}")
+    runtime = _runtimes.attach(manifest.runtime)
+    geometry = Geometry(
+        dump.grid, dump.block, manifest.shared, manifest.auto_block, manifest.details
+    )
+    with closing(runtime.stage(manifest.device)) as stage:
+        bench, remarks, variants = _Bench(stage, dump, timeout), [], []
+        if stage.device != manifest.device:
+            was, now = (" ".join(each.values()) for each in (manifest.device, stage.device))
+            remarks.append(f"it was dumped on {printable(was)}, and ran on {now}")
+        chosen = original = _original_code(Path(path), dump, stage)
+        if candidate is not None:
+            name = str(candidate.path)
+            chosen = name, runtime.as_code(name, candidate.content, manifest.options)
+        if chosen is None:
+            raise DumpError(f"{path} has no code, so it can be replayed only with other code")
+        variants.append(_Variant(*chosen, *stage.retune(geometry, bench.arguments, *tuning)))
+        if original is not None and (candidate or any(each is not None for each in tuning)):
+            variants.append(_Variant(*original, geometry, bench.arguments))
+        kernels = [(variant, bench.load(variant)) for variant in variants]
+        verdicts = []
+        for each in kernels:
+            bench.run(*each)
+            verdicts.append(bench.mismatches(rtol, atol))
+        if any(verdicts[1:]):
+            remarks.append(f"the original does not match its own dump: {verdicts[1][0]}")
+        times = bench.time(kernels)
+        return Replay(
+            kernel=manifest.kernel,
+            mismatches=tuple(verdicts[0]),
+            device_ns=median(times[0]),
+            runs=len(times[0]),
+            original_ns=median(times[1]) if times[1:] else None,
+            remarks=tuple(remarks),
+            profile=bench.profile(variants[0]) if profile else None,
+        )

@@ -1,0 +1,56 @@
+"""From a tool's notes, whether it did its job. The notes may be several processes'.
+
+| Key | Note |
+|---|---|
+| `source` | It attached, or has a `problem` |
+| `seen` | The kernels that were launched |
+| `matched` | Which of the tool's choices a launch matched |
+| `done` | What was done to a launch |
+| `warning`, `error` | What was not; an error fails the run |
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from .._notes import Note
+from .._text import printable
+from ._errors import KernelToolError, NoMatchError
+
+_LISTED = 50
+
+
+def values(notes: Sequence[Note], key: str) -> list[Any]:
+    return [note[key] for note in notes if key in note]
+
+
+def no_match(notes: Sequence[Note], what: str = "") -> NoMatchError:
+    seen = sorted((row for rows in values(notes, "seen") for row in rows), key=lambda row: row[2])
+    lines = [
+        f"{printable(name)}: "
+        + (f"{count} launches, from index {first} to {last}" if count > 1 else f"index {first}")
+        for name, count, first, last in seen[:_LISTED]
+    ]
+    if len(seen) > _LISTED:
+        lines.append(f"and {len(seen) - _LISTED} more")
+    if seen:
+        return NoMatchError("\n  ".join([f"no launch matched{what}. The kernels seen:", *lines]))
+    sources = {note["source"]: note["problem"] for note in notes if "source" in note}
+    reasons = [f"{name}: {problem or 'attached'}" for name, problem in sources.items()]
+    reasons = reasons or ["no Python process started with the tool's environment"]
+    return NoMatchError("\n  ".join([f"no launch matched{what}, and none was seen:", *reasons]))
+
+
+def failure(notes: Sequence[Note], choices: Sequence[str]) -> KernelToolError | None:
+    """Each of the choices must have matched."""
+    if errors := values(notes, "error"):
+        return KernelToolError("\n".join(dict.fromkeys(errors)))
+    matched = set(values(notes, "matched"))
+    if missing := [repr(name) for at, name in enumerate(choices) if at not in matched]:
+        return no_match(notes, f" {' or '.join(missing)}")
+    if not matched:
+        return no_match(notes)
+    if not values(notes, "done"):
+        return KernelToolError("\n".join(values(notes, "warning")) or "no matching launch ended")
+    return None
