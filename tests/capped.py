@@ -14,7 +14,11 @@ from support import SANITIZERS, TESTS, run_python
 
 import switchboard
 
-_PATH = f"{TESTS}:{Path(switchboard.__file__).parent.parent}"
+_ENVIRONMENT = {
+    "PYTHONPATH": f"{TESTS}:{Path(switchboard.__file__).parent.parent}",
+    "OPENBLAS_NUM_THREADS": "1",  # or numpy maps a buffer for each of the machine's cores
+    "MIMALLOC_ARENA_RESERVE": "0",  # or a free-threaded Python starts with a gigabyte
+}
 _SLOWDOWN = 5 if SANITIZERS else 1
 
 
@@ -32,8 +36,7 @@ def run_capped(script, *arguments, megabytes=512, seconds=10, status=0, **variab
         *arguments,
         status=status,
         timeout=12 * seconds,  # for a wait that never ends, which takes no processor time
-        # Otherwise numpy maps a buffer for each of the machine's cores.
-        **{"PYTHONPATH": _PATH, "OPENBLAS_NUM_THREADS": "1", **variables},
+        **_ENVIRONMENT | variables,
     )
 
 
