@@ -6,10 +6,13 @@ import pyopencl as cl
 READ_WRITE = cl.mem_flags.READ_WRITE
 
 
+def pocl():
+    return next((each for each in cl.get_platforms() if "Portable" in each.name), None)
+
+
 class Device:
-    def __init__(self, properties=0, platform="Portable Computing Language"):
-        found = [each for each in cl.get_platforms() if each.name == platform]
-        self.device = (found or cl.get_platforms())[0].get_devices()[0]
+    def __init__(self, properties=0):
+        self.device = (pocl() or cl.get_platforms()[0]).get_devices()[0]
         self.context = cl.Context([self.device])
         self.queue = cl.CommandQueue(self.context, properties=properties)
         self.alignment = self.device.mem_base_addr_align // 8

@@ -42,7 +42,7 @@ def run_with(
     name: str,
     options: argparse.Namespace,
     settings: dict[str, Any],
-    conclude: Callable[[list[Note]], None] = lambda notes: None,
+    conclude: Callable[[list[list[Note]]], None] = lambda by_process: None,
 ) -> int:
     """The program's status; or 1, if that is 0 and the tool did not do its job."""
     from ..tools.kernels import _commanded, _verdict
@@ -53,10 +53,11 @@ def run_with(
     with tempfile.TemporaryDirectory(prefix="switchboard-") as folder:
         order = json.dumps({"folder": folder, "name": name, "options": settings})
         status = start(command, _commanded.VARIABLE, order).wait()
-        notes = [note for own in read_notes(folder).values() for note in own]
+        by_process = [own for _, own in sorted(read_notes(folder).items())]
+    notes = [note for own in by_process for note in own]
     for text in filter(None, _verdict.values(notes, "done")):
         print(f"switchboard: {printable(text)}", file=sys.stderr)
-    conclude(notes)
+    conclude(by_process)
     failure = _verdict.failure(notes, choices)
     if isinstance(failure, LookupError):
         print(f"switchboard: {failure}", file=sys.stderr)

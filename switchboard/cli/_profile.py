@@ -1,7 +1,6 @@
 """Run a program, and show the hot instructions of its kernels."""
 
 import argparse
-import json
 import os
 import sys
 
@@ -22,19 +21,19 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from ..tools.kernels._profile import from_json
+    from ..tools.kernels._profile import profiles_in
 
     output = options.output and expand(options.output, os.getpid())
     if output and (output.is_dir() or not os.access(output.parent, os.W_OK)):
         raise ArgumentValueError(f"cannot write to {output}: give a file in a folder that exists")
 
-    def conclude(notes: list[Note]) -> None:
-        profiles = [note["profile"] for note in notes if "profile" in note]
-        for fields in profiles:
-            print(f"\n{from_json(fields)}", file=sys.stderr)
+    def conclude(by_process: list[list[Note]]) -> None:
+        profiles = [each for notes in by_process for each in profiles_in(notes)]
+        for each in profiles:
+            print(f"\n{each}", file=sys.stderr)
         try:
             if output and profiles:
-                output.write_text(json.dumps(profiles) + "\n")
+                output.write_text(f"[{', '.join(each.to_json() for each in profiles)}]\n")
         except OSError as error:
             raise ArgumentValueError(f"cannot write to {output}: {error.strerror}") from None
 

@@ -55,6 +55,12 @@ def test_profile_follows_children_and_leaves_the_results_alone(cli):
     assert (found["format"], found["launches"]) == (1, 6)
 
 
+def test_a_program_that_dies_keeps_its_profile(cli):
+    script = cli.program(f"import runpy; runpy.run_path({str(APP)!r}); os.kill(os.getpid(), 9)")
+    assert "saxpy, launch 0 and 5 more" in cli("profile", script, status=-9).err
+    assert "cut off" in cli("profile", "--nth", 7, script, status=-9).err
+
+
 def test_no_match_lists_the_kernels_and_fails(cli):
     done = cli("dump", "--nth", 7, APP, status=1)
     assert done.out == OUTPUT and not (cli.folder / "dumps").exists()

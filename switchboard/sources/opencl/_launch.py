@@ -104,6 +104,7 @@ class KernelCommand(Command, Launch):
         underway.refuse(Status.INVALID_PROGRAM_EXECUTABLE)
 
     def start_measuring(self, seconds: float) -> None:
+        self.ask_for_event()
         if objects.has_unset_user_events():
             seconds = min(seconds, _GATED_SECONDS)
         if not (

@@ -14,7 +14,7 @@ from ._api import CL, quiet
 _GATED_PATIENCE = 0.05  # seconds, for work that may be waiting for the program itself
 
 # The runtime writes into these when it gets to it, whether or not anyone still wants them.
-_unfinished: set[EventReading] = set()
+_unfinished: dict[EventReading, None] = {}
 
 
 def region_of(handle: int) -> Region | None:
@@ -38,10 +38,6 @@ def region_of(handle: int) -> Region | None:
     return Region(memory, ask(handle, CL.MEM_OFFSET), size)
 
 
-def patience() -> float:
-    return _GATED_PATIENCE if objects.has_unset_user_events() else PATIENCE
-
-
 class EventReading(Reading):
     """With no regions, it is a marker."""
 
@@ -49,9 +45,7 @@ class EventReading(Reading):
         self.arrays = [np.empty(region.size, np.uint8) for region in regions]
         self.events: list[int] = []
         self._ended = False
-        for earlier in list(_unfinished):
-            earlier.wait(0)
-        self._is_behind_others = bool(_unfinished)
+        self._is_held_up = not all(earlier.wait(0) for earlier in list(_unfinished))
         try:
             for region, array in zip(regions, self.arrays, strict=True):
                 self.events.append(_enqueue_read(queue, region, array, after))
@@ -60,13 +54,15 @@ class EventReading(Reading):
                 self.events.append(marker)
         except SourceError as error:
             self.problem = str(error)
+        finally:
+            _unfinished[self] = None
         quiet().raw("clFlush", queue)
-        _unfinished.add(self)
 
     def wait(self, seconds: float | None = None) -> bool:
         if seconds is None:
-            stuck = self._is_behind_others and objects.has_unset_user_events()
-            seconds = 0 if stuck else patience()
+            seconds = PATIENCE
+            if objects.has_unset_user_events():
+                seconds, self._is_held_up = 0 if self._is_held_up else _GATED_PATIENCE, True
         return poll(self._has_ended, seconds)
 
     def _has_ended(self) -> bool:
@@ -76,7 +72,7 @@ class EventReading(Reading):
                 self.problem = f"it waited for an event that failed with {min(statuses)}"
             self._ended = all(status <= CL.COMPLETE for status in statuses)
         if self._ended:
-            _unfinished.discard(self)
+            _unfinished.pop(self, None)
         return self._ended
 
     def __del__(self) -> None:

@@ -31,6 +31,9 @@ class Command(Operation):
         self.properties = quiet().number("clGetCommandQueueInfo", self.queue, CL.QUEUE_PROPERTIES)
         self._own_event = c_uint64()
         self._kept: list[object] = []
+
+    def ask_for_event(self) -> None:
+        """Not before the caller has made sure that this object outlives the call."""
         if not self.args.event:
             self._point("event", self._own_event)
 
@@ -60,6 +63,7 @@ class Command(Operation):
         return found
 
     def read_before(self, regions: Sequence[Region]) -> Reading:
+        self.ask_for_event()
         waits = self.waits
         if not regions and not waits and self._is_out_of_order:
             return Finished()  # a marker would make it wait for all earlier commands

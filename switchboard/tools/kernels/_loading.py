@@ -42,18 +42,22 @@ class Dump:
     grid: tuple[int, ...]
     block: tuple[int, ...]
     arguments: tuple[DumpedArgument, ...]
-    _manifest: Manifest = attrs.field(repr=False)
-    _before: list[Bytes] = attrs.field(repr=False)
-    _after: list[Bytes] = attrs.field(repr=False)
 
     def __getitem__(self, key: int | str) -> DumpedArgument:
         if isinstance(key, str):
-            return self.arguments[_position(self._manifest, key)]
+            return self.arguments[_position(self, key)]
         return self.arguments[key]
 
 
-def _position(manifest: Manifest, key: str) -> int:
-    names = [each.name or str(at) for at, each in enumerate(manifest.arguments)]
+@attrs.frozen(eq=False)
+class Stored:
+    manifest: Manifest
+    before: list[Bytes]
+    after: list[Bytes]
+
+
+def _position(manifest: Manifest | Dump, key: str) -> int:
+    names = [getattr(each, "name", None) or str(at) for at, each in enumerate(manifest.arguments)]
     for at, name in enumerate(names):
         if key in (name, str(at)):
             return at
@@ -83,16 +87,14 @@ def _retyped(manifest: Manifest, given: Mapping[int | str, str] | None) -> Manif
     return attrs.evolve(manifest, arguments=arguments)
 
 
-def _argument(
-    entry: ArgumentEntry, manifest: Manifest, before: list[Bytes], after: list[Bytes]
-) -> DumpedArgument:
+def _argument(entry: ArgumentEntry, stored: Stored) -> DumpedArgument:
     if entry.kind == "buffer" and entry.pointers:
         place = entry.pointers[0]
         old, new = (
             entry.parsed.view(memories[place.memory][place.offset :][: place.size])
-            for memories in (before, after)
+            for memories in (stored.before, stored.after)
         )
-        start = manifest.memories[place.memory].start
+        start = stored.manifest.memories[place.memory].start
         return DumpedArgument(entry.name, entry.kind, None, old, new, start + place.offset)
     if entry.kind != "value":
         return DumpedArgument(entry.name, entry.kind, entry.size if entry.kind == "local" else None)
@@ -102,9 +104,7 @@ def _argument(
     return DumpedArgument(entry.name, entry.kind, values[0] if values.shape == (1,) else values)
 
 
-def load(path: str | os.PathLike[str], *, args: Mapping[int | str, str] | None = None) -> Dump:
-    """The arrays are read-only, and mapped from the files. `args` gives or overrides types."""
-    folder = Path(path)
+def read(folder: Path, args: Mapping[int | str, str] | None) -> Stored:
     manifest = _retyped(_manifest.read(folder), args)
     before, after = (
         [
@@ -113,6 +113,14 @@ def load(path: str | os.PathLike[str], *, args: Mapping[int | str, str] | None =
         ]
         for site in ("before", "after")
     )
-    arguments = tuple(_argument(each, manifest, before, after) for each in manifest.arguments)
-    shape = tuple(manifest.grid), tuple(manifest.block)
-    return Dump(manifest.kernel, manifest.index, *shape, arguments, manifest, before, after)
+    return Stored(manifest, before, after)
+
+
+def load(path: str | os.PathLike[str], *, args: Mapping[int | str, str] | None = None) -> Dump:
+    """The arrays are read-only, and mapped from the files. `args` gives or overrides types."""
+    stored = read(Path(path), args)
+    manifest = stored.manifest
+    arguments = tuple(_argument(each, stored) for each in manifest.arguments)
+    return Dump(
+        manifest.kernel, manifest.index, tuple(manifest.grid), tuple(manifest.block), arguments
+    )

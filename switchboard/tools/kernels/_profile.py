@@ -10,7 +10,8 @@ from typing import Any, Literal
 
 import attrs
 
-from ...sources._interface import Measurement
+from ...sources._interface import Hits, Measurement
+from .._notes import Note
 from .._text import duration, printable
 
 FORMAT = 1
@@ -67,12 +68,6 @@ class Profile:
         return "\n".join([heading, *filter(None, [self.reason]), *table])
 
 
-def from_json(fields: dict[str, Any]) -> Profile:
-    rows = tuple(Instruction(**row) for row in fields["instructions"])
-    known = {name: fields[name] for name in attrs.fields_dict(Profile)}
-    return Profile(**{**known, "instructions": rows})
-
-
 def _table(instructions: Sequence[Instruction], samples: int) -> str:
     from rich import box
     from rich.console import Console
@@ -114,7 +109,7 @@ class Measured:
     kernel: str
     index: int
     work_items: int
-    code: object
+    code: str
     measurement: Measurement
 
 
@@ -153,3 +148,15 @@ def combine(launches: Sequence[Measured]) -> Profile:
         instructions=rows,
         **facts,
     )
+
+
+def profiles_in(notes: Sequence[Note]) -> list[Profile]:
+    """One for each kernel that was measured, or else for the runtime that another tool held."""
+    kernels: dict[str, list[Measured]] = {}
+    for fields in (note["measured"] for note in notes if "measured" in note):
+        found = fields["measurement"]
+        measurement = Measurement(**{**found, "hits": [Hits(**row) for row in found["hits"]]})
+        measured = Measured(**{**fields, "measurement": measurement})
+        kernels.setdefault(measured.code, []).append(measured)
+    held = [Profile(status="stood_down", reason=note["held"]) for note in notes if "held" in note]
+    return list(map(combine, kernels.values())) or held[:1]

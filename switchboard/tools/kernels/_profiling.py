@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import math
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
+
+import attrs
 
 from ..._arguments import as_integer
 from ..._core.errors import ArgumentValueError, SourceError, StateError
@@ -15,7 +16,7 @@ from ...sources._device import HeldError
 from ...sources._interface import PATIENCE, Measurement
 from ._errors import KernelToolError
 from ._matching import Names, Numbers, Selection
-from ._profile import Measured, Profile, combine
+from ._profile import Measured, Profile, combine, profiles_in
 from ._tool import Match, Tool
 from ._verdict import no_match
 
@@ -78,7 +79,7 @@ class _Measuring(Tool):
         work_items = math.prod([*geometry.grid, *geometry.block])
         # A runtime may compile a kernel anew for each block, which it may pick from the grid.
         shape = geometry.grid if geometry.auto_block else geometry.block
-        code = match.kernel, launch.module(), shape
+        code = f"{match.kernel} {launch.module()} {shape}"
         self._take(Measured(match.kernel, match.index, work_items, code, measurement))
 
     def _skip(self, match: Match, cause: str) -> None:
@@ -107,7 +108,6 @@ class profile(_Measuring):
         super().__init__(Selection.of(kernel, launch, nth), timeout)
         self.profiles: list[Profile] = []
         self._limit = self._left = _positive(max_count, "max_count")
-        self._measured: dict[object, list[Measured]] = {}
 
     def _wants(self, match: Match) -> bool:
         self._left -= 1
@@ -119,16 +119,13 @@ class profile(_Measuring):
         return self._left >= 0
 
     def _take(self, measured: Measured) -> None:
-        self._measured.setdefault(measured.code, []).append(measured)
+        self._note(done="", measured=attrs.asdict(measured))
 
     def _close(self) -> None:
         super()._close()
-        self.profiles = [combine(launches) for launches in self._measured.values()]
-        if self._held and not self.profiles:
-            self.profiles = [self._stood_down()]
-            self._note(matched=0)
-        for each in self.profiles:
-            self._note(done="", profile=json.loads(each.to_json()))
+        if self._held and not self._matched:
+            self._note(matched=0, done="", held=str(self._held))
+        self.profiles = profiles_in(self._notes)
 
 
 class Profiler(_Measuring):

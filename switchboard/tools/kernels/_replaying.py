@@ -21,7 +21,7 @@ from . import _manifest
 from ._candidates import read_code
 from ._comparing import mismatches
 from ._errors import DumpError, KernelToolError
-from ._loading import Dump, load
+from ._loading import Stored, read
 from ._profile import Profile
 from ._profiling import Profiler
 from ._types import check_parameters
@@ -73,9 +73,9 @@ class _Variant:
 class _Bench:
     """A dump's memory on a device."""
 
-    def __init__(self, stage: Stage, dump: Dump, timeout: float) -> None:
+    def __init__(self, stage: Stage, dump: Stored, timeout: float) -> None:
         self._stage, self._dump, self._timeout = stage, dump, timeout
-        manifest = self._manifest = dump._manifest
+        manifest = self._manifest = dump.manifest
         self._memories = [stage.allocate(each.size, each.addressed) for each in manifest.memories]
         self.arguments = [
             Argument(
@@ -101,7 +101,7 @@ class _Bench:
 
     def run(self, variant: _Variant, kernel: Kernel) -> int:
         """From the recorded inputs, each time."""
-        for memory, content in zip(self._memories, self._dump._before, strict=True):
+        for memory, content in zip(self._memories, self._dump.before, strict=True):
             self._stage.write(memory, content)
         try:
             return self._stage.run(kernel, variant.geometry, variant.arguments, self._timeout)
@@ -110,7 +110,7 @@ class _Bench:
 
     def mismatches(self, rtol: float, atol: float) -> list[str]:
         got = [self._stage.read(memory) for memory in self._memories]
-        return mismatches(self._manifest, self._dump._after, got, rtol, atol)
+        return mismatches(self._manifest, self._dump.after, got, rtol, atol)
 
     def time(self, kernels: Sequence[tuple[_Variant, Kernel]]) -> list[tuple[int, ...]]:
         """In turns, so that both meet the same noise."""
@@ -136,9 +136,9 @@ def _three(sizes: int | Sequence[int] | None, option: str) -> tuple[int, ...] | 
     return (*numbers, 1, 1)[:3]
 
 
-def _original_code(folder: Path, dump: Dump, stage: Stage) -> tuple[str, Code] | None:
+def _original_code(folder: Path, dump: Stored, stage: Stage) -> tuple[str, Code] | None:
     """A binary is for its own device and driver, so elsewhere the source is better."""
-    manifest = dump._manifest
+    manifest = dump.manifest
     binary, source = folder / _manifest.BINARY, folder / _manifest.SOURCE
     if source.exists() and (stage.device != manifest.device or not binary.exists()):
         return str(source), Code(source=read_code(source).content, options=manifest.options)
@@ -166,13 +166,17 @@ def replay(
     if shared is not None and not 0 <= as_integer(shared, "shared must be an int") < 2**31:
         raise ArgumentValueError(f"shared must be 0 to {2**31 - 1} bytes, not {shared}")
     tuning = _three(grid, "grid"), _three(block, "block"), shared
-    dump, candidate = load(path, args=args), None if code is None else read_code(code)
-    manifest = dump._manifest
+    dump, candidate = read(Path(path), args), None if code is None else read_code(code)
+    manifest = dump.manifest
     if manifest.obstacles:
         raise DumpError(f"{path} cannot be replayed: {'; '.join(manifest.obstacles)}")
     runtime = _runtimes.attach(manifest.runtime)
     geometry = Geometry(
-        dump.grid, dump.block, manifest.shared, manifest.auto_block, manifest.details
+        tuple(manifest.grid),
+        tuple(manifest.block),
+        manifest.shared,
+        manifest.auto_block,
+        manifest.details,
     )
     with closing(runtime.stage(manifest.device)) as stage:
         bench, remarks, variants = _Bench(stage, dump, timeout), [], []

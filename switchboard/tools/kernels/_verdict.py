@@ -6,6 +6,7 @@
 | `seen` | The kernels that were launched |
 | `matched` | Which of the tool's choices a launch matched |
 | `done` | What was done to a launch |
+| `measured`, `held` | A launch's samples, or why the profiler stood down |
 | `warning`, `error` | What was not; an error fails the run |
 """
 
@@ -36,6 +37,8 @@ def no_match(notes: Sequence[Note], what: str = "") -> NoMatchError:
         lines.append(f"and {len(seen) - _LISTED} more")
     if seen:
         return NoMatchError("\n  ".join([f"no launch matched{what}. The kernels seen:", *lines]))
+    if values(notes, "source") and not values(notes, "seen"):
+        return NoMatchError(f"no launch matched{what} before the program was cut off")
     sources = {note["source"]: note["problem"] for note in notes if "source" in note}
     reasons = [f"{name}: {problem or 'attached'}" for name, problem in sources.items()]
     reasons = reasons or ["no Python process started with the tool's environment"]

@@ -66,9 +66,7 @@ class Checks:
             self.look_at(watch, moment)
 
     def look_at(self, watch: Watch, moment: Moment) -> None:
-        if self.catch_up(watch, None if moment.running is None else 0) and not self._is_in_use(
-            watch
-        ):
+        if self.catch_up(watch, None) and not self._is_in_use(watch):
             with self._minding(watch, moment):
                 if (seen := watch.view.look(watch.known)) is not None:
                     self._mark(watch, moment)

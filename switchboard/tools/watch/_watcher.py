@@ -37,6 +37,7 @@ from ._watch import Watch, When
 MAX_CHANGES = 100_000  # that are kept; reactions go on
 
 _watchers: weakref.WeakSet[Watcher] = weakref.WeakSet()
+_inherited: list[Checks] = []  # never released: that would call a runtime which is inert here
 _thread = threading.local()  # `is_ours` while a watcher itself is calling the runtimes
 
 
@@ -279,6 +280,7 @@ class Watcher:
 def _after_fork_in_child() -> None:
     """A child, such as a data loader's worker, inherits no watches."""
     for watcher in _watchers:
+        _inherited.append(watcher._checks)
         watcher._start_afresh()
         if watcher._tool is not None:
             watcher._tool.close(0)
