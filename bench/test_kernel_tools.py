@@ -1,13 +1,11 @@
-"""What a kernel tool costs a launch that it does not match, on PoCL.
-
-The launches wait behind a user event, so that only the host's call is timed.
-"""
+"""What a kernel tool costs a launch that it does not match, on PoCL, with an empty kernel."""
 
 import time
-from contextlib import nullcontext, suppress
+from contextlib import suppress
+from statistics import median
 
-import numpy as np
 import pyopencl as cl
+import pytest
 from opencl_support import Device
 
 import switchboard
@@ -16,34 +14,42 @@ from switchboard.tools.kernels import NoMatchError, dump
 LAUNCHES = 200
 
 
-def test_a_launch_that_does_not_match(race, natives, tmp_path):
+@pytest.mark.parametrize("held", [False, True])
+def test_a_launch_that_does_not_match(race, natives, tmp_path, held):
+    """Held behind a user event, nothing runs, which leaves the least that a launch can cost."""
     job = Device()
-    kernel = job.kernels("kernel void idle(global int *x) {}")["idle"]
-    kernel.set_args(buffer := job.buffer(np.zeros(1, np.int32)))
+    kernel = job.kernels("kernel void idle() {}")["idle"]
+    empty = switchboard.default().subscriber("bench")
+    empty.register("device", "launch", switchboard.CHandler(natives.loops.nothing))
 
-    def launches(tool):
-        gate = cl.UserEvent(job.context)
-        cl.enqueue_marker(job.queue, [gate])
-        with suppress(NoMatchError), tool:
-            for _ in range(LAUNCHES):  # starting a tool has emptied the caches
-                cl.enqueue_nd_range_kernel(job.queue, kernel, (1,), None)
-            start = time.perf_counter_ns()
-            for _ in range(LAUNCHES):
-                cl.enqueue_nd_range_kernel(job.queue, kernel, (1,), None)
-            elapsed = time.perf_counter_ns() - start
-        gate.set_status(cl.command_execution_status.COMPLETE)
-        job.queue.finish()
+    def launches(listener):
+        if listener:
+            listener.enable("device", "launch")
+        if held:
+            gate = cl.UserEvent(job.context)
+            cl.enqueue_marker(job.queue, [gate])
+        start = time.perf_counter_ns()
+        for _ in range(LAUNCHES):
+            cl.enqueue_nd_range_kernel(job.queue, kernel, (1,), None)
+        if not held:
+            job.queue.finish()
+        elapsed = time.perf_counter_ns() - start
+        if held:
+            gate.set_status(cl.command_execution_status.COMPLETE)
+            job.queue.finish()
+        if listener:
+            listener.disable("device", "launch")
         return elapsed / LAUNCHES
 
-    def listening():
-        handler = switchboard.CHandler(natives.loops.nothing)
-        return launches(switchboard.default().register("device", "launch", handler))
-
-    race(
-        "OpenCL launch that a kernel tool does not match",
-        lambda: launches(dump(tmp_path, kernel="sax*")),
-        ("the source attached, no listener", lambda: launches(nullcontext()), {"within": 1.05}),
-        ("an empty C handler", listening, {"within": 1.05}),
-        rounds=400,
-    )
-    buffer.release()
+    with suppress(NoMatchError), empty, dump(tmp_path, kernel="sax*") as tool:
+        for each in (empty, tool._subscriber):
+            each.disable("device", "launch")
+        target = {} if held else {"within": 1.05}
+        race(
+            "Unmatched OpenCL launch, " + ("the call alone" if held else "run to its end"),
+            lambda: launches(tool._subscriber),
+            ("no listener", lambda: launches(None), target),
+            ("an empty C handler", lambda: launches(empty), {"within": 1.05}),
+            rounds=1000,
+            statistic=min if held else median,
+        )

@@ -80,13 +80,3 @@ def as_term(callback: object) -> bytes | int:
     if not 0 <= number <= MAX_ID and number != ALL:
         raise UnknownNameError(f"no callback has the id {number}; the limit is 0 to {MAX_ID}")
     return number
-
-
-def with_suggestions(message: str, wanted: str, names: list[str]) -> str:
-    from difflib import get_close_matches
-
-    near = get_close_matches(wanted, names, n=3, cutoff=0.5)
-    if near:
-        return f"{message}; did you mean {' or '.join(map(repr, near))}?"
-    more = f" and {len(names) - 8} more" if len(names) > 8 else ""
-    return f"{message}; there are: {', '.join(names[:8])}{more}" if names else message

@@ -6,8 +6,8 @@ from inspect import signature
 from pkgutil import resolve_name
 from typing import Any
 
-from ._arguments import with_suggestions
 from ._core.errors import ArgumentTypeError, SourceError, UnknownSourceError
+from ._core.suggestions import with_suggestions
 from ._source import Source
 
 _GROUP = "switchboard.sources"

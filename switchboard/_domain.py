@@ -2,17 +2,10 @@
 
 from __future__ import annotations
 
-from ._arguments import (
-    as_integer,
-    as_term,
-    declared_ids,
-    encode_name,
-    kind_of,
-    new_id,
-    with_suggestions,
-)
+from ._arguments import as_integer, as_term, declared_ids, encode_name, kind_of, new_id
 from ._core.errors import ArgumentTypeError, UnknownNameError
 from ._core.handles import ALL, Table
+from ._core.suggestions import with_suggestions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -15,6 +15,15 @@ def board():
 
 
 @pytest.fixture
+def pocl():
+    """Oclgrind, which `make test` falls back to, has no shared memory and runs no machine code."""
+    from opencl_support import pocl
+
+    if pocl() is None:
+        pytest.skip("needs PoCL (Debian: pocl-opencl-icd)")
+
+
+@pytest.fixture
 def tool(board):
     with board.subscriber("test") as tool:
         yield tool

@@ -3,8 +3,8 @@
 import argparse
 from fnmatch import fnmatchcase
 
-from .._arguments import with_suggestions
 from .._core.errors import UnknownNameError
+from .._core.suggestions import with_suggestions
 
 _GROWING = "torch.op"
 

@@ -6,10 +6,10 @@ import warnings
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from .._arguments import with_suggestions
 from .._board import Switchboard, default
 from .._core.errors import ArgumentTypeError, ArgumentValueError
 from .._core.hooks.errors import MisuseError, PluginValidationError, UnknownHookError
+from .._core.suggestions import with_suggestions
 from ._caller import HookCaller
 from ._declarations import HookImpl, HookSpec
 from ._discovery import lacks_self, read_mark

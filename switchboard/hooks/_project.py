@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 from weakref import finalize
 
+from .. import _hook_domains
 from .._arguments import kind_of
 from .._board import Switchboard
 from .._core.callback import Callback
@@ -32,7 +33,7 @@ class Project:
         if not isinstance(isolate, bool) and not callable(isolate):
             raise ArgumentTypeError(f"isolate must be a bool or a function, not {kind_of(isolate)}")
         self._board = board
-        self._name = f"hooks.{name}"
+        self._name = _hook_domains.PREFIX + name
         self.monitors: tuple[Monitor, ...] = ()
         self.report: Report | None = None
         if isolate is not False:
@@ -45,6 +46,7 @@ class Project:
                 _count_out(board, self._name)
                 raise
             finalize(self, _leave, board, self._name).atexit = False
+        _hook_domains.announce(self._name)
 
     def callback(self, hook: str) -> Callback:
         with LOCK:

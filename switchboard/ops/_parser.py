@@ -8,10 +8,11 @@ from typing import TypeVar
 
 import attrs
 
-from .._arguments import kind_of, with_suggestions
+from .._arguments import kind_of
 from .._core.errors import ArgumentTypeError, LimitError
 from .._core.ops.dtypes import BY_NAME
 from .._core.ops.errors import SchemaError
+from .._core.suggestions import with_suggestions
 from ._schema import ESCAPES, Parameter, Schema, Type
 
 MAX_LENGTH = 16_384  # characters

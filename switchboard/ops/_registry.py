@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
-from .._arguments import kind_of, with_suggestions
+from .._arguments import kind_of
 from .._board import Switchboard, default
 from .._core.errors import ArgumentTypeError, ArgumentValueError, ConflictError, SwitchboardError
 from .._core.ops.errors import LibraryError, UnknownOperatorError
 from .._core.ops.operators import Method, Operator, update
 from .._core.ops.tables import NativeInstance, Table
+from .._core.suggestions import with_suggestions
 from . import _classes, _libraries
 from ._declarations import DEFAULT_KEY, ClassDeclaration, Declaration, OperatorDeclaration
 from ._parser import parse

@@ -148,7 +148,7 @@ def test_switchboard_trace_records_every_call(tmp_path):
         "    hooks.Result.from_call(lambda: pm.hook.work(value=value))\n"
         "    del pm\n"
     )
-    command = ["-m", "switchboard", "trace", "-o", "run.json", "--events", "hooks.app", "app.py"]
+    command = ["-m", "switchboard", "trace", "-o", "run.json", "app.py"]
     subprocess.run([sys.executable, *command], cwd=tmp_path, check=True, timeout=120)
     events = json.loads((tmp_path / "run.json").read_text())["traceEvents"]
     spans = [event for event in events if event["ph"] == "X"]

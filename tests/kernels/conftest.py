@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from cli_support import cli  # noqa: F401
 from opencl_support import Device
-from shared_board import board, listen, tool  # noqa: F401
+from shared_board import board, listen, pocl, tool  # noqa: F401
 
 import switchboard.tools.kernels  # noqa: F401  hooks OpenCL, before a test starts it
 

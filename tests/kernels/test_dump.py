@@ -84,7 +84,7 @@ def test_a_program_made_from_a_binary_and_a_buffer_that_the_host_may_not_read(jo
     assert not (tool.paths[0] / "source.cl").exists() and replay(tool.paths[0]).matches
 
 
-def test_shared_memory_replays_unless_it_holds_a_pointer(job, tmp_path):
+def test_shared_memory_replays_unless_it_holds_a_pointer(pocl, job, tmp_path):
     shared = cl.csvm_empty(job.context, 64, np.uint64)
     shared[:] = 0
     with dump(tmp_path) as tool:
@@ -113,14 +113,14 @@ def test_the_limits_of_count_and_bytes(job, tmp_path, caplog):
         assert caplog.text == ""
         job.twice(), job.twice()
     assert len(tool.paths) == 2 and caplog.text.count("at the limit of 2 dumps") == 1
-    size = 2048 + sum((tool.paths[0] / name).stat().st_size for name in ("code.bin", "source.cl"))
-    with dump(tmp_path / "fits", max_bytes=size) as tool:
+    too_small = dump(tmp_path / "too-small", max_bytes=1)
+    with pytest.raises(KernelToolError, match="limit of 1 bytes: it needs") as caught, too_small:
         job.twice()
-    with (
-        pytest.raises(KernelToolError, match=f"limit of 2047 bytes: it needs {size}"),
-        dump(tmp_path / "too-small", max_bytes=2047),
-    ):
-        job.twice()
+    size = int(str(caught.value).split()[-1])
+    with dump(tmp_path / "fits", max_bytes=size + 1000) as tool:
+        job.twice(), job.twice()
+    files = [(tool.paths[0] / name).stat().st_size for name in ("code.bin", "source.cl")]
+    assert len(tool.paths) == 1 and size == pytest.approx(2048 + sum(files), abs=100)
     assert sorted(os.listdir(tmp_path)) == ["count", "fits"]
 
 

@@ -9,6 +9,8 @@ from support import run_python
 from switchboard import StateError
 from switchboard.tools.kernels import NoMatchError, Profiler, profile
 
+pytestmark = pytest.mark.usefixtures("pocl")
+
 SLOW = """kernel void slow(global double *x, double d, int rounds) {
     double v = x[get_global_id(0)];
     #pragma nounroll

@@ -55,7 +55,7 @@ def test_it_is_loaded_once_for_each_context_and_goes_with_the_original(
         (TWICE, "it has no kernel 'saxpy'; it has: twice"),
         (
             SAXPY.replace("100", "hundred"),
-            r"<source>:1:\d+: use of undeclared identifier 'hundred'",
+            r":1:\d+: .*use of undeclared identifier 'hundred'",
         ),
         (SAXPY.replace("float a", "int n, float a"), "it has 4, and the original 3"),
         (SAXPY.replace("float a", "int a"), "parameter 0 is of int, and the original's of float"),

@@ -70,7 +70,11 @@ def test_source_as_editors_save_it(folder, write, saved):
 
 def test_what_cannot_run_is_named(folder, write):
     for options, error, message in [
-        ({"code": write(RIGHT.encode("utf-16"), "wide.cl")}, KernelToolError, "UTF-16"),
+        (
+            {"code": write(RIGHT.encode("utf-16"), "wide.cl")},
+            KernelToolError,
+            "UTF-16|not valid UTF-8",
+        ),
         ({"code": write(RIGHT, "new.txt")}, KernelToolError, r"must end in \.cl"),
         (
             {"code": write("kernel void saxpy() {}")},

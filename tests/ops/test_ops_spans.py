@@ -110,7 +110,7 @@ B().get()
 
 def test_switchboard_trace_records_each_call(demo_library, tmp_path):
     (tmp_path / "host.py").write_text(PROGRAM)
-    trace = [sys.executable, "-m", "switchboard", "trace", "--events", "ops", "-o", "run.json"]
+    trace = [sys.executable, "-m", "switchboard", "trace", "-o", "run.json"]
     done = subprocess.run(
         [*trace, "host.py", demo_library], cwd=tmp_path, capture_output=True, text=True, timeout=120
     )

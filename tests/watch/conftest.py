@@ -1,7 +1,7 @@
 import sys
 
 import pytest
-from shared_board import board, listen, tool  # noqa: F401
+from shared_board import board, listen, pocl, tool  # noqa: F401
 
 from switchboard.tools.watch import Watcher
 

@@ -108,7 +108,7 @@ def test_a_buffer_that_lives_in_a_watched_array(job, watcher):
     assert [(change.culprit, change.overrun) for change in watcher.changes] == [("put", False)]
 
 
-def test_a_device_address_until_it_is_freed(job, watcher):
+def test_a_device_address_until_it_is_freed(pocl, job, watcher):
     shared = cl.SVMAllocation(job.context, 256, 0, cl.svm_mem_flags.READ_WRITE)
     cl.enqueue_svm_memfill(job.queue, shared, np.float32(0))
     with pytest.raises(ArgumentValueError, match="4 bytes past the end of its allocation"):

@@ -41,10 +41,15 @@ def region_of(handle: int) -> Region | None:
 class EventReading(Reading):
     """With no regions, it is a marker."""
 
-    def __init__(self, queue: int, regions: Sequence[Region], after: Sequence[int]) -> None:
+    def __init__(
+        self, queue: int, regions: Sequence[Region], after: Sequence[int], may_be_gated: bool = True
+    ) -> None:
+        self._may_be_gated = may_be_gated
         self.arrays = [np.empty(region.size, np.uint8) for region in regions]
         self.events: list[int] = []
-        self._ended = False
+        self._ended = self._is_flushed = False
+        self._queue = queue
+        quiet().raw("clRetainCommandQueue", queue)
         self._is_held_up = not all(earlier.wait(0) for earlier in list(_unfinished))
         try:
             for region, array in zip(regions, self.arrays, strict=True):
@@ -56,14 +61,25 @@ class EventReading(Reading):
             self.problem = str(error)
         finally:
             _unfinished[self] = None
-        quiet().raw("clFlush", queue)
 
     def wait(self, seconds: float | None = None) -> bool:
         if seconds is None:
             seconds = PATIENCE
             if objects.has_unset_user_events():
                 seconds, self._is_held_up = 0 if self._is_held_up else _GATED_PATIENCE, True
+        if self.events and not self._is_flushed:
+            self._flush()
         return poll(self._has_ended, seconds)
+
+    def _flush(self) -> None:
+        """Oclgrind runs the work inside this call, and would wait there for a user event."""
+        api, queue = quiet(), self._queue
+        if self._may_be_gated and objects.has_unset_user_events():
+            device = api.number("clGetCommandQueueInfo", queue, CL.QUEUE_DEVICE)
+            if api.describe(device)["platform"] == "Oclgrind":
+                return
+        api.raw("clFlush", queue)
+        self._is_flushed = True
 
     def _has_ended(self) -> bool:
         if not self._ended:
@@ -79,6 +95,7 @@ class EventReading(Reading):
         if self._ended and not hook.is_inert():
             for event in self.events:
                 quiet().raw("clReleaseEvent", event)
+            quiet().raw("clReleaseCommandQueue", self._queue)
 
 
 def _enqueue_read(queue: int, region: Region, array: Bytes, after: Sequence[int]) -> int:
@@ -118,7 +135,7 @@ def read_now(region: Region) -> Bytes | None:
     drain(context, None)
     device = api.numbers("clGetContextInfo", context, CL.CONTEXT_DEVICES)[0]
     queue = api.create("clCreateCommandQueue", context, device, 0)
-    reading = EventReading(queue, [region], ())
+    reading = EventReading(queue, [region], (), may_be_gated=False)
     ended = reading.wait(PATIENCE)
     api.raw("clReleaseCommandQueue", queue)
     if reading.problem:

@@ -124,7 +124,7 @@ class Tool:
         problems = _runtimes.attach_all()
         following = stack.enter_context(ExitStack())
         stack.callback(self._finish)
-        tool = stack.enter_context(default().subscriber(self._name))
+        tool = self._subscriber = stack.enter_context(default().subscriber(self._name))
         for name, problem in problems.items():
             self._note(source=name, problem=problem and str(problem))
             if isinstance(problem, HeldError):

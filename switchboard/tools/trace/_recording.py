@@ -6,13 +6,14 @@ import atexit
 import os
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ... import _thread_starts
+from ... import _hook_domains, _thread_starts
 from ..._board import default
 from ..._chandler import CHandler
-from ..._core.errors import SourceError
+from ..._core.errors import SourceError, StateError
 from ..._core.trace import recorder
 from .._notes import write_note
 from ._objects import summarize
@@ -47,29 +48,33 @@ class Recording:
             self._tool.close()
             raise
         _thread_starts.add(self._describe_thread)
+        _hook_domains.listeners.append(self._on_hook_domain)
         _recordings.add(self)
         atexit.register(self._board._drain_sources)
 
     def stop(self) -> None:
         _recordings.discard(self)
+        _hook_domains.listeners.remove(self._on_hook_domain)
         atexit.unregister(self._board._drain_sources)
         _thread_starts.remove(self._describe_thread)
         self._board._drain_sources()
         self._tool.close()
+        del self._state  # which closes the journal
 
     def _selectors(self) -> list[tuple[str, str]]:
-        """By default, all that a source has but its API calls, of which there are far more."""
+        """By default, all that a source has but its far more numerous API calls, and the hosts'."""
         if self._settings.events:
             return list(map(split_selector, self._settings.events))
         names = [domain.name for domain in self._board.domains]
         chosen = [
             name for name in names if name.endswith(".resource") or name in ("device", "nvtx")
         ]
+        chosen += ["ops", *(name for name in names if name.startswith(_hook_domains.PREFIX))]
         return [(name, "*") for name in chosen + ["torch.op"] * ("torch" in self._settings.sources)]
 
     def _listen(self) -> None:
         settings, tool = self._settings, self._tool
-        state = recorder.Recorder(
+        state = self._state = recorder.Recorder(
             self._board._table,
             os.fsencode(settings.folder),
             _STACK_DEPTH * settings.stacks,
@@ -78,16 +83,24 @@ class Recording:
             settings.skip,
             settings.last,
         )
-        printer = Printer(settings)
+        printer = self._printer = Printer(settings)
         if settings.range is not None:
             tool.register("nvtx", "range", CHandler(recorder.ON_RANGE, state), priority=1)
             if settings.live:
                 tool.register("nvtx", "range", printer.on_range, priority=1)
         for domain, pattern in self._selectors():
-            function = recorder.ON_DEVICE_EVENT if domain == "device" else recorder.ON_EVENT
-            tool.register(domain, pattern, CHandler(function, state), pending=True)
-            if settings.live:
-                tool.register(domain, pattern, printer.on_event, pending=True, queued=True)
+            self._record(domain, pattern)
+
+    def _record(self, domain: str, pattern: str) -> None:
+        function = recorder.ON_DEVICE_EVENT if domain == "device" else recorder.ON_EVENT
+        self._tool.register(domain, pattern, CHandler(function, self._state), pending=True)
+        if self._settings.live:
+            self._tool.register(domain, pattern, self._printer.on_event, pending=True, queued=True)
+
+    def _on_hook_domain(self, domain: str) -> None:
+        if not self._settings.events:
+            with suppress(StateError):  # another thread has just stopped us
+                self._record(domain, "*")
 
     def _note(self, **facts: object) -> None:
         write_note(self._settings.folder, facts)
