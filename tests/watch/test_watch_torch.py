@@ -93,26 +93,28 @@ def test_an_operator_that_writes_to_an_array_is_named(watcher):
 
 @pytest.mark.unsanitized
 def test_a_corruption_on_one_of_two_gloo_ranks(tmp_path):
-    (tmp_path / "ranks.py").write_text("""if True:
-    import os, torch, torch.distributed as dist
-    from torch.distributed.tensor import Shard, distribute_tensor, init_device_mesh
-    from switchboard.tools.watch import Watcher
+    (tmp_path / "ranks.py").write_text("""
+import os, torch, torch.distributed as dist
+from torch.distributed.tensor import Shard, distribute_tensor, init_device_mesh
+from switchboard.tools.watch import Watcher
 
-    def main(rank, folder):
-        os.environ.update(RANK=str(rank), GLOO_SOCKET_IFNAME="lo")
-        dist.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
-        weight, gradient = torch.ones(8), torch.ones(8)
-        sharded = distribute_tensor(torch.zeros(4), init_device_mesh("cpu", (2,)), [Shard(0)])
-        with Watcher(output=folder + "/rank-{rank}") as watcher:
-            watcher.watch(weight, name="weight")
-            watcher.watch(sharded, name="sharded", when="overrun")
-            dist.all_reduce(gradient)
-            sharded.add_(1)
-            if rank == 1:
-                weight[3:].mul_(gradient[3:])
-            dist.barrier()
-        print(rank, gradient[0].item(), [(c.culprit, c.element) for c in watcher.changes], end=";")
-        dist.destroy_process_group()
+def main(rank, folder):
+    os.environ.update(RANK=str(rank), GLOO_SOCKET_IFNAME="lo")
+    dist.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
+    weight, gradient = torch.ones(8), torch.ones(8)
+    sharded = distribute_tensor(torch.zeros(4), init_device_mesh("cpu", (2,)), [Shard(0)])
+    with Watcher(output=folder + "/rank-{rank}") as watcher:
+        watcher.watch(weight, name="weight")
+        watcher.watch(sharded, name="sharded", when="overrun")
+        dist.all_reduce(gradient)
+        sharded.add_(1)
+        if rank == 1:
+            weight[3:].mul_(gradient[3:])
+        dist.barrier()
+    found = [(change.culprit, change.element) for change in watcher.changes]
+    os.write(1, f"{rank} {gradient[0].item()} {found};".encode())
+    dist.destroy_process_group()
+
 
 if __name__ == "__main__":
     torch.multiprocessing.spawn(main, (os.path.dirname(__file__),), 2)
