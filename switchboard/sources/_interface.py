@@ -303,5 +303,5 @@ class Runtime(ABC):
         """On that device, or else on another."""
 
     def following_modules(self, tool: Subscriber) -> AbstractContextManager[None]:
-        """Keeps what `Launch.code`, `module` and `load` need, with handlers of that tool."""
+        """Keeps what a `Launch` needs to know of code, with handlers of that tool."""
         return nullcontext()

@@ -125,6 +125,14 @@ def test_replacing_by_any_form_of_the_name(run):
     """)
 
 
+def test_a_driver_that_would_run_the_original_is_found_out(run):
+    run("""
+        app.counter("ignores_edits").value = 1
+        with pytest.raises(KernelToolError, match="the original runs"), replace({"scale": three}):
+            app.scale(app.load(two), 0, 1)
+    """)
+
+
 def test_samples_have_disassembly_stalls_and_lines_or_a_reason(run):
     run("""
         with Profiler() as profiler:

@@ -1,8 +1,8 @@
 /* Adds to the stand-in for CUPTI as much of a driver as the tools call, and PC sampling.
  *
  * Device addresses fault on the host. Whatever a module holds, its one kernel is
- * scale(float *x, int n), which multiplies by the digit after "factor_" in the image. That the
- * driver obeys a callback which changes its arguments is assumed here: only a GPU can show it.
+ * scale(float *x, int n), which multiplies by the digit after "factor_" in the image. It obeys a
+ * callback that changes its arguments unless `ignores_edits`. Only a GPU can show which is true.
  */
 #define _GNU_SOURCE
 #include <cupti.h>
@@ -33,12 +33,11 @@ struct CUfunc_st { int factor, parameters, has_kernel; uint32_t id; };
 static int allocation_count, module_count, capturing, sampling;
 
 /* For tests to read and set. */
-atomic_int loaded_modules, sampling_refusal, illegal_waits;
+atomic_int loaded_modules, sampling_refusal, illegal_waits, ignores_edits;
 
 /* ---- Devices, contexts, streams and events ---- */
 
 CUresult cuInit(unsigned flags) { return 0; }
-CUresult cuDriverGetVersion(int *version) { return *version = CUDA_VERSION, 0; }
 CUresult cuGetErrorName(CUresult error, const char **name) { return *name = "CUDA_ERROR", 0; }
 CUresult cuDeviceGetCount(int *count) { return *count = 1, 0; }
 CUresult cuDeviceGetName(char *name, int room, CUdevice device) { return strcpy(name, "stand-in"), 0; }
@@ -55,6 +54,12 @@ CUresult cuStreamQuery(CUstream stream) { return illegal_waits += capturing, 0; 
 CUresult cuEventCreate(CUevent *event, unsigned flags) { return *event = malloc(8), 0; }
 CUresult cuEventDestroy(CUevent event) { return free(event), 0; }
 CUresult cuEventRecord(CUevent event, CUstream stream) { return cuptiGetTimestamp((uint64_t *)event), 0; }
+
+CUresult cuDriverGetVersion(int *version) {
+    BEGIN(cuDriverGetVersion, NULL, version);
+    *(ignores_edits ? version : params.driverVersion) = CUDA_VERSION;
+    END(cuDriverGetVersion, NULL);
+}
 
 #undef cuEventElapsedTime
 CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
@@ -181,7 +186,7 @@ static CUresult run(CUfunction kernel, void **arguments, void **extra) {
 CUresult cuLaunchKernel(CUfunction kernel, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
                         unsigned bz, unsigned shared, CUstream stream, void **arguments, void **extra) {
     BEGIN(cuLaunchKernel, SYMBOL, kernel, gx, gy, gz, bx, by, bz, shared, stream, arguments, extra);
-    result = run(params.f, arguments, extra);
+    result = run(ignores_edits ? kernel : params.f, arguments, extra);
     END(cuLaunchKernel, SYMBOL);
 }
 

@@ -80,21 +80,21 @@ class LaunchAttribute(ctypes.Structure):  # CUlaunchAttribute, as far as we read
 
 
 @cache
-def _function(name: str) -> Any:
+def function(name: str) -> Any:
     try:
-        function = ctypes.CDLL("libcuda.so.1")[name]
+        found = ctypes.CDLL("libcuda.so.1")[name]
     except OSError as error:
         raise SourceError(f"NVIDIA's driver cannot be loaded: {error}") from None
     except AttributeError:
         raise SourceError(
             f"the driver has no {name}: it must be that of CUDA 12.4 or later"
         ) from None
-    function.argtypes = [c_void_p if width == "w" else c_uint32 for width in FUNCTIONS[name]]
-    return function
+    found.argtypes = [c_void_p if width == "w" else c_uint32 for width in FUNCTIONS[name]]
+    return found
 
 
 def raw(name: str, *arguments: Any) -> int:
-    status: int = _function(name)(*arguments)
+    status: int = function(name)(*arguments)
     return status
 
 

@@ -33,6 +33,7 @@ from .._interface import (
     Region,
 )
 from . import _driver as driver
+from . import _edits
 from ._driver import CU, LaunchAttribute
 from ._memory import read_when_idle, region_from
 from ._modules import LoadedKernel, as_function, layout_of, module_of
@@ -155,6 +156,7 @@ class KernelCall(Call, Launch):
 
     def substitute(self, kernel: Kernel) -> None:
         assert isinstance(kernel, LoadedKernel)
+        _edits.check()
         kernel.allow_shared(self.data["shared"])
         self._launch_instead(kernel.handle)
 

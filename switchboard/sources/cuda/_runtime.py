@@ -14,7 +14,7 @@ from ..._core.cuda import ledger
 from ..._subscriber import Subscriber
 from .._interface import PATIENCE, Bytes, Code, Launch, Memory, Operation, Region, Runtime, Stage
 from . import _driver as driver
-from . import _modules
+from . import _edits, _modules
 from ._launch import Call, KernelCall
 from ._memory import read, region_from
 from ._source import CudaSource
@@ -68,6 +68,7 @@ class CudaRuntime(Runtime):
     @contextmanager
     def following_modules(self, tool: Subscriber) -> Iterator[None]:
         _modules.follow(tool)
+        _edits.prepare(tool)
         try:
             yield
         finally:

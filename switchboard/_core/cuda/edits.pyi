@@ -1,0 +1,3 @@
+ON_GET_VERSION: int
+
+def are_obeyed(get_version: int) -> bool: ...

@@ -1,0 +1,36 @@
+"""Making sure, before a kernel is substituted, that the driver will take notice."""
+
+from __future__ import annotations
+
+import ctypes
+import threading
+
+from ..._chandler import CHandler
+from ..._core.cuda import edits
+from ..._core.errors import SourceError
+from ..._subscriber import Subscriber
+from . import _driver as driver
+
+_SECONDS = 10.0
+
+_obeyed = threading.Event()
+
+
+def prepare(tool: Subscriber) -> None:
+    tool.register("cuda.driver", "cuDriverGetVersion", CHandler(edits.ON_GET_VERSION))
+
+
+def _try_one() -> None:
+    address = ctypes.cast(driver.function("cuDriverGetVersion"), ctypes.c_void_p).value
+    if edits.are_obeyed(address or 0):
+        _obeyed.set()
+
+
+def check() -> None:
+    """On another thread, since a call from inside a callback makes none."""
+    if not _obeyed.is_set():
+        thread = threading.Thread(target=_try_one, name="sb-probe", daemon=True)
+        thread.start()
+        thread.join(_SECONDS)
+    if not _obeyed.is_set():
+        raise SourceError("this driver ignores changes to a call's arguments, so the original runs")
