@@ -14,10 +14,13 @@ from .machine cimport (
 )
 
 
+ctypedef void (*PutOff)(PyObject *) noexcept nogil
+
+
 cdef extern from "thread_states.h" nogil:
     const bint FREE_THREADED "SB_FREE_THREADED"
-    void delete_foreign_state "sb_delete_foreign_state"(PyThreadState *)
-    bint delete_own_state "sb_delete_own_state"(PyThreadState *, void (*)(PyObject *) noexcept)
+    void delete_foreign_state "sb_delete_foreign_state"(PyThreadState *, PutOff)
+    bint delete_own_state "sb_delete_own_state"(PyThreadState *, PutOff)
 
 
 cdef extern from "Python.h" nogil:
@@ -152,7 +155,8 @@ cdef void sweep() noexcept:
 
 cdef void drop_thread_state(void *state) noexcept:
     if not python_is_closed():  # finalization deletes them all
-        delete_foreign_state(<PyThreadState *>state)
+        delete_foreign_state(<PyThreadState *>state, bury_reference)
+        sweep()
 
 
 cdef void end_thread_state(Reader *reader) noexcept nogil:
