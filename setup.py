@@ -17,10 +17,11 @@ JOBS = os.cpu_count() or 1
 HEADERS = [str(path) for folder in (SOURCES, INCLUDE) for path in sorted(folder.rglob("*.h"))]
 FLAGS = ["-O2", "-g0", "-fno-plt", "-fvisibility=hidden", "-fno-strict-aliasing"]
 FLAGS += ["-falign-functions=64", "-Wno-sign-compare"]
-LINK_FLAGS = []
+LINK_FLAGS = ["-fno-lto"]  # conda asks for it, but each module is one file
 if sanitizers := os.environ.get("SWITCHBOARD_SANITIZE"):
     LINK_FLAGS += [f"-fsanitize={sanitizers}"]
-    FLAGS += [*LINK_FLAGS, "-O1", "-g1", "-fno-omit-frame-pointer", "-fno-sanitize-recover=all"]
+    FLAGS += ["-O1", "-g1", "-fno-omit-frame-pointer", "-fno-sanitize-recover=all"]
+FLAGS += LINK_FLAGS
 
 
 def staged_sources() -> Path:
@@ -63,6 +64,7 @@ setup(
                 "freethreading_compatible": True,
             },
         ),
+        extension("main_interpreter", SOURCES / "main_interpreter.c"),
         # Not Python modules: a runtime opens them, and may close them while we still use them.
         extension("opencl.layer", SOURCES / "opencl" / "layer.c", ("-Wl,-z,nodelete",)),
         extension("nvtx.injection", SOURCES / "nvtx" / "injection.c", ("-Wl,-z,nodelete",)),

@@ -6,6 +6,7 @@ import os
 from importlib import import_module
 
 try:
+    import_module("._core.main_interpreter", __name__)
     from ._core.callback import Callback, Span
 except ModuleNotFoundError as error:
     raise ImportError(

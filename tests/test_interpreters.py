@@ -6,6 +6,39 @@ from support import FREE_THREADED, run_python
 # Free-threaded, a module that a program imports may turn the GIL on after all.
 GIL_SETTINGS = ["0", "1"] if FREE_THREADED else [""]
 
+SUBINTERPRETER = """
+    import os, sys
+    if sys.version_info >= (3, 13):
+        import _interpreters as interpreters
+        other = interpreters.create(sys.argv[1])
+    else:
+        import _xxsubinterpreters as interpreters
+        other = interpreters.create(isolated=sys.argv[1] == "isolated")
+    if sys.argv[2] == "after":
+        import switchboard
+    interpreters.run_string(other, f'''if True:
+        import os, sys
+        sys.path[:] = {sys.path!r}
+        try:
+            import switchboard
+        except ImportError as error:
+            os.write(1, str(error).encode())
+    ''')
+    interpreters.destroy(other)
+    import switchboard
+    board, seen = switchboard.default(), []
+    board.add_domain("db", ["query"], queued=True)
+    board.register("db", "query", seen.append)
+    board.domain("db")["query"].emit()
+    assert board.flush() and len(seen) == 1
+"""
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+@pytest.mark.parametrize("kind", ["isolated", "legacy"])
+def test_a_subinterpreter_is_refused_and_the_main_one_unharmed(kind, when):
+    assert "cannot be imported in a subinterpreter" in run_python(SUBINTERPRETER, kind, when).stdout
+
 
 def test_no_extension_module_turns_the_gil_on():
     script = """

@@ -1,0 +1,1 @@
+# Importing it is all: see cython_ext/main_interpreter.c.
