@@ -111,7 +111,8 @@ $(BIN)/python-sanitized: tests/native/sanitized_python.c $(VENV)/installed
 
 # A copy of the checkout, brought up to date, so that what is built there stays apart.
 .checks/%/Makefile: FORCE
-	@mkdir -p $(@D)/switchboard
+	@mkdir -p $(@D)/switchboard $(@D)/build
+	@test -d $(@D)/build/cython || test ! -f $(VENV)/built || cp -a build/cython $(@D)/build
 	@cd $(@D) && rm -rf $(filter-out switchboard,$(COPIED)) && \
 		find switchboard -type f -not -name '*.so' -delete
 	@tar -c --format=posix --exclude='*.so' --exclude=__pycache__ $(COPIED) | tar -x -C $(@D)

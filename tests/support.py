@@ -59,7 +59,7 @@ def run_python(script, *arguments, status=0, timeout=120, **variables):
         env={**inherited, "PYTHONPATH": str(TESTS), **variables},
         capture_output=True,
         text=True,
-        timeout=timeout,
+        timeout=timeout * (5 if SANITIZERS else 1),
     )
     assert done.returncode == status, done.stdout + done.stderr
     return done

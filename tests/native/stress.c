@@ -16,7 +16,8 @@
 #define ADD(at, amount) __atomic_fetch_add(&(at), amount, __ATOMIC_RELAXED)
 #define WAIT 100.0 /* seconds */
 
-enum { EMITTERS = 8, WRITERS = 2, OTHERS = 2, BATCH = 256, LAST_GROWN = 4095, LONGEST = 32768 };
+enum { EMITTERS = 8, WRITERS = 2, OTHERS = 2 };
+enum { BATCH = 256, QUEUED_PER_CYCLE = 3000, LAST_GROWN = 4095, LONGEST = 32768 };
 
 typedef struct { /* the first four fields have a layout */
     uint64_t thread, sequence, length;
@@ -43,6 +44,9 @@ static uint32_t grown_domain;
 static totals all;
 static uint64_t seed, actors;
 static int stopping;
+/* Each finalize empties the queue. Emitters add only so much until the next, or Python would fall
+ * ever further behind and every wait would take as long as the backlog. */
+static long queued_since_finalize;
 static pthread_t threads[EMITTERS + WRITERS + OTHERS];
 static char filler[LONGEST + 1];
 
@@ -161,6 +165,7 @@ static void emit_batch(actor *self) {
         else if (choice < 900) send(vacant, &unwitnessed, as_span);
         else if (choice < 970) MUST(sb->emit(outer, self));
         else if (choice < 1020) sb->lookup(cycled, grown_domain, below(self, LAST_GROWN));
+        else if (ADD(queued_since_finalize, 1) > QUEUED_PER_CYCLE) continue;
         else if (choice < 1022) send_queued(self, below(self, 100), as_span);
         else self->unreported.queued_beside_witness += send_witnessed(self, mixed, 0);
     }
@@ -172,7 +177,7 @@ static void *keep_emitting(void *unused) {
     while (!GET(stopping)) {
         if (below(&self, 2048) == 0) call_python(&self);
         emit_batch(&self);
-        if (current_phase() % PHASES != LIVE) sched_yield();
+        if (current_phase() % PHASES != LIVE) usleep(200);
     }
     return unused;
 }
@@ -253,6 +258,7 @@ static void *keep_finalizing(void *unused) {
         if (sb->finalize(cycled, WAIT) != SB_OK) return unused; /* Python is exiting */
         __atomic_fetch_add(&phase, 1, __ATOMIC_SEQ_CST);
         usleep(below(&self, 2000));
+        __atomic_store_n(&queued_since_finalize, 0, __ATOMIC_RELAXED);
         __atomic_fetch_add(&phase, 1, __ATOMIC_SEQ_CST);
         MUST(sb->reenable(cycled));
         __atomic_fetch_add(&phase, 1, __ATOMIC_SEQ_CST);
@@ -320,6 +326,7 @@ void run_in_child(void) {
     all = (totals){0};
     MUST(sb->reenable(cycled));
     phase = LIVE;
+    queued_since_finalize = 0;
     come_and_go(&self);
     call_python(&self);
     for (int i = 0; i < 8; i++) emit_batch(&self);

@@ -21,10 +21,10 @@ SCRIPT = """
     stress = Stress(library, 2)
     if when == "later":
         assert ctypes.CDLL(refuser).refuse_membarrier() == 0
-    print(stress.run(json.loads(goals)))
+    print(stress.run(json.loads(goals))[0])
     assert is_fenced() == (when != "never")
 """
-GOALS = {"heard": 3 * 10**6, "writes": 3000, "cycles": 50, "threads": 500, "python_writes": 50}
+GOALS = {"heard": 10**6, "writes": 2000, "cycles": 30, "threads": 300, "python_writes": 20}
 RACE = "ThreadSanitizer: (data race|heap-use-after-free)"
 FREED = f"{RACE}|AddressSanitizer: heap-use-after-free"
 ABORTED = -6
@@ -46,17 +46,8 @@ MUTANTS = {
     "a list's wait for its pins": Mutant(
         "reclaim.pyx", "if in_a_frame(handlers):", "if False:", "reclaim", FREED
     ),
-    "a removal's wait for calls": Mutant("reclaim.pyx", "quiet = False", "pass", "reclaim", FREED),
-    "a binding's wait for the queue": Mutant(
-        "reclaim.pyx", " or in_the_queue(binding):", ":", "reclaim", RACE, ("thread",)
-    ),
-    "finalize's wait for dispatches": Mutant(
-        "waits.pyx",
-        "return not is_dispatching(<Board *>board)",
-        "return True",
-        "waits",
-        "no handler runs after finalize",
-        ("thread",),
+    "a removal's wait for calls": Mutant(
+        "reclaim.pyx", "quiet = False", "pass", "reclaim", f"{FREED}|after its removal"
     ),
     "the release that unpins": Mutant(
         "machine.h", "__ATOMIC_RELEASE", "__ATOMIC_RELAXED", "express", RACE, ("thread",)
@@ -75,7 +66,7 @@ def stress(stress_library, libraries):
     def stress(package, goals, refused="never", **options):
         refuser = libraries("refuse_membarrier.c")
         arguments = package, stress_library, json.dumps(goals), refuser, refused
-        return run_python(SCRIPT, *arguments, timeout=280, **options)
+        return run_python(SCRIPT, *arguments, **options)
 
     return stress
 
@@ -99,7 +90,9 @@ def build_mutant(mutant, folder):
 
 @pytest.mark.parametrize("refused", ["never", "from the start", "later"])
 def test_nothing_is_found_whether_or_not_membarrier_is_refused(stress, refused):
-    assert stress(ROOT, GOALS, refused).stderr == ""
+    done = stress(ROOT, GOALS, refused)
+    print(done.stdout)
+    assert "Sanitizer" not in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def test_counts_are_exact_and_memory_is_flat(stress_library, libraries, full, ba
         # gcc's runtime does not take its allocator's locks around a fork, so a child can hang.
         goals = {name: goal for name, goal in goals.items() if name != "forks"}
     arguments = stress_library, json.dumps(goals), libraries("refuse_membarrier.c"), barrier
-    done = run_python(script, *arguments, timeout=7200 if full else 280)
+    done = run_python(script, *arguments, timeout=7200 if full else 240)
     totals, memory = json.loads(done.stdout)
     print(f"\n{barrier}: {totals}\nMiB at each tenth: {[round(m / 2**20, 1) for m in memory]}")
     assert all(totals[name] >= goal for name, goal in goals.items())
