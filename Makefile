@@ -20,7 +20,7 @@ EXTRA := $(BIN)/python -c 'import configparser, sys; c = configparser.ConfigPars
 .NOTPARALLEL:
 .PHONY: run test test-gpu bench bench-gpu on-gpu-test on-gpu-bench lint build clean platform
 .PHONY: test-asan test-tsan test-spin on-tsan soak $(INTERPRETERS:%=test-%) FORCE
-.PHONY: bench-3.14t on-free-bench
+.PHONY: test-install bench-3.14t on-free-bench
 
 run: platform
 	$(BIN)/python docs/examples/share_opencl.py
@@ -50,6 +50,10 @@ on-tsan: build $(VENV)/has-test
 
 test-spin: build $(VENV)/has-test
 	$(BIN)/python -m pytest tests/races/test_spin.py $(ARGS)
+
+test-install: platform $(VENV)/has-test
+	$(PIP) build
+	$(BIN)/python -m pytest tests/install -m install $(ARGS)
 
 soak: build $(VENV)/has-test
 	$(BIN)/python -m pytest tests/soak --full-soak --capture=no $(ARGS)
