@@ -6,6 +6,7 @@ from libc.stdint cimport uint32_t
 
 from .boards cimport let_go_of_domain
 from .dispatch cimport abandon, emit_object, enter_object, leave_object
+from .interpreter cimport sweep
 from .lock cimport lock_table, unlock_table
 from .machine cimport replace32, store32
 from .payload cimport label_of
@@ -44,6 +45,7 @@ cdef class Callback:
     def __dealloc__(self):
         if self.cell != NULL:
             let_go_of_domain(self.cell.domain)
+            sweep()  # the labels of a removed domain
 
     @property
     def domain(self):
