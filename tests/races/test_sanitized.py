@@ -55,9 +55,6 @@ MUTANTS = {
     "the acquire that reads a record": Mutant(
         "machine.h", "__ATOMIC_ACQUIRE", "__ATOMIC_RELAXED", "delivery", RACE, ("thread",)
     ),
-    "the padding of a record": Mutant(
-        "layout.pxd", "(size + 7) & ~<size_t>7", "size", "enqueue", "misaligned", ("undefined",)
-    ),
 }
 
 

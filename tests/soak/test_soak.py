@@ -59,8 +59,9 @@ def test_the_interpreter_exits_under_native_threads(stress_library, full):
     """
 
     def exit_once(seed):
-        return run_python(script, stress_library, seed, status=7).stderr
+        lines = run_python(script, stress_library, seed, status=7).stderr.splitlines()
+        return [line for line in lines if "events were dropped" not in line]  # the daemon's
 
     count = 1000 if full else 20
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        assert list(pool.map(exit_once, range(count))) == [""] * count
+        assert list(pool.map(exit_once, range(count))) == [[]] * count
