@@ -68,7 +68,7 @@ on-gpu-test: build $(VENV)/has-gpu
 on-gpu-bench: build $(VENV)/has-gpu
 	$(BIN)/python -m pytest bench/test_cuda.py --quiet --benchmark-quiet $(ARGS)
 
-bench: build $(VENV)/has-bench $(VENV)/has-cuda-headers
+bench: platform $(VENV)/has-bench $(VENV)/has-cuda-headers $(TORCH)
 	$(BIN)/python -m pytest bench --quiet --benchmark-quiet $(ARGS)
 
 lint: build $(VENV)/has-lint

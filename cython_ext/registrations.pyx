@@ -7,6 +7,7 @@ from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport strcmp, strdup
 
 from .bindings cimport bind, unbind
+from .keys cimport compare_keys
 from .machine cimport add64, load32, tdelete, tree_get, tsearch
 from .mutes cimport forget_mutes
 from .reclaim cimport release_registration
@@ -19,22 +20,17 @@ cdef void *registrations = NULL
 cdef uint64_t numbers = 1  # atomic
 
 
-cdef int compare_numbers(const void *a, const void *b) noexcept nogil:
-    cdef uint64_t first = (<const uint64_t *>a)[0], second = (<const uint64_t *>b)[0]
-    return (first > second) - (first < second)
-
-
 cdef uint64_t next_number() noexcept nogil:
     """This alone needs no mutex."""
     return add64(&numbers, 1)
 
 
 cdef Subscriber *subscriber_numbered(uint64_t id) noexcept nogil:
-    return <Subscriber *>tree_get(&id, &subscribers, compare_numbers)
+    return <Subscriber *>tree_get(&id, &subscribers, compare_keys)
 
 
 cdef Registration *registration_numbered(uint64_t id) noexcept nogil:
-    return <Registration *>tree_get(&id, &registrations, compare_numbers)
+    return <Registration *>tree_get(&id, &registrations, compare_keys)
 
 
 cdef Subscriber *add_subscriber(Board *board, const char *name) noexcept nogil:
@@ -43,7 +39,7 @@ cdef Subscriber *add_subscriber(Board *board, const char *name) noexcept nogil:
         return NULL
     subscriber.id = next_number()
     subscriber.name = strdup(name)
-    if subscriber.name == NULL or tsearch(subscriber, &subscribers, compare_numbers) == NULL:
+    if subscriber.name == NULL or tsearch(subscriber, &subscribers, compare_keys) == NULL:
         free(subscriber.name)
         free(subscriber)
         return NULL
@@ -69,7 +65,7 @@ cdef void drop_subscriber(Subscriber *subscriber) noexcept nogil:
         subscriber.previous.next = subscriber.next
     else:
         board.subscribers = subscriber.next
-    tdelete(subscriber, &subscribers, compare_numbers)
+    tdelete(subscriber, &subscribers, compare_keys)
     free(subscriber.name)
     free(subscriber)
 
@@ -82,7 +78,7 @@ cdef Registration *add_registration(const Registration *wanted) noexcept nogil:
         return NULL
     registration[0] = wanted[0]
     registration.domain = strdup(wanted.domain)
-    if registration.domain == NULL or not tsearch(registration, &registrations, compare_numbers):
+    if registration.domain == NULL or not tsearch(registration, &registrations, compare_keys):
         free(registration.domain)
         free(registration)
         return NULL
@@ -128,7 +124,7 @@ cdef void drop_registration(Registration *registration) noexcept nogil:
         registration.previous.next = registration.next
     else:
         subscriber_numbered(registration.subscriber).registrations = registration.next
-    tdelete(registration, &registrations, compare_numbers)
+    tdelete(registration, &registrations, compare_keys)
     registration.removed = True
     add64(&registration.board.registrations, -1)
     release_registration(registration)

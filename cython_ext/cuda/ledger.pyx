@@ -4,6 +4,7 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, strcmp, strlen, strncmp
 from posix.dlfcn cimport RTLD_LAZY, dlopen, dlsym
 
+from ..keys cimport compare_keys
 from ..machine cimport (
     load_pointer, pthread_mutex_init, pthread_mutex_lock, pthread_mutex_t, pthread_mutex_unlock,
     store_pointer, tdelete, tree_get, tsearch,
@@ -30,17 +31,12 @@ cdef void *names = NULL
 cdef Demangle demangle = NULL
 
 
-cdef int compare_lines(const void *a, const void *b) noexcept nogil:
-    cdef uint64_t first = (<const Line *>a).key, second = (<const Line *>b).key
-    return (first > second) - (first < second)
-
-
 cdef int compare_names(const void *a, const void *b) noexcept nogil:
     return strcmp((<const Name *>a).symbol, (<const Name *>b).symbol)
 
 
 cdef void erase(Book book, Line *line) noexcept nogil:
-    tdelete(line, &trees[<int>book], compare_lines)
+    tdelete(line, &trees[<int>book], compare_keys)
     if line.next != NULL:
         line.next.previous = line.previous
     if line.previous != NULL:
@@ -59,7 +55,7 @@ cdef uint64_t look_up(Book book, uint64_t key) noexcept nogil:
     if is_empty(book):
         return 0
     pthread_mutex_lock(&mutex)
-    cdef Line *line = <Line *>tree_get(&key, &trees[<int>book], compare_lines)
+    cdef Line *line = <Line *>tree_get(&key, &trees[<int>book], compare_keys)
     cdef uint64_t value = line.value if line != NULL else 0
     pthread_mutex_unlock(&mutex)
     return value
@@ -70,13 +66,13 @@ cdef void write_down(Book book, uint64_t key, uint64_t value) noexcept nogil:
     if value == 0 and is_empty(book):
         return
     pthread_mutex_lock(&mutex)
-    cdef Line *line = <Line *>tree_get(&key, &trees[<int>book], compare_lines)
+    cdef Line *line = <Line *>tree_get(&key, &trees[<int>book], compare_keys)
     if line != NULL:
         erase(book, line)
     line = <Line *>malloc(sizeof(Line)) if value else NULL
     if line != NULL:
         line[0] = Line(key, value, NULL, lines[<int>book])
-        if tsearch(line, &trees[<int>book], compare_lines) == NULL:
+        if tsearch(line, &trees[<int>book], compare_keys) == NULL:
             free(line)
         else:
             if line.next != NULL:

@@ -7,6 +7,7 @@ from libc.string cimport memcpy, strlen
 from ..callback cimport Callback
 from ..dispatch cimport abandon_native, would_reach_anyone
 from ..express cimport emit, enter, leave
+from ..keys cimport compare_keys
 from ..machine cimport (
     add64, load32, load64, pthread_atfork, pthread_getspecific, pthread_key_create, pthread_key_t,
     pthread_mutex_init, pthread_mutex_lock, pthread_mutex_t, pthread_mutex_unlock,
@@ -128,11 +129,6 @@ cdef void thread_exits(void *argument) noexcept nogil:
     free(stack)
 
 
-cdef int compare_ids(const void *a, const void *b) noexcept nogil:
-    cdef uint64_t first = (<const uint64_t *>a)[0], second = (<const uint64_t *>b)[0]
-    return (first > second) - (first < second)
-
-
 cdef void lock() noexcept nogil:
     pthread_mutex_lock(&mutex)
 
@@ -148,16 +144,16 @@ cdef uint64_t start(const sb_nvtx_data *data) noexcept nogil:
     if opened != NULL:
         opened.id = id
         lock()
-        tsearch(opened, &started, compare_ids)
+        tsearch(opened, &started, compare_keys)
         unlock()
     return id
 
 
 cdef void end(uint64_t id) noexcept nogil:
     lock()
-    cdef Range *found = <Range *>tree_get(&id, &started, compare_ids)
+    cdef Range *found = <Range *>tree_get(&id, &started, compare_keys)
     if found != NULL:
-        tdelete(found, &started, compare_ids)
+        tdelete(found, &started, compare_keys)
     unlock()
     close_range(found)
 

@@ -6,6 +6,7 @@ from libc.stdint cimport uint32_t, uintptr_t
 from libc.stdlib cimport calloc, free, realloc
 from libc.string cimport memcpy, memset
 
+from ..keys cimport compare_keys
 from ..machine cimport (
     pthread_mutex_init, pthread_mutex_lock, pthread_mutex_t, pthread_mutex_unlock, tdelete,
     tree_get, tsearch,
@@ -34,13 +35,8 @@ cdef pthread_mutex_t mutex  # protects the tree and all in it; nothing nests ins
 cdef void *kernels = NULL
 
 
-cdef int compare(const void *a, const void *b) noexcept nogil:
-    cdef uint64_t first = (<const Kernel *>a).handle, second = (<const Kernel *>b).handle
-    return (first > second) - (first < second)
-
-
 cdef Kernel *find(uint64_t handle) noexcept nogil:
-    return <Kernel *>tree_get(&handle, &kernels, compare)
+    return <Kernel *>tree_get(&handle, &kernels, compare_keys)
 
 
 cdef Argument *place(uint64_t handle, uint32_t index) noexcept nogil:
@@ -51,7 +47,7 @@ cdef Argument *place(uint64_t handle, uint32_t index) noexcept nogil:
         if kernel == NULL:
             return NULL
         kernel.handle = handle
-        if tsearch(kernel, &kernels, compare) == NULL:
+        if tsearch(kernel, &kernels, compare_keys) == NULL:
             free(kernel)
             return NULL
     if index >= kernel.count:
@@ -109,7 +105,7 @@ cdef void forget_arguments(uint64_t handle) noexcept nogil:
     pthread_mutex_lock(&mutex)
     cdef Kernel *kernel = find(handle)
     if kernel != NULL:
-        tdelete(kernel, &kernels, compare)
+        tdelete(kernel, &kernels, compare_keys)
     pthread_mutex_unlock(&mutex)
     if kernel != NULL:
         for i in range(kernel.count):

@@ -59,8 +59,9 @@ def device_region(address: int, size: int) -> Region | None:
         return region
     try:
         ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD | os.RTLD_LAZY)
-    except OSError:
+        region = runtime("cuda").region_at(address, size)
+    except (OSError, SourceError):  # no driver is loaded, or none that could have given it out
         return None
-    if region := runtime("cuda").region_at(address, size):
+    if region:
         attach("cuda")
     return region

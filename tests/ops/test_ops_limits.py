@@ -123,6 +123,5 @@ def test_far_past_a_limit_the_refusal_is_quick(demo_library):
         """,
         demo_library,
         megabytes=300,
-        MIMALLOC_ARENA_RESERVE="0",  # free-threaded Python would map 1 GiB at its start
     )
     assert done.stdout == "True\n" * 10

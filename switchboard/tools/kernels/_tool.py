@@ -112,7 +112,7 @@ class Tool:
 
     def _open(self, stack: ExitStack) -> None:
         # The gate's callback is on a board of our own, which gives it the core's way into Python.
-        inner = self._inner = Switchboard()
+        inner = self._inner = Switchboard()  # kept, as its handler goes with it
         matched = inner.add_domain("matched", ["launch"], layouts={"launch": _Matched})["launch"]
         stack.enter_context(inner.register("matched", "launch", self._on_launch))
         chosen = self._selection
