@@ -52,8 +52,7 @@ test-spin: build $(VENV)/has-test
 	$(BIN)/python -m pytest tests/races/test_spin.py $(ARGS)
 
 test-install: platform $(VENV)/has-test
-	$(PIP) build
-	$(BIN)/python -m pytest tests/install -m install $(ARGS)
+	$(BIN)/python -m pytest tests/install -m install -o faulthandler_timeout=0 $(ARGS)
 
 soak: build $(VENV)/has-test
 	$(BIN)/python -m pytest tests/soak --full-soak --capture=no $(ARGS)

@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 
@@ -110,7 +111,9 @@ def test_torchrun_workers_are_followed(cli):
     pytest.importorskip("torch")
     cli.program("query.emit(os.environ['RANK'])")
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    cli("trace", "-o", "run.json", *DB, "--", *torchrun, "--master-addr=127.0.0.1", "app.py")
+    with socket.create_server(("127.0.0.1", 0)) as free:  # another suite may be running too
+        address = ["--master-addr=127.0.0.1", f"--master-port={free.getsockname()[1]}"]
+    cli("trace", "-o", "run.json", *DB, "--", *torchrun, *address, "app.py")
     assert sorted(event["args"]["data"] for event in cli.events(ph="i")) == ["0", "1"]
 
 
