@@ -5,5 +5,4 @@ from .cl cimport sb_cl_call
 
 cdef void add_memory(sb_cl_call *call, bint allocated) noexcept nogil
 cdef void add_shared_memory(uint64_t address, uint64_t size, uint64_t context) noexcept nogil
-cdef bint is_shared_memory(const void *address) noexcept nogil
 cdef bint track(sb_cl_call *call) noexcept nogil

@@ -20,7 +20,8 @@ from .feed cimport (
     CL_QUEUE_DEVICE, RUNTIME, GetInfo, ask, ask_many, feed, first_argument, forward_for_status,
     if_connected, returned_handle,
 )
-from .objects cimport add_memory, add_shared_memory, is_shared_memory
+from .inventory cimport is_shared_memory
+from .objects cimport add_memory, add_shared_memory
 
 
 cdef struct ImageDescription:  # cl_image_desc

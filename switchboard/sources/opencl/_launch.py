@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..._core.device import underway
 from ..._core.errors import SourceError
-from ..._core.opencl import arguments, objects
+from ..._core.opencl import arguments, inventory, objects
 from ..._core.opencl.arguments import Form
 from .._interface import Argument, Code, Extent, Geometry, Kernel, Launch, Measurement, Parameter
 from ._api import CL, Status, quiet
@@ -87,7 +87,7 @@ class KernelCommand(Command, Launch):
 
     def first_pointer(self, words: NDArray[np.uint64]) -> int | None:
         inside = np.zeros(len(words), bool)
-        for start, size in objects.shared_memory_of(self.context):
+        for start, size in inventory.shared_memory_of(self.context):
             inside |= (words >= start) & (words < start + size)
         return int(inside.argmax()) if inside.any() else None
 
@@ -149,6 +149,6 @@ def _argument(form: Form, size: int, value: bytes, parameter: Parameter) -> Argu
         return Argument("buffer", size, value, {0: region})
     if region is None and handle and (parameter.kind or form != Form.BYTES):
         return Argument("opaque", size, value)
-    if region is None and objects.memory_at(handle):  # an image or a pipe
+    if region is None and inventory.memory_at(handle):  # an image or a pipe
         return Argument("opaque", size, value)
     return Argument(parameter.kind or "value", size, value)

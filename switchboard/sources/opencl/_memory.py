@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..._core.errors import SourceError
-from ..._core.opencl import hook, objects
+from ..._core.opencl import hook, inventory, objects
 from .._interface import PATIENCE, Bytes, Memory, Reading, Region, poll
 from ._api import CL, quiet
 
@@ -19,7 +19,7 @@ _unfinished: dict[EventReading, None] = {}
 
 def region_of(handle: int) -> Region | None:
     """Of a buffer, or from an address in shared memory to its end. None for an image or a pipe."""
-    if (found := objects.memory_at(handle)) is None:
+    if (found := inventory.memory_at(handle)) is None:
         return None
     start, size, context, serial, addressed = found
     if addressed:
@@ -123,7 +123,7 @@ def _enqueue_read(queue: int, region: Region, array: Bytes, after: Sequence[int]
 def drain(context: int, seconds: float | None) -> bool:
     """Wait for all that the program has queued in a context."""
     markers = []
-    for queue in objects.retain_queues_of(context, hook.table_below(0)):
+    for queue in inventory.retain_queues_of(context, hook.table_below(0)):
         markers.append(EventReading(queue, (), ()))
         quiet().raw("clReleaseCommandQueue", queue)
     return all(marker.wait(seconds) for marker in markers)

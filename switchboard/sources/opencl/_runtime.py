@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..._core.opencl import objects
+from ..._core.opencl import inventory
 from .._interface import Bytes, Code, Launch, Memory, Operation, Region, Runtime, Stage
 from ._launch import KernelCommand
 from ._memory import read_now, region_of
@@ -28,7 +28,7 @@ class OpenCLRuntime(Runtime):
 
     def is_alive(self, memory: Memory) -> bool:
         """A buffer is kept alive by whoever holds its region."""
-        found = objects.memory_at(memory.handle)
+        found = inventory.memory_at(memory.handle)
         return found is not None and (not memory.addressed or found[3] == memory.serial)
 
     def read(self, region: Region) -> Bytes | None:
