@@ -1,7 +1,7 @@
 """Calling one Python handler: its failures, its slot, and getting to it from native code."""
 
 cimport cython
-from cpython.ref cimport Py_INCREF
+from cpython.ref cimport Py_CLEAR, Py_INCREF
 
 from switchboard_api cimport SB_ENTER
 from .enqueue cimport enqueue_release
@@ -61,6 +61,7 @@ cdef bint is_disposed(Target target):
 
 cdef bint new_event(Binding *binding, Call *call, Reader *reader) noexcept:
     """The slow part of `take_event`."""
+    Py_CLEAR(reader.left_event)
     try:
         label_of(call.cell)
         event = Event.__new__(Event)

@@ -53,6 +53,7 @@ cdef struct Reader:  # a thread's slot. Never freed: a later thread takes it ove
     bint touched_source  # its latest write changed what a source should deliver
     bint in_use
     void *thread_state  # the PyThreadState that we keep for a native thread
+    PyObject *left_event  # an ended thread's spare, until a thread here can release it
     Reader *next
 
 

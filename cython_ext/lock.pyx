@@ -103,6 +103,10 @@ cdef void vacate(Reader *reader) noexcept nogil:
     store32(&reader.frames_used, 1)
     store32(&reader.in_python, 0)
     reader.thread_state = NULL
+    if reader.spare_event != NULL:
+        # Free-threaded, the next thread would count its references atomically, and another
+        # thread's event could be allocated on the same cache line.
+        reader.left_event, reader.spare_event = reader.spare_event, NULL
     reader.in_use = False
     readers_in_use -= 1
 
