@@ -92,7 +92,7 @@ def in_threads(*functions):
 @contextmanager
 def delivery_held(board):
     """Keeps the delivery thread inside a handler, so that events pile up behind it."""
-    entered, released = threading.Event(), threading.Event()
+    entered, released, process = threading.Event(), threading.Event(), os.getpid()
 
     def hold(event):
         entered.set()
@@ -105,7 +105,8 @@ def delivery_held(board):
     try:
         yield
     finally:
-        released.set()
+        if os.getpid() == process:  # a forked child may have inherited the event's lock, held
+            released.set()
 
 
 class Gate(ctypes.Structure):

@@ -229,9 +229,12 @@ def test_the_allocators_deadlock_cannot_happen_with_the_default_delivery(stand_i
     work = lambda: [stand_in.lib.launch_under_lock() for _ in range(5000)]
     thread = threading.Thread(target=work)
     thread.start()
-    while thread.is_alive():
+    launches = 5000
+    while thread.is_alive() or launches < 10_000:
         stand_in.held.launch_under_lock()
-    assert board.flush(60) and len(seen) > 30_000
+        launches += 1
+    assert board.flush(60)
+    assert len(seen) + board.stats().dropped == 6 * launches
     """
     run_python(PRELUDE + script, stand_in.path, timeout=100)
 
