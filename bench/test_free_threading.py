@@ -10,7 +10,7 @@ import pytest
 
 from switchboard import Switchboard
 
-EMITS = 200_000
+CALLS = 200_000
 
 board = Switchboard()
 call = board.add_domain("bench", ["call"])["call"]
@@ -21,16 +21,25 @@ def handler(event):
     pass
 
 
-def emit_on(cpus):
-    """Nanoseconds an emit, from the first thread's start to the last one's end."""
+def emits():
+    for _ in range(CALLS):
+        call.emit(1)
+
+
+def plain_calls():
+    for _ in range(CALLS):
+        handler(1)
+
+
+def run_on(cpus, loop):
+    """Nanoseconds a call, from the first thread's start to the last one's end."""
     together, times = threading.Barrier(len(cpus)), []
 
     def work(cpu):
         os.sched_setaffinity(0, {cpu})
         together.wait()
         times.append(time.perf_counter_ns())
-        for _ in range(EMITS):
-            call.emit(1)
+        loop()
         times.append(time.perf_counter_ns())
 
     threads = [threading.Thread(target=work, args=[cpu]) for cpu in cpus]
@@ -38,17 +47,30 @@ def emit_on(cpus):
         thread.start()
     for thread in threads:
         thread.join()
-    return (max(times) - min(times)) / (EMITS * len(cpus))
+    return (max(times) - min(times)) / (CALLS * len(cpus))
+
+
+def wait_for_two_cores(cpus):
+    """A virtual machine's two cores are at times one core's two hardware threads."""
+    for _ in range(2000):
+        if run_on(cpus[:1], plain_calls) >= 1.7 * run_on(cpus, plain_calls):
+            return
+    pytest.skip("plain function calls do not scale on this machine's two cores")
 
 
 def test_two_threads(race):
     cpus = sorted(os.sched_getaffinity(0))[:2]
     if getattr(sys, "_is_gil_enabled", lambda: True)() or len(cpus) < 2:
         pytest.skip("needs a free-threaded build and two cores: make bench-3.14t")
+
+    def on_two():
+        wait_for_two_cores(cpus)
+        return run_on(cpus, emits)
+
     race(
         "Python emit on two threads, free-threaded",
-        lambda: emit_on(cpus),
-        ("one thread", lambda: emit_on(cpus[:1]), {"faster": 1.5}),
-        rounds=60,
+        on_two,
+        ("one thread", lambda: run_on(cpus[:1], emits), {"faster": 1.5}),
+        rounds=100,
         statistic=statistics.median,
     )
