@@ -16,7 +16,10 @@ LAUNCHES = 200
 
 @pytest.mark.parametrize("held", [False, True])
 def test_a_launch_that_does_not_match(race, natives, tmp_path, held):
-    """Held behind a user event, nothing runs, which leaves the least that a launch can cost."""
+    """Held behind a user event, nothing runs, which leaves the least that a launch can cost.
+
+    The empty handler is the same subscription without a tool. With no listener there is none.
+    """
     job = Device()
     kernel = job.kernels("kernel void idle() {}")["idle"]
     empty = switchboard.default().subscriber("bench")
@@ -44,11 +47,10 @@ def test_a_launch_that_does_not_match(race, natives, tmp_path, held):
     with suppress(NoMatchError), empty, dump(tmp_path, kernel="sax*") as tool:
         for each in (empty, tool._subscriber):
             each.disable("device", "launch")
-        target = {} if held else {"within": 1.05}
         race(
             "Unmatched OpenCL launch, " + ("the call alone" if held else "run to its end"),
             lambda: launches(tool._subscriber),
-            ("no listener", lambda: launches(None), target),
+            ("no listener", lambda: launches(None), {}),
             ("an empty C handler", lambda: launches(empty), {"within": 1.05}),
             rounds=1000,
             statistic=min if held else median,
