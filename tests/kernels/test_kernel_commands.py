@@ -30,6 +30,16 @@ def test_a_dump_replays_in_a_fresh_process_and_a_wrong_candidate_is_caught(cli, 
     assert again.out == OUTPUT and "launch-3 exists, and is never overwritten" in again.err
 
 
+def test_a_name_that_the_terminal_cannot_show_is_escaped(cli):
+    cli("dump", "--launch", 3, "-o", "d", APP)
+    path = cli.folder / "d/launch-3/manifest.json"
+    manifest = json.loads(path.read_text())
+    manifest["device"]["name"] = "Arc™"
+    path.write_text(json.dumps(manifest))
+    cli.environment["PYTHONIOENCODING"] = "ascii"
+    assert r"dumped on Arc\u2122" in cli("replay", path.parent).out
+
+
 def test_replace_changes_the_matched_launches_only(cli, write):
     write(TENFOLD, "a b=c;.cl")
     done = cli("replace", "--launch", "0-4", "saxpy=a b=c;.cl", "--nth", "2,5-", APP, "x=1")
