@@ -61,7 +61,7 @@ def run_python(script, *arguments, status=0, timeout=120, **variables):
         text=True,
         timeout=timeout * (5 if SANITIZERS else 1),
     )
-    assert done.returncode == status, done.stdout + done.stderr
+    assert status in (None, done.returncode), done.stdout + done.stderr
     return done
 
 

@@ -10,7 +10,10 @@
 
 const char *__asan_default_options(void) { return ADDRESS_OPTIONS; }
 const char *__ubsan_default_options(void) { return "print_stacktrace=1:abort_on_error=1"; }
-const char *__tsan_default_options(void) { return "halt_on_error=1:abort_on_error=1"; }
+/* ThreadSanitizer's own report of a crash can hang. */
+const char *__tsan_default_options(void) {
+    return "halt_on_error=1:abort_on_error=1:handle_segv=0:handle_sigbus=0";
+}
 
 int main(int argc, char **argv) {
     setenv("PYTHONMALLOC", "malloc", 0); /* or the sanitizer would not see objects come and go */

@@ -27,7 +27,6 @@ SCRIPT = """
 GOALS = {"heard": 10**6, "writes": 2000, "cycles": 30, "threads": 300, "python_writes": 20}
 RACE = "ThreadSanitizer: (data race|heap-use-after-free)"
 FREED = f"{RACE}|AddressSanitizer: heap-use-after-free"
-ABORTED = -6
 
 
 class Mutant(NamedTuple):
@@ -99,5 +98,8 @@ def test_nothing_is_found_whether_or_not_membarrier_is_refused(stress, refused):
 def test_it_is_found_when_this_is_taken_out(stress, tmp_path, step):
     build_mutant(MUTANTS[step], tmp_path)
     without_end = {"heard": 10**15}
-    report = stress(tmp_path, without_end, status=ABORTED).stderr
-    assert re.search(MUTANTS[step].symptom, report), report
+    for _ in range(5):  # the broken core may crash before the sanitizer has seen why
+        done = stress(tmp_path, without_end, status=None)
+        if done.returncode and re.search(MUTANTS[step].symptom, done.stderr):
+            return
+    pytest.fail(done.stderr)
