@@ -25,6 +25,8 @@ _recordings: set[Recording] = set()
 
 
 class Recording:
+    _state: recorder.Recorder | None
+
     def __init__(self, settings: Settings) -> None:
         """A source that was asked for by name must attach. The default ones are only tried."""
         self._settings = settings
@@ -59,7 +61,7 @@ class Recording:
         _thread_starts.remove(self._describe_thread)
         self._board._drain_sources()
         self._tool.close()
-        del self._state  # which closes the journal
+        self._state = None  # which closes the journal
 
     def _selectors(self) -> list[tuple[str, str]]:
         """By default, all that a source has but its far more numerous API calls, and the hosts'."""
