@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from ctypes import byref, c_char_p, c_float, c_uint32, c_uint64, c_void_p
 from enum import IntEnum
@@ -141,6 +141,14 @@ def wait_for(stream: int, seconds: float) -> bool:
     return poll(is_idle, seconds)
 
 
+def on_own_thread(name: str, work: Callable[[], None], seconds: float) -> bool:
+    """Whether it ended in time."""
+    thread = threading.Thread(target=work, name=name, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    return not thread.is_alive()
+
+
 def drain(context: int, seconds: float) -> bool:
     """On a thread of its own, because the wait has no timeout."""
 
@@ -148,10 +156,7 @@ def drain(context: int, seconds: float) -> bool:
         with suppress(SourceError), inside(context):  # the next call meets the same error
             call("cuCtxSynchronize")
 
-    thread = threading.Thread(target=synchronize, name="sb-drain", daemon=True)
-    thread.start()
-    thread.join(seconds)
-    return not thread.is_alive()
+    return on_own_thread("sb-drain", synchronize, seconds)
 
 
 class Stopwatch:

@@ -29,8 +29,6 @@ def _try_one() -> None:
 def check() -> None:
     """On another thread, since a call from inside a callback makes none."""
     if not _obeyed.is_set():
-        thread = threading.Thread(target=_try_one, name="sb-probe", daemon=True)
-        thread.start()
-        thread.join(_SECONDS)
+        driver.on_own_thread("sb-probe", _try_one, _SECONDS)
     if not _obeyed.is_set():
         raise SourceError("this driver ignores changes to a call's arguments, so the original runs")

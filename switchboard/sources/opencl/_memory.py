@@ -66,7 +66,8 @@ class EventReading(Reading):
         if seconds is None:
             seconds = PATIENCE
             if objects.has_unset_user_events():
-                seconds, self._is_held_up = 0 if self._is_held_up else _GATED_PATIENCE, True
+                seconds = 0 if self._is_held_up else _GATED_PATIENCE
+                self._is_held_up = True
         if self.events and not self._is_flushed:
             self._flush()
         return poll(self._has_ended, seconds)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -45,7 +45,7 @@ class Dump:
 
     def __getitem__(self, key: int | str) -> DumpedArgument:
         if isinstance(key, str):
-            return self.arguments[_position(self, key)]
+            return self.arguments[_position(self.kernel, self.arguments, key)]
         return self.arguments[key]
 
 
@@ -56,12 +56,12 @@ class Stored:
     after: list[Bytes]
 
 
-def _position(manifest: Manifest | Dump, key: str) -> int:
-    names = [getattr(each, "name", None) or str(at) for at, each in enumerate(manifest.arguments)]
+def _position(kernel: str, arguments: Sequence[ArgumentEntry | DumpedArgument], key: str) -> int:
+    names = [each.name or str(at) for at, each in enumerate(arguments)]
     for at, name in enumerate(names):
         if key in (name, str(at)):
             return at
-    raise UnknownNameError(f"{manifest.kernel} has no argument {key!r}; it has: {', '.join(names)}")
+    raise UnknownNameError(f"{kernel} has no argument {key!r}; it has: {', '.join(names)}")
 
 
 def _memory(path: Path, size: int) -> Bytes:
@@ -78,7 +78,7 @@ def _memory(path: Path, size: int) -> Bytes:
 def _retyped(manifest: Manifest, given: Mapping[int | str, str] | None) -> Manifest:
     arguments = list(manifest.arguments)
     for key, type in as_types(given).items():
-        entry = arguments[at := _position(manifest, key)]
+        entry = arguments[at := _position(manifest.kernel, arguments, key)]
         value = as_value(entry.content, None if entry.pointers else type)
         try:
             arguments[at] = attrs.evolve(entry, type=str(type), **value)
