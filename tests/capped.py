@@ -10,7 +10,7 @@ The time cap is on processor time, which a busy machine does not stretch. Childr
 import textwrap
 from pathlib import Path
 
-from support import SANITIZERS, TESTS, run_python
+from support import SANITIZERS, SLOWDOWN, TESTS, run_python
 
 import switchboard
 
@@ -19,13 +19,11 @@ _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",  # or numpy maps a buffer for each of the machine's cores
     "MIMALLOC_ARENA_RESERVE": "0",  # or a free-threaded Python starts with a gigabyte
 }
-_SLOWDOWN = 5 if SANITIZERS else 1
 
 
 def run_capped(script, *arguments, megabytes=512, seconds=10, status=0, **variables):
     """As `run_python`. Memory is all that is private and writable, thread stacks included."""
-    seconds *= _SLOWDOWN
-    caps = {"CPU": seconds, "CORE": 0}
+    caps = {"CPU": seconds * SLOWDOWN, "CORE": 0}
     if not SANITIZERS:  # a sanitizer maps terabytes
         caps["DATA"] = megabytes << 20
     prelude = "import resource"

@@ -19,6 +19,7 @@ TESTS = Path(__file__).parent
 ROOT = TESTS.parent
 # What the package was built with, as -fsanitize takes it.
 SANITIZERS = os.environ.get("SWITCHBOARD_SANITIZE", "")
+SLOWDOWN = 5 if SANITIZERS else 1
 FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 
 
@@ -59,7 +60,7 @@ def run_python(script, *arguments, status=0, timeout=120, **variables):
         env={**inherited, "PYTHONPATH": str(TESTS), **variables},
         capture_output=True,
         text=True,
-        timeout=timeout * (5 if SANITIZERS else 1),
+        timeout=timeout * SLOWDOWN,
     )
     assert status in (None, done.returncode), done.stdout + done.stderr
     return done
