@@ -124,6 +124,20 @@ def test_the_limits_of_count_and_bytes(job, tmp_path, caplog):
     assert sorted(os.listdir(tmp_path)) == ["count", "fits"]
 
 
+def test_the_limit_of_bytes_is_exact(pocl, job, tmp_path):
+    with dump(tmp_path / "first") as tool:
+        job.twice()
+    size = 2048 + sum((tool.paths[0] / name).stat().st_size for name in ("code.bin", "source.cl"))
+    with dump(tmp_path / "fits", max_bytes=size):
+        job.twice()
+    with (
+        pytest.raises(KernelToolError, match=f"limit of {size - 1} bytes: it needs {size}"),
+        dump(tmp_path / "too-small", max_bytes=size - 1),
+    ):
+        job.twice()
+    assert sorted(os.listdir(tmp_path)) == ["first", "fits"]
+
+
 def test_a_dump_never_overwrites_and_the_program_goes_on(job, tmp_path):
     with dump(tmp_path) as tool:
         job.saxpy()
