@@ -24,7 +24,7 @@ from .invoke cimport Target, adopt_targets, dispose_target
 from .lock cimport lock_table, unlock_table
 from .machine cimport load32, load64, store32, swap32
 from .reclaim cimport collect, release_registration
-from .registrations cimport next_number, registration_numbered
+from .registrations cimport is_awaited, next_number, registration_numbered
 from .service cimport set_chores
 from .status cimport fail, last_error
 from .steering cimport (
@@ -173,6 +173,13 @@ cdef class DomainHandle:
     def names(self):
         cdef size_t i
         return [self.cell_at(i).name.decode(errors="replace") for i in range(<size_t>len(self))]
+
+    def is_awaited(self):
+        """Whether it grows, and a handler waits for callbacks that are still to come."""
+        lock_table()
+        cdef bint awaited = self.domain.flags & GROWS and is_awaited(self.domain)
+        unlock_table()
+        return awaited
 
     def wanted(self):
         """The ids that have a listener, or that still owe an exit."""

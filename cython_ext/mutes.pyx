@@ -3,8 +3,8 @@
 from libc.stdlib cimport calloc, free
 
 from switchboard_api cimport SB_OK
-from .publish cimport touch
-from .selector cimport add_rule, clear_rules, is_open_ended, rules_say
+from .publish cimport touch, touch_future
+from .selector cimport add_rule, all_rules_on, clear_rules, is_open_ended, rules_say
 from .status cimport out_of_memory
 from .structs cimport MUTED, Member, Mutes, make_room
 
@@ -23,6 +23,11 @@ cdef bint is_muted(uint64_t subscriber, const Cell *cell) noexcept nogil:
     if cell.index < mutes.count:
         return mutes.muted[cell.index]
     return rules_say(&mutes.future, cell, False)
+
+
+cdef bint mutes_all_later(uint64_t subscriber, const Domain *domain) noexcept nogil:
+    cdef Mutes *mutes = find_mutes(domain, subscriber)
+    return mutes != NULL and all_rules_on(&mutes.future)
 
 
 cdef Mutes *current_mutes(Domain *domain, uint64_t subscriber) noexcept nogil:
@@ -55,6 +60,7 @@ cdef int set_muted(uint64_t subscriber, Domain *domain, const Selector *selector
         if is_open_ended(domain, &selector.terms[i]):
             if not add_rule(&mutes.future, &selector.terms[i], muted):
                 return out_of_memory()
+    touch_future(domain)
     for i in range(cells.count):
         cell = cells.items[i]
         if mutes.muted[cell.index] == muted:

@@ -9,7 +9,7 @@ from .machine cimport store_pointer
 from .reclaim cimport awaits_barrier, passed_barrier, reclaim, retire_list
 from .status cimport out_of_memory
 from .structs cimport (
-    NOT_PLAIN, PYTHON, QUEUED, SOURCED, STACK, UNSILENCED, WEAK, Binding, Domain, Entry,
+    GROWS, NOT_PLAIN, PYTHON, QUEUED, SOURCED, STACK, UNSILENCED, WEAK, Binding, Entry,
     HandlerList, Member,
 )
 
@@ -99,6 +99,12 @@ cdef void note_source_change() noexcept nogil:
     cdef Reader *reader = this_reader()
     if reader != NULL:
         reader.touched_source = True
+
+
+cdef void touch_future(const Domain *domain) noexcept nogil:
+    """What the domain's later cells would get has changed. It may be NULL."""
+    if domain != NULL and domain.flags & (SOURCED | GROWS) == SOURCED | GROWS:
+        note_source_change()
 
 
 cdef int publish() noexcept nogil:

@@ -1,7 +1,7 @@
 # Everything here needs the table mutex, and leaves it to the caller to publish.
 from libc.stdint cimport uint64_t
 
-from .structs cimport Board, Cell, Registration, Subscriber
+from .structs cimport Board, Cell, Domain, Registration, Subscriber
 
 
 cdef Subscriber *subscriber_numbered(uint64_t id) noexcept nogil
@@ -13,4 +13,5 @@ cdef void drop_subscriber(Subscriber *subscriber) noexcept nogil
 cdef Registration *add_registration(const Registration *wanted) noexcept nogil
 cdef void drop_registration(Registration *registration) noexcept nogil
 cdef void review(Registration *registration) noexcept nogil
+cdef bint is_awaited(const Domain *domain) noexcept nogil
 cdef bint bind_newcomers(Cell **cells, size_t count) noexcept nogil

@@ -9,10 +9,11 @@ from libc.string cimport strcmp, strdup
 from .bindings cimport bind, unbind
 from .keys cimport compare_keys
 from .machine cimport add64, load32, tdelete, tree_get, tsearch
-from .mutes cimport forget_mutes
+from .mutes cimport forget_mutes, mutes_all_later
+from .publish cimport touch_future
 from .reclaim cimport release_registration
 from .selector cimport any_rule_on, clear_rules, rules_say
-from .structs cimport Domain
+from .table cimport domain_named
 
 
 cdef void *subscribers = NULL
@@ -100,6 +101,7 @@ cdef void set_open(Registration *registration, bint is_open) noexcept nogil:
     cdef Registration *after = NULL if is_open else registration.next_open
     if registration.is_open == is_open:
         return
+    touch_future(domain_named(board, registration.domain))
     registration.is_open = is_open
     registration.previous_open = before
     registration.next_open = after
@@ -135,6 +137,17 @@ cdef void review(Registration *registration) noexcept nogil:
     set_open(registration, any_rule_on(&registration.future))
     if registration.bindings == NULL and not registration.is_open:
         drop_registration(registration)
+
+
+cdef bint is_awaited(const Domain *domain) noexcept nogil:
+    """Whether a cell that is added later could get an unmuted handler."""
+    cdef Registration *registration = domain.board.first_open
+    while registration != NULL:
+        if (strcmp(registration.domain, domain.name) == 0
+                and not mutes_all_later(registration.subscriber, domain)):
+            return True
+        registration = registration.next_open
+    return False
 
 
 cdef bint bind_newcomers(Cell **cells, size_t count) noexcept nogil:

@@ -14,6 +14,7 @@ cdef bint add_rule(Rules *rules, const Term *term, bint on) noexcept nogil
 cdef bint has_rule(const Rules *rules, const Term *term) noexcept nogil
 cdef bint rules_say(const Rules *rules, const Cell *cell, bint otherwise) noexcept nogil
 cdef bint any_rule_on(const Rules *rules) noexcept nogil
+cdef bint all_rules_on(const Rules *rules) noexcept nogil
 cdef void clear_rules(Rules *rules) noexcept nogil
 
 

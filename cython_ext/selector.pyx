@@ -178,6 +178,15 @@ cdef bint any_rule_on(const Rules *rules) noexcept nogil:
     return False
 
 
+cdef bint all_rules_on(const Rules *rules) noexcept nogil:
+    """Whether they say "on" of every cell that could be added."""
+    cdef size_t i
+    for i in range(rules.count):
+        if not rules.items[i].on:
+            return False
+    return rules.count != 0 and is_all(&rules.items[0].term)
+
+
 cdef void clear_rules(Rules *rules) noexcept nogil:
     cdef size_t i
     for i in range(rules.count):

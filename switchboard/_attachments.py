@@ -45,6 +45,7 @@ class Link:
         self.domains: dict[str, Domain] = {}
         self.created: list[Domain] = []
         self.delivering: dict[str, frozenset[int]] | None = None
+        self.has_listeners = False
         self.connected = False
         self.announced = False  # the latest announcement was `attached`
         self.finalized = False
@@ -158,13 +159,17 @@ class Link:
         wanted = {name: each._handle.wanted() for name, each in self.domains.items()}
         if more:
             wanted[domain] |= more
-        if wanted != self.delivering:
+        had_listeners = self.has_listeners
+        self.has_listeners = any(wanted.values()) or any(
+            each._handle.is_awaited() for each in self.domains.values()
+        )
+        if wanted != self.delivering or had_listeners != self.has_listeners:
             self.source.update(dict(wanted))
             self.delivering = wanted
 
     def _disconnect(self) -> None:
         if self.connected:
-            self.connected = False
+            self.connected = self.has_listeners = False
             self.delivering = None
             self.source.disconnect()
 

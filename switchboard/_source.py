@@ -88,6 +88,11 @@ class Source:
             name, callbacks, layouts, queued=queued, always=always, pending=pending
         )
 
+    @property
+    def has_listeners(self) -> bool:
+        """For `update`: whether any id is wanted, or a handler waits for ids still to come."""
+        return self._attached().has_listeners
+
     # For users
 
     @property

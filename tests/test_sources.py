@@ -255,3 +255,22 @@ def test_third_parties_are_found_through_the_entry_point(tmp_path):
             board.attach("broken")
     """
     run_python(script, tmp_path)
+
+
+def test_a_growing_source_learns_of_listeners_that_wait_for_later_callbacks(board):
+    heard = []
+
+    class Growing(Source):
+        name = "growing"
+
+        def open(self):
+            self.add_domain("grows", pending=True)
+
+        def update(self, wanted):
+            heard.append(self.has_listeners)
+
+    board.attach(Growing())
+    with board.register("grows", "not yet*", print):
+        board.disable("grows")
+        board.enable("grows", "n*")
+    assert heard == [False, True, False, True, False]
