@@ -99,8 +99,15 @@ cdef extern from "switchboard_ops.h" nogil:
     sbo_value sbo_fail(sbo_scope *, uint32_t kind, const char *format, ...)
 
 
+cdef enum:  # more of DLPack's numbers for sbo_dtype.code
+    CODE_FLOAT6_E2M3 = 15
+    CODE_FLOAT6_E3M2 = 16
+    CODE_FLOAT4 = 17
+
+
 cdef enum:
     MAX_DEPTH = 64  # of lists and tuples in a value
     MAX_ITEMS = 4194304  # in all the lists and tuples of one call's arguments, or of its result
     MAX_DIMENSIONS = 64
     MAX_CALL_DEPTH = 200  # of calls made from C, on one thread
+    TENSOR_ALIGNMENT = 256  # DLPack's

@@ -6,9 +6,9 @@ from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy, memset, strlen
 
 from .abi cimport (
-    MAX_DIMENSIONS, MAX_ITEMS, SBO_CPU, SBO_FAILURE, SBO_INSTANCE, SBO_LIST, SBO_MEMORY_ERROR,
-    SBO_READ_ONLY, SBO_RUNTIME_ERROR, SBO_STR, SBO_TENSOR, SBO_TUPLE, SBO_VALUE_ERROR, sbo_fail,
-    sbo_none,
+    CODE_FLOAT4, CODE_FLOAT6_E2M3, CODE_FLOAT6_E3M2, MAX_DIMENSIONS, MAX_ITEMS, SBO_CPU,
+    SBO_FAILURE, SBO_INSTANCE, SBO_LIST, SBO_MEMORY_ERROR, SBO_READ_ONLY, SBO_RUNTIME_ERROR,
+    SBO_STR, SBO_TENSOR, SBO_TUPLE, SBO_VALUE_ERROR, TENSOR_ALIGNMENT, sbo_fail, sbo_none,
 )
 
 
@@ -18,7 +18,6 @@ cdef extern from * nogil:
 
 cdef enum:
     BLOCK_SIZE = 1000  # small enough for malloc's per-thread cache
-    TENSOR_ALIGNMENT = 256  # DLPack's
 
 
 cdef void *allocate_in_new_block(Scope *scope, size_t size) noexcept nogil:
@@ -154,6 +153,10 @@ cdef sbo_value describe(sbo_scope *face, const sbo_tensor *tensor, uint32_t flag
                         tensor.ndim, MAX_DIMENSIONS)
     if tensor.dtype.bits == 0 or tensor.dtype.lanes == 0 or tensor.device_type <= 0:
         return fail(face, SBO_VALUE_ERROR, "a tensor's bits, lanes or device_type is not set")
+    if (tensor.dtype.code in (CODE_FLOAT6_E2M3, CODE_FLOAT6_E3M2) and tensor.dtype.bits != 6
+            or tensor.dtype.code == CODE_FLOAT4 and tensor.dtype.bits != 4):
+        return sbo_fail(face, SBO_VALUE_ERROR, "DLPack's type code %d cannot have %d bits",
+                        tensor.dtype.code, tensor.dtype.bits)
     cdef int32_t axis, ndim = tensor.ndim
     cdef int64_t *sizes = <int64_t *>allocate(<Scope *>face, 2 * ndim * sizeof(int64_t))
     cdef int64_t step = 1, bits

@@ -4,12 +4,12 @@ cimport cython
 from cpython.object cimport PyObject, PyTypeObject, Py_TYPE
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid, PyCapsule_New
 from cpython.ref cimport Py_INCREF, Py_XDECREF
-from libc.stdint cimport uint64_t
-from libc.stdlib cimport free, malloc
+from libc.stdint cimport uint8_t, uint64_t, uintptr_t
+from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy
 
 from ..interpreter cimport Visit
-from .abi cimport SBO_READ_ONLY
+from .abi cimport SBO_CPU, SBO_READ_ONLY, TENSOR_ALIGNMENT
 from .entering cimport give_gil_back, take_gil
 
 from ..errors import ArgumentTypeError
@@ -48,6 +48,7 @@ cdef struct Exchange:  # the start of DLPackExchangeAPI
 cdef enum:
     READ_ONLY = 1  # Versioned.flags
     IS_COPIED = 2
+    PADDED = 4  # each element of less than a byte has a byte to itself
 
 
 cdef const char *VERSIONED = "dltensor_versioned"
@@ -93,18 +94,22 @@ cdef class Tensor:
 
     def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
         """The stream is not used: an operator returns with its work on a device ordered."""
-        if copy or (dl_device is not None and tuple(dl_device) != self.__dlpack_device__()):
-            raise ExportError(f"{self!r} cannot be copied, or moved to another device")
+        if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
+            raise ExportError(f"{self!r} cannot be copied to another device")
+        cdef Tensor exported = copy_of(self) if copy else self
         if max_version is not None and max_version[0] >= 1:
-            return export_versioned(self)
-        if self.readonly:
+            return export_versioned(exported, 0 if exported is self else IS_COPIED)
+        if exported.readonly:
             raise ExportError(f"{self!r} is read-only, which DLPack before 1.0 cannot say")
-        return export_legacy(self)
+        return export_legacy(exported)
 
     def __array__(self, dtype=None, copy=None):
         import numpy  # which is the caller
 
-        return numpy.array(numpy.from_dlpack(self), dtype=dtype, copy=copy)
+        shared = numpy.from_dlpack(self)
+        if copy is None:  # which NumPy 1 does not take
+            return numpy.asarray(shared, dtype)
+        return numpy.array(shared, dtype, copy=copy)
 
     def __repr__(self):
         return f"<Tensor {self.dtype}{list(self.shape)}>"
@@ -124,6 +129,59 @@ cdef Tensor tensor_like(const sbo_tensor *tensor, uint32_t flags, base, framewor
     made.base = base
     made.framework = framework
     return made
+
+
+cdef Tensor copy_of(Tensor source):
+    """Writable, and in row-major order."""
+    if source.tensor.device_type != SBO_CPU:
+        raise ExportError(f"{source!r} cannot be copied, because it is not on the CPU")
+    cdef Tensor made = tensor_like(&source.tensor, 0, None, None)
+    cdef int64_t count = 1
+    cdef int axis, ndim = source.tensor.ndim
+    for axis in reversed(range(ndim)):
+        made.sizes[ndim + axis] = count
+        count *= made.sizes[axis]
+    made.context = calloc(1, <uint64_t>(count * bits_of(&made.tensor)) // 8 + 1 + TENSOR_ALIGNMENT)
+    if made.context == NULL:
+        raise MemoryError(f"no memory for a copy of {source!r}")
+    made.release = free
+    made.tensor.data = <void *>((<uintptr_t>made.context | TENSOR_ALIGNMENT - 1) + 1)
+    if count:
+        with nogil:
+            copy_axis(&source.tensor, 0, &made.tensor, 0, 0)
+    return made
+
+
+cdef inline int64_t bits_of(const sbo_tensor *tensor) noexcept nogil:
+    """Of one element."""
+    return tensor.dtype.bits * tensor.dtype.lanes
+
+
+cdef void copy_axis(const sbo_tensor *source, int64_t start, const sbo_tensor *target, int64_t to,
+                    int axis) noexcept nogil:
+    """`start` and `to` count bits from the first element. The target is row-major, and zeroed."""
+    cdef int64_t i, bits = bits_of(source)
+    if axis == source.ndim:
+        copy_bits(<uint8_t *>source.data, start, <uint8_t *>target.data, to, bits)
+    elif axis == source.ndim - 1 and source.strides[axis] == 1:
+        copy_bits(<uint8_t *>source.data, start, <uint8_t *>target.data, to,
+                  bits * source.shape[axis])
+    else:
+        for i in range(source.shape[axis]):
+            copy_axis(source, start + i * source.strides[axis] * bits,
+                      target, to + i * target.strides[axis] * bits, axis + 1)
+
+
+cdef inline void copy_bits(const uint8_t *source, int64_t start, uint8_t *target, int64_t to,
+                           int64_t count) noexcept nogil:
+    """DLPack packs elements from the low bit of each byte up. `start` may be negative."""
+    cdef int64_t i, whole = 0
+    if (start | to) & 7 == 0:
+        whole = count & ~7
+        memcpy(target + (to >> 3), source + (start >> 3), whole >> 3)
+    for i in range(whole, count):
+        if source[(start + i) >> 3] >> ((start + i) & 7) & 1:
+            target[(to + i) >> 3] |= 1 << ((to + i) & 7)
 
 
 ctypedef void (*AssumingGil)(PyObject *) noexcept nogil
@@ -174,11 +232,12 @@ cdef object capsule_of(void *export, const char *name, Tensor manager):
     return capsule
 
 
-cdef object export_versioned(Tensor tensor):
+cdef object export_versioned(Tensor tensor, uint64_t flags):
     cdef Versioned *export = <Versioned *>malloc(sizeof(Versioned))
     if export == NULL:
         raise MemoryError
-    cdef uint64_t flags = READ_ONLY if tensor.flags & SBO_READ_ONLY else 0
+    if tensor.flags & SBO_READ_ONLY:
+        flags |= READ_ONLY
     export[0] = Versioned(1, 1, <PyObject *>tensor, delete_versioned, flags, tensor.tensor)
     return capsule_of(export, VERSIONED, tensor)
 
@@ -232,6 +291,10 @@ cdef object borrow(value, exchange, const sbo_tensor **tensor, uint32_t *flags):
         raise ExportError(f"it has DLPack version {versioned.major}, not 1")
     if versioned.flags & IS_COPIED:
         raise ExportError("its library made a copy")
+    if versioned.flags & PADDED and versioned.tensor.dtype.bits % 8:
+        raise ExportError("its elements are padded to whole bytes, and C takes only packed ones")
+    if versioned.flags & ~<uint64_t>(READ_ONLY | IS_COPIED | PADDED):
+        raise ExportError(f"it has flags that DLPack 1.3 lacks, among {versioned.flags:#x}")
     tensor[0] = &versioned.tensor
     flags[0] = SBO_READ_ONLY if versioned.flags & READ_ONLY else 0
     return capsule

@@ -98,12 +98,6 @@ def test_without_a_library_among_the_arguments_a_tensor_is_our_own(demo, xp):
     assert demo["demo::live"]() == (0, 0)
 
 
-def test_a_tensor_is_not_copied_or_moved_on_request(demo):
-    for options in ({"copy": True}, {"dl_device": (2, 0)}):
-        with pytest.raises(BufferError, match="cannot be copied"):
-            demo["demo::own"]().__dlpack__(**options)
-
-
 def test_what_the_library_cannot_hold_stays_our_own(demo, torch):
     assert demo["demo::own"](np.float32, device=2).__dlpack_device__() == (2, 0)
     assert type(demo["demo::own"](torch.float32, device=99)) is Tensor
