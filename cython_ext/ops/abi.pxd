@@ -10,6 +10,7 @@ cdef extern from "switchboard_ops.h" nogil:
         SBO_READ_ONLY
         SBO_RUNTIME_ERROR, SBO_TYPE_ERROR, SBO_VALUE_ERROR, SBO_MEMORY_ERROR
         SBO_CPU
+        SBO_CODE_COMPLEX
         SBO_KEEP_GIL, SBO_STATIC
 
     ctypedef struct sbo_dtype:

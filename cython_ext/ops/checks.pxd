@@ -1,5 +1,6 @@
 cimport cython
 from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 
 from .tensors cimport is_tensor
@@ -14,6 +15,7 @@ cdef class Check:
     cdef Kind kind
     cdef str text
     cdef bint optional
+    cdef bint written  # it is a tensor that the operator writes to, or has one among its items
     cdef tuple items  # of a list, one Check; of a tuple, one for each item
     cdef Py_ssize_t length  # of a list, or -1
     cdef str class_name
@@ -23,6 +25,8 @@ cdef class Check:
     cdef int count(self, value, Py_ssize_t *budget) except -1
     cdef object convert(self, value, Py_ssize_t *budget)
     cdef object fit_items(self, value, Py_ssize_t *budget)
+    cdef Check item(self, Py_ssize_t index)
+    cdef int find_written(self, value, list found) except -1
 
 
 cdef int64_t as_int64(value) except? -1
@@ -46,6 +50,10 @@ cdef inline bint fits_as_it_is(Check check, value) noexcept:
     if kind == BOOL:
         return value is True or value is False
     return kind == ANY or (kind == STR and isinstance(value, str))
+
+
+cdef inline PyObject *if_written(Check check) noexcept:
+    return <PyObject *>check if check.written else NULL
 
 
 cdef inline bint is_plain_number(value) noexcept:

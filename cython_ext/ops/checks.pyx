@@ -6,11 +6,11 @@ from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport PyObject_TypeCheck, PyTypeObject
 
 from .abi cimport MAX_ITEMS
-from .tensors cimport is_tensor
+from .tensors cimport Tensor, framework_for, is_tensor
 
 from ..errors import ArgumentTypeError, ArgumentValueError, LimitError
 from .errors import Misfit, NumberRangeError
-from .frameworks import dtype_of, number_of
+from .frameworks import TORCH, dtype_of, number_of
 
 
 cdef dict KINDS = {
@@ -54,10 +54,12 @@ cdef tuple snapshot(sequence):
 cdef class Check:
     """`kind` is a type's plain name, or that of a class to be looked up in `classes`."""
 
-    def __cinit__(self, str kind, str text, bint optional, tuple items, length, dict classes):
+    def __cinit__(self, str kind, str text, bint optional, bint written, tuple items, length,
+                  dict classes):
         self.kind = KINDS.get(kind, INSTANCE)
         self.text = text
         self.optional = optional
+        self.written = written
         self.items = items
         self.length = len(items) if self.kind == TUPLE else -1 if length is None else length
         self.class_name = kind
@@ -131,9 +133,26 @@ cdef class Check:
         cdef list fitted = []
         try:
             for i in range(count):
-                check = self.items[i if self.kind == TUPLE else 0]
-                fitted.append((<Check>check).convert(items[i], budget))
+                fitted.append(self.item(i).convert(items[i], budget))
         except Misfit as misfit:
             misfit.path.append(i)
             raise
         return tuple(fitted) if self.kind == TUPLE else fitted
+
+    cdef Check item(self, Py_ssize_t index):
+        return <Check>self.items[index if self.kind == TUPLE else 0]
+
+    cdef int find_written(self, value, list found) except -1:
+        """Adds PyTorch's tensors that are written to, of a value that fits."""
+        cdef Py_ssize_t i
+        if not self.written or value is None:
+            return 0
+        if self.kind != TENSOR:
+            for i, item in enumerate(value):
+                self.item(i).find_written(item, found)
+        elif type(value) is Tensor:
+            if (<Tensor>value)._origin is not None:
+                found.append((<Tensor>value)._origin)
+        elif framework_for(value) is TORCH:
+            found.append(value)
+        return 0

@@ -7,7 +7,7 @@ from libc.string cimport strlen
 
 from ..machine cimport likely, load_pointer, unlikely
 from .abi cimport SBO_NONE, sbo_value
-from .checks cimport fits_as_it_is
+from .checks cimport fits_as_it_is, if_written
 from .scopes cimport Scope, allocate, clear
 from .signatures cimport Parameter
 from .values cimport Walk, begin_walk, to_c, to_python
@@ -15,6 +15,7 @@ from .values cimport Walk, begin_walk, to_c, to_python
 from ..errors import ArgumentTypeError, ArgumentValueError
 from .call import Call
 from .errors import AmbiguousKeyError, Misfit, NoImplementationError, add_note
+from .frameworks import TORCH
 
 
 cdef extern from "Python.h":
@@ -200,6 +201,8 @@ cdef inline object run_bound(Operator operator, Plan plan, PyObject **args, Py_s
     _kept = signature.bind(args + leading, count - leading, keywords, bound + leading)
     if plan.native is not None:
         result = run_native(operator, plan, bound, leading + len(signature.parameters), None)
+    elif unlikely(signature.writes):
+        result = run_python_writer(operator, plan, bound, leading)
     else:
         result = run_python(operator, plan, bound, leading + signature.positional,
                             signature.keyword_only)
@@ -228,6 +231,21 @@ cdef inline object run_python(Operator operator, Plan plan, PyObject **args, Py_
         raise
     finally:
         Py_LeaveRecursiveCall()
+
+
+cdef object run_python_writer(Operator operator, Plan plan, PyObject **bound, Py_ssize_t leading):
+    """Counts only a write that PyTorch has not: a second count would make stale what the
+    implementation has saved for its own gradient, as `exp_` does.
+    """
+    cdef Signature signature = plan.signature
+    versions = [(each, TORCH.version(each)) for each in signature.written_tensors(bound + leading)]
+    try:
+        return run_python(operator, plan, bound, leading + signature.positional,
+                          signature.keyword_only)
+    finally:
+        for tensor, version in versions:
+            if version is not None and TORCH.version(tensor) == version:
+                TORCH.count_write(tensor)
 
 
 cdef object run_native(Operator operator, Plan plan, PyObject **args, Py_ssize_t count,
@@ -310,9 +328,9 @@ cdef sbo_value *arguments_to_c(Operator operator, Plan plan, Scope *scope, PyObj
     try:
         for i in range(count):
             if plan.signature is not None and i >= leading:
-                walk.written = (
-                    <Parameter>PyTuple_GET_ITEM(plan.signature.parameters, i - leading)
-                ).written
+                walk.written = if_written(
+                    (<Parameter>PyTuple_GET_ITEM(plan.signature.parameters, i - leading)).check
+                )
             to_c(&walk, <object>args[i], &values[i])
     except Misfit as misfit:
         if i < leading:
@@ -324,6 +342,9 @@ cdef sbo_value *arguments_to_c(Operator operator, Plan plan, Scope *scope, PyObj
         else:
             argument = i - leading + 1
         raise misfit.of_argument(operator.name, argument) from misfit.__cause__
+    if plan.signature is not None and unlikely(plan.signature.writes):
+        for tensor in plan.signature.written_tensors(args + leading):
+            TORCH.count_write(tensor)  # now, since C may write and then fail
     return values
 
 

@@ -8,7 +8,7 @@ from .checks cimport Check
 cdef class Parameter:
     cdef str name
     cdef Check check
-    cdef bint required, written
+    cdef bint required
     cdef object default
 
 
@@ -20,7 +20,9 @@ cdef class Signature:
     cdef Py_ssize_t positional  # how many of the parameters are not keyword-only
     cdef tuple keyword_only  # their names, or None
     cdef Check result  # or None
+    cdef bint writes  # to a tensor among its arguments
 
     cdef list bind(self, PyObject **args, Py_ssize_t count, tuple keywords, PyObject **bound)
     cdef Py_ssize_t position_of(self, keyword) except -1
+    cdef list written_tensors(self, PyObject **bound)
     cdef object fit_result(self, result)

@@ -14,12 +14,11 @@ from .errors import Misfit
 
 @cython.final
 cdef class Parameter:
-    def __cinit__(self, str name, Check check not None, bint required, default, bint written):
+    def __cinit__(self, str name, Check check not None, bint required, default):
         self.name = name
         self.check = check
         self.required = required
         self.default = default
-        self.written = written
 
 
 @cython.final
@@ -32,6 +31,7 @@ cdef class Signature:
         self.positional = positional
         self.keyword_only = tuple(self.positions)[positional:] or None
         self.result = result if result is not None and result.kind != ANY else None
+        self.writes = any([(<Parameter>parameter).check.written for parameter in parameters])
 
     cdef list bind(self, PyObject **args, Py_ssize_t count, tuple keywords, PyObject **bound):
         """Fills `bound` with a borrowed, checked value for each parameter.
@@ -79,6 +79,14 @@ cdef class Signature:
                 f"it takes {', '.join(self.positions) or 'none'}"
             )
         return position
+
+    cdef list written_tensors(self, PyObject **bound):
+        """Those of PyTorch's, which must be told of a write."""
+        cdef Py_ssize_t i
+        cdef list found = []
+        for i in range(len(self.parameters)):
+            (<Parameter>self.parameters[i]).check.find_written(<object>bound[i], found)
+        return found
 
     cdef object fit_result(self, result):
         cdef Py_ssize_t budget = MAX_ITEMS

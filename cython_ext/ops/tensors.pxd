@@ -14,9 +14,11 @@ cdef class Tensor:
     cdef void *context
     cdef object base
     cdef object framework  # of the call that made it, or None
+    cdef readonly object _origin  # of a view into PyTorch's memory: a tensor with that storage
     cdef object __weakref__
 
 
 cdef Tensor tensor_like(const sbo_tensor *tensor, uint32_t flags, base, framework)
 cdef bint is_tensor(value) noexcept
-cdef object borrow(value, exchange, const sbo_tensor **tensor, uint32_t *flags)
+cdef object framework_for(tensor)
+cdef object borrow(value, framework, const sbo_tensor **tensor, uint32_t *flags)

@@ -9,12 +9,15 @@ from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy
 
 from ..interpreter cimport Visit
-from .abi cimport SBO_CPU, SBO_READ_ONLY, TENSOR_ALIGNMENT
+from .abi cimport SBO_CODE_COMPLEX, SBO_CPU, SBO_READ_ONLY, TENSOR_ALIGNMENT
 from .entering cimport give_gil_back, take_gil
+
+from sys import modules
 
 from ..errors import ArgumentTypeError
 from .dtypes import dtype_numbered
 from .errors import ExportError
+from .frameworks import NUMPY, TORCH, by_type, framework_of
 
 
 cdef extern from "Python.h":
@@ -53,6 +56,7 @@ cdef enum:
 
 cdef const char *VERSIONED = "dltensor_versioned"
 cdef const char *LEGACY = "dltensor"
+cdef dict BY_TYPE = by_type
 
 
 @cython.final
@@ -96,6 +100,7 @@ cdef class Tensor:
         """The stream is not used: an operator returns with its work on a device ordered."""
         if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
             raise ExportError(f"{self!r} cannot be copied to another device")
+        check_origin(self)
         cdef Tensor exported = copy_of(self) if copy else self
         if max_version is not None and max_version[0] >= 1:
             return export_versioned(exported, 0 if exported is self else IS_COPIED)
@@ -111,12 +116,19 @@ cdef class Tensor:
             return numpy.asarray(shared, dtype)
         return numpy.array(shared, dtype, copy=copy)
 
+    def _offset_in_origin(self):
+        """In elements. None unless it is a view that PyTorch can describe in `_origin`."""
+        if self._origin is None or not lies_in(&self.tensor, self._origin):
+            return None
+        cdef int64_t bits = 8 * distance_into(&self.tensor, self._origin.untyped_storage())
+        return None if bits % bits_of(&self.tensor) else bits // bits_of(&self.tensor)
+
     def __repr__(self):
         return f"<Tensor {self.dtype}{list(self.shape)}>"
 
 
 cdef Tensor tensor_like(const sbo_tensor *tensor, uint32_t flags, base, framework):
-    """The description has its strides."""
+    """The description has its strides. `base` is None, or an object and its keeper."""
     cdef Tensor made = Tensor.__new__(Tensor)
     cdef size_t size = tensor.ndim * sizeof(int64_t)
     made.sizes = <int64_t *>malloc(2 * size + 1)
@@ -128,7 +140,56 @@ cdef Tensor tensor_like(const sbo_tensor *tensor, uint32_t flags, base, framewor
     made.flags = flags
     made.base = base
     made.framework = framework
+    if base is not None:
+        made._origin = origin_of(tensor, base[0])
     return made
+
+
+cdef object origin_of(const sbo_tensor *view, base):
+    """Holding one of PyTorch's tensors does not hold its memory, so a view must keep checking."""
+    if type(base) is Tensor:
+        origin = (<Tensor>base)._origin
+    else:
+        origin = TORCH.origin(base) if is_tensor(base) and framework_for(base) is TORCH else None
+    return origin if origin is not None and lies_in(view, origin) else None
+
+
+cdef int check_origin(Tensor view) except -1:
+    if view._origin is not None and not lies_in(&view.tensor, view._origin):
+        raise ExportError("the storage of the view's base has been freed or resized")
+    return 0
+
+
+cdef bint lies_in(const sbo_tensor *view, origin) except -1:
+    if is_empty(view):
+        return False
+    storage = origin.untyped_storage()
+    return fits(view, distance_into(view, storage), storage.nbytes())
+
+
+cdef int64_t distance_into(const sbo_tensor *tensor, storage) except? -1:
+    return <uintptr_t>tensor.data + tensor.byte_offset - <uintptr_t>storage.data_ptr()
+
+
+cdef bint is_empty(const sbo_tensor *tensor) noexcept:
+    cdef int axis
+    for axis in range(tensor.ndim):
+        if tensor.shape[axis] == 0:
+            return True
+    return False
+
+
+cdef bint fits(const sbo_tensor *tensor, int64_t start, int64_t size) noexcept:
+    """Whether all the elements are within `size` bytes, if the first is at the byte `start`."""
+    cdef int64_t reach, lowest = 0, highest = 0, step = 1
+    cdef int axis
+    for axis in reversed(range(tensor.ndim)):
+        reach = (tensor.shape[axis] - 1) * (tensor.strides[axis] if tensor.strides else step)
+        lowest += min(reach, 0)
+        highest += max(reach, 0)
+        step *= tensor.shape[axis]
+    return (start + (lowest * bits_of(tensor) >> 3) >= 0
+            and start + ((highest + 1) * bits_of(tensor) + 7 >> 3) <= size)
 
 
 cdef Tensor copy_of(Tensor source):
@@ -254,6 +315,12 @@ cdef bint is_tensor(value) noexcept:
     return find_in_type(Py_TYPE(value), "__dlpack__") != NULL
 
 
+cdef object framework_for(tensor):
+    if type(tensor) is Tensor:
+        return (<Tensor>tensor).framework
+    return BY_TYPE.get(type(tensor)) or framework_of(tensor)
+
+
 cdef object capsule_from(value, exchange):
     cdef Versioned *versioned = NULL
     cdef const Exchange *table
@@ -268,17 +335,55 @@ cdef object capsule_from(value, exchange):
         return value.__dlpack__()
 
 
-cdef object borrow(value, exchange, const sbo_tensor **tensor, uint32_t *flags):
+cdef object borrow(value, framework, const sbo_tensor **tensor, uint32_t *flags):
     """Gives what keeps the description and its memory valid.
 
-    `exchange` is None, or the capsule of the producer's C functions, to use in place of
-    `__dlpack__`. The tensor's capsule is left unconsumed, so that its destructor calls the deleter.
+    Refuses a tensor whose memory, which is all that DLPack shows, is not its value.
     """
-    cdef Versioned *versioned
     if type(value) is Tensor:
+        check_origin(value)
         tensor[0] = &(<Tensor>value).tensor
         flags[0] = (<Tensor>value).flags
         return value
+    if framework is NUMPY:
+        if not value.flags.aligned:
+            raise ExportError("it is not aligned; use copy()")
+        if type(value) not in BY_TYPE and hasattr(value, "mask"):
+            raise ExportError("its mask would be lost; use filled()")
+    elif framework is TORCH:
+        return borrow_from_torch(value, tensor, flags)
+    return read_capsule(value, None, tensor, flags)
+
+
+cdef object borrow_from_torch(value, const sbo_tensor **tensor, uint32_t *flags):
+    """The C table is far quicker than `__dlpack__`, but has none of its checks or waits."""
+    if value.is_neg():
+        raise ExportError("it has the negative bit set; use resolve_neg()")
+    exchange = None
+    if (type(value) in BY_TYPE and value.is_cpu and value.layout is modules["torch"].strided
+            and not value.requires_grad):
+        exchange = getattr(type(value), "__dlpack_c_exchange_api__", None)
+    capsule = read_capsule(value, exchange, tensor, flags)
+    cdef const sbo_tensor *found = tensor[0]
+    if found.dtype.code == SBO_CODE_COMPLEX and value.is_conj():
+        raise ExportError("it has the conjugate bit set; use resolve_conj()")
+    if is_empty(found):
+        return capsule
+    # PyTorch exports the storage's address plus the offset, whatever has become of the storage.
+    cdef int64_t start = <int64_t>value.storage_offset() * bits_of(found) // 8
+    cdef int64_t size = value.untyped_storage().nbytes()
+    if <uintptr_t>found.data + found.byte_offset == start:
+        raise ExportError("it has elements, but no memory: its storage was freed, or never had any")
+    if not fits(found, start, size):
+        raise ExportError(f"it reaches past the end of its storage, which has {size} bytes")
+    return capsule
+
+
+cdef object read_capsule(value, exchange, const sbo_tensor **tensor, uint32_t *flags):
+    """`exchange` is None, or the capsule of the producer's C functions, to use in place of
+    `__dlpack__`. The tensor's capsule is left unconsumed, so that its destructor calls the deleter.
+    """
+    cdef Versioned *versioned
     capsule = capsule_from(value, exchange)
     if PyCapsule_IsValid(capsule, LEGACY):
         tensor[0] = &(<Legacy *>PyCapsule_GetPointer(capsule, LEGACY)).tensor

@@ -9,7 +9,7 @@ cdef struct Walk:  # one conversion, in either direction
     PyObject *table  # borrowed
     PyObject *name  # borrowed: who is blamed for a failure that C made, or None
     Py_ssize_t budget, depth
-    bint written  # to C: the operator will write to these tensors
+    PyObject *written  # to C, borrowed: the current value's Check if it is written to, or NULL
     bint for_c  # to Python: only on the way back to C, so keep to Tensor and DType
     PyObject *open[MAX_DEPTH]  # to C: the lists around the current value
 
@@ -24,4 +24,5 @@ cdef inline void begin_walk(Walk *walk, Scope *scope, table, name) noexcept:
     walk.name = <PyObject *>name
     walk.budget = MAX_ITEMS
     walk.depth = 0
-    walk.written = walk.for_c = False
+    walk.written = NULL
+    walk.for_c = False

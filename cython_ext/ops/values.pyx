@@ -13,20 +13,21 @@ from .abi cimport (
     SBO_VALUE_ERROR, sbo_bool, sbo_dtype, sbo_dtype_value, sbo_float, sbo_int, sbo_none,
     sbo_tensor,
 )
-from .checks cimport as_int64, is_plain_number, is_plain_sequence, plain_number, snapshot, spend
+from .checks cimport (
+    Check, as_int64, if_written, is_plain_number, is_plain_sequence, plain_number, snapshot, spend,
+)
 from .scopes cimport Held, allocate, hold_object, value_of, wrap_tensor
 from .tables cimport NativeInstance, Table
-from .tensors cimport Tensor, borrow, is_tensor, tensor_like
+from .tensors cimport Tensor, borrow, framework_for, is_tensor, tensor_like
 
 from ..errors import ArgumentTypeError, ArgumentValueError, LimitError
 from .dtypes import dtype_numbered
 from .errors import Misfit, OperatorError, OutOfMemoryError, add_note
-from .frameworks import by_type, dtype_of, framework_of
+from .frameworks import dtype_of, framework_of
 from .tables import PythonInstance
 
 
 cdef object PYTHON_INSTANCE = PythonInstance
-cdef dict BY_TYPE = by_type
 cdef dict ERRORS = {
     SBO_TYPE_ERROR: ArgumentTypeError,
     SBO_VALUE_ERROR: ArgumentValueError,
@@ -122,8 +123,11 @@ cdef int items_to_c(Walk *walk, value, sbo_value *out) except -1:
     out.list.items = <sbo_value *>allocate(walk.scope, len(items) * sizeof(sbo_value))
     if out.list.items == NULL:
         raise MemoryError
+    cdef PyObject *written = walk.written
     try:
         for i in range(len(items)):
+            if written != NULL:
+                walk.written = if_written((<Check>written).item(i))
             to_c(walk, items[i], &out.list.items[i])
     except Misfit as misfit:
         misfit.path.append(i)
@@ -146,18 +150,12 @@ cdef int instance_to_c(Scope *scope, value, sbo_value *out) except -1:
 cdef int tensor_to_c(Walk *walk, value, sbo_value *out) except -1:
     cdef const sbo_tensor *tensor
     cdef uint32_t flags
-    exchange = None
     try:
-        if type(value) is Tensor:
-            framework = (<Tensor>value).framework
-        else:
-            framework = BY_TYPE.get(type(value)) or framework_of(value)
-            if framework is not None:
-                exchange = framework.admit(value)
-        keeper = borrow(value, exchange, &tensor, &flags)
+        framework = framework_for(value)
+        keeper = borrow(value, framework, &tensor, &flags)
     except Exception as error:
         raise Misfit(ArgumentValueError, f"cannot be shared through DLPack: {error}") from error
-    if walk.written and flags & SBO_READ_ONLY:
+    if walk.written != NULL and flags & SBO_READ_ONLY:
         raise Misfit(ArgumentValueError, "is read-only, and the operator writes to it")
     out[0] = wrap_tensor(&walk.scope.face, tensor, flags, NULL, NULL)
     if out.type == SBO_FAILURE:

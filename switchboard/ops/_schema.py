@@ -30,7 +30,7 @@ class Type:
 
     def check(self, classes: dict[str, type]) -> Check:
         items = tuple(item.check(classes) for item in self.items)
-        return Check(self.kind, str(self), self.optional, items, self.length, classes)
+        return Check(self.kind, str(self), self.optional, self.written, items, self.length, classes)
 
     def __str__(self) -> str:
         if self.kind == "list":
@@ -82,9 +82,7 @@ class Schema:
             except Misfit as misfit:
                 complaint = misfit.about(f"the default of argument {each.name!r}")
                 raise SchemaError(f"{self.name}: {complaint}") from None
-            parameters.append(
-                signatures.Parameter(each.name, check, each.required, default, each.type.written)
-            )
+            parameters.append(signatures.Parameter(each.name, check, each.required, default))
         result = None if self.result is None else self.result.check(classes)
         return signatures.Signature(self.name, tuple(parameters), self.positional, result)
 

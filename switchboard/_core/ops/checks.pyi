@@ -7,6 +7,7 @@ class Check:
         kind: str,
         text: str,
         optional: bool,
+        written: bool,
         items: tuple[Check, ...],
         length: int | None,
         classes: dict[str, type],

@@ -4,31 +4,23 @@ its library is loaded already.
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from numbers import Integral, Real
 from operator import index
 from sys import modules
 from typing import TYPE_CHECKING, Any
+from weakref import finalize
 
 from .dtypes import BY_NAME, DType
-from .errors import ExportError
 
 if TYPE_CHECKING:
     from .tensors import Tensor
 
 
-class Framework(ABC):
+class Framework:
     """A call's new tensors and dtypes become this library's, where it can hold them."""
 
     def __init__(self, module: str) -> None:
         self.module = module
-
-    @abstractmethod
-    def admit(self, tensor: Any) -> object:
-        """Refuse a tensor whose memory, which is all that DLPack shows, is not its value.
-
-        Gives DLPack's C exchange table if that will do for this tensor, or else None.
-        """
 
     def tensor(self, tensor: Tensor) -> Any:
         try:
@@ -41,12 +33,6 @@ class Framework(ABC):
 
 
 class _NumPy(Framework):
-    def admit(self, tensor: Any) -> None:
-        if not tensor.flags.aligned:
-            raise ExportError("it is not aligned; use copy()")
-        if type(tensor) not in by_type and hasattr(tensor, "mask"):
-            raise ExportError("its mask would be lost; use filled()")
-
     def dtype(self, dtype: DType) -> Any:
         try:
             return modules["numpy"].dtype(str(dtype)) if str(dtype) in BY_NAME else dtype
@@ -55,25 +41,46 @@ class _NumPy(Framework):
 
 
 class _Torch(Framework):
-    def admit(self, tensor: Any) -> object:
-        """The C table is far quicker than `__dlpack__`, but has none of its checks or waits."""
-        if tensor.is_neg():
-            raise ExportError("it has the negative bit set; use resolve_neg()")
-        plain = (
-            type(tensor) in by_type and tensor.is_cpu and tensor.layout is modules["torch"].strided
-        )
-        if not plain or tensor.requires_grad or tensor.is_conj():
-            return None
-        return getattr(type(tensor), "__dlpack_c_exchange_api__", None)
-
     def tensor(self, tensor: Tensor) -> Any:
         """PyTorch would write to read-only memory, and aborts on a negative stride."""
-        if tensor.readonly or min(tensor.strides, default=0) < 0:
+        strides = tensor.strides
+        if tensor.readonly or min(strides, default=0) < 0:
             return tensor
-        return super().tensor(tensor)
+        if (offset := tensor._offset_in_origin()) is None:
+            return super().tensor(tensor)
+        # Through DLPack a view would get a version of its own, and a pointer that is left
+        # dangling when the storage is resized.
+        origin, dtype = tensor._origin, self.dtype(tensor.dtype)
+        if isinstance(dtype, DType):
+            return super().tensor(tensor)
+        if dtype is not origin.dtype:
+            origin = origin.as_strided((0,), (1,), 0).view(dtype)
+        view = origin.as_strided(tensor.shape, strides, offset).detach()
+        finalize(view, id, tensor).atexit = False  # a view keeps its base alive
+        return view
+
+    def origin(self, base: Any) -> Any:
+        """A private tensor with the storage and the version of a view's base, or None."""
+        torch = modules["torch"]
+        plain = type(base) in (torch.Tensor, torch.nn.Parameter)  # a subclass may wrap another
+        return base.detach() if plain and (base.is_cpu or base.is_cuda) else None
+
+    def version(self, tensor: Any) -> int | None:
+        """PyTorch's count of the writes to a tensor. An inference tensor has none."""
+        # Of a subclass, `is_inference` may raise: a lazy module's parameter has no data yet.
+        if type(tensor) in by_type and tensor.is_inference():
+            return None
+        try:
+            return int(tensor._version)
+        except RuntimeError:
+            return None
+
+    def count_write(self, tensor: Any) -> None:
+        """Autograd then refuses a gradient that needs the old values."""
+        modules["torch"].autograd.graph.increment_version(tensor)
 
 
-_NUMPY, _TORCH = _NumPy("numpy"), _Torch("torch")
+NUMPY, TORCH = _NumPy("numpy"), _Torch("torch")
 by_type: dict[type, Framework] = {}  # their own tensor types, once seen, and no subclasses
 
 
@@ -90,14 +97,14 @@ def _is_numpy_dtype(value: object) -> bool:
 
 def framework_of(value: object) -> Framework | None:
     """Of a tensor or a dtype."""
-    for framework, name in ((_NUMPY, "ndarray"), (_TORCH, "Tensor")):
+    for framework, name in ((NUMPY, "ndarray"), (TORCH, "Tensor")):
         tensor_type = _type(framework.module, name)
         if isinstance(value, tensor_type):
             by_type[tensor_type] = framework
             return framework
     if isinstance(value, _type("torch", "dtype")):
-        return _TORCH
-    return _NUMPY if _is_numpy_dtype(value) else None
+        return TORCH
+    return NUMPY if _is_numpy_dtype(value) else None
 
 
 def dtype_of(value: Any) -> DType | None:

@@ -4,9 +4,7 @@ from .checks import Check
 
 @final
 class Parameter:
-    def __init__(
-        self, name: str, check: Check, required: bool, default: object, written: bool
-    ) -> None: ...
+    def __init__(self, name: str, check: Check, required: bool, default: object) -> None: ...
 
 @final
 class Signature:

@@ -113,6 +113,16 @@ OP(flip) {
     return sbo_view(scope, &view, 0, args[0]);
 }
 
+/* A contiguous vector, less some bytes at its start, as another type. */
+OP(reinterpret) {
+    sbo_tensor view = *args[0].tensor;
+    int64_t size = (view.shape[0] * view.dtype.bits - 8 * args[2].integer) / args[1].dtype.bits;
+    view.data = (char *)view.data + args[2].integer;
+    view.dtype = args[1].dtype;
+    view.shape = &size;
+    return sbo_view(scope, &view, 0, args[0]);
+}
+
 static void free_buffer(void *buffer) {
     buffers--;
     free(buffer);
@@ -338,6 +348,9 @@ SBO_LIBRARY(library) {
         {"demo::is_read_only(Tensor x) -> bool", is_read_only},
         {"demo::zeros(int[] shape, dtype dtype=float32) -> Tensor", zeros},
         {"demo::flip(Tensor x) -> Tensor", flip},
+        {"demo::reinterpret(Tensor x, dtype dtype, int skip=0) -> Tensor", reinterpret},
+        {"demo::write_some(Tensor![] all, (Tensor, Tensor!?) pair, *, Tensor!? out)", arguments},
+        {"demo::write_and_fail(int kind, str message, Tensor! x)", fail},
         {"demo::own(Any like=None, bool read_only=False, int device=1) -> Tensor", own},
         {"demo::is_counter(Any value) -> bool", is_counter},
         {"demo::mistake(str name, Any kept=None)", mistake},
@@ -367,6 +380,7 @@ SBO_LIBRARY(library) {
     sbo_method(library, &counter_class, "add(int amount=1) -> int", counter_add, 0);
     sbo_method(library, &counter_class, "plus(demo::Counter other) -> demo::Counter", counter_plus, 0);
     sbo_method(library, &counter_class, "cells() -> Tensor", counter_cells, 0);
+    sbo_method(library, &counter_class, "write(Tensor x, Tensor! out)", arguments, 0);
     sbo_method(library, &counter_class, "arguments", arguments, 0);
     sbo_method(library, &counter_class, "zero() -> demo::Counter", counter_zero, SBO_STATIC);
     sbo_define_class(library, &box_class, "(Any content)", box_new, SBO_KEEP_GIL);
