@@ -40,7 +40,7 @@ cdef class Result:
 
     def force_exception(self, exception):
         """Replace the outcome by an exception."""
-        self.traceback = exception.__traceback__
+        self.traceback = None if exception is None else exception.__traceback__
         self.exception = exception
         self.value = None
 

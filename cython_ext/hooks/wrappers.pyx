@@ -6,7 +6,7 @@ from .result cimport Result
 
 from warnings import warn
 
-from .errors import PluggyTeardownRaisedWarning, WrapperError
+from .errors import WrapperError, teardown_warning
 
 __tracebackhide__ = True
 
@@ -22,7 +22,7 @@ def misbehaved(Step step not None, str how):
 
 
 def warn_of_teardown(Step step not None, error):
-    warn(PluggyTeardownRaisedWarning(
+    warn(teardown_warning(
         "A plugin raised an exception during an old-style hookwrapper teardown.\n"
         f"Plugin: {step.impl.plugin_name}, Hook: {step.hook}\n"
         f"{type(error).__name__}: {error}\n"

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from inspect import getattr_static, unwrap
 from types import FunctionType, MemberDescriptorType, MethodType
 from typing import Any, NamedTuple
 
 OWNER_NAMES = ("self", "cls")
+# pluggy lets these go without `self`, since no release of pytest-timeout has it yet.
+_EXCUSED = ("TimeoutHooks.pytest_timeout_set_timer", "TimeoutHooks.pytest_timeout_cancel_timer")
 
 
 class Parameters(NamedTuple):
@@ -20,14 +23,31 @@ def read_mark(namespace: object, name: str, mark: str) -> Any:
     """The options that a marker left on a function or a method, or None."""
     found = getattr_static(namespace, name, None)
     if isinstance(found, MemberDescriptorType):  # a slot
-        found = getattr(namespace, name, None)
+        found = _read_slot(found, namespace)
     if isinstance(found, classmethod | staticmethod):
+        if not callable(read_attribute(namespace, name)):  # outside a class, nothing binds it
+            return None
         options = getattr(found, mark, None) or getattr(found.__func__, mark, None)
     elif isinstance(found, FunctionType | MethodType) or _is_compiled_function(found):
         options = getattr(found, mark, None)
     else:
         return None
     return options if isinstance(options, dict) else None
+
+
+def _read_slot(slot: MemberDescriptorType, namespace: object) -> object:
+    try:
+        return slot.__get__(namespace)
+    except (AttributeError, TypeError):  # it is empty, or the namespace is the slot's class
+        return None
+
+
+def read_attribute(namespace: Any, name: str) -> Any:
+    """The namespace's own lookup runs only for a name that is not stored in it."""
+    plain: Any = type if isinstance(namespace, type) else object
+    with suppress(AttributeError, TypeError):
+        return plain.__getattribute__(namespace, name)
+    return getattr(namespace, name)
 
 
 def _is_compiled_function(found: object) -> bool:
@@ -39,8 +59,9 @@ def parameters_of(function: Any) -> Parameters:
     bound = isinstance(function, MethodType)
     if isinstance(function, type):
         function, bound = function.__init__, True  # type: ignore[misc]
+    is_object = not isinstance(function, FunctionType | MethodType)
     function = unwrap(function)
-    if not hasattr(function, "__code__"):
+    if is_object and not hasattr(function, "__code__"):
         function, bound = unwrap(type(function).__call__), True
     code = getattr(function, "__code__", None)
     if code is None:
@@ -59,10 +80,15 @@ def _is_in_class(function: Any) -> bool:
     return bool(scope) and not scope.endswith("<locals>")
 
 
-def lacks_self(namespace: object, name: str) -> bool:
+def lacks_self(namespace: object, name: str, required: tuple[str, ...]) -> bool:
     """Whether this is a class's plain method whose first parameter is not its owner."""
     found = getattr_static(namespace, name, None)
-    if not isinstance(namespace, type) or not isinstance(found, FunctionType):
+    if not required or not isinstance(namespace, type) or not isinstance(found, FunctionType):
         return False
-    code = getattr(unwrap(found), "__code__", found.__code__)
-    return code.co_argcount > 0 and code.co_varnames[0] not in OWNER_NAMES
+    function = unwrap(found)
+    return (
+        isinstance(function, FunctionType)
+        and _is_in_class(function)
+        and function.__code__.co_varnames[0] not in OWNER_NAMES
+        and function.__qualname__.rpartition("<locals>.")[2] not in _EXCUSED
+    )

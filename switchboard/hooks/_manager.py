@@ -12,7 +12,7 @@ from .._core.hooks.errors import MisuseError, PluginValidationError, UnknownHook
 from .._core.suggestions import with_suggestions
 from ._caller import HookCaller
 from ._declarations import HookImpl, HookSpec
-from ._discovery import lacks_self, read_mark
+from ._discovery import lacks_self, read_attribute, read_mark
 from ._entry_points import DistInfo, entry_points
 from ._lock import LOCK
 from ._markers import HookimplOpts, HookspecOpts, Names, plugin_names
@@ -67,7 +67,7 @@ class PluginManager:
         for attribute in dir(plugin):
             options = self.parse_hookimpl_opts(plugin, attribute)
             if options is not None:
-                impl = HookImpl(plugin, name, getattr(plugin, attribute), options)
+                impl = HookImpl(plugin, name, read_attribute(plugin, attribute), options)
                 if not callable(impl.function):
                     message = f"{attribute!r} of plugin {name!r} is not a function"
                     raise PluginValidationError(plugin, message)
@@ -121,13 +121,15 @@ class PluginManager:
         for name in dir(module_or_class):
             options = self.parse_hookspec_opts(module_or_class, name)
             if options is not None:
-                specs.append(HookSpec(module_or_class, name, options))
-                if lacks_self(module_or_class, name):
+                specs.append(spec := HookSpec(module_or_class, name, options))
+                if lacks_self(module_or_class, name, spec.argnames):
+                    # Filters match on the start, which is pluggy's. With the caller as its
+                    # place, Python would show it by default to a host in `__main__`.
                     warnings.warn(
-                        f"{specs[-1].function.__qualname__} is a method but its first parameter "
-                        "is not 'self': add that, or @staticmethod",
+                        f"{spec.function.__qualname__} is a method but its first parameter "
+                        f"{spec.argnames[0]!r} is not 'self'. Add that, or @staticmethod",
                         DeprecationWarning,
-                        stacklevel=2,
+                        stacklevel=1,
                     )
         if not specs:
             raise ArgumentValueError(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
-from pathlib import PurePath
+from os import PathLike
 from typing import Any, TypeAlias
 
 from .._core.hooks.result import Result
@@ -73,15 +73,21 @@ def _message(margin: str, tags: tuple[str, ...], arguments: tuple[object, ...]) 
         arguments, details = arguments[:-1], last
     lines = [f"{' '.join(_text(str, word) for word in arguments)} [{':'.join(tags)}]"]
     for name, value in details.items():
-        text = _text(repr if isinstance(value, Enum | PurePath) else str, value)
-        if len(block := text.splitlines()) > 1:
+        text = _text(repr if _needs_repr(value) else str, value)
+        if (block := text.splitlines()) and block[0] != text:
             lines += [f"    {name}:", *(f"      {line}" for line in block)]
         else:
-            unclear = isinstance(value, str) and not (
-                text and text.isprintable() and " " not in text
-            )
-            lines.append(f"    {name}: {_text(repr, value) if unclear else text}")
+            lines.append(f"    {name}: {text}")
     return "".join(f"{margin}{line}\n" for line in lines).encode(errors="backslashreplace").decode()
+
+
+def _needs_repr(value: object) -> bool:
+    """Whether `str` would hide its type, or where a line of text begins and ends."""
+    if isinstance(value, Enum | PathLike):
+        return True
+    if not isinstance(value, str) or len(value.splitlines()) > 1:
+        return False
+    return not value or " " in value or not value.isprintable()
 
 
 def _text(convert: Callable[[object], str], value: object) -> str:
@@ -91,6 +97,6 @@ def _text(convert: Callable[[object], str], value: object) -> str:
         try:
             cause = repr(error)
         except Exception:
-            cause = type(error).__name__
+            cause = f"unpresentable {type(error).__name__}"
         where = f"{type(value).__name__} object at {id(value):#x}"
         return f"<[{cause} raised in {convert.__name__}()] {where}>"

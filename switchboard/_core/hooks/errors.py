@@ -1,5 +1,8 @@
 """The errors and warnings of plugin hooks. Each is caught by what catches pluggy's."""
 
+from functools import cache
+from sys import modules
+
 from ..errors import SwitchboardError, UnknownNameError
 
 
@@ -33,3 +36,16 @@ class PluggyWarning(UserWarning):
 
 class PluggyTeardownRaisedWarning(PluggyWarning):
     """An old-style wrapper raised after its yield, where it should call `force_exception`."""
+
+
+def teardown_warning(message: str) -> PluggyTeardownRaisedWarning:
+    """Once pluggy is loaded it is of pluggy's class too, which a plugin's filter may name."""
+    ours = PluggyTeardownRaisedWarning
+    theirs = getattr(modules.get("pluggy"), ours.__name__, ours)
+    return (ours if theirs is ours else _joined_with(theirs))(message)
+
+
+@cache
+def _joined_with(theirs: type) -> type[PluggyTeardownRaisedWarning]:
+    ours = PluggyTeardownRaisedWarning
+    return type(ours.__name__, (ours, theirs), {"__reduce__": lambda self: (ours, self.args)})
