@@ -6,7 +6,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from functools import partial
 from types import MethodType
 
-from .errors import HookCallError
+from .errors import HookCallError, PluggyTeardownRaisedWarning
 
 __tracebackhide__ = True
 
@@ -76,6 +76,10 @@ cdef class Step:
             return earlier  # a generator converts those two on their way out
         if self.report is None or not isinstance(error, Exception):
             return error
+        if isinstance(error, PluggyTeardownRaisedWarning):  # a filter has made it an error
+            cause = error.__context__
+            if cause is not None and not isinstance(cause, Exception):
+                return cause
         try:
             self.report(self.impl.plugin_name, self.hook, error)
         except BaseException as refusal:

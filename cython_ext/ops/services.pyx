@@ -25,6 +25,11 @@ from ..errors import NestingError, StateError
 from .errors import Misfit, NoImplementationError, OperatorError
 
 
+cdef extern from "Python.h":
+    # Unlike isinstance, it runs none of the exception's code, and cannot raise.
+    bint is_a "PyErr_GivenExceptionMatches"(error, cls)
+
+
 cdef extern from *:
     """
     static __thread int sb_call_depth;
@@ -114,17 +119,19 @@ cdef int answer(Scope *scope, const Request *request, sbo_value *out) except -1:
 
 cdef sbo_value failure_from(Scope *scope, error) noexcept:
     """If C returns it, the same exception is raised."""
+    try:
+        message = f"{type(error).__name__}: {error}".encode(errors="backslashreplace")
+    except BaseException as another:  # its __str__ is the user's, and a signal may arrive in it
+        message = b"an exception that cannot be printed"
+        if not is_a(another, Exception):
+            error = another
     cdef uint32_t kind = (
-        SBO_TYPE_ERROR if isinstance(error, TypeError)
-        else SBO_VALUE_ERROR if isinstance(error, ValueError)
-        else SBO_MEMORY_ERROR if isinstance(error, MemoryError)
+        SBO_TYPE_ERROR if is_a(error, TypeError)
+        else SBO_VALUE_ERROR if is_a(error, ValueError)
+        else SBO_MEMORY_ERROR if is_a(error, MemoryError)
         else SBO_RUNTIME_ERROR
     )
     cdef sbo_value failure
-    try:
-        message = f"{type(error).__name__}: {error}".encode(errors="backslashreplace")
-    except BaseException:  # its __str__ is the user's
-        message = b"an exception that cannot be printed"
     failure = fail(&scope.face, kind, <bytes>message)
     try:
         failure.owner = hold_object(scope, SBO_FAILURE, error)

@@ -67,6 +67,25 @@ def test_an_exit_and_the_hosts_own_mistake_get_through(isolated, reports, call):
     assert reports == []
 
 
+class Stop(BaseException):
+    """As greenlet's GreenletExit is."""
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", [Stop, KeyboardInterrupt, asyncio.CancelledError])
+@pytest.mark.parametrize("style", ["wrapper", "hookwrapper"])
+def test_what_is_no_exception_gets_through(isolated, reports, call, kind, style):
+    def stop():
+        raise kind
+
+    for wrapper in (lambda: (stop(), (yield)), lambda: ((yield), stop())):
+        with pytest.raises(kind):
+            call(isolated(answering(0), plugin(wrapper, **{style: True}), passing()))
+    with pytest.raises(kind):
+        call(isolated(plugin(stop), passing()))
+    assert reports == []
+
+
 def test_the_report_may_unregister_the_plugin_or_raise(call):
     def report(name, hook, error):
         if isinstance(error, IndexError):
