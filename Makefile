@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # Empty to leave PyTorch out.
-TORCH ?= $(VENV)/cpu-torch
+TORCH ?= $(VENV)/cpu-torch $(VENV)/has-models
 # As for -fsanitize. The targets below set it, each in its own copy of the checkout.
 export SWITCHBOARD_SANITIZE ?=
 INTERPRETERS := 3.12 3.13 3.14 3.14t
@@ -93,7 +93,7 @@ $(VENV)/installed: setup.cfg setup.py
 	@touch $@.begun
 	$(PIP) 'setuptools>=70.1' 'cython>=3.1'
 	@echo 'Compiling switchboard, which takes a minute or two.'
-	$(PIP) --no-build-isolation --editable .
+	$(PIP) --no-build-isolation --config-settings editable_mode=compat --editable .
 	@mv $@.begun $@
 
 # Sources that have changed since the installation are compiled in place.

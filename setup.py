@@ -62,11 +62,14 @@ setup(
                 "binding": False,
                 "cdivision": True,
                 "freethreading_compatible": True,
+                # Printing the traceback of a SystemExit would end the process on the spot.
+                "unraisable_tracebacks": False,
             },
         ),
         extension("main_interpreter", SOURCES / "main_interpreter.c"),
         # Not Python modules: a runtime opens them, and may close them while we still use them.
         extension("opencl.layer", SOURCES / "opencl" / "layer.c", ("-Wl,-z,nodelete",)),
+        extension("cuda.injection", SOURCES / "cuda" / "injection.c"),
         extension("nvtx.injection", SOURCES / "nvtx" / "injection.c", ("-Wl,-z,nodelete",)),
     ],
     options={"build_ext": {"parallel": JOBS}},

@@ -89,14 +89,14 @@ def test_register_and_remove(race, board):
 
 
 def test_import(race, tmp_path):
-    def importing(module):
+    def importing(statement):
         script = (
             "from time import perf_counter_ns as now; start = now(); "
-            f"import {module}; print(now() - start)"
+            f"{statement}; print(now() - start)"
         )
         # Both are timed from bytecode, whatever the environment says about writing that.
         command = [sys.executable, "-E", "-X", f"pycache_prefix={tmp_path}", "-c", script]
         return lambda: float(subprocess.check_output(command))
 
-    peer = "import pluggy", importing("pluggy"), {"within": 1.5}
-    race("import switchboard", importing("switchboard"), peer, rounds=30)
+    peer = "import pluggy", importing("import pluggy"), {"within": 1.5}
+    race("Importing the board", importing("from switchboard import Switchboard"), peer, rounds=30)

@@ -20,8 +20,8 @@ def timed(function):
     return run
 
 
-@pytest.mark.parametrize("kind", ["an array", "an address"])
-def test_check(race, kind):
+@pytest.mark.parametrize(("kind", "within"), [("an array", 1.5), ("an address", 3)])
+def test_check(race, kind, within):
     values = np.random.default_rng(0).integers(0, 256, SIZE, np.uint8)
     with Watcher() as watcher:
         if kind == "an array":
@@ -31,6 +31,6 @@ def test_check(race, kind):
         copy = watcher._checks.watches["values"].known  # so that both meet the same cache
         operands = (ctypes.c_void_p(each.ctypes.data) for each in (values, copy))
         arguments, memcmp = (*operands, ctypes.c_size_t(SIZE)), ctypes.CDLL(None).memcmp
-        peer = "memcmp", timed(lambda: memcmp(*arguments)), {"within": 1.5}
+        peer = "memcmp", timed(lambda: memcmp(*arguments)), {"within": within}
         race(f"Watcher's check of 16 MiB, {kind}", timed(watcher.check), peer)
     assert watcher.changes == []

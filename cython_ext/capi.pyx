@@ -1,5 +1,6 @@
 """The table of functions in switchboard.h. Each checks what C can get wrong, and passes it on."""
 
+from cpython.object cimport PyObject_TypeCheck, PyTypeObject
 from cpython.pycapsule cimport PyCapsule_New
 from cpython.ref cimport PyObject
 from libc.stdint cimport uint32_t, uint64_t
@@ -12,8 +13,9 @@ from switchboard_api cimport (
     sb_selector, sb_span, sb_stats,
 )
 from .handles cimport Table
-from .interpreter cimport Visit, enter_python, leave_python
-from .lock cimport lock_table, unlock_table
+from .interpreter cimport Visit, bury_reference, enter_python, leave_python
+from .interrupts cimport is_interrupt, is_main_thread, postpone
+from .lock cimport Reader, lock_table, this_reader, unlock_table
 from .machine cimport load64, store32
 from .registrations cimport next_number
 from .service cimport request_sweep
@@ -39,6 +41,10 @@ cdef int present(const void *pointer, const char *what) noexcept nogil:
 
 
 cdef int done(int status) noexcept nogil:
+    cdef Reader *reader = this_reader()
+    if reader != NULL and reader.interrupt != NULL and not is_main_thread():
+        bury_reference(reader.interrupt)  # only the main thread can be made to raise it later
+        reader.interrupt = NULL
     request_sweep()  # Python objects that the operation released
     return status
 
@@ -57,7 +63,8 @@ cdef sb_board *default_board() noexcept nogil:
 
 
 cdef sb_board *board_of(void *python_board) noexcept:
-    if python_board == NULL or not isinstance(<object><PyObject *>python_board, board_type):
+    cdef PyTypeObject *kind = <PyTypeObject *>board_type
+    if python_board == NULL or not PyObject_TypeCheck(<object>python_board, kind):
         fail(SB_INVALID, "the object is not a Switchboard")
         return NULL
     cdef Board *board = (<Table?>(<object><PyObject *>python_board)._table).board
@@ -89,14 +96,14 @@ cdef int add_domain(sb_board *board, const char *name, const sb_declaration *cal
                     size_t count) noexcept nogil:
     if present(board, "the board"):
         return SB_INVALID
-    return boards.add_domain(<Board *>board, name, callbacks, count, QUEUES, NULL)
+    return done(boards.add_domain(<Board *>board, name, callbacks, count, QUEUES, NULL))
 
 
 cdef int add_callback(sb_board *board, const char *domain,
                       const sb_declaration *callback) noexcept nogil:
     if present(board, "the board") or present(callback, "the declaration"):
         return SB_INVALID
-    return boards.add_callback(<Board *>board, domain, callback)
+    return done(boards.add_callback(<Board *>board, domain, callback))
 
 
 cdef int remove_domain(sb_board *board, const char *name, double timeout) noexcept nogil:
@@ -192,6 +199,9 @@ cdef int attach_in_python(sb_board *board, const char *source) noexcept:
     try:
         known[<size_t>board].attach(source.decode())
     except BaseException as error:
+        if is_interrupt(error):
+            postpone(error)
+            return fail(SB_SOURCE, "the source was interrupted")
         message = str(error).encode(errors="replace")
         return fail(SB_SOURCE, "%s", <const char *>message)
     return SB_OK
@@ -207,7 +217,7 @@ cdef int attach(sb_board *board, const char *source) noexcept nogil:
     with gil:
         status = attach_in_python(board, source)
     leave_python(&visit)
-    return status
+    return done(status)
 
 
 cdef int flush(sb_board *board, double timeout) noexcept nogil:
@@ -223,7 +233,9 @@ cdef int finalize(sb_board *board, double timeout) noexcept nogil:
 
 
 cdef int reenable(sb_board *board) noexcept nogil:
-    return SB_INVALID if present(board, "the board") else boards.reenable(<Board *>board, False)
+    if present(board, "the board"):
+        return SB_INVALID
+    return done(boards.reenable(<Board *>board, False))
 
 
 cdef int stats(sb_board *handle, sb_stats *out) noexcept nogil:

@@ -14,8 +14,7 @@ from .reclaim cimport collect
 from .ring cimport CANCELLED, Record, record_at, rewind_ring, ring
 from .structs cimport ONCE, Binding, Call
 from .subscribing cimport finish_once
-from .waits cimport deadline_in, wait_for_queue
-from .worker cimport nap
+from .worker cimport after_users_code, before_users_code, nap
 
 
 cdef enum:
@@ -26,7 +25,7 @@ cdef enum:
     BATCH = 65536
     TAIL_INTERVAL = 256
 
-cdef double EXIT_FLUSH_SECONDS = 5, EXIT_HANDLER_SECONDS = 1
+cdef double EXIT_HANDLER_SECONDS = 1
 
 
 cdef object span_key(const Call *call):
@@ -153,8 +152,10 @@ cdef void run() noexcept nogil:
         if load64(&ring.head) != ring.delivered:
             if not enter_python(&visit):
                 return
+            before_users_code()
             with gil:
                 count = deliver_batch(visit.reader)
+            after_users_code()
             leave_python(&visit)
             idle = 0
         idle += 1
@@ -166,9 +167,8 @@ cdef void run() noexcept nogil:
 
 
 cdef void shut_down() noexcept:
-    """At interpreter exit: deliver what is queued, then keep native threads out of Python."""
+    """At interpreter exit: stop queueing, and keep native threads out of Python."""
     with nogil:
-        wait_for_queue(deadline_in(EXIT_FLUSH_SECONDS, False))
         store64(&ring.limit, 0)
         close_python(EXIT_HANDLER_SECONDS)
 

@@ -13,11 +13,12 @@ from switchboard_api cimport (
     SB_ENTER, SB_EXIT, SB_INSTANT, SB_INVALID, SB_LIMIT, SB_OK, SB_PYOBJECT, sb_span,
 )
 from .enqueue cimport enqueue, enqueue_exit, recipients_of
+from .greenlets cimport claim_frame
 from .interpreter cimport bury_reference, sweep
 from .invoke cimport call_from_native, call_python, finish_native, put_event_back
 from .lock cimport (
-    MAX_NESTING, UNPINNED, Frame, Reader, admit, close_frame, find_frame, next_correlation, pin,
-    this_reader,
+    MAX_NESTING, UNPINNED, Frame, Reader, admit, close_frame, find_frame, guard_first_frame,
+    next_correlation, pin, this_reader,
 )
 from .machine cimport add64, likely, load32, load64, store32, store_pointer, unlikely
 from .reclaim cimport collect
@@ -77,16 +78,22 @@ cdef inline Frame *free_frame(Reader *reader) noexcept nogil:
     return &reader.frames[0] if likely(reader.frames[0].pinned == NULL) else find_frame(reader)
 
 
+cdef inline void end_dispatch(Frame *frame, bint python) noexcept nogil:
+    if python:
+        frame.task = NULL
+    close_frame(frame)
+
+
 cdef inline void call_from_python(Binding *binding, Call *call, Reader *reader) noexcept:
     call_python(binding, call, reader, True)
 
 
 cdef inline void call_handler(Binding *binding, const Entry *entry, Call *call, Reader *reader,
-                              bint python) noexcept nogil:
+                              Frame *frame, bint python) noexcept nogil:
     if python and likely(binding.flags & PYTHON):
         (<AssumingGil><void *>call_from_python)(binding, call, reader)
     elif not python and unlikely(binding.flags & PYTHON):
-        call_from_native(binding, entry.serial, call)
+        call_from_native(binding, entry.serial, call, frame)
     else:
         binding.function(&call.event, binding.user)
 
@@ -111,16 +118,18 @@ cdef inline int dispatch_instant(Call *call, Reader *reader, bint python,
     cdef const Entry *entry = handlers.entries
     cdef const Entry *end = entry + handlers.inline_count
     cdef Binding *binding
+    if python:
+        claim_frame(frame, reader)
     while entry != end:
         binding = admit(frame, entry)
         slot = 0
         if likely(binding != NULL and not binding.flags & (SB_INSTANT | ONCE) and not nested):
-            call_handler(binding, entry, call, reader, python)
+            call_handler(binding, entry, call, reader, frame, python)
         elif binding != NULL and screen(binding, SB_INSTANT, reader, frame):
-            call_handler(binding, entry, call, reader, python)
+            call_handler(binding, entry, call, reader, frame, python)
             complete(binding, call)
         entry += 1
-    close_frame(frame)
+    end_dispatch(frame, python)
     return SB_OK
 
 
@@ -168,6 +177,8 @@ cdef inline int dispatch_enter(Call *call, Reader *reader, OpenSpan *span, bint 
     cdef const Entry *end = entry + handlers.inline_count
     cdef uint32_t count = span.count
     cdef Binding *binding
+    if python:
+        claim_frame(frame, reader)
     while entry != end:
         binding = admit(frame, entry)
         if likely(binding != NULL) and (
@@ -177,13 +188,13 @@ cdef inline int dispatch_enter(Call *call, Reader *reader, OpenSpan *span, bint 
             recipient[count] = Recipient(entry[0], 0, binding.flags)
             call.event.slot = &recipient[count].slot
             if likely(not binding.flags & SB_ENTER):
-                call_handler(binding, entry, call, reader, python)
+                call_handler(binding, entry, call, reader, frame, python)
             if likely(not binding.flags & SB_EXIT):
                 count += 1
             else:
                 complete(binding, call)
         entry += 1
-    close_frame(frame)
+    end_dispatch(frame, python)
     span.count = count
     if likely(count):
         span.cell = cell
@@ -217,20 +228,22 @@ cdef inline int dispatch_exit(Call *call, Reader *reader, OpenSpan *span, bint p
     cdef Recipient *first = recipients_of(span) + span.queued_count
     cdef Recipient *recipient = recipients_of(span) + span.count
     cdef Binding *binding
+    if python:
+        claim_frame(frame, reader)
     while recipient != first:
         recipient -= 1
         binding = admit(frame, &recipient.entry)
         if likely(binding != NULL):
             if likely(not abandoned and load64(&cell.domain.board.epoch) == span.epoch):
                 call.event.slot = &recipient.slot
-                call_handler(binding, &recipient.entry, call, reader, python)
+                call_handler(binding, &recipient.entry, call, reader, frame, python)
             complete(binding, call)
         if unlikely(recipient.flags & PYTHON and recipient.slot):
             bury_reference(<PyObject *>recipient.slot)
             call.after |= COLLECT
     if unlikely(span.queued_count):
         enqueue_exit(span, call, reader, frame, abandoned)
-    close_frame(frame)
+    end_dispatch(frame, python)
     close_span(span, cell)
     return SB_OK
 
@@ -296,6 +309,8 @@ cdef int end_unusual_call(Call *call, Reader *reader, int status) except -1:
         raise NestingError(f"emits are nested more than {MAX_NESTING} deep on this thread")
     if status != SB_OK:
         raise MemoryError
+    if reader.interleaved:
+        guard_first_frame(reader)
     store32(&reader.holds_garbage, 0)
     collect()
     sweep()
@@ -307,7 +322,7 @@ cdef int end_unusual_call(Call *call, Reader *reader, int status) except -1:
 cdef inline int end_python_call(Call *call, Reader *reader, int status) except -1:
     put_event_back(call, reader, True)
     if unlikely(status != SB_OK or call.failure != NULL or call.after
-                or load32(&reader.holds_garbage)):
+                or load32(&reader.holds_garbage) | reader.interleaved):
         return end_unusual_call(call, reader, status)
     return 0
 

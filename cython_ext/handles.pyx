@@ -13,13 +13,14 @@ from libc.string cimport memset
 
 from . cimport boards, subscribing
 from switchboard_api cimport (
-    SB_ALL, SB_CLOSED, SB_CONFLICT, SB_INVALID, SB_LIMIT, SB_MAX_ID, SB_OK,
+    SB_CLOSED, SB_CONFLICT, SB_INVALID, SB_LIMIT, SB_OK,
     SB_SOURCE, SB_UNFINISHED, SB_UNKNOWN_CALLBACK, SB_UNKNOWN_DOMAIN, sb_declaration, sb_handler,
     sb_layout,
 )
 from .callback cimport new_callback
 from .delivery cimport shut_down
 from .interpreter cimport sweep
+from .interrupts cimport postpone, raise_postponed
 from .invoke cimport Target, adopt_targets, dispose_target
 from .lock cimport lock_table, unlock_table
 from .machine cimport load32, load64, store32, swap32
@@ -36,9 +37,8 @@ from .structs cimport (
     Term,
 )
 from .table cimport at_index, cell_named, release_board
-from .waits cimport INTERRUPTED, Deadline, deadline_in, wait_for_queue
+from .waits cimport INTERRUPTED, Deadline, deadline_in, wait_for_queue, wait_for_service
 
-import atexit
 from _weakref import ref
 
 from . import errors, log
@@ -46,13 +46,9 @@ from . import errors, log
 
 cdef extern from "Python.h":
     int reraise_pending "(int)"(int) except -1
-    void PyErr_SetInterrupt()
     ctypedef struct PyCFunctionObject:
         void *m_ml
 
-
-ALL = SB_ALL
-MAX_ID = SB_MAX_ID
 
 cdef dict tables = {}  # weak references, by number
 cdef dict ERRORS = {
@@ -72,6 +68,7 @@ cdef int check(int status) except -1:
         reraise_pending(-1)
     message = last_error().decode(errors="replace") if status < 0 else None
     sweep()
+    raise_postponed()
     if status < 0:
         raise ERRORS.get(status, MemoryError)(message)
     return status
@@ -351,6 +348,10 @@ cdef class Table:
         cdef Request request = RECONNECT if strict else RECONCILE
         return check(ask_sources(self.board, request, NULL, timeout)) == SB_OK
 
+    def reconcile_on_service_thread(self, double timeout):
+        defer_sources(self.board)
+        return check(wait_for_service(deadline(timeout))) == SB_OK
+
 
 cdef uint32_t flag(option, uint32_t on, uint32_t default) except? 0:
     return default if option is None else on if option else 0
@@ -409,29 +410,36 @@ def builtin_definition(function):
     return <uintptr_t>(<PyCFunctionObject *><void *>function).m_ml
 
 
-cdef int steer(Board *board, Request request, const Cells *cells, double timeout) noexcept:
-    cdef bint finished = True
+cdef bint ask(sources, Request request, const Cells *cells, double timeout) except -1:
+    """Whether they have finished."""
     cdef size_t i
-    sources = (<Table>board.python).sources
+    if request == WIDEN:
+        ids = frozenset([cells.items[i].id for i in range(cells.count)])
+        sources.widen(cells.items[0].domain.name.decode(), ids)
+    elif request == ANNOUNCE:
+        sources.announce_detaching(timeout)
+    else:
+        return sources.reconcile(request == RECONNECT, timeout)
+    return True
+
+
+cdef int steer(Board *board, Request request, const Cells *cells, double timeout) noexcept:
+    """The caller may be C, so what is raised, other than a refusal, has to wait for `check`."""
     try:
-        if request == WIDEN:
-            ids = frozenset([cells.items[i].id for i in range(cells.count)])
-            sources.widen(cells.items[0].domain.name.decode(), ids)
-        elif request == ANNOUNCE:
-            sources.announce_detaching()
-        else:
-            finished = sources.reconcile(request == RECONNECT, timeout)
+        if ask((<Table>board.python).sources, request, cells, timeout):
+            return SB_OK
     except errors.SourceError as error:
         if request == WIDEN:
             defer_sources(board)  # another source may have agreed already
         message = str(error).encode(errors="replace")
         return fail(SB_SOURCE, "%s", <const char *>message)
-    except KeyboardInterrupt:
-        finished = False
-        PyErr_SetInterrupt()  # the caller may be C
-    if not finished:
-        defer_sources(board)
-    return SB_OK if finished else SB_UNFINISHED
+    except BaseException as error:
+        postpone(error)
+        if request == WIDEN:
+            defer_sources(board)
+            return fail(SB_SOURCE, "the source was interrupted")
+    defer_sources(board)
+    return SB_UNFINISHED
 
 
 cdef void do_chores() noexcept:
@@ -443,15 +451,18 @@ cdef void do_chores() noexcept:
         table = reference()
         if table is None:
             continue
-        if load64(&table.board.dropped) and not table.warned:
-            table.warned = True
-            log.warn_of_drops()
-        if table.sources is not None and swap32(&table.board.sources_stale, 0):
-            steer(table.board, RECONCILE, NULL, 1e9)
+        try:
+            if table.sources is not None and swap32(&table.board.sources_stale, 0):
+                if not table.sources.reconcile(False, 1e9):
+                    defer_sources(table.board)
+            if load64(&table.board.dropped) and not table.warned:
+                table.warned = True
+                log.warn_of_drops()
+        except BaseException as error:  # such as a step's sys.exit(), with no caller to reach
+            log.service_failed(error)
 
 
-@atexit.register
-def at_exit():
+def close_python():
     shut_down()
 
 

@@ -3,6 +3,21 @@ from cpython.ref cimport PyObject
 from .lock cimport Reader
 
 
+cdef extern from "Python.h" nogil:
+    """
+    /* Not PyGILState_Check, which says yes to everybody once a subinterpreter has existed. */
+    static inline int sb_holds_gil(void) {
+        PyThreadState *own = PyGILState_GetThisThreadState();
+    #if PY_VERSION_HEX >= 0x030D0000
+        return own != NULL && own == PyThreadState_GetUnchecked();
+    #else
+        return own != NULL && own == _PyThreadState_UncheckedGet();
+    #endif
+    }
+    """
+    bint holds_gil "sb_holds_gil"()
+
+
 cdef struct Visit:  # one stay in Python, from native code
     Reader *reader
     int gil_state

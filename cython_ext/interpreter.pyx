@@ -8,6 +8,7 @@ from libc.stdlib cimport free, malloc
 from posix.unistd cimport usleep
 
 from .forks cimport hold_forks, release_forks
+from .interrupts cimport schedule_postponed
 from .lock cimport lock, this_reader
 from .machine cimport (
     fence, load32, load_pointer, now, pthread_atfork, replace_pointer, store32, swap_pointer,
@@ -94,6 +95,8 @@ cdef void leave_python(Visit *visit) noexcept nogil:
         PyErr_Restore(visit.pending[0], visit.pending[1], visit.pending[2])
     release_gil_state(visit.gil_state)
     release_interpreter(visit.reader)
+    if visit.reader.interrupt != NULL:
+        schedule_postponed(visit.reader)
     errno.errno = visit.saved_errno
 
 

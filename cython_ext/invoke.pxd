@@ -5,7 +5,7 @@ from libc.stdint cimport uint64_t
 
 from switchboard_api cimport SB_EXIT, SB_PYOBJECT
 from .event cimport EMITTERS, OBJECTS, Event
-from .lock cimport Reader
+from .lock cimport Frame, Reader
 from .machine cimport likely, unlikely
 from .payload cimport Label
 from .structs cimport STACK, Binding, Call
@@ -42,7 +42,8 @@ cdef bint new_event(Binding *binding, Call *call, Reader *reader) noexcept
 cdef void attach_stack(Binding *binding, Call *call, bint python_emitter) noexcept
 cdef void handler_failed(Binding *binding, Call *call, bint python_emitter) noexcept
 cdef void after_unusual_call(Binding *binding, Call *call) noexcept
-cdef void call_from_native(Binding *binding, uint64_t serial, Call *call) noexcept nogil
+cdef void call_from_native(Binding *binding, uint64_t serial, Call *call,
+                           Frame *frame) noexcept nogil
 cdef void finish_native(Call *call) noexcept nogil
 
 

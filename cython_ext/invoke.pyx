@@ -5,13 +5,16 @@ from cpython.ref cimport Py_CLEAR, Py_INCREF
 
 from switchboard_api cimport SB_ENTER
 from .enqueue cimport enqueue_release
+from .greenlets cimport claim_frame
 from .interpreter cimport Visit, enter_python, leave_python
+from .interrupts cimport is_from_signal_handler, is_interrupt, is_main_thread, postpone
+from .lock cimport guard_first_frame, this_reader
 from .machine cimport add64, load32, load64, store32
 from .payload cimport label_of
 from .reclaim cimport collect
 from .service cimport request_sweep
 from .stacks cimport current_stack, read_stack
-from .structs cimport COLLECT, QUEUED, REARM_INTERRUPT
+from .structs cimport COLLECT, GUARD_FRAME, QUEUED, REARM_INTERRUPT
 
 from .log import FailureLog
 
@@ -22,7 +25,7 @@ cdef extern from "Python.h":
     void PyErr_SetInterrupt() nogil
 
 
-ctypedef void (*AssumingGil)(Binding *, uint64_t, Call *, Reader *) noexcept nogil
+ctypedef void (*AssumingGil)(Binding *, uint64_t, Call *, Reader *, Frame *) noexcept nogil
 
 cdef set orphans = set()  # targets that are still in use after their board has gone
 
@@ -93,13 +96,13 @@ cdef void keep_for_emitter(Call *call, error) noexcept:
         Py_XDECREF(earlier)
 
 
-cdef bint is_interrupt(error) noexcept:
-    return isinstance(error, (KeyboardInterrupt, SystemExit))
-
-
 cdef bint pass_on_interrupt(Call *call, error, bint python_emitter) noexcept:
     if python_emitter and is_interrupt(error):
         keep_for_emitter(call, error)
+    elif isinstance(error, SystemExit) and not is_from_signal_handler(error):
+        return False
+    elif is_main_thread() and is_interrupt(error):
+        postpone(error)
     elif isinstance(error, KeyboardInterrupt):
         call.after |= REARM_INTERRUPT
     else:
@@ -152,22 +155,28 @@ cdef void after_unusual_call(Binding *binding, Call *call) noexcept:
         Py_XDECREF(event)
 
 
-cdef void call_with_gil(Binding *binding, uint64_t serial, Call *call, Reader *reader) noexcept:
-    # An interrupt that is pending, perhaps re-armed by us, would break off this handler.
+cdef void call_with_gil(Binding *binding, uint64_t serial, Call *call, Reader *reader,
+                        Frame *frame) noexcept:
+    # A signal that is pending, perhaps re-armed by us, would break off this handler.
     if check_signals() < 0:
         handler_failed(binding, call, False)
     if load64(&binding.serial) == serial:  # it may have been removed while we waited for the GIL
         call.python_event = NULL
+        claim_frame(frame, reader)
         call_python(binding, call, reader, False)
         put_event_back(call, reader, False)
+        frame.task = NULL
 
 
-cdef void call_from_native(Binding *binding, uint64_t serial, Call *call) noexcept nogil:
+cdef void call_from_native(Binding *binding, uint64_t serial, Call *call,
+                           Frame *frame) noexcept nogil:
     cdef Visit visit
     if not enter_python(&visit):
         return
-    (<AssumingGil><void *>call_with_gil)(binding, serial, call, visit.reader)
+    (<AssumingGil><void *>call_with_gil)(binding, serial, call, visit.reader, frame)
     leave_python(&visit)
+    if visit.reader.interleaved:
+        call.after |= GUARD_FRAME
     if load32(&visit.reader.holds_garbage):
         store32(&visit.reader.holds_garbage, 0)
         call.after |= COLLECT
@@ -175,6 +184,8 @@ cdef void call_from_native(Binding *binding, uint64_t serial, Call *call) noexce
 
 cdef void finish_native(Call *call) noexcept nogil:
     """What `call.after` asks for, once the frame is closed."""
+    if call.after & GUARD_FRAME:
+        guard_first_frame(this_reader())
     if call.after & COLLECT:
         collect()
         request_sweep()

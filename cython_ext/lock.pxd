@@ -37,6 +37,7 @@ cdef enum:
 cdef struct Frame:  # one dispatch in progress. Its thread stores, writers load.
     void *pinned
     void *calling  # the Binding in use
+    void *task  # which greenlet is calling Python handlers from it, or NULL; its thread's alone
 
 
 cdef struct Reader:  # a thread's slot. Never freed: a later thread takes it over.
@@ -49,11 +50,15 @@ cdef struct Reader:  # a thread's slot. Never freed: a later thread takes it ove
     uint32_t holds_garbage  # atomic: a writer found something retired in one of its frames
     uint32_t frames_used  # atomic: a high-water mark
     uint32_t in_python  # atomic: how many times it has entered Python from native code
+    uint32_t interleaved  # greenlets are taking turns in its frames
     Frame frames[MAX_NESTING]
     bint touched_source  # its latest write changed what a source should deliver
     bint in_use
     void *thread_state  # the PyThreadState that we keep for a native thread
     PyObject *left_event  # an ended thread's spare, until a thread here can release it
+    PyObject *interrupt  # owned: what the thread is to raise once it is back from native code
+    Reader *more  # a slot that only lends this one its frames, for many greenlets
+    Reader *owner  # the thread's own slot, which is this one unless it is lent
     Reader *next
 
 
@@ -69,8 +74,14 @@ cdef struct Lock:
     uint32_t gate  # atomic
     Reader *readers  # atomic; grows at the front
     void (*on_thread_exit)(Reader *) noexcept nogil
+    bint (*is_current_task)(Reader *, void *task) noexcept nogil
     uint64_t series[1 << CACHE_BITS]  # how far each place's odd correlations have got
     uint64_t next_block  # atomic; far from `gate`, which every emit reads
+
+
+cdef struct OwnFrames:  # a walk over the dispatches that the calling code is inside
+    Reader *slot
+    uint32_t index
 
 
 cdef Lock lock
@@ -78,6 +89,8 @@ cdef Lock lock
 cdef void choose_barrier() noexcept nogil
 cdef Reader *find_reader() noexcept nogil
 cdef Frame *find_frame(Reader *reader) noexcept nogil
+cdef Frame *next_own_frame(OwnFrames *walk) noexcept nogil
+cdef void guard_first_frame(Reader *reader) noexcept nogil
 cdef bint inside_handler() noexcept nogil
 cdef void pass_gate(Frame *frame) noexcept nogil
 cdef void lock_table() noexcept nogil

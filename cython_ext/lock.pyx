@@ -17,6 +17,7 @@ cdef extern from "<stdlib.h>" nogil:
 cdef enum:
     SLOT_ALIGNMENT = 128  # two cache lines, because neighbours are prefetched in pairs
     SPINS = 200
+    NO_TASK = 1  # as Frame.task: the frame is only kept occupied
 
 cdef pthread_mutex_t table_mutex
 # Held while the gate is shut, so readers sleep on it. It also protects who owns which slot.
@@ -48,22 +49,26 @@ cdef void choose_barrier() noexcept nogil:
     unlock_table()
 
 
-cdef Reader *vacant_reader() noexcept nogil:
-    cdef Reader *reader = lock.readers
-    while reader != NULL and reader.in_use:
-        reader = reader.next
-    if reader != NULL:
-        return reader
+cdef Reader *new_reader(Reader *owner) noexcept nogil:
+    """Needs the gate mutex. With an owner, it is lent to that slot for good."""
     cdef size_t size = (sizeof(Reader) // SLOT_ALIGNMENT + 1) * SLOT_ALIGNMENT
-    reader = <Reader *>aligned_alloc(SLOT_ALIGNMENT, size)
+    cdef Reader *reader = <Reader *>aligned_alloc(SLOT_ALIGNMENT, size)
     if reader != NULL:
         memset(reader, 0, size)
+        reader.owner = owner if owner != NULL else reader
         reader.frames_used = 1
         reader.correlation = take_correlations()
         reader.instant.slot = &reader.instant_slot
         reader.next = lock.readers
         store_pointer(<void **>&lock.readers, reader)
     return reader
+
+
+cdef Reader *vacant_reader() noexcept nogil:
+    cdef Reader *reader = lock.readers
+    while reader != NULL and (reader.in_use or reader.owner != reader):
+        reader = reader.next
+    return reader if reader != NULL else new_reader(NULL)
 
 
 cdef Reader *find_reader() noexcept nogil:
@@ -97,11 +102,17 @@ cdef void evict(size_t index) noexcept nogil:
 
 cdef void vacate(Reader *reader) noexcept nogil:
     global readers_in_use
+    cdef Reader *slot = reader
     cdef uint32_t i
-    for i in range(reader.frames_used):
-        close_frame(&reader.frames[i])
-    store32(&reader.frames_used, 1)
+    while slot != NULL:
+        for i in range(slot.frames_used):
+            slot.frames[i].task = NULL
+            close_frame(&slot.frames[i])
+        store32(&slot.frames_used, 1)
+        slot = slot.more
     store32(&reader.in_python, 0)
+    reader.interleaved = False
+    reader.interrupt = NULL
     reader.thread_state = NULL
     if reader.spare_event != NULL:
         # Free-threaded, the next thread would count its references atomically, and another
@@ -124,23 +135,73 @@ cdef void thread_exits(void *slot) noexcept nogil:
 
 cdef Frame *find_frame(Reader *reader) noexcept nogil:
     """A free frame, or NULL. Frames are not a stack: greenlets end dispatches in any order."""
+    cdef Reader *slot = reader
     cdef uint32_t i
-    for i in range(MAX_NESTING):
-        if reader.frames[i].pinned == NULL:
-            if i >= reader.frames_used:
-                store32(&reader.frames_used, i + 1)
-            return &reader.frames[i]
+    while slot != NULL:
+        for i in range(MAX_NESTING):
+            if slot.frames[i].pinned == NULL:
+                if i >= slot.frames_used:
+                    store32(&slot.frames_used, i + 1)
+                return &slot.frames[i]
+        if slot == reader and nesting(reader) >= MAX_NESTING:
+            return NULL
+        if slot.more == NULL:
+            pthread_mutex_lock(&gate_mutex)
+            slot.more = new_reader(reader)
+            pthread_mutex_unlock(&gate_mutex)
+        slot = slot.more
     return NULL
 
 
-cdef bint inside_handler() noexcept nogil:
-    cdef Reader *reader = <Reader *>pthread_getspecific(reader_key)
+cdef Frame *next_own_frame(OwnFrames *walk) noexcept nogil:
+    """NULL at the end. It passes over the frames of greenlets that are switched out."""
+    cdef Frame *frame
+    while walk.slot != NULL:
+        while walk.index < walk.slot.frames_used:
+            frame = &walk.slot.frames[walk.index]
+            walk.index += 1
+            if frame.pinned == NULL or frame.task == <void *>NO_TASK:
+                continue
+            if frame.task == NULL or lock.is_current_task(walk.slot.owner, frame.task):
+                return frame
+            walk.slot.owner.interleaved = True
+        walk[0] = OwnFrames(walk.slot.more, 0)
+    return NULL
+
+
+cdef size_t nesting(Reader *reader) noexcept nogil:
+    cdef OwnFrames walk = OwnFrames(reader, 0)
+    cdef size_t depth = 0
+    while next_own_frame(&walk) != NULL:
+        depth += 1
+    return depth
+
+
+cdef void guard_first_frame(Reader *reader) noexcept nogil:
+    """After a dispatch among greenlets: keep the first frame occupied for as long as another is.
+
+    An emit that finds it free takes itself not to be nested, and looks no further.
+    """
+    cdef Frame *first = &reader.frames[0]
+    cdef Reader *slot = reader
     cdef uint32_t i
-    if reader != NULL:
-        for i in range(reader.frames_used):
-            if reader.frames[i].pinned != NULL:
-                return True
-    return False
+    while slot != NULL:
+        for i in range(slot == reader, slot.frames_used):
+            if slot.frames[i].pinned != NULL:
+                if first.pinned == NULL:
+                    first.task = <void *>NO_TASK
+                    store_pointer(&first.pinned, <void *>UNPINNED)
+                return
+        slot = slot.more
+    reader.interleaved = False
+    if first.task == <void *>NO_TASK:
+        first.task = NULL
+        close_frame(first)
+
+
+cdef bint inside_handler() noexcept nogil:
+    cdef OwnFrames walk = OwnFrames(<Reader *>pthread_getspecific(reader_key), 0)
+    return next_own_frame(&walk) != NULL
 
 
 cdef void pass_gate(Frame *frame) noexcept nogil:

@@ -68,7 +68,7 @@ cdef bint in_a_frame(const void *item) noexcept nogil:
         for i in range(load32(&reader.frames_used)):
             if (<size_t>load_pointer(&reader.frames[i].pinned) | LIST == <size_t>item | LIST
                     or load_pointer(&reader.frames[i].calling) == item):
-                store32(&reader.holds_garbage, 1)
+                store32(&reader.owner.holds_garbage, 1)
                 return True
         reader = reader.next
     return False

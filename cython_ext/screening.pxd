@@ -3,6 +3,5 @@ from .lock cimport Frame, Reader
 from .structs cimport Binding, Cell
 
 
-cdef bint is_echo(const Reader *reader, const Cell *cell) noexcept nogil
-cdef bint screen(Binding *binding, int site, const Reader *reader,
-                 const Frame *frame) noexcept nogil
+cdef bint is_echo(Reader *reader, const Cell *cell) noexcept nogil
+cdef bint screen(Binding *binding, int site, Reader *reader, const Frame *frame) noexcept nogil

@@ -3,7 +3,7 @@
 from .interpreter cimport Visit, end_thread_state, enter_python, has_remains, leave_python, sweep
 from .lock cimport UNPINNED, Frame, Reader, close_frame, find_frame, lock
 from .machine cimport add64, load64, pthread_atfork, store64, store_pointer, thread_id
-from .worker cimport Worker, nap, wake
+from .worker cimport Worker, after_users_code, before_users_code, nap, wake
 
 
 cdef Worker worker
@@ -53,9 +53,11 @@ cdef void serve() noexcept nogil:
         # Count as a handler, so that the code run here never waits for this thread.
         frame = find_frame(visit.reader)
         store_pointer(&frame.pinned, <void *>UNPINNED)
+        before_users_code()
         with gil:
             sweep()
             board_chores()
+        after_users_code()
         close_frame(frame)
         leave_python(&visit)
         store64(&served, requests)

@@ -1,12 +1,13 @@
 """The core's line to a board's sources, which are Python objects."""
 
 from switchboard_api cimport SB_OK, SB_UNFINISHED
-from .interpreter cimport Visit, enter_python, leave_python
+from .interpreter cimport Visit, enter_python, holds_gil, leave_python
 from .lock cimport Reader, inside_handler, this_reader
 from .machine cimport load32, store32
 from .service cimport request_service
 
 
+cdef double NO_LIMIT = 1e9
 cdef Steer python_steer
 
 
@@ -34,11 +35,14 @@ cdef int ask_sources(Board *board, Request request, const Cells *cells,
             return SB_OK
         defer_sources(board)
         return SB_UNFINISHED
-    if not enter_python(&visit):
+    cdef bint entered = enter_python(&visit)
+    if not entered and not holds_gil():
         return SB_OK
     with gil:
-        status = python_steer(board, request, cells, timeout)
-    leave_python(&visit)
+        # Once the interpreter is exiting, there is no service thread to bound a step with.
+        status = python_steer(board, request, cells, timeout if entered else NO_LIMIT)
+    if entered:
+        leave_python(&visit)
     return status
 
 

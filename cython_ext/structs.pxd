@@ -279,6 +279,7 @@ cdef enum:
     # Call.after
     COLLECT = 1
     REARM_INTERRUPT = 2
+    GUARD_FRAME = 4
 
 
 cdef inline bint is_live(Cell *cell) noexcept nogil:

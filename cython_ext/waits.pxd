@@ -20,6 +20,7 @@ cdef Deadline deadline_in(double timeout, bint interruptible) noexcept nogil
 cdef double seconds_left(Deadline deadline) noexcept nogil
 cdef int wait_for_removal(const Scope *scope, Deadline deadline) noexcept nogil
 cdef int wait_for_dispatches(Board *board, Deadline deadline) noexcept nogil
+cdef int wait_for_service(Deadline deadline) noexcept nogil
 cdef int wait_for_queue(Deadline deadline) noexcept nogil
 
 

@@ -4,7 +4,7 @@ from cpython.pystate cimport PyThreadState
 from posix.unistd cimport usleep
 
 from switchboard_api cimport SB_INVALID, SB_OK, SB_UNFINISHED
-from .interpreter cimport python_is_closed
+from .interpreter cimport holds_gil, python_is_closed
 from .lock cimport inside_handler
 from .machine cimport load64, now
 from .reclaim cimport is_dispatching, is_quiet, latest_write
@@ -14,18 +14,6 @@ from .status cimport fail
 
 
 cdef extern from "Python.h" nogil:
-    """
-    /* Not PyGILState_Check, which says yes to everybody once a subinterpreter has existed. */
-    static int sb_holds_gil(void) {
-        PyThreadState *own = PyGILState_GetThisThreadState();
-    #if PY_VERSION_HEX >= 0x030D0000
-        return own != NULL && own == PyThreadState_GetUnchecked();
-    #else
-        return own != NULL && own == _PyThreadState_UncheckedGet();
-    #endif
-    }
-    """
-    bint holds_gil "sb_holds_gil"()
     PyThreadState *PyEval_SaveThread()
     void PyEval_RestoreThread(PyThreadState *)
     int PyErr_CheckSignals()
@@ -110,11 +98,13 @@ cdef int wait_for_dispatches(Board *board, Deadline deadline) noexcept nogil:
     return wait_until(dispatches_finished, board, 0, deadline)
 
 
+cdef int wait_for_service(Deadline deadline) noexcept nogil:
+    return wait_until(service_reached, NULL, service_requests(), deadline)
+
+
 cdef int wait_for_queue(Deadline deadline) noexcept nogil:
     """Wait for the events queued so far, then for the work that handlers have put off."""
     if python_is_closed():
         deadline.at = 0
     cdef int status = wait_until(queue_reached, NULL, load64(&ring.head), deadline)
-    if status != SB_OK:
-        return status
-    return wait_until(service_reached, NULL, service_requests(), deadline)
+    return wait_for_service(deadline) if status == SB_OK else status

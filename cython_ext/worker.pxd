@@ -8,5 +8,9 @@ cdef struct Worker:
     uint32_t signalled  # atomic; a futex
 
 
+cdef bint spawn(void *(*run)(void *) noexcept nogil, void *argument) noexcept nogil
+cdef void settle_in(const char *name) noexcept nogil
+cdef void before_users_code() noexcept nogil
+cdef void after_users_code() noexcept nogil
 cdef void wake(Worker *worker) noexcept nogil
 cdef void nap(Worker *worker, uint64_t ns) noexcept nogil

@@ -1,20 +1,20 @@
 """One fast, safe callback table that many profiler tools and plugins can share."""
 
-from __future__ import annotations
-
 import os
-from importlib import import_module
+import sys
 
 try:
-    import_module("._core.main_interpreter", __name__)
-    from ._core.callback import Callback, Span
-except ModuleNotFoundError as error:
+    from ._core import main_interpreter as _main_interpreter  # noqa: F401
+except ImportError as error:
+    if error.name != f"{__name__}._core":
+        raise
     raise ImportError(
         f"{os.path.dirname(__file__)} is switchboard's source folder, and it has not been built. "
         "Run `make build` in the checkout, or start Python elsewhere to use an installed copy."
     ) from error
 
-from ._board import Switchboard, default
+from . import _exiting  # noqa: F401
+from ._core import imports as _imports  # noqa: F401
 from ._core.errors import (
     ArgumentTypeError,
     ArgumentValueError,
@@ -26,17 +26,20 @@ from ._core.errors import (
     SwitchboardError,
     UnknownNameError,
 )
-from ._core.event import Event
-from ._core.handles import ALL
-from ._core.site import Site
-from ._domain import Domain
-from ._subscriber import Registration, Subscriber
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ._arguments import ALL
+    from ._board import Switchboard, default
     from ._chandler import CHandler
-    from ._source import Source, SourceStatus
+    from ._core.callback import Callback, Span
+    from ._core.event import Event
+    from ._core.site import Site
+    from ._domain import Domain
+    from ._source import Source
     from ._stats import Stats
+    from ._status import SourceStatus
+    from ._subscriber import Registration, Subscriber
 
 __all__ = [
     "ALL",
@@ -65,8 +68,24 @@ __all__ = [
     "get_include",
 ]
 
-# These need attrs, which takes longer to import than all the rest.
-_LAZY = {"CHandler": "_chandler", "Source": "_source", "SourceStatus": "_source", "Stats": "_stats"}
+# Each is imported when it is first used. The commands put this package into every Python that a
+# program starts, and most of those never need the table.
+_LAZY = {
+    "ALL": "_arguments",
+    "CHandler": "_chandler",
+    "Callback": "_core.callback",
+    "Domain": "_domain",
+    "Event": "_core.event",
+    "Registration": "_subscriber",
+    "Site": "_core.site",
+    "Source": "_source",
+    "SourceStatus": "_status",
+    "Span": "_core.callback",
+    "Stats": "_stats",
+    "Subscriber": "_subscriber",
+    "Switchboard": "_board",
+    "default": "_board",
+}
 
 
 def get_include() -> str:
@@ -82,7 +101,12 @@ if not TYPE_CHECKING:
 
     def __getattr__(name):
         if name == "_C_API":
-            return import_module("._core.capi", __name__).capsule(default(), Switchboard)
-        if name in _LAZY:
-            return getattr(import_module(f".{_LAZY[name]}", __name__), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+            from ._board import Switchboard, default
+            from ._core.capi import capsule
+
+            return capsule(default(), Switchboard)
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        __import__(module := f"{__name__}.{_LAZY[name]}")
+        value = globals()[name] = getattr(sys.modules[module], name)
+        return value

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from enum import EnumType
-from operator import index
+from _operator import index
 
 from ._core.errors import ArgumentTypeError, ArgumentValueError, LimitError, UnknownNameError
-from ._core.handles import ALL, MAX_ID
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+    from enum import EnumType
     from typing import TypeAlias
 
     Callbacks: TypeAlias = Iterable[str] | Mapping[str, int] | EnumType
 
+ALL = 0xFFFFFFFF  # SB_ALL
+MAX_ID = 1048575  # SB_MAX_ID
 TIMEOUT = 5.0
 
 
@@ -52,25 +53,6 @@ def new_id(name: object, value: object) -> int:
     if not 0 <= number <= MAX_ID:
         raise LimitError(f"callback {name!r} has the id {number}; the limit is 0 to {MAX_ID}")
     return number
-
-
-def declared_ids(callbacks: Callbacks) -> list[tuple[str, int]]:
-    pairs: Iterable[tuple[str, object]]
-    if isinstance(callbacks, EnumType):
-        members = callbacks.__members__.items()  # type: ignore[var-annotated]
-        pairs = ((name, member.value) for name, member in members if name == member.name)
-    elif isinstance(callbacks, Mapping):
-        pairs = callbacks.items()
-    elif isinstance(callbacks, Iterable) and not isinstance(
-        callbacks, str | bytes | set | frozenset
-    ):
-        pairs = ((name, number) for number, name in enumerate(callbacks))
-    else:
-        raise ArgumentTypeError(
-            "callbacks must be a list of names, a dict of names to ids or an IntEnum, "
-            f"not {kind_of(callbacks)}"
-        )
-    return [(name, new_id(name, number)) for name, number in pairs]
 
 
 def as_term(callback: object) -> bytes | int:

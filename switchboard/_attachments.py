@@ -7,30 +7,34 @@ enabling, finalizing and re-enabling are all the one function `Link.follow`.
 from __future__ import annotations
 
 import os
-import threading
 import time
 import weakref
+from _thread import RLock
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from contextlib import contextmanager
 
 from ._arguments import encode_name, kind_of
 from ._core import handles, log
 from ._core.errors import ArgumentTypeError, ArgumentValueError, SourceError
+from ._core.interrupts import is_interrupt
 from ._discovery import make_source
 from ._domain import SOURCE_DOMAIN
 from ._source import Source
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from ._arguments import Callbacks
     from ._domain import Directory, Domain, Layouts
 
 _NO_LIMIT = 1e9  # seconds
+_DRAIN_SECONDS = 0.25
 
 # Runtimes belong to the process, so all boards take their sources' steps under one lock. It is
 # never held while `attached` or `detaching` handlers run.
-_lock = threading.RLock()
-_flags = threading.RLock()  # for a moment only, so that a handler may take it
+_lock = RLock()
+_flags = RLock()  # for a moment only, so that a handler may take it
 _named: dict[str, Source] = {}
 _links: weakref.WeakSet[Link] = weakref.WeakSet()
 
@@ -105,16 +109,19 @@ class Link:
         detached = self.table.reconcile(False, min(timeout, _NO_LIMIT))
         return handles.flush(max(0, timeout - (time.monotonic() - began))) and detached
 
-    def announce(self, attached: bool) -> None:
+    def announce(self, attached: bool, timeout: float = _NO_LIMIT) -> None:
         with _flags:
             if self.announced == attached:
                 return
             self.announced = attached
         if not attached:
-            self.drain()
+            self.drain(timeout)
         callback = self.directory.get(SOURCE_DOMAIN)["attached" if attached else "detaching"]
-        with suppress(Exception):  # a handler's, under errors="raise"; it has been logged
+        try:
             callback.emit(self.source)
+        except Exception as error:  # a handler's, under errors="raise"; it has been logged
+            if is_interrupt(error):
+                raise
 
     @contextmanager
     def step(self) -> Iterator[None]:
@@ -125,6 +132,8 @@ class Link:
         except SourceError:
             raise
         except Exception as error:
+            if is_interrupt(error):
+                raise
             raise SourceError(f"the source {self.source.name!r} failed: {error!r}") from error
         finally:
             self.busy = False
@@ -145,9 +154,23 @@ class Link:
                     self._disconnect()
                     raise
 
-    def drain(self) -> None:
+    def may_block(self) -> bool:
+        """Whether `follow` would take a step of the source's own, that a timeout must bound."""
+        if not self.is_wanted:
+            step = "disconnect" if self.connected else None
+        elif not self.connected:
+            step = "connect"
+        else:
+            step = "update" if self._wanted() != (self.delivering, self.has_listeners) else None
+        return (
+            step is not None
+            and not self.source.inline_steps
+            and getattr(getattr(self.source, step), "__func__", None) is not getattr(Source, step)
+        )
+
+    def drain(self, timeout: float = _NO_LIMIT) -> None:
         if self.connected:
-            self.source._drain()
+            self.source._drain(min(timeout, _DRAIN_SECONDS))
 
     def drop_if_lost(self) -> None:
         with self.step():
@@ -155,14 +178,19 @@ class Link:
                 self.announced = False  # tools will hear `attached`, and can restore their state
                 self._disconnect()
 
-    def _update(self, domain: str, more: frozenset[int]) -> None:
+    def _wanted(
+        self, domain: str = "", more: frozenset[int] = frozenset()
+    ) -> tuple[dict[str, frozenset[int]], bool]:
+        """The ids of each domain, and whether anyone listens."""
         wanted = {name: each._handle.wanted() for name, each in self.domains.items()}
         if more:
             wanted[domain] |= more
+        awaited = (each._handle.is_awaited() for each in self.domains.values())
+        return wanted, any(wanted.values()) or any(awaited)
+
+    def _update(self, domain: str, more: frozenset[int]) -> None:
         had_listeners = self.has_listeners
-        self.has_listeners = any(wanted.values()) or any(
-            each._handle.is_awaited() for each in self.domains.values()
-        )
+        wanted, self.has_listeners = self._wanted(domain, more)
         if wanted != self.delivering or had_listeners != self.has_listeners:
             self.source.update(dict(wanted))
             self.delivering = wanted
@@ -234,48 +262,69 @@ class Attachments:
         for link in self._links.values():
             link.drain()
 
+    def gaps(self) -> list[str]:
+        return [
+            f"{name}: {gap}" for name, link in self._links.items() for gap in link.source._gaps()
+        ]
+
     def widen(self, domain: str, ids: frozenset[int]) -> None:
         with _lock:
             for link in self._links.values():
                 if domain in link.domains and link.connected and link.is_wanted and not link.busy:
                     link.follow(domain, ids)
 
-    def announce_detaching(self) -> None:
+    def announce_detaching(self, timeout: float) -> None:
+        deadline = time.monotonic() + timeout
         for link in self._links.values():
-            link.announce(False)
+            link.announce(False, _left_until(deadline))
 
     def reconcile(self, strict: bool, timeout: float) -> bool:
-        """False if it has to be done again later. A refusal is raised if `strict`, else logged."""
-        links = self._links.values()
+        """False if it has to be done again later. A refusal is raised if `strict`, else logged.
+
+        A step cannot be broken off. So under a timeout the service thread takes it, and we wait.
+        """
+        deadline, is_bounded = time.monotonic() + timeout, timeout < _NO_LIMIT / 2
+        links, handed_over = self._links.values(), False
         for link in links:
             if not link.is_wanted:
-                link.announce(False)
+                link.announce(False, _left_until(deadline))
         lock = _lock
-        if not lock.acquire(timeout=timeout):
+        if not lock.acquire(timeout=_left_until(deadline)):
             return False
         try:
             if any(link.busy for link in links):
                 return False
             for link in links:
-                try:
-                    if strict:
-                        link.drop_if_lost()
-                    link.follow()
-                except SourceError as error:
-                    if strict and link.is_wanted:
-                        raise
-                    log.source_failed(link.source.name, error)
+                if is_bounded and link.may_block():
+                    handed_over = True
+                else:
+                    _follow(link, strict)
         finally:
             lock.release()
         for link in links:
             if link.connected and link.is_wanted:
                 link.announce(True)
-        return True
+        return not handed_over or self._table.reconcile_on_service_thread(_left_until(deadline))
+
+
+def _follow(link: Link, strict: bool) -> None:
+    try:
+        if strict:
+            link.drop_if_lost()
+        link.follow()
+    except SourceError as error:
+        if strict and link.is_wanted:
+            raise
+        log.source_failed(link.source.name, error)
+
+
+def _left_until(deadline: float) -> float:
+    return max(0.0, deadline - time.monotonic())
 
 
 def _after_fork_in_child() -> None:
     global _lock, _flags
-    _lock, _flags = threading.RLock(), threading.RLock()
+    _lock, _flags = RLock(), RLock()
     for link in _links:
         link.busy = False
         if not link.source.survives_fork():

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import os
+from _thread import RLock
+
+from . import _first_use
 from ._arguments import TIMEOUT, as_seconds
 from ._core import handles
 from ._core.errors import ArgumentValueError
@@ -103,6 +107,9 @@ class Switchboard(Listener):
         if "_attachments" in vars(self):
             vars(self)["_attachments"].drain()
 
+    def _gaps_of_sources(self) -> list[str]:
+        return vars(self)["_attachments"].gaps() if "_attachments" in vars(self) else []
+
     def _suspend(self, timeout: float) -> Iterator[None]:
         try:
             self._table.finalize(True, timeout)
@@ -111,9 +118,25 @@ class Switchboard(Listener):
             self._table.reenable(True)
 
 
-_shared: dict[str, Switchboard] = {}
+_default: Switchboard | None = None
+_making = RLock()
 
 
 def default() -> Switchboard:
     """The board that a process's tools share."""
-    return _shared.get("default") or _shared.setdefault("default", Switchboard())
+    global _default
+    if _default is None:
+        with _making:
+            board = _first_use.made = _first_use.made or Switchboard()
+            while _first_use.listeners:
+                _first_use.listeners.pop()(board)
+            _default = board
+    return _default
+
+
+def _after_fork_in_child() -> None:
+    global _making
+    _making = RLock()
+
+
+os.register_at_fork(after_in_child=_after_fork_in_child)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import os
 import re
 import sys
 from typing import Any
@@ -100,8 +101,9 @@ def _from_capsule(capsule: object) -> _Function:
 
 
 def _checked_as_code(address: int) -> int:
-    if address == 0:
-        return 0
+    """Only /proc knows of code that was compiled as the program ran."""
+    if address == 0 or not os.access("/proc/self/maps", os.R_OK):
+        return address
     with open("/proc/self/maps", "rb") as maps:
         for line in maps:
             extent, permissions, _ = line.split(maxsplit=2)

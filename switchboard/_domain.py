@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from ._arguments import as_integer, as_term, declared_ids, encode_name, kind_of, new_id
+from collections.abc import Iterable, Mapping
+from enum import EnumType
+
+from ._arguments import ALL, as_integer, as_term, encode_name, kind_of, new_id
 from ._core.errors import ArgumentTypeError, UnknownNameError
-from ._core.handles import ALL, Table
+from ._core.handles import Table
 from ._core.suggestions import with_suggestions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterator, Mapping
+    from collections.abc import Collection, Iterator
     from ctypes import Structure
 
     from ._arguments import Callbacks
@@ -128,7 +131,7 @@ class Directory:
         always: Collection[str] = (),
     ) -> Domain:
         key = encode_name(name, "domain")
-        ids = declared_ids(callbacks)
+        ids = _declared_ids(callbacks)
         native = _layouts_by_id(name, ids, layouts)
         if name == SOURCE_DOMAIN:
             self.get(name)  # so that the user's conflicts with it
@@ -189,6 +192,25 @@ class Directory:
         if known._handle.is_removed():
             known = self._domains[handle.name] = fresh
         return known
+
+
+def _declared_ids(callbacks: Callbacks) -> list[tuple[str, int]]:
+    pairs: Iterable[tuple[str, object]]
+    if isinstance(callbacks, EnumType):
+        members = callbacks.__members__.items()  # type: ignore[var-annotated]
+        pairs = ((name, member.value) for name, member in members if name == member.name)
+    elif isinstance(callbacks, Mapping):
+        pairs = callbacks.items()
+    elif isinstance(callbacks, Iterable) and not isinstance(
+        callbacks, str | bytes | set | frozenset
+    ):
+        pairs = ((name, number) for number, name in enumerate(callbacks))
+    else:
+        raise ArgumentTypeError(
+            "callbacks must be a list of names, a dict of names to ids or an IntEnum, "
+            f"not {kind_of(callbacks)}"
+        )
+    return [(name, new_id(name, number)) for name, number in pairs]
 
 
 def _layouts_by_id(

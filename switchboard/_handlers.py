@@ -13,10 +13,20 @@ from ._core.errors import ArgumentTypeError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import SupportsIndex
 
     from ._core.event import Event
 
 _NEVER_RUNS = 0x20 | 0x80 | 0x200  # the code flags of generators and coroutines
+
+
+class OwnCHandler:
+    """A `CHandler` for functions of our own, which needs neither its checks nor its imports."""
+
+    signature = "switchboard"
+
+    def __init__(self, function: int, user_data: SupportsIndex) -> None:
+        self.identity, self._kept = (function, user_data.__index__()), user_data
 
 
 def identify(handler: object) -> tuple[tuple[int, int], bool]:
@@ -32,6 +42,8 @@ def identify(handler: object) -> tuple[tuple[int, int], bool]:
         return (id(intern(handler.__name__)), id(handler.__self__)), False
     if callable(handler):
         return (id(handler), 0), False
+    if isinstance(handler, OwnCHandler):
+        return handler.identity, True
     from ._chandler import CHandler
 
     if isinstance(handler, CHandler):

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import ctypes
 from ctypes import Array, Structure, Union, c_char_p, c_uint16, c_uint32, c_void_p
-from typing import Any
 
 from ._arguments import as_integer, encode_name
 from ._core.errors import ArgumentTypeError, ArgumentValueError, LimitError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # switchboard.h's types, by ctypes' type codes. Both supported platforms are LP64.
 _TYPES = {

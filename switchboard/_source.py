@@ -4,30 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
-
-import attrs
 
 from ._arguments import TIMEOUT, as_seconds
 from ._core.errors import ArgumentValueError, StateError
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from ._arguments import Callbacks
     from ._attachments import Link
     from ._domain import Domain, Layouts
-
-
-@attrs.frozen(kw_only=True)
-class SourceStatus:
-    """What is not known, or does not apply to a runtime, is None."""
-
-    attached: bool = False
-    version: str | None = None
-    library: str | None = None
-    last_status: int | None = None
-    """What the runtime answered to the source's own latest call."""
-    handle: int | None = None
-    """The native subscriber handle."""
+    from ._status import SourceStatus
 
 
 class Source:
@@ -38,6 +26,9 @@ class Source:
     """
 
     name: str = ""
+    inline_steps = False
+    """True if no step can block. Each then runs on the calling thread, even under a timeout."""
+
     _link: Link | None = None
 
     # Steps
@@ -68,6 +59,8 @@ class Source:
 
     def describe(self) -> SourceStatus:
         """The runtime's part of `status`."""
+        from ._status import SourceStatus
+
         return SourceStatus()
 
     def add_domain(
@@ -97,8 +90,9 @@ class Source:
 
     @property
     def status(self) -> SourceStatus:
-        link = self._link
-        return attrs.evolve(self.describe(), attached=link is not None and link.connected)
+        from ._status import with_attached
+
+        return with_attached(self.describe(), self._link is not None and self._link.connected)
 
     def finalize(self, timeout: float | None = TIMEOUT) -> bool:
         """Detach this source alone, and deliver what it has queued."""
@@ -117,8 +111,12 @@ class Source:
     def _start_runtime(self) -> None:
         """For `doctor`: have `status` filled in, if that takes a first call to the runtime."""
 
-    def _drain(self) -> None:
-        """Emit the `device.completed` events that are due. It must not take long."""
+    def _drain(self, seconds: float) -> None:
+        """Emit the `device.completed` events that are due, waiting that long at most."""
+
+    def _gaps(self) -> list[str]:
+        """What it has not been able to report since it was last asked."""
+        return []
 
     def __repr__(self) -> str:
         return f"<Source {self.name}>"

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ._arguments import TIMEOUT, as_integer, as_seconds, as_term, encode_name
+from ._arguments import ALL, TIMEOUT, as_integer, as_seconds, as_term, encode_name
 from ._core import handles
 from ._core.callback import Callback
 from ._core.errors import ArgumentTypeError, ArgumentValueError, LimitError, UnknownNameError
-from ._core.handles import ALL, Table
+from ._core.handles import Table
 from ._core.site import Site
 from ._domain import SOURCE_DOMAIN, Directory, Domain
 from ._handlers import check_python_handler, identify, name_of, weakly
@@ -18,10 +18,11 @@ if TYPE_CHECKING:
 
     from ._chandler import CHandler
     from ._core.event import Event
+    from ._handlers import OwnCHandler
 
     DomainKey: TypeAlias = str | int | Domain
     Selector: TypeAlias = str | int | Callback | Collection[str | int | Callback]
-    Handler: TypeAlias = Callable[[Event], object] | CHandler
+    Handler: TypeAlias = Callable[[Event], object] | CHandler | OwnCHandler
     H = TypeVar("H", bound=Handler)
 
     class Options(TypedDict, total=False):

@@ -4,11 +4,16 @@ Python has one slot for this, `threading.setprofile`. Our listeners share one fu
 that they can come and go in any order.
 """
 
+from __future__ import annotations
+
 import sys
 import threading
-from collections.abc import Callable
-from types import FrameType
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import FrameType
+    from typing import Any
 
 _listeners: list[Callable[[], None]] = []
 _earlier_hook: Any = None

@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Self, Unpack
 
 import pytest
 
-from ._arguments import TIMEOUT
+from ._arguments import ALL, TIMEOUT
 from ._board import Switchboard
 from ._core.errors import StateError
-from ._core.handles import ALL
 from ._subscriber import Registration
 
 if TYPE_CHECKING:

@@ -10,7 +10,8 @@ from support import TESTS, check_cpp, in_threads, run_python, same_offsets
 
 import switchboard
 from switchboard import Site
-from switchboard.sources._nvtx import INJECTION, Data
+from switchboard.sources.nvtx import _INJECTION as INJECTION
+from switchboard.sources.nvtx._source import Data
 
 # ruff: noqa: F811
 

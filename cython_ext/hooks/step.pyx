@@ -3,6 +3,8 @@
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 
+from ..interrupts cimport is_interrupt
+
 from functools import partial
 from types import MethodType
 
@@ -74,11 +76,11 @@ cdef class Step:
         if error is earlier or (isinstance(earlier, (StopIteration, StopAsyncIteration))
                                 and type(error) is RuntimeError and error.__cause__ is earlier):
             return earlier  # a generator converts those two on their way out
-        if self.report is None or not isinstance(error, Exception):
+        if self.report is None or is_interrupt(error):
             return error
         if isinstance(error, PluggyTeardownRaisedWarning):  # a filter has made it an error
             cause = error.__context__
-            if cause is not None and not isinstance(cause, Exception):
+            if cause is not None and is_interrupt(cause):
                 return cause
         try:
             self.report(self.impl.plugin_name, self.hook, error)

@@ -8,6 +8,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <switchboard_source.h>
 #include <wchar.h>
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -203,5 +204,6 @@ EXPORTED int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t))
     const callbacks *nvtx = get_export_table(CALLBACKS);
     if (!nvtx || !fill(nvtx, CORE, core, sizeof core / sizeof *core)) return 0;
     fill(nvtx, CORE2, core2, sizeof core2 / sizeof *core2);
+    sb_runtime_starts("nvtx");
     return 1;
 }

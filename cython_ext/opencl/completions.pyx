@@ -38,7 +38,7 @@ ctypedef void (*Notify)(void *event, int32_t status, void *user) noexcept nogil
 ctypedef int32_t (*SetCallback)(void *event, int32_t status, Notify, void *user) noexcept nogil
 
 cdef Shift shifts[61]
-cdef uint64_t outstanding = 0  # atomic
+cdef uint64_t outstanding = 0, untimed = 0  # atomic
 
 
 cdef inline Cell *cell() noexcept nogil:
@@ -108,6 +108,8 @@ cdef void on_complete(void *event, int32_t status, void *user) noexcept nogil:
     if status == CL_COMPLETE and not load32(&feed.inert):
         start = time_of(command, event, CL_PROFILING_COMMAND_START)
         end = time_of(command, event, CL_PROFILING_COMMAND_END)
+        if not end:
+            add64(&untimed, 1)
     if end and completions_wanted():
         shift = clock_shift(command, time_of(command, event, CL_PROFILING_COMMAND_QUEUED), end)
         command.facts.start_ns = start + shift
@@ -158,6 +160,13 @@ cdef void forward_and_time(sb_cl_call *call, const char *kernel, uint64_t size,
         event, CL_COMPLETE, on_complete, command
     ):
         finish(command, event)
+
+
+def take_untimed():
+    """How many commands have ended without times since the last call."""
+    cdef uint64_t count = load64(&untimed)
+    add64(&untimed, -<int64_t>count)
+    return count
 
 
 def wait_for_all(double seconds):

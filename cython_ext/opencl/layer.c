@@ -7,6 +7,7 @@
 #include "layer.h"
 
 #include <string.h>
+#include <switchboard_source.h>
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -18,6 +19,11 @@ EXPORTED sb_layer sb_opencl_layer;
 __attribute__((noinline)) static void route(int loader, uint32_t id, void *args, void *result,
                                             void (*forward)(sb_cl_call *)) {
     sb_cl_call call = {id, sb_opencl_layer.loader[loader].runtime, args, result, forward};
+    static int has_started; /* not in clInitLayer, where attaching could not call the loader */
+    if (!__atomic_load_n(&has_started, __ATOMIC_RELAXED)) {
+        __atomic_store_n(&has_started, 1, __ATOMIC_RELAXED);
+        sb_runtime_starts("opencl");
+    }
     void *hook = __atomic_load_n(&sb_opencl_layer.hook, __ATOMIC_ACQUIRE);
     (hook ? (void (*)(sb_cl_call *))hook : forward)(&call);
 }

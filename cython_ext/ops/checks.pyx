@@ -5,6 +5,7 @@ from cpython.list cimport PyList_AsTuple
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport PyObject_TypeCheck, PyTypeObject
 
+from ..interrupts cimport is_interrupt
 from .abi cimport MAX_ITEMS
 from .tensors cimport Tensor, framework_for, is_tensor
 
@@ -42,6 +43,8 @@ cdef object plain_number(value):
     except OverflowError:
         raise Misfit(NumberRangeError, "is too large for a float") from None
     except Exception as error:
+        if is_interrupt(error):
+            raise
         raise Misfit(ArgumentTypeError, f"cannot be read as a number: {error}") from error
 
 

@@ -7,6 +7,7 @@ from libc.stdint cimport uint32_t
 from libc.stdlib cimport calloc, free
 
 from ..interpreter cimport Visit
+from ..interrupts cimport is_interrupt
 from .abi cimport (
     MAX_CALL_DEPTH, SBO_FAILURE, SBO_MEMORY_ERROR, SBO_NONE, SBO_RUNTIME_ERROR, SBO_TYPE_ERROR,
     SBO_VALUE_ERROR, sbo_scope, sbo_value,
@@ -123,7 +124,7 @@ cdef sbo_value failure_from(Scope *scope, error) noexcept:
         message = f"{type(error).__name__}: {error}".encode(errors="backslashreplace")
     except BaseException as another:  # its __str__ is the user's, and a signal may arrive in it
         message = b"an exception that cannot be printed"
-        if not is_a(another, Exception):
+        if is_interrupt(another):
             error = another
     cdef uint32_t kind = (
         SBO_TYPE_ERROR if is_a(error, TypeError)

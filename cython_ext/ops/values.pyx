@@ -6,6 +6,7 @@ from cpython.ref cimport Py_INCREF
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.stdint cimport uint32_t, uintptr_t
 
+from ..interrupts cimport is_interrupt
 from ..machine cimport load_pointer, replace_pointer
 from .abi cimport (
     SBO_BOOL, SBO_DTYPE, SBO_FAILURE, SBO_FLOAT, SBO_INSTANCE, SBO_INT, SBO_KEEP_GIL, SBO_LIST,
@@ -154,6 +155,8 @@ cdef int tensor_to_c(Walk *walk, value, sbo_value *out) except -1:
         framework = framework_for(value)
         keeper = borrow(value, framework, &tensor, &flags)
     except Exception as error:
+        if is_interrupt(error):
+            raise
         raise Misfit(ArgumentValueError, f"cannot be shared through DLPack: {error}") from error
     if walk.written != NULL and flags & SBO_READ_ONLY:
         raise Misfit(ArgumentValueError, "is read-only, and the operator writes to it")

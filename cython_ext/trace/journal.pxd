@@ -43,7 +43,9 @@ cdef struct Journal:
     pthread_key_t key
     char *folder
     char path[4096]
-    Header *header  # NULL until this process has made its file
+    # Where losses are counted. A forked child uses its parent's until it has made its own file.
+    Header *header
+    bint has_file
     uint64_t chunks  # atomic
     uint32_t failed  # atomic
     Writer *writers

@@ -26,6 +26,15 @@ cdef extern from "<stdio.h>" nogil:
     int dprintf(int file, const char *format, ...)
 
 
+cdef extern from "<unistd.h>" nogil:
+    """
+    /* close_range(0, ~0, CLOSE_RANGE_UNSHARE). Kernels before 5.9 refuse, and we go on sharing. */
+    #define sb_own_descriptors() syscall(436, 0U, ~0U, 2U)
+    """
+    # Gives this thread an empty table of its own, so that it never takes one of the program's.
+    void own_descriptors "sb_own_descriptors"()
+
+
 cdef enum:
     POPULATE_WRITE = 23  # for madvise; kernels before 5.14 refuse it, and we fault as we go
 
@@ -35,29 +44,38 @@ cdef Journal *journals = NULL
 cdef Worker worker
 
 
-cdef char *map_part(Journal *journal, size_t offset, size_t size, int *error) noexcept nogil:
+cdef char *map_part(Journal *journal, bint is_chunk, int *error) noexcept nogil:
     """The blocks are allocated first: a write to a hole on a full disk would be a SIGBUS.
 
     The file is opened each time, because a program may close descriptors that it does not know.
     """
     cdef void *part = MAP_FAILED
     cdef int file = open_file(journal.path, O_RDWR | O_CREAT | O_CLOEXEC, 0o600)
-    error[0] = posix_fallocate(file, offset, size) if file >= 0 else errno.errno
+    if file < 0:
+        error[0] = errno.errno
+        return NULL
+    cdef size_t offset = HEADER_SIZE + add64(&journal.chunks, 1) * CHUNK_SIZE if is_chunk else 0
+    cdef size_t size = CHUNK_SIZE if is_chunk else HEADER_SIZE
+    error[0] = posix_fallocate(file, offset, size)
     if error[0] == 0:
         part = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset)
         error[0] = errno.errno
-    if file >= 0:
-        close(file)
+    close(file)
     return <char *>part if part != MAP_FAILED else NULL
 
 
-cdef char *new_chunk(Journal *journal, int *error) noexcept nogil:
-    cdef size_t offset = HEADER_SIZE + add64(&journal.chunks, 1) * CHUNK_SIZE
-    return map_part(journal, offset, CHUNK_SIZE, error)
+cdef void make_file(Journal *journal, int *error) noexcept nogil:
+    snprintf(journal.path, sizeof(journal.path), "%s/%d-%llu.journal", journal.folder, getpid(),
+             <unsigned long long>now())
+    cdef char *header = map_part(journal, False, error)
+    if header != NULL:
+        journal.header = <Header *>header
+        journal.has_file = True
 
 
 cdef bint give_up(Journal *journal, int error) noexcept nogil:
-    if replace32(&journal.failed, 0, 1):
+    """On this event; and on all later ones, unless the program is only short of descriptors."""
+    if error not in (errno.EMFILE, errno.ENFILE) and replace32(&journal.failed, 0, 1):
         dprintf(2, "switchboard: cannot write the trace in %s: %s. The program goes on, but "
                 "recording has stopped.\n", journal.folder, strerror(error))
     if journal.header != NULL:
@@ -72,10 +90,8 @@ cdef bint next_chunk(Journal *journal, Writer *writer) noexcept nogil:
     if load32(&journal.failed):
         return give_up(journal, 0)
     pthread_mutex_lock(&mutex)
-    if journal.header == NULL:
-        snprintf(journal.path, sizeof(journal.path), "%s/%d-%llu.journal", journal.folder,
-                 getpid(), <unsigned long long>now())
-        journal.header = <Header *>map_part(journal, 0, HEADER_SIZE, &error)
+    if not journal.has_file:
+        make_file(journal, &error)
     if journal.ready_count:
         journal.ready_count -= 1
         chunk = journal.ready[journal.ready_count]
@@ -88,8 +104,8 @@ cdef bint next_chunk(Journal *journal, Writer *writer) noexcept nogil:
         munmap(spent, CHUNK_SIZE)
     if writer.end != NULL:  # a program that records little needs no thread
         wake(&worker)
-    if chunk == NULL and journal.header != NULL:
-        chunk = new_chunk(journal, &error)
+    if chunk == NULL and journal.has_file:
+        chunk = map_part(journal, True, &error)
     errno.errno = saved_errno
     writer.at = writer.end = NULL
     if chunk == NULL:
@@ -107,13 +123,13 @@ cdef bint tend(Journal *journal) noexcept nogil:
     cdef char *chunk = NULL
     cdef int error
     pthread_mutex_lock(&mutex)
-    cdef bint is_short = journal.header != NULL and journal.ready_count < READY_CHUNKS
+    cdef bint is_short = journal.has_file and journal.ready_count < READY_CHUNKS
     if journal.spent_count:
         journal.spent_count -= 1
         spent = journal.spent[journal.spent_count]
     pthread_mutex_unlock(&mutex)
     if is_short and not load32(&journal.failed):
-        chunk = new_chunk(journal, &error)
+        chunk = map_part(journal, True, &error)
     if chunk != NULL:
         madvise(chunk, CHUNK_SIZE, POPULATE_WRITE)
         pthread_mutex_lock(&mutex)
@@ -128,6 +144,7 @@ cdef bint tend(Journal *journal) noexcept nogil:
 cdef void run() noexcept nogil:
     cdef Journal *journal
     cdef bint busy
+    own_descriptors()
     while True:
         busy = False
         pthread_mutex_lock(&list_mutex)
@@ -168,11 +185,13 @@ cdef Writer *new_writer(Journal *journal) noexcept nogil:
 
 cdef Journal *open_journal(const char *folder) noexcept nogil:
     global journals
+    cdef int error
     cdef Journal *journal = <Journal *>calloc(1, sizeof(Journal))
     if journal == NULL or pthread_key_create(&journal.key, thread_exits) != 0:
         free(journal)
         return NULL
     journal.folder = strdup(folder)
+    make_file(journal, &error)  # now, while there is a descriptor to be had
     pthread_mutex_lock(&list_mutex)
     journal.next = journals
     journals = journal
@@ -219,7 +238,7 @@ cdef void after_fork_in_child() noexcept nogil:
     worker.started = 0
     while journal != NULL:
         pthread_setspecific(journal.key, NULL)
-        journal.header = NULL
+        journal.has_file = False
         journal.writers = NULL
         journal.chunks = journal.ready_count = journal.spent_count = 0
         journal = journal.next

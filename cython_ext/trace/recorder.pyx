@@ -1,13 +1,14 @@
 """The C handlers that write events into a journal. Native events never touch the GIL."""
 
 cimport cython
-from cpython.ref cimport PyObject
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
+from libc.stdlib cimport free, malloc
 from libc.string cimport memset, strcmp, strlen
 from switchboard_api cimport (
     SB_DEVICE_COMPLETED, SB_DEVICE_FREE, SB_ENTER, SB_EXIT, SB_PYOBJECT, sb_event,
 )
 
+from ..describe cimport MAX_JSON, Json, put_object, put_raw, put_type_name
 from ..handles cimport Table
 from ..layout cimport Cursor, copy_payload, measure, measure_filled, padded, take
 from ..machine cimport add64, likely, load64, now, prefetch_write, store32, unlikely
@@ -50,7 +51,6 @@ cdef struct State:
     Board *board
     uint32_t stack_depth
     Window window
-    PyObject *summarize
 
 
 ctypedef void (*AssumingGil)(State *, const sb_event *, Writer *, uint8_t) noexcept nogil
@@ -129,40 +129,48 @@ cdef inline size_t stack_size(const State *state, const sb_event *event) noexcep
     return measure_stack(state.stack_depth)
 
 
+cdef void put_fields(Json *json, data, result, error, bint whole) noexcept:
+    json.size = 0
+    put_raw(json, "{")
+    if data is not None or result is not None:
+        put_raw(json, '"data": ' if data is not None else '"result": ')
+        if whole:
+            put_object(json, data if data is not None else result)
+        else:
+            put_raw(json, '"..."')
+    if error is not None:
+        put_raw(json, ', "error": ' if json.size > 1 else '"error": ')
+        put_type_name(json, error)
+    put_raw(json, "}")
+
+
 cdef void record_objects(State *state, const sb_event *event, Writer *writer,
                          uint8_t flags) noexcept:
     """A Python emit always comes from `dispatch`, so its event is the start of a Call."""
     cdef const void *data = event.data if event.site != SB_EXIT else <void *>None
     cdef const void *result = event.result if event.site == SB_EXIT else <void *>None
     cdef const void *error = (<const Call *>event).error if event.site == SB_EXIT else <void *>None
-    cdef bytes text = b""
-    if type(<object>data) is str and is_plain_text(<object>data):
-        text = b'{"data":"' + (<str>data).encode() + b'"}'
-    elif not data == result == error == <void *>None:
-        text = (<object>state.summarize)(<object>data, <object>result, <object>error)
-        writer = this_writer(state.journal)  # that was Python: it may even have forked
-    cdef uint64_t length = len(text)
+    cdef Json *json = NULL
+    cdef uint64_t length = 0
+    if not data == result == error == <void *>None:
+        json = <Json *>malloc(sizeof(Json))  # a thread's stack may be small
+    if json != NULL:
+        put_fields(json, <object>data, <object>result, <object>error, True)
+        if json.size == MAX_JSON:
+            put_fields(json, <object>data, <object>result, <object>error, False)
+        length = json.size
+        writer = this_writer(state.journal)  # a finalizer may have run, and even forked
     cdef size_t stack = stack_size(state, event)
     cdef size_t size = min(sizeof(Record) + 8 + padded(length) + stack, <size_t>MAX_RECORD)
-    if writer == NULL or not make_way(state.journal, writer, size):
-        return
-    cdef Cursor cursor = begin(writer, event, event.site, size)
-    if 0 < length < MAX_RECORD // 2:
-        take(&cursor, &length, 8)
-        take(&cursor, <const char *>text, length)
-        flags |= DATA | JSON
-    commit(writer, flags | put_stack(state, &cursor, stack), &cursor)
-
-
-cdef bint is_plain_text(str text):
-    """Whether it is its own JSON, which saves calling Python for the commonest payload."""
-    cdef Py_UCS4 character
-    if len(text) > 200:
-        return False
-    for character in text:
-        if not 32 <= character < 127 or character in '"\\':
-            return False
-    return True
+    cdef Cursor cursor
+    if writer != NULL and make_way(state.journal, writer, size):
+        cursor = begin(writer, event, event.site, size)
+        if length:
+            take(&cursor, &length, 8)
+            take(&cursor, json.text, length)
+            flags |= DATA | JSON
+        commit(writer, flags | put_stack(state, &cursor, stack), &cursor)
+    free(json)
 
 
 cdef inline void write_event(State *state, const sb_event *event, uint8_t flags) noexcept nogil:
@@ -238,11 +246,10 @@ cdef class Recorder:
     cdef object kept
 
     def __cinit__(self, Table table not None, bytes folder not None, uint32_t stack_depth,
-                  summarize, bytes window, uint64_t first, uint64_t last):
-        self.kept = table, summarize, window
+                  bytes window, uint64_t first, uint64_t last):
+        self.kept = table, window
         self.native.board = table.board
         self.native.stack_depth = stack_depth
-        self.native.summarize = <PyObject *>summarize
         self.native.window.first = first
         self.native.window.last = last
         if window is not None:

@@ -7,31 +7,15 @@ from time import monotonic
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from structlog.stdlib import BoundLogger
-    from structlog.typing import EventDict
 
 _BURST = 5  # a handler's first failures are all logged
 _INTERVAL = 10.0  # seconds between the later ones
 
 
-def _to_record(_logger: object, _method: str, entry: EventDict) -> tuple[tuple[str], EventDict]:
-    """Fields go into the message, for plain formatters, and onto the record, for others."""
-    error = entry.pop("exc_info", None)
-    message = entry.pop("event")
-    fields = "".join(f" {key}={value!r}" for key, value in entry.items())
-    return (message + fields,), {"exc_info": error, "extra": entry}
-
-
 def _logger() -> BoundLogger:
-    import logging
+    from .logger import get
 
-    import structlog  # slow to import, and most programs never log anything
-
-    logger: BoundLogger = structlog.wrap_logger(
-        logging.getLogger("switchboard"),
-        processors=[_to_record],
-        wrapper_class=structlog.stdlib.BoundLogger,
-    )
-    return logger
+    return get()
 
 
 class FailureLog:
@@ -68,3 +52,11 @@ def warn_of_drops() -> None:
 
 def source_failed(source: str, error: BaseException) -> None:
     _logger().error("a source failed", source=source, exc_info=error)
+
+
+def service_failed(error: BaseException) -> None:
+    _logger().error("work that was left to the service thread failed", exc_info=error)
+
+
+def warn_of_gap(trace: str, gap: str) -> None:
+    _logger().warning(f"not recorded in {trace}: {gap}")

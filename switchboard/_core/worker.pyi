@@ -1,1 +1,4 @@
-# For Cython only: see cython_ext/worker.pxd.
+from _thread import LockType
+from collections.abc import Callable
+
+def start_python_thread(name: str, work: Callable[[], object]) -> LockType: ...

@@ -7,37 +7,56 @@ import sys
 from collections.abc import Sequence
 
 from .._core.errors import SwitchboardError
-from . import _doctor, _dump, _list, _profile, _replace, _replay, _report, _trace
+from ._reporting import reporting
+from ._supervising import exit_like
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_COMMANDS = ("trace", "report", "list", "doctor", "dump", "replay", "replace", "profile")
+_INTERRUPTED = -2  # as by SIGINT
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="switchboard", allow_abbrev=False)
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in (
-        ("trace", _trace),
-        ("report", _report),
-        ("list", _list),
-        ("doctor", _doctor),
-        ("dump", _dump),
-        ("replay", _replay),
-        ("replace", _replace),
-        ("profile", _profile),
-    ):
+class _Formatter(argparse.HelpFormatter):
+    """Without a width, declaring an argument imports shutil and three compressors to find one."""
+
+    def __init__(self, prog: str) -> None:
+        columns = os.get_terminal_size(1).columns if os.isatty(1) else 0
+        super().__init__(prog, width=(columns or 80) - 2)
+
+
+def _parser(first: str) -> argparse.ArgumentParser:
+    """With only the command that is named, if one is, since the program is waiting to start."""
+    options: dict[str, Any] = {"allow_abbrev": False, "formatter_class": _Formatter}
+    parser = argparse.ArgumentParser(prog="switchboard", **options)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND", prog="switchboard")
+    for name in [first] if first in _COMMANDS else _COMMANDS:
+        module = __import__(f"{__name__}._{name}", fromlist=["run"])
         command = commands.add_parser(
-            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+            name, help=module.__doc__, description=module.__doc__, **options
         )
         module.declare(command)
         command.set_defaults(run=module.run)
-    options = parser.parse_args(arguments)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    options = _parser(arguments[0] if arguments else "").parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status: int = options.run(options)
-        sys.stdout.flush()
+        if sys.stdout is not None:
+            sys.stdout.flush()
     except SwitchboardError as error:
-        print(f"switchboard: {error}", file=sys.stderr)
+        with reporting() as stderr:
+            print(f"switchboard: {error}", file=stderr)
         return 2
     except BrokenPipeError:  # as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+    except KeyboardInterrupt:
+        return exit_like(_INTERRUPTED)
     return status

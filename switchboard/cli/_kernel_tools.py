@@ -1,16 +1,16 @@
 """What `dump`, `replace` and `profile` share. The tools are imported late, as NumPy is slow to."""
 
 import argparse
-import json
-import sys
 import tempfile
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TextIO
 
 from .._core.errors import ArgumentValueError
-from ..tools._notes import Note, read_notes
+from ..tools._kernel_start import VARIABLE
+from ..tools._notes import Note, gaps, read_notes, write_settings
 from ..tools._text import printable
 from ._programs import command_of, start
+from ._reporting import reporting
 from ._supervising import exit_like
 
 
@@ -42,7 +42,7 @@ def run_with(
     name: str,
     options: argparse.Namespace,
     settings: dict[str, Any],
-    conclude: Callable[[list[list[Note]]], None] = lambda by_process: None,
+    conclude: Callable[[list[list[Note]], TextIO], None] = lambda by_process, stderr: None,
 ) -> int:
     """The program's status; or 1, if that is 0 and the tool did not do its job."""
     from ..tools.kernels import _commanded, _verdict
@@ -51,16 +51,20 @@ def run_with(
     settings |= {"kernel": options.kernel, "launch": options.launch, "nth": options.nth}
     choices = _commanded.TOOLS[name](**settings)._choices  # which also checks the settings
     with tempfile.TemporaryDirectory(prefix="switchboard-") as folder:
-        order = json.dumps({"folder": folder, "name": name, "options": settings})
-        status = start(command, _commanded.VARIABLE, order).wait()
+        write_settings(folder, {"name": name, "options": settings})
+        status = start(command, VARIABLE, folder).wait()
         by_process = [own for _, own in sorted(read_notes(folder).items())]
     notes = [note for own in by_process for note in own]
-    for text in filter(None, _verdict.values(notes, "done")):
-        print(f"switchboard: {printable(text)}", file=sys.stderr)
-    conclude(by_process)
     failure = _verdict.failure(notes, choices)
-    if isinstance(failure, LookupError):
-        print(f"switchboard: {failure}", file=sys.stderr)
-    elif failure is not None:  # again, since the program's own output may have buried it
-        print(f"switchboard: {str(failure).splitlines()[0].rstrip(':')}", file=sys.stderr)
+    with reporting() as stderr:
+        for text in filter(None, _verdict.values(notes, "done")):
+            print(f"switchboard: {printable(text)}", file=stderr)
+        conclude(by_process, stderr)
+        for gap in gaps(notes):
+            if gap not in str(failure):
+                print(f"switchboard: not seen: {printable(gap)}", file=stderr)
+        if isinstance(failure, LookupError):
+            print(f"switchboard: {failure}", file=stderr)
+        elif failure is not None:  # again, since the program's own output may have buried it
+            print(f"switchboard: {str(failure).splitlines()[0].rstrip(':')}", file=stderr)
     return exit_like(status or int(failure is not None))

@@ -2,7 +2,8 @@
 
 import argparse
 import os
-import sys
+from pathlib import Path
+from typing import TextIO
 
 from .._core.errors import ArgumentValueError
 from ..tools._notes import Note
@@ -23,14 +24,14 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from ..tools.kernels._profile import profiles_in
 
-    output = options.output and expand(options.output, os.getpid())
+    output = options.output and Path(expand(options.output, os.getpid()))
     if output and (output.is_dir() or not os.access(output.parent, os.W_OK)):
         raise ArgumentValueError(f"cannot write to {output}: give a file in a folder that exists")
 
-    def conclude(by_process: list[list[Note]]) -> None:
+    def conclude(by_process: list[list[Note]], stderr: TextIO) -> None:
         profiles = [each for notes in by_process for each in profiles_in(notes)]
         for each in profiles:
-            print(f"\n{each}", file=sys.stderr)
+            print(f"\n{each}", file=stderr)
         try:
             if output and profiles:
                 output.write_text(f"[{', '.join(each.to_json() for each in profiles)}]\n")

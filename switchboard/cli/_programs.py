@@ -3,14 +3,13 @@
 import argparse
 import os
 import sys
-from pathlib import Path
 
 from .. import tools
 from .._core.errors import ArgumentValueError
 from ._supervising import Program
 
 USAGE = "(SCRIPT | -m MODULE | -- COMMAND) [ARGUMENT ...]"
-_STARTUP = Path(tools.__file__).with_name("_startup")
+_STARTUP = os.path.join(os.path.dirname(tools.__file__), "_startup")
 
 
 def declare_program(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +27,6 @@ def command_of(options: argparse.Namespace) -> list[str]:
     return program[1:] if program[0] == "--" else [sys.executable, *program]
 
 
-def start(command: list[str], variable: str, settings: str) -> Program:
-    path = os.pathsep.join(filter(None, [str(_STARTUP), os.environ.get("PYTHONPATH")]))
-    return Program(command, {**os.environ, "PYTHONPATH": path, variable: settings})
+def start(command: list[str], variable: str, folder: str) -> Program:
+    path = os.pathsep.join(filter(None, [_STARTUP, os.environ.get("PYTHONPATH")]))
+    return Program(command, {**os.environ, "PYTHONPATH": path, variable: folder})

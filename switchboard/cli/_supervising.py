@@ -1,18 +1,17 @@
-"""Running a program so that its signals and its exit look as they would without us."""
+"""Running a program so that its signals, job control and exit look as they would without us."""
+
+from __future__ import annotations
 
 import os
-import resource
-import select
 import signal
-import sys
+import time
 from collections.abc import Mapping
-from contextlib import suppress
+from signal import SIGCHLD, SIGCONT, SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU
 
 from .._core.errors import ArgumentValueError
 
-_RELAYED = {
-    signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2,
-}  # fmt: skip
+_TAKEN = {*range(1, signal.NSIG)} - {SIGKILL, SIGSTOP, *range(32, signal.SIGRTMIN)}
+_STOPS = SIGTSTP, SIGTTIN, SIGTTOU
 _WITNESS_SECONDS = 0.1
 
 
@@ -22,49 +21,120 @@ class Program:
     """
 
     def __init__(self, command: list[str], environment: Mapping[str, str]) -> None:
-        self._mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*_RELAYED, signal.SIGCHLD})
-        try:
-            self.pid = os.posix_spawnp(
-                command[0], command, environment, setsigmask=self._mask,
-                setsigdef=[signal.SIGPIPE, signal.SIGXFSZ],
-            )  # fmt: skip
-        except OSError as error:
-            raise ArgumentValueError(f"cannot run {command[0]!r}: {error.strerror}") from None
-        self._testimony, write_end = os.pipe()
-        supervisor, self._witness = os.getpid(), os.fork()
-        if self._witness == 0:
+        self._mask = signal.pthread_sigmask(signal.SIG_BLOCK, _TAKEN)
+        self._is_asked_to_stop = False
+        on_child = signal.signal(SIGCHLD, signal.SIG_DFL)  # ignored, it would lose us the status
+        failure, failure_end = os.pipe()
+        self.pid = os.fork()
+        if self.pid == 0:
             try:
-                while os.getppid() == supervisor:
-                    if received := signal.sigtimedwait(_RELAYED, 1):
-                        os.write(write_end, bytes([received.si_signo]))
+                signal.signal(SIGCHLD, on_child)
+                for number in signal.SIGPIPE, signal.SIGXFSZ:  # which Python has set to be ignored
+                    signal.signal(number, signal.SIG_DFL)
+                if callable(signal.getsignal(signal.SIGINT)):
+                    signal.signal(signal.SIGINT, signal.SIG_DFL)
+                signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
+                os.execvpe(command[0], command, environment)
+            except OSError as error:
+                os.write(failure_end, os.fsencode(error.strerror or ""))
             finally:
-                os._exit(0)
-        os.close(write_end)
+                os._exit(127)
+        os.close(failure_end)
+        with open(failure, "rb") as pipe:
+            if cause := os.fsdecode(pipe.read()):
+                raise ArgumentValueError(f"cannot run {command[0]!r}: {cause}")
+        self._witness = _Witness(self.pid)
 
     def wait(self) -> int:
         """The exit status, or minus the signal that ended it."""
         while True:
-            ended, status = os.waitpid(self.pid, os.WNOHANG)
-            if ended:
+            changed, status = os.waitpid(self.pid, os.WNOHANG | os.WUNTRACED)
+            if not changed:
+                self._pass_on(signal.sigwait(_TAKEN))
+            elif os.WIFSTOPPED(status):
+                self._stop_too(os.WSTOPSIG(status))
+            else:
                 break
-            received = signal.sigtimedwait({*_RELAYED, signal.SIGCHLD}, 1)
-            if received and received.si_signo != signal.SIGCHLD and not self._group_had_one():
-                os.kill(self.pid, received.si_signo)
-        os.kill(self._witness, signal.SIGKILL)
-        os.waitpid(self._witness, 0)
+        self._witness.dismiss()
+        for number in signal.sigpending():  # those were for the program
+            signal.sigwait([number])
+        signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
         return os.waitstatus_to_exitcode(status)
 
-    def _group_had_one(self) -> bool:
-        ready, _, _ = select.select([self._testimony], [], [], _WITNESS_SECONDS)
-        return bool(ready and os.read(self._testimony, 1))
+    def _pass_on(self, number: int) -> None:
+        if number == SIGCHLD:
+            return
+        if number == SIGCONT or number in _STOPS:
+            self._is_asked_to_stop = number != SIGCONT
+        if self._witness.has_had(number):
+            return
+        # A stop and a SIGCONT cancel each other, so the witness may have lost it to a later one.
+        opposites = _STOPS if number == SIGCONT else [SIGCONT] if number in _STOPS else []
+        if signal.sigpending().isdisjoint(opposites):
+            os.kill(self.pid, number)
+
+    def _stop_too(self, number: int) -> None:
+        """So that the shell sees the job stop. A SIGSTOP to the program alone is not the job's."""
+        pending = signal.sigpending()
+        is_asked = self._is_asked_to_stop or not pending.isdisjoint(_STOPS)
+        if SIGCONT in pending or (number == SIGSTOP and not is_asked):
+            return
+        number = SIGTSTP if number == SIGSTOP else number
+        os.kill(os.getpid(), number)  # it stays pending, and from here on a SIGCONT cancels it
+        has_gone_on = os.waitid(
+            os.P_PID, self.pid, os.WCONTINUED | os.WEXITED | os.WNOHANG | os.WNOWAIT
+        )
+        before = signal.signal(number, signal.SIG_IGN if has_gone_on else signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [number])
+        signal.pthread_sigmask(signal.SIG_BLOCK, [number])
+        signal.signal(number, before)
+
+
+class _Witness:
+    """A process that keeps its signals pending until it is asked about one.
+
+    It also kills the program if we are killed, since that signal was meant for the program.
+    """
+
+    def __init__(self, program: int) -> None:
+        (questions, self._ask), (self._answers, answer) = os.pipe(), os.pipe()
+        self._pid = os.fork()
+        if self._pid == 0:
+            try:
+                os.close(self._ask)
+                while question := os.read(questions, 1):
+                    os.write(answer, bytes([_take(question[0])]))
+                os.kill(program, SIGKILL)
+            finally:
+                os._exit(0)
+        os.close(answer)  # `questions` stays open, so that asking never raises SIGPIPE
+
+    def has_had(self, number: int) -> bool:
+        os.write(self._ask, bytes([number]))
+        return os.read(self._answers, 1) == b"\1"
+
+    def dismiss(self) -> None:
+        os.kill(self._pid, SIGKILL)
+        os.waitpid(self._pid, 0)
+
+
+def _take(number: int) -> bool:
+    """Not `sigtimedwait`, which CPython lets return garbage if it is stopped past its timeout."""
+    deadline = time.monotonic() + _WITNESS_SECONDS
+    while number not in signal.sigpending():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.002)
+    return signal.sigtimedwait([number], 0) is not None
 
 
 def exit_like(status: int) -> int:
     """Die of the same signal, without a core dump of our own."""
     if status < 0:
-        sys.stderr.flush()
+        import resource
+
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        with suppress(OSError):  # SIGKILL has no handler to reset
+        if status != -SIGKILL:
             signal.signal(-status, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, {-status})
         os.kill(os.getpid(), -status)

@@ -81,7 +81,8 @@ def print_summary(summary: Summary, format: str, file: TextIO) -> None:
         for line, size in summary.unfreed_bytes.most_common()
     ]
     if format == "json":
-        print(json.dumps({"rows": rows, "never_freed": unfreed, "lost": summary.lost}), file=file)
+        lacks = {"lost": summary.lost, "gaps": list(summary.gaps)}
+        print(json.dumps({"rows": rows, "never_freed": unfreed, **lacks}), file=file)
         return
     _print_rows(columns, rows, format, file)
     if format == "table":
@@ -91,8 +92,14 @@ def print_summary(summary: Summary, format: str, file: TextIO) -> None:
                 f"Allocations never freed: {each['count']}, of {each['bytes']} bytes{where}",
                 file=file,
             )
-        if summary.lost:
-            print(f"Events lost because the trace could not be written: {summary.lost}", file=file)
+        print_lacks(summary, file)
+
+
+def print_lacks(summary: Summary, file: TextIO) -> None:
+    if summary.lost:
+        print(f"Events lost because the trace could not be written: {summary.lost}", file=file)
+    for gap in summary.gaps:
+        print(f"Not recorded: {printable(gap)}", file=file)
 
 
 def print_diff(before: Summary, after: Summary, format: str, file: TextIO) -> None:

@@ -2,22 +2,15 @@
 
 import argparse
 import os
-import shutil
-import sys
-from fnmatch import fnmatchcase
-
-import attrs
 
 from .._core.errors import ArgumentValueError
-from ..tools import trace
-from ..tools._notes import read_notes
 from ..tools._paths import expand
-from ..tools.trace._collecting import collect, make_folder
-from ..tools.trace._settings import VARIABLE, Settings, split_selector
-from ..tools.trace._summary import Summary
+from ..tools.trace._folder import discard, how_to_finish, prepare_folder
+from ..tools.trace._settings import VARIABLE, Settings
 from ._programs import USAGE, command_of, declare_program, start
+from ._reporting import reporting
+from ._stopping import Stopped, stoppable
 from ._supervising import exit_like
-from ._tables import print_summary
 
 
 def _names(text: str) -> list[str]:
@@ -38,36 +31,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
     declare_program(parser)
 
 
-def _reasons(settings: Settings) -> list[str]:
-    """Why a trace would be empty. Ask before the folder goes."""
-    notes = [note for each in read_notes(settings.folder).values() for note in each]
-    if not notes:
-        return ["no Python process started with the trace's environment"]
-    sources = {note["source"]: note.get("problem") for note in notes if "source" in note}
-    reasons = [f"{name}: {problem or 'attached'}" for name, problem in sources.items()]
-    if settings.range is not None:
-        reasons.append(
-            f"no NVTX range {settings.range!r} had events, after {settings.skip} skipped"
-        )
-    if not settings.events:
-        reasons.append("the program's own domains and API calls are recorded only with --events")
-    return reasons
-
-
-def _unmatched(settings: Settings, summary: Summary) -> list[str]:
-    """Launches and ranges go by other names in a trace, so there the domain has to do."""
-    return [
-        selector
-        for selector in settings.events
-        for domain, pattern in [split_selector(selector)]
-        if not any(
-            key.domain == domain
-            and (domain in ("device", "nvtx") or fnmatchcase(key.name, pattern))
-            for key in summary.rows
-        )
-    ]
-
-
 def run(options: argparse.Namespace) -> int:
     command = command_of(options)
     settings = Settings(
@@ -79,26 +42,27 @@ def run(options: argparse.Namespace) -> int:
         skip=options.skip,
         count=options.count,
     )
-    folder = make_folder(options.output and expand(options.output, os.getpid()))
-    settings = attrs.evolve(settings, folder=folder)
+    folder = prepare_folder(options.output and expand(options.output, os.getpid()), settings)
     try:
-        program = start(command, VARIABLE, settings.to_json())
+        program = start(command, VARIABLE, folder)
     except ArgumentValueError:
-        shutil.rmtree(folder)
+        discard(folder)
         raise
-    status = program.wait()
-
-    summary, reasons = Summary(), _reasons(settings)
     output = options.output and expand(options.output, program.pid)
+    status = program.wait()
     try:
-        collect(settings, output, summary)
-    except trace.TraceError as error:
-        print(f"switchboard: {error}", file=sys.stderr)
-        return exit_like(status or 2)
-    if summary.rows:
-        print_summary(summary, "table", sys.stderr)
-    else:
-        print("switchboard: nothing was recorded.", *reasons, sep="\n  ", file=sys.stderr)
-    for selector in _unmatched(settings, summary):
-        print(f"switchboard: no event matched {selector!r}: see switchboard list", file=sys.stderr)
+        with stoppable(
+            warning="still writing the trace; Ctrl-C again stops that" if output else ""
+        ):
+            from ._trace_ending import conclude  # only now, since it is slow to import
+
+            status = conclude(folder, settings, output, status)
+    except Stopped as stopped:
+        status = -stopped.signal
+        if output and os.path.isdir(folder):
+            with reporting() as stderr:
+                advice = f"The events are kept: run {how_to_finish(folder, output)}"
+                print(f"switchboard: the trace was not written. {advice}", file=stderr)
+        else:
+            discard(folder)
     return exit_like(status)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from .._board import Switchboard, default
 from .._core.errors import ArgumentTypeError, ArgumentValueError
 from .._core.hooks.errors import MisuseError, PluginValidationError, UnknownHookError
+from .._core.interrupts import is_interrupt
 from .._core.suggestions import with_suggestions
 from ._caller import HookCaller
 from ._declarations import HookImpl, HookSpec
@@ -204,7 +205,7 @@ class PluginManager:
                 plugin = entry.load()
                 self.register(plugin, name=entry.name)
             except Exception as error:
-                if (report := self.__registry.project.report) is None:
+                if (report := self.__registry.project.report) is None or is_interrupt(error):
                     raise
                 report(entry.name, None, error)
             else:

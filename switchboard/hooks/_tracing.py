@@ -8,6 +8,7 @@ from os import PathLike
 from typing import Any, TypeAlias
 
 from .._core.hooks.result import Result
+from .._core.interrupts import is_interrupt
 from ._monitoring import Monitor
 
 Processor: TypeAlias = Callable[[tuple[str, ...], tuple[Any, ...]], object]
@@ -94,6 +95,8 @@ def _text(convert: Callable[[object], str], value: object) -> str:
     try:
         return convert(value)
     except Exception as error:  # tracing must not change what the call does
+        if is_interrupt(error):
+            raise
         try:
             cause = repr(error)
         except Exception:

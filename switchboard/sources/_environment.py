@@ -1,38 +1,39 @@
 """What the sources that hook a runtime through a library of ours have in common."""
 
-import ctypes
+from __future__ import annotations
+
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib.machinery import EXTENSION_SUFFIXES
-from pathlib import Path
-from types import ModuleType
+from _imp import extension_suffixes
 
 
-def mapped_libraries() -> list[Path]:
-    lines = os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines()
-    paths = dict.fromkeys(line.split(maxsplit=5)[-1] for line in lines if ".so" in line)
-    return [Path(path) for path in paths]
+def own_library(source: str, name: str) -> str:
+    package = os.path.dirname(os.path.dirname(__file__))
+    return os.path.join(package, "_core", source, name + extension_suffixes()[0])
 
 
-def shim_beside(module: ModuleType, name: str) -> Path:
-    return Path(str(module.__file__)).with_name(f"{name}{EXTENSION_SUFFIXES[0]}")
+def address_in(library: str, symbol: str) -> int:
+    import ctypes
+
+    return ctypes.addressof(ctypes.c_char.in_dll(ctypes.CDLL(library), symbol))
 
 
-def address_in(library: Path, symbol: str) -> int:
-    return ctypes.addressof(ctypes.c_char.in_dll(ctypes.CDLL(str(library)), symbol))
+def offer(variable: str, library: str) -> None:
+    """For a runtime that loads one tool's library. Another tool's stays."""
+    if not os.environ.get(variable):
+        os.environ[variable] = library
 
 
-@contextmanager
-def setting(variable: str, value: str) -> Iterator[None]:
+class setting:
     """Set a variable for good, unless the block fails."""
-    before = os.environ.get(variable)
-    os.environ[variable] = value
-    try:
-        yield
-    except BaseException:
-        if before is None:
-            del os.environ[variable]
-        else:
-            os.environ[variable] = before
-        raise
+
+    def __init__(self, variable: str, value: str) -> None:
+        self._variable, self._value, self._before = variable, value, os.environ.get(variable)
+
+    def __enter__(self) -> None:
+        os.environ[self._variable] = self._value
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        if error is not None and self._before is None:
+            del os.environ[self._variable]
+        elif error is not None and self._before is not None:
+            os.environ[self._variable] = self._before

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import os
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
@@ -31,17 +30,6 @@ def runtime(name: str) -> Runtime:
 def attach(name: str) -> Runtime:
     default().attach(name)
     return runtime(name)
-
-
-def attach_all() -> Mapping[str, SourceError | None]:
-    """For each source, why it did not attach."""
-    problems: dict[str, SourceError | None] = dict.fromkeys(NAMES)
-    for name in NAMES:
-        try:
-            attach(name)
-        except SourceError as error:
-            problems[name] = error
-    return problems
 
 
 def hook_early() -> None:

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.device import guarded
 from .._core.errors import ArgumentValueError, SourceError
 from ._elements import Elements
 from ._interface import Bytes, Region
 from ._runtimes import runtime
 
 _CHUNK = 1 << 30  # the kernel reads under 2 GiB at a time
+_PIECE = 256 << 10  # what is compared at a time, so that the copy stays in the cache
 
 # It keeps the GIL, so that no other Python thread can resize what it is reading.
 _memcmp = ctypes.PYFUNCTYPE(ctypes.c_int, c_void_p, c_void_p, c_size_t)(
@@ -95,7 +95,7 @@ class AddressView(View):
 
     def look(self, known: NDArray[Any] | None) -> NDArray[Any]:
         size = self.elements.size
-        if known is not None and guarded.is_same(self.elements.start, known.ctypes.data, size):
+        if known is not None and self._equals(known.ctypes.data):
             return known
         last = ctypes.c_char()
         self._read(ctypes.addressof(last), size - 1, 1)  # before a mistaken length takes memory
@@ -103,6 +103,17 @@ class AddressView(View):
         for at in range(0, size, _CHUNK):
             self._read(extent.ctypes.data + at, at, min(_CHUNK, size - at))
         return self.elements.pick(extent)
+
+    def _equals(self, known: int) -> bool:
+        size = self.elements.size
+        piece = np.empty(min(size, _PIECE), np.uint8)
+        into = piece.ctypes.data
+        for at in range(0, size, _PIECE):
+            count = min(_PIECE, size - at)
+            self._read(into, at, count)
+            if _memcmp(into, known + at, count):
+                return False
+        return True
 
     def _read(self, into: int, offset: int, count: int) -> None:
         ends = (c_size_t * 4)(into, count, self.elements.start + offset, count)

@@ -47,7 +47,7 @@ def test_cuda_calls_in_progress_on_a_thread(tmp_path):
 def test_opencl_loaders(libraries):
     script = """
         import ctypes, sys
-        from switchboard.sources.opencl._loaders import LAYER
+        from switchboard.sources.opencl import _LAYER as LAYER
         loader, layer = ctypes.CDLL(sys.argv[1]), ctypes.CDLL(str(LAYER))
         loader.join.restype = ctypes.c_void_p
         join = lambda: bool(loader.join(layer.clInitLayer, 150, ctypes.byref(ctypes.c_uint32())))

@@ -7,6 +7,7 @@
 #define _GNU_SOURCE
 #include <cupti.h>
 #include <cupti_pcsampling.h>
+#include <dlfcn.h>
 #include <elf.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -37,7 +38,14 @@ atomic_int loaded_modules, sampling_refusal, illegal_waits, ignores_edits;
 
 /* ---- Devices, contexts, streams and events ---- */
 
-CUresult cuInit(unsigned flags) { return 0; }
+/* As NVIDIA's sample cupti_trace_injection describes it. */
+CUresult cuInit(unsigned flags) {
+    static int initialized;
+    const char *path = getenv("CUDA_INJECTION64_PATH");
+    void *tool = path && !initialized++ ? dlopen(path, RTLD_NOW) : NULL;
+    if (tool) ((int (*)(void))dlsym(tool, "InitializeInjection"))();
+    return 0;
+}
 CUresult cuGetErrorName(CUresult error, const char **name) { return *name = "CUDA_ERROR", 0; }
 CUresult cuDeviceGetCount(int *count) { return *count = 1, 0; }
 CUresult cuDeviceGetName(char *name, int room, CUdevice device) { return strcpy(name, "stand-in"), 0; }

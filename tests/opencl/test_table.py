@@ -55,7 +55,7 @@ def test_every_function_is_forwarded_whole_and_reported(libraries):
     script = """
         import ctypes, sys, switchboard
         from switchboard.sources.opencl._layouts import runtime_layouts
-        from switchboard.sources.opencl._loaders import LAYER
+        from switchboard.sources.opencl import _LAYER as LAYER
         loader, layer = ctypes.CDLL(sys.argv[1]), ctypes.CDLL(str(LAYER))
         loader.join.restype = ctypes.POINTER(ctypes.c_void_p)
         received, entries = (ctypes.c_uint64 * 14).in_dll(loader, "received"), ctypes.c_uint32()

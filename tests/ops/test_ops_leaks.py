@@ -76,6 +76,7 @@ def is_flat(run):
 
 
 def test_the_measure_sees_the_smallest_leaks():
+    gc.collect()  # which empties the free list of tuples
     kept = [None]
     assert not is_flat(lambda: kept.__setitem__(0, (kept[0],)))
     libc = ctypes.CDLL(None)

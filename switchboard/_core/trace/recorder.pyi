@@ -1,5 +1,3 @@
-from collections.abc import Callable
-
 from ..frame import Frame
 from ..handles import Table
 
@@ -13,7 +11,6 @@ class Recorder:
         table: Table,
         folder: bytes,
         stack_depth: int,
-        summarize: Callable[[object, object, BaseException | None], bytes],
         window: bytes | None,
         first: int,
         last: int,

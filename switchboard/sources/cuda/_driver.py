@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from ctypes import byref, c_char_p, c_float, c_uint32, c_uint64, c_void_p
@@ -12,6 +11,7 @@ from functools import cache
 from typing import Any
 
 from ..._core.errors import SourceError
+from ..._core.worker import start_python_thread
 from .._interface import poll
 
 # Each argument's width: w for 64 bits, h for 32. Tests hold these, and CU, to NVIDIA's headers.
@@ -143,10 +143,7 @@ def wait_for(stream: int, seconds: float) -> bool:
 
 def on_own_thread(name: str, work: Callable[[], None], seconds: float) -> bool:
     """Whether it ended in time."""
-    thread = threading.Thread(target=work, name=name, daemon=True)
-    thread.start()
-    thread.join(seconds)
-    return not thread.is_alive()
+    return start_python_thread(name, work).acquire(timeout=seconds)
 
 
 def drain(context: int, seconds: float) -> bool:

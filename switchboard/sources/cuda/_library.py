@@ -1,17 +1,26 @@
 """Finding libcupti. A second copy beside the program's own would hear nothing, or fight it."""
 
+import ctypes
 import os
 from pathlib import Path
 
 from ..._core.cuda import cupti
 from ..._core.errors import SourceError
-from .._environment import mapped_libraries
+from ..._core.libraries import loaded_libraries
 
 NEEDS_DRIVER = "It needs an NVIDIA GPU, and a driver at least as new as itself: check nvidia-smi"
 
 
+def check_driver() -> None:
+    """Opening the driver does not start it, and leaves the choice of libcupti to the program."""
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError as error:
+        raise SourceError(f"CUDA's driver is missing ({error}): check nvidia-smi") from None
+
+
 def _find() -> Path:
-    mapped = mapped_libraries()
+    mapped = [Path(path).resolve() for path in loaded_libraries()]
     copies = [path for path in mapped if path.name.startswith("libcupti")]
     majors = {path.name.split(".")[2] for path in mapped if path.name.startswith("libcudart.so.")}
     if copies:  # of several, the one that goes with the program's runtime

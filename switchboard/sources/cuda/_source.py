@@ -8,7 +8,8 @@ from typing import Any
 from ..._arguments import TIMEOUT
 from ..._core.cuda import activities, calls, cupti, hook, ledger, operations
 from ..._core.errors import ArgumentValueError
-from ..._source import Source, SourceStatus
+from ..._source import Source
+from ..._status import SourceStatus
 from .._device import LAYOUTS, add_device_domain
 from ._library import load_cupti
 from ._recipes import install_recipes
@@ -87,7 +88,7 @@ class CudaSource(Source):
         self._subscription.finalize()
         self._forget_unwatched(set())
 
-    def _drain(self) -> None:
+    def _drain(self, seconds: float) -> None:
         activities.flush()
 
     def is_still_connected(self) -> bool:

@@ -14,6 +14,7 @@ from typing import Any
 
 from ..._core.errors import SourceError
 from ..._core.opencl import sampler
+from ..._core.worker import start_python_thread
 from .._disassembly import Instruction, disassemble
 from .._interface import TOO_SHORT, Hits
 from ._programs import without_scratch_names
@@ -27,32 +28,33 @@ _in_use = threading.Lock()
 
 class Sampling:
     def __init__(self, device: Mapping[str, str]) -> None:
-        self._thread: threading.Thread | None = None
+        self._running: threading.Lock | None = None
         self._reason = None
         if device["platform"] != _POCL:
             self._reason = f"{device['platform']} cannot be sampled: of OpenCL, only PoCL can"
+        elif not os.path.isdir("/proc/self/task"):
+            self._reason = "sampling finds the threads in /proc, which is not mounted"
         elif not _in_use.acquire(blocking=False):
             self._reason = "another profiler is sampling this process"
         elif not sampler.prepare([int(name) for name in os.listdir("/proc/self/task")]):
             _in_use.release()
             self._reason = "sampling needs a real-time signal, and the program handles them all"
         else:
-            self._thread = threading.Thread(target=sampler.run, name="sb-sampler", daemon=True)
-            self._thread.start()
+            self._running = start_python_thread("sb-sampler", sampler.run)
 
     def close(self) -> list[int]:
-        if self._thread is None:
+        if self._running is None:
             return []
         sampler.stop()
-        self._thread.join()
-        self._thread, addresses = None, sampler.addresses()
+        self._running.acquire()
+        self._running, addresses = None, sampler.addresses()
         _in_use.release()
         return addresses
 
     def hits(self, kernel: str, code_objects: dict[Any, Any]) -> tuple[list[Hits], str | None]:
         """Samples anywhere else, such as in the compiler, are left out."""
         addresses, hits, reason = Counter(self.close()), [], self._reason
-        for path, (base, end) in _libraries_with(kernel).items():
+        for path, (base, end) in (_libraries_with(kernel) if addresses else {}).items():
             inside = {at - base: count for at, count in addresses.items() if base <= at < end}
             try:
                 if inside and path not in code_objects:

@@ -7,7 +7,8 @@ import threading
 
 from ... import _thread_starts
 from ..._core.errors import SourceError
-from ..._source import Source, SourceStatus
+from ..._source import Source
+from ..._status import SourceStatus
 
 _PendingCall = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)
 
@@ -18,6 +19,7 @@ def _on_main_thread() -> bool:
 
 class TorchSource(Source):
     name = "torch"
+    inline_steps = True
 
     def open(self) -> None:
         try:

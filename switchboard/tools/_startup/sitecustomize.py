@@ -3,45 +3,53 @@
 import os
 import sys
 
+# Each variable names the command's scratch folder, and each module has a `start(folder)`.
 _TOOLS = {
-    "SWITCHBOARD_TRACE": "switchboard.tools.trace._recording:start",
-    "SWITCHBOARD_KERNELS": "switchboard.tools.kernels._commanded:start",
+    "SWITCHBOARD_TRACE": "switchboard.tools.trace._commanded",
+    "SWITCHBOARD_KERNELS": "switchboard.tools._kernel_start",
 }
 
 
-def _start(entry: str, settings: str) -> None:
-    import json
-    from pkgutil import resolve_name
+def _say(text: str) -> None:
+    try:  # noqa: SIM105
+        os.write(2, os.fsencode(f"switchboard: {text}\n"))
+    except OSError:
+        pass
 
-    chosen = json.loads(settings)
-    if not os.path.isdir(chosen["folder"]):
-        return  # the command has ended
+
+def _start(module: str, folder: str) -> None:
+    earlier = set(sys.modules)
     try:
         from switchboard import SwitchboardError
+        from switchboard.tools._own_imports import hide_all_but
 
-        start = resolve_name(entry)
+        __import__(module)
     except ImportError as error:
-        print(f"switchboard: {sys.executable} is not traced: {error}", file=sys.stderr)
+        _say(f"{sys.executable} is not traced: {error}")
         return
     try:
-        start(**chosen)
+        sys.modules[module].start(folder)
     except SwitchboardError as error:
-        print(f"switchboard: {error}", file=sys.stderr, flush=True)
+        _say(str(error))
         os._exit(2)
+    hide_all_but(earlier)
 
 
 def _run_the_hidden_one() -> None:
-    from importlib.machinery import PathFinder
-    from importlib.util import module_from_spec
-
-    spec = PathFinder.find_spec("sitecustomize")
-    if spec is not None and spec.loader is not None:
-        sys.modules["sitecustomize"] = module = module_from_spec(spec)
-        spec.loader.exec_module(module)
+    ours = sys.modules.pop(__name__)
+    try:
+        __import__(__name__)
+    except ModuleNotFoundError as error:
+        if error.name != __name__:
+            raise
+    finally:
+        sys.modules.setdefault(__name__, ours)
 
 
 sys.path[:] = [folder for folder in sys.path if folder != os.path.dirname(__file__)]
-_run_the_hidden_one()
-for _variable in _TOOLS:
-    if _variable in os.environ:
-        _start(_TOOLS[_variable], os.environ[_variable])
+try:
+    _run_the_hidden_one()
+finally:
+    for _variable, _module in _TOOLS.items():
+        if os.path.isdir(os.environ.get(_variable, "")):  # else the command has ended
+            _start(_module, os.environ[_variable])

@@ -1,26 +1,30 @@
-"""A kernel tool in each Python of a program that a command runs."""
+"""A kernel tool that a command has asked for, in a process whose program has loaded a runtime."""
 
-import atexit
-import sys
+import os
+from contextlib import suppress
 from typing import Any
 
+from ... import _exiting
 from .._notes import Note, write_note
 from ._dumping import dump
 from ._profiling import profile
 from ._replacing import replace
 from ._tool import Tool
 
-VARIABLE = "SWITCHBOARD_KERNELS"
 TOOLS: dict[str, type[Tool]] = {"dump": dump, "profile": profile, "replace": replace}
 
 
-def start(folder: str, name: str, options: dict[str, Any]) -> None:
+def open_tool(folder: str, name: str, options: dict[str, Any]) -> Tool:
+    """It follows no source yet."""
+
     def pass_on(note: Note) -> None:
         write_note(folder, note)
         if text := note.get("warning") or note.get("error"):
-            print(f"switchboard: {text}", file=sys.stderr, flush=True)
+            with suppress(OSError):  # the program may have closed it
+                os.write(2, f"switchboard: {text}\n".encode(errors="backslashreplace"))
 
     tool = TOOLS[name](**options)
-    tool._pass_on = pass_on
+    tool._pass_on, tool._sources = pass_on, ()
     tool.__enter__()
-    atexit.register(tool._close)
+    _exiting.functions.append(tool._close)
+    return tool

@@ -58,7 +58,7 @@ class dump(Tool):
         self._awaited: list[Capture] = []
 
     def _folder_of(self, match: Match) -> Path:
-        return expand(self._output, os.getpid()) / f"launch-{match.index}"
+        return Path(expand(self._output, os.getpid()), f"launch-{match.index}")
 
     def _begin(self, match: Match) -> Callable[[], None] | None:
         launch = match.launch

@@ -13,7 +13,7 @@ import attrs
 from ..._board import Switchboard, default
 from ..._chandler import CHandler
 from ..._core import log
-from ..._core.errors import StateError, SwitchboardError
+from ..._core.errors import SourceError, StateError, SwitchboardError
 from ..._core.event import Event
 from ..._core.kernels import gate
 from ..._core.site import Site
@@ -58,6 +58,7 @@ class Tool:
         self._pass_on: Callable[[Note], None] = _log
         self._lock = threading.RLock()  # for a tool's state; never held while a kernel runs
         self._opened: ExitStack | None = None
+        self._sources: Sequence[str] = _runtimes.NAMES  # those that it follows from its start
         self._held: HeldError | None = None
         self._matched: set[int] = set()
         self._warnings = 0
@@ -110,6 +111,19 @@ class Tool:
         if self._warnings <= _MOST_WARNINGS:
             self._note(warning=text + "; no more are listed" * (self._warnings == _MOST_WARNINGS))
 
+    def _follow(self, source: str) -> SourceError | None:
+        """Gives why it cannot."""
+        try:
+            runtime = _runtimes.attach(source)
+        except SourceError as problem:
+            self._note(source=source, problem=str(problem))
+            if isinstance(problem, HeldError):
+                self._held = problem
+            return problem
+        self._note(source=source, problem=None)
+        self._following.enter_context(runtime.following_modules(self._subscriber))
+        return None
+
     def _open(self, stack: ExitStack) -> None:
         # The gate's callback is on a board of our own, which gives it the core's way into Python.
         inner = self._inner = Switchboard()  # kept, as its handler goes with it
@@ -121,16 +135,11 @@ class Tool:
             matched, list(chosen.names), choices, packed(chosen.indices), packed(chosen.ordinals)
         )
         self._gate.set_open(True)
-        problems = _runtimes.attach_all()
-        following = stack.enter_context(ExitStack())
+        self._following = stack.enter_context(ExitStack())
         stack.callback(self._finish)
         tool = self._subscriber = stack.enter_context(default().subscriber(self._name))
-        for name, problem in problems.items():
-            self._note(source=name, problem=problem and str(problem))
-            if isinstance(problem, HeldError):
-                self._held = problem
-            elif problem is None:
-                following.enter_context(_runtimes.runtime(name).following_modules(tool))
+        for name in self._sources:
+            self._follow(name)
         handler = CHandler(gate.ON_LAUNCH, self._gate)
         tool.register("device", "launch", handler, priority=self._priority, pending=True)
         tool.register("device", "module_unloaded", self._on_unload, queued=False, pending=True)

@@ -2,7 +2,7 @@
 
 | Key | Note |
 |---|---|
-| `source` | It attached, or has a `problem` |
+| `source` | It attached, is `waiting` for its runtime, or has a `problem` |
 | `seen` | The kernels that were launched |
 | `matched` | Which of the tool's choices a launch matched |
 | `done` | What was done to a launch |
@@ -15,7 +15,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from .._notes import Note
+from .._notes import Note, source_states
 from .._text import printable
 from ._errors import KernelToolError, NoMatchError
 
@@ -37,11 +37,11 @@ def no_match(notes: Sequence[Note], what: str = "") -> NoMatchError:
         lines.append(f"and {len(seen) - _LISTED} more")
     if seen:
         return NoMatchError("\n  ".join([f"no launch matched{what}. The kernels seen:", *lines]))
-    if values(notes, "source") and not values(notes, "seen"):
+    if any("source" in note and "waiting" not in note for note in notes) and not values(
+        notes, "seen"
+    ):
         return NoMatchError(f"no launch matched{what} before the program was cut off")
-    sources = {note["source"]: note["problem"] for note in notes if "source" in note}
-    reasons = [f"{name}: {problem or 'attached'}" for name, problem in sources.items()]
-    reasons = reasons or ["no Python process started with the tool's environment"]
+    reasons = source_states(notes) or ["no Python process started with the tool's environment"]
     return NoMatchError("\n  ".join([f"no launch matched{what}, and none was seen:", *reasons]))
 
 

@@ -3,40 +3,33 @@
 import gzip
 import json
 import os
-import shlex
 import shutil
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from .._notes import read_notes
+from .._notes import gaps, read_notes, read_settings
 from ._errors import TraceError
+from ._folder import how_to_finish
 from ._journal import Journal
-from ._settings import Settings
 from ._summary import FORMAT, MARKER, Summary
 from ._timeline import Event, Timeline, thread_name
 
 
-def make_folder(output: Path | None) -> str:
-    """Beside the output, so that a path that cannot be written fails before the program runs."""
-    if output is not None and output.exists() and not output.is_file():
-        raise TraceError(f"cannot write the trace to {output}: it is not a regular file")
-    try:
-        return tempfile.mkdtemp(prefix=".switchboard-", dir=output and output.parent)
-    except OSError as error:
-        raise TraceError(f"cannot write the trace to {output}: {error.strerror}") from None
-
-
-def _events(settings: Settings, end_ns: int) -> Iterator[Event]:
-    paths, notes = sorted(Path(settings.folder).glob("*.journal")), read_notes(settings.folder)
-    facts = {"format": FORMAT, "lost": sum(Journal(path).lost for path in paths)}
+def _events(folder: str, end_ns: int) -> Iterator[Event]:
+    paths, notes = sorted(Path(folder).glob("*.journal")), read_notes(folder)
+    facts: Event = {"format": FORMAT, "lost": sum(Journal(path).lost for path in paths)}
+    if missing := gaps(note for own in notes.values() for note in own):
+        facts["gaps"] = missing
+    is_windowed = read_settings(folder)["range"] is not None
     yield {"name": MARKER, "ph": "M", "pid": 0, "args": facts}
     for path in paths:
         pid = int(path.name.partition("-")[0])
-        timeline = Timeline(pid, settings.range is not None)
+        timeline = Timeline(pid, is_windowed)
         yield from timeline.events(Journal(path).entries(), end_ns)
+        if not timeline.threads:
+            continue
         own = notes.get(pid, [])
         names = {note["thread"]: note["name"] for note in own if "thread" in note}
         process = next((note["process"] for note in reversed(own) if "process" in note), str(pid))
@@ -56,23 +49,23 @@ def _write(events: Iterator[Event], path: Path, compressed: bool, summary: Summa
         file.write("\n]}\n")
 
 
-def collect(settings: Settings, output: Path | None, summary: Summary) -> None:
+def collect(folder: str, output: str | None, summary: Summary) -> None:
     """The file appears whole or not at all. The folder goes, unless the file cannot be written."""
-    events = _events(settings, time.monotonic_ns())
+    events = _events(folder, time.monotonic_ns())
     if output is None:
         for event in events:
             summary.add(event)
     else:
-        partial = Path(settings.folder, "partial")
+        partial = Path(folder, "partial")
         try:
-            _write(events, partial, output.suffix == ".gz", summary)
+            _write(events, partial, output.endswith(".gz"), summary)
             os.replace(partial, output)
         except OSError as error:
-            with suppress(OSError):
-                partial.unlink()
             raise TraceError(
                 f"cannot write the trace to {output}: {error.strerror}. The events are kept: "
-                f"make room, and run `python -m {__package__}._collector "
-                f"{shlex.join([settings.folder, str(output)])}`"
+                f"make room, and run {how_to_finish(folder, output)}"
             ) from None
-    shutil.rmtree(settings.folder, ignore_errors=True)
+        finally:
+            with suppress(OSError):
+                partial.unlink()
+    shutil.rmtree(folder, ignore_errors=True)

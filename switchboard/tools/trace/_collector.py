@@ -1,26 +1,29 @@
 """The process that writes the file of a `record` block, so that it is written however that ends.
 
-Its arguments are the folder and the output; with a third, it first waits for its input to speak
-or to close. That one says whether the recording had a window.
+Its arguments are the folder and the output. With a third, it first waits for its input to speak
+or to close, and answers with the number of lost events once the file is written.
 """
 
+import os
 import sys
-from pathlib import Path
+from contextlib import suppress
 
 from ._collecting import collect
 from ._errors import TraceError
-from ._settings import Settings
 from ._summary import Summary
 
 
 def main(folder: str, output: str, wait: str = "") -> None:
     if wait:
         sys.stdin.buffer.read(1)
-    settings = Settings(folder=folder, range="" if wait == "window" else None)
+    summary = Summary()
     try:
-        collect(settings, Path(output), Summary())
+        collect(folder, output, summary)
     except TraceError as error:
         sys.exit(f"switchboard: {error}")
+    if wait:
+        with suppress(BrokenPipeError):  # the program has died
+            os.write(1, b"%d" % summary.lost)
 
 
 if __name__ == "__main__":

@@ -1,23 +1,30 @@
 """Showing events as they happen."""
 
+import json
 import os
 from contextlib import suppress
 
+from ..._core.describe import describe
 from ..._core.event import Event
+from ..._core.payload import Payload
 from ..._core.site import Site
 from .._text import printable
-from ._objects import plain
 from ._settings import Settings
 
 _HANDLE = 1 << 32  # a number this large is an address or a handle
 
 
+def _show_native(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name}={_show_native(item)}" for name, item in value.items())
+    return hex(value) if isinstance(value, int) and value >= _HANDLE else repr(value)
+
+
 def _show(value: object) -> str:
-    if hasattr(value, "_asdict"):
-        return ", ".join(f"{name}={_show(item)}" for name, item in value._asdict().items())
-    if isinstance(value, int) and value >= _HANDLE:
-        return hex(value)
-    return repr(value if isinstance(value, tuple) else plain(value))
+    if type(value) is Payload:
+        return _show_native(value._asdict())
+    described = json.loads(describe(value))
+    return repr(described) if isinstance(described, dict) else _show_native(described)
 
 
 class Printer:
@@ -42,7 +49,7 @@ class Printer:
         elif event.slot if event.site is Site.EXIT else is_inside:
             line = f"{event.domain}.{event.name}({'' if event.data is None else _show(event.data)})"
             if event.error is not None or event.result is not None:
-                line += f" = {_show(event.error or event.result)}"
+                line += f" = {_show(event.result if event.error is None else event.error)}"
             if event.slot:
                 line += f" <{(event.time_ns - event.slot) / 1000:.1f} us>"
             with suppress(OSError):  # the program may have closed it

@@ -17,7 +17,7 @@ from ._timeline import Event
 Opener = Callable[[Path], AbstractContextManager[BinaryIO]]
 
 _FOREIGN = "it was not written by switchboard trace"
-_KINDS = {str: "text", dict: "an object", float: "a number"}
+_KINDS = {str: "text", list: "a list", dict: "an object", float: "a number"}
 _HUGE = 2**96  # past any real count or time, and far from overflowing a total
 
 
@@ -36,13 +36,14 @@ def _check(stream: JsonStream, event: Any) -> None:
     """All that a `Summary` reads."""
     if type(event) is not dict:
         raise TraceError(f"the event on line {stream.line} is malformed: it is not an object")
-    if event.get("name") == MARKER:
+    if event.get("name") == MARKER and event.get("ph") not in ("X", "i"):
         arguments = _field(stream, event, "args", dict)
         if (version := _field(stream, arguments, "format", float)) > FORMAT:
             raise TraceError(f"it has format {version}, which needs a later switchboard")
     phase = _field(stream, event, "ph", str)
     if phase == "M" and _field(stream, event, "name", str) == MARKER:
         _field(stream, arguments, "lost", float)
+        _field(stream, arguments, "gaps", list, [])
     elif phase in ("X", "i"):
         _field(stream, event, "name", str)
         _field(stream, event, "cat", str)

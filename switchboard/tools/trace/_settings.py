@@ -1,14 +1,15 @@
 """What to record. The same settings reach every process of a traced program."""
 
-import json
-
-import attrs
+from __future__ import annotations
 
 from ..._arguments import encode_name
 from ..._core.errors import ArgumentValueError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 VARIABLE = "SWITCHBOARD_TRACE"
-DEFAULT_SOURCES = ("cuda", "nvtx", "opencl")
 
 
 def split_selector(selector: str) -> tuple[str, str]:
@@ -20,33 +21,35 @@ def split_selector(selector: str) -> tuple[str, str]:
     return domain, pattern or "*"
 
 
-def _strings(values: object) -> tuple[str, ...]:
-    return (values,) if isinstance(values, str) else tuple(values)  # type: ignore[arg-type]
+def _strings(values: Iterable[str]) -> tuple[str, ...]:
+    return (values,) if isinstance(values, str) else tuple(values)
 
 
-@attrs.frozen(kw_only=True)
 class Settings:
-    folder: str = ""
-    sources: tuple[str, ...] = attrs.field(default=(), converter=_strings)
-    events: tuple[str, ...] = attrs.field(default=(), converter=_strings)
-    stacks: bool = False
-    live: bool = False
-    range: str | None = None
-    skip: int = 0
-    count: int | None = None
+    """It is made before the program's first line, where attrs must not be imported."""
 
-    def __attrs_post_init__(self) -> None:
+    def __init__(
+        self,
+        *,
+        sources: Iterable[str] = (),
+        events: Iterable[str] = (),
+        stacks: bool = False,
+        live: bool = False,
+        range: str | None = None,
+        skip: int = 0,
+        count: int | None = None,
+    ) -> None:
+        self.sources, self.events = _strings(sources), _strings(events)
+        self.stacks, self.live = stacks, live
+        self.range, self.skip, self.count = range, skip, count
         for selector in self.events:
             split_selector(selector)
-        if self.range is None and (self.skip or self.count is not None):
+        if range is None and (skip or count is not None):
             raise ArgumentValueError("skip and count need a range to count")
-        if not 0 <= self.skip < 2**62 or not (self.count is None or 0 < self.count < 2**62):
+        if not 0 <= skip < 2**62 or not (count is None or 0 < count < 2**62):
             raise ArgumentValueError("skip must be 0 or more, and count 1 or more")
 
     @property
     def last(self) -> int:
         """The number of the window's last range."""
         return self.skip + (self.count or 2**62) - 1
-
-    def to_json(self) -> str:
-        return json.dumps(attrs.asdict(self))

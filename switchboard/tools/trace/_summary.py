@@ -30,8 +30,8 @@ class Totals:
 
 
 def is_never_freed(event: Event) -> bool:
-    """By its name too, since a program may have a domain that is named like our category."""
-    return bool(event["cat"] == OURS and event["name"] == "never freed")
+    """By its scope too, since a program may have a callback that is named like it."""
+    return bool(event["cat"] == OURS and event["name"] == "never freed" and event.get("s") != "t")
 
 
 class Summary:
@@ -41,11 +41,13 @@ class Summary:
         self.unfreed_count: Counter[str] = Counter()  # by line
         self.unfreed_bytes: Counter[str] = Counter()
         self.lost = 0
+        self.gaps: dict[str, None] = {}
 
     def add(self, event: Event) -> None:
         phase, arguments = event["ph"], event.get("args", {})
         if phase == "M" and event["name"] == MARKER:
             self.lost += arguments["lost"]
+            self.gaps |= dict.fromkeys(map(str, arguments.get("gaps", ())))
         if phase not in ("X", "i"):
             return
         domain, line = event["cat"], str(arguments.get("line") or NO_LINE) if self.by_line else ""

@@ -23,9 +23,15 @@ def _microseconds(ns: int) -> float:
     return ns / 1000
 
 
+def _is_device(entry: Entry) -> bool:
+    return entry.definition.domain == "device" and entry.definition.from_source
+
+
 def _title(entry: Entry) -> str:
     definition = entry.definition
     field = {"device": "kernel", "nvtx": "message"}.get(definition.domain, "")
+    if not definition.from_source:  # the program's own domain, whatever its name
+        return definition.name
     return str(entry.arguments.get(field) or definition.name)
 
 
@@ -45,18 +51,19 @@ class Timeline:
         for entry in entries:
             definition = entry.definition
             key = definition.domain, definition.name, entry.correlation
+            is_device = _is_device(entry)
             self.threads.add(entry.thread)
             if entry.stack is not None:
                 self._locate(entry)
             if entry.site == Site.ENTER:
                 self._open[key] = entry
-                if key[:2] in (("device", "launch"), ("device", "copy")):
+                if is_device and definition.name in ("launch", "copy"):
                     self._await(entry)
             elif entry.site == Site.EXIT:
                 # Without its enter, it is that of a span which a forked child inherited.
                 if began := self._open.pop(key, None):
                     yield from self._finished(began, entry)
-            elif key[:2] == ("device", "completed"):
+            elif is_device and definition.name == "completed":
                 yield from self._completed(entry)
             else:
                 yield self._event(entry, ph="i", s="t")
@@ -91,11 +98,7 @@ class Timeline:
         if not began.outside:
             yield self._event(began, ph="X", dur=_microseconds(ended.time_ns - began.time_ns))
         name = began.definition.name
-        if (
-            began.definition.domain != "device"
-            or "address" not in arguments
-            or "failed" in arguments
-        ):
+        if not _is_device(began) or "address" not in arguments or "failed" in arguments:
             return
         key = arguments["runtime"], arguments["address"]
         change = -self._allocations.pop(key, (0, None))[0]

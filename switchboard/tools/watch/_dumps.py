@@ -29,7 +29,7 @@ def checksum(array: NDArray[Any]) -> str:
 
 class Dumps:
     def __init__(self, template: str | os.PathLike[str], content: bool) -> None:
-        self._folder = expand(template, os.getpid())
+        self._folder = Path(expand(template, os.getpid()))
         self._content = content
         self._count = 0
         self._has_failed = False

@@ -1,17 +1,19 @@
-"""The `nvtx` source: ranges and marks, through NVTX's injection interface."""
+"""The `nvtx` source."""
+
+from __future__ import annotations
 
 import os
 import sys
 from ctypes import Structure, c_char_p, c_uint32
 
-from .._core.errors import SourceError
-from .._core.nvtx import hook
-from .._layouts import Number
-from .._source import Source, SourceStatus
-from ._environment import address_in, setting, shim_beside
+import switchboard
 
-INJECTION = shim_beside(hook, "injection")
-_VARIABLE = "NVTX_INJECTION64_PATH"
+from ..._core.errors import SourceError
+from ..._core.nvtx import hook
+from ..._layouts import Number
+from ..._source import Source
+from .._environment import address_in, setting
+from . import _INJECTION, _VARIABLE, _check_free
 
 
 class Data(Structure):  # sb_nvtx_data
@@ -23,35 +25,35 @@ class Data(Structure):  # sb_nvtx_data
     ]
 
 
-def _check_in_time() -> None:
+def _check_in_time(was_set: bool) -> None:
     """Each library reads the variable at its own first call. Only the package can be asked."""
     package = sys.modules.get("nvtx")
-    if package is None:
+    if package is None or not hasattr(package, "enabled"):  # as while it is being imported
         return
     if not package.enabled():
         raise SourceError("the nvtx package is switched off: unset NVTX_DISABLE")
+    if was_set:
+        return
     before = hook.domains_created()
     package.get_domain("switchboard")
     if hook.domains_created() == before:
         raise SourceError(
             "the nvtx package has already made a call, so it is too late to hook it: attach before "
-            f"it is first used, or start the program with {_VARIABLE}={INJECTION}"
+            f"it is first used, or start the program with {_VARIABLE}={_INJECTION}"
         )
 
 
 class NvtxSource(Source):
     name = "nvtx"
+    inline_steps = True
 
     def open(self) -> None:
-        holder = os.environ.get(_VARIABLE)
-        if holder and holder != str(INJECTION):
-            raise SourceError(
-                f"NVTX has one listener, and {_VARIABLE} names {holder}: run without that tool"
-            )
+        _check_free()
+        was_set = bool(os.environ.get(_VARIABLE))
         domain = self.add_domain("nvtx", ["range", "mark"], layouts={"range": Data, "mark": Data})
-        hook.use_injection(address_in(INJECTION, "sb_nvtx_injection"))
-        with setting(_VARIABLE, str(INJECTION)):
-            _check_in_time()
+        hook.use_injection(address_in(_INJECTION, "sb_nvtx_injection"))
+        with setting(_VARIABLE, _INJECTION):
+            _check_in_time(was_set)
         hook.install(domain["range"], domain["mark"])
 
     def connect(self) -> None:
@@ -60,5 +62,5 @@ class NvtxSource(Source):
     def disconnect(self) -> None:
         hook.set_connected(False)
 
-    def describe(self) -> SourceStatus:
-        return SourceStatus(library=str(INJECTION))
+    def describe(self) -> switchboard.SourceStatus:
+        return switchboard.SourceStatus(library=_INJECTION)

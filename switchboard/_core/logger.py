@@ -1,0 +1,23 @@
+"""The logger. It is imported at the first line logged, since structlog is slow to import."""
+
+import logging
+
+import structlog
+from structlog.typing import EventDict
+
+
+def _to_record(_logger: object, _method: str, entry: EventDict) -> tuple[tuple[str], EventDict]:
+    """Fields go into the message, for plain formatters, and onto the record, for others."""
+    error = entry.pop("exc_info", None)
+    message = entry.pop("event")
+    fields = "".join(f" {key}={value!r}" for key, value in entry.items())
+    return (message + fields,), {"exc_info": error, "extra": entry}
+
+
+def get() -> structlog.stdlib.BoundLogger:
+    logger: structlog.stdlib.BoundLogger = structlog.wrap_logger(
+        logging.getLogger("switchboard"),
+        processors=[_to_record],
+        wrapper_class=structlog.stdlib.BoundLogger,
+    )
+    return logger

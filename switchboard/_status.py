@@ -1,0 +1,20 @@
+"""What a source says of itself."""
+
+import attrs
+
+
+@attrs.frozen(kw_only=True)
+class SourceStatus:
+    """What is not known, or does not apply to a runtime, is None."""
+
+    attached: bool = False
+    version: str | None = None
+    library: str | None = None
+    last_status: int | None = None
+    """What the runtime answered to the source's own latest call."""
+    handle: int | None = None
+    """The native subscriber handle."""
+
+
+def with_attached(status: SourceStatus, attached: bool) -> SourceStatus:
+    return attrs.evolve(status, attached=attached)

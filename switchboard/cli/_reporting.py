@@ -1,0 +1,33 @@
+"""The command's own words on stderr, which must not change the exit status."""
+
+import io
+import os
+import sys
+
+
+class reporting:
+    """Gives a file, and writes what it holds at the end of the block, if that can be done."""
+
+    def __enter__(self) -> io.StringIO:
+        self._text = _Report()
+        return self._text
+
+    def __exit__(self, *exception: object) -> None:
+        if sys.stderr is None:
+            return
+        try:
+            with open(
+                2, "w", encoding=sys.stderr.encoding, errors="backslashreplace", closefd=False
+            ) as file:
+                file.write(self._text.getvalue())
+        except OSError:
+            return
+
+
+class _Report(io.StringIO):
+    """A table asks its file how to draw itself."""
+
+    encoding = getattr(sys.stderr, "encoding", "utf-8")
+
+    def isatty(self) -> bool:
+        return os.isatty(2)

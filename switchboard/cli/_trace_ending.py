@@ -1,0 +1,65 @@
+"""What `trace` does once the program has ended: the file, the table, and what is missing."""
+
+from fnmatch import fnmatchcase
+from typing import TextIO
+
+from ..tools._notes import read_notes, source_states
+from ..tools.trace._collecting import collect
+from ..tools.trace._errors import TraceError
+from ..tools.trace._settings import Settings, split_selector
+from ..tools.trace._summary import Summary
+from ._reporting import reporting
+from ._tables import print_lacks, print_summary
+
+
+def _reasons(folder: str, settings: Settings) -> list[str]:
+    """Why a trace would be empty. Ask before the folder goes."""
+    notes = [note for each in read_notes(folder).values() for note in each]
+    if not notes:
+        return ["no Python process started with the trace's environment"]
+    reasons = source_states(notes)
+    if settings.range is not None:
+        reasons.append(
+            f"no NVTX range {settings.range!r} had events, after {settings.skip} skipped"
+        )
+    if not settings.events:
+        reasons.append("the program's own domains and API calls are recorded only with --events")
+    return reasons
+
+
+def _unmatched(settings: Settings, summary: Summary) -> list[str]:
+    """Launches and ranges go by other names in a trace, so there the domain has to do."""
+    return [
+        selector
+        for selector in settings.events
+        for domain, pattern in [split_selector(selector)]
+        if not any(
+            key.domain == domain
+            and (domain in ("device", "nvtx") or fnmatchcase(key.name, pattern))
+            for key in summary.rows
+        )
+    ]
+
+
+def _report(summary: Summary, settings: Settings, reasons: list[str], file: TextIO) -> None:
+    if summary.rows:
+        print_summary(summary, "table", file)
+    else:
+        print("switchboard: nothing was recorded.", *reasons, sep="\n  ", file=file)
+        summary.gaps = {gap: None for gap in summary.gaps if gap not in reasons}
+        print_lacks(summary, file)
+    for selector in _unmatched(settings, summary):
+        print(f"switchboard: no event matched {selector!r}: see switchboard list", file=file)
+
+
+def conclude(folder: str, settings: Settings, output: str | None, status: int) -> int:
+    """The status to exit with."""
+    summary, reasons = Summary(), _reasons(folder, settings)
+    with reporting() as stderr:
+        try:
+            collect(folder, output, summary)
+        except TraceError as error:
+            print(f"switchboard: {error}", file=stderr)
+            return status or 2
+        _report(summary, settings, reasons, stderr)
+    return status

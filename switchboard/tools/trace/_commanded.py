@@ -1,0 +1,50 @@
+"""The tracer in each Python of a program that `switchboard trace` runs.
+
+Until a runtime is loaded or the program uses the default board, it only waits.
+"""
+
+from __future__ import annotations
+
+from ... import _first_use
+from ..._core.errors import SourceError
+from .._late_attach import NOT_USED, LateAttach
+from .._notes import read_settings
+from .._own_imports import own_imports
+from ._settings import Settings
+from ._sources import Sources
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..._board import Switchboard
+
+
+def _attach_now(sources: Sources, name: str) -> None:
+    try:
+        sources.attach(name)
+    except SourceError as error:
+        if name in sources.required:
+            raise
+        sources.note(source=name, problem=str(error))
+
+
+def start(folder: str) -> None:
+    """It raises if a source that was asked for by name is not going to attach."""
+    settings = Settings(**read_settings(folder))
+    sources = Sources(folder, settings)
+
+    def record(board: Switchboard) -> None:
+        with own_imports():
+            from ._recording import Recording
+
+            Recording(board, sources, settings).listen()
+
+    sources.note(started=True)
+    _first_use.call(record)
+    for name, declaration in sources.wanted.items():
+        if name in sources.required:
+            declaration.check()
+        if declaration.modules or declaration.libraries:
+            sources.note(source=name, problem=NOT_USED, waiting=True)
+            LateAttach(name, declaration, sources.attach, sources.note_problem)
+        else:
+            _attach_now(sources, name)

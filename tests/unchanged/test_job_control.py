@@ -1,0 +1,116 @@
+"""The command passes on signals, stops with its program, and exits with its status."""
+
+import os
+import signal
+import subprocess
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+from support import wait_until
+
+READY = "\nprint(os.getpid(), flush=True)\n"
+
+
+@contextmanager
+def job(cli, script, *options):
+    """As a shell starts it. Gives the command, and the program's id."""
+    with cli.start("trace", *options, cli.program(script), process_group=0) as command:
+        try:
+            yield command, int(command.stdout.readline())
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(command.pid, signal.SIGKILL)
+
+
+def state(pid):
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+    return "Z"
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_it_stops_and_goes_on_with_the_program(cli, send):
+    with job(cli, READY + "input()") as (command, program):
+        for _ in range(3):
+            send(command.pid, signal.SIGTSTP)
+            wait_until(lambda: state(command.pid) == state(program) == "T")
+            send(command.pid, signal.SIGCONT)
+            wait_until(lambda: "T" not in (state(command.pid), state(program)))
+        command.communicate("\n", timeout=60)
+        assert command.returncode == 0
+
+
+def test_a_program_that_handles_ctrl_z_is_not_stopped(cli):
+    script = "signal.signal(signal.SIGTSTP, lambda *_: sys.exit(5))" + READY + "time.sleep(60)"
+    with job(cli, script) as (command, _):
+        os.killpg(command.pid, signal.SIGTSTP)
+        assert command.wait(60) == 5
+
+
+def test_a_program_that_is_stopped_and_continued_alone_is_still_waited_for(cli):
+    with job(cli, READY + "input()") as (command, program):
+        os.kill(program, signal.SIGSTOP)
+        wait_until(lambda: state(program) == "T")
+        os.kill(program, signal.SIGCONT)
+        command.communicate("\n", timeout=60)
+        assert command.returncode == 0
+
+
+@pytest.mark.parametrize("number", [signal.SIGALRM, signal.SIGWINCH, signal.SIGRTMIN + 1])
+def test_any_signal_is_passed_on(cli, number):
+    script = f"signal.signal({number}, lambda *_: sys.exit(5))" + READY + "time.sleep(60)"
+    with job(cli, script) as (command, _):
+        command.send_signal(number)
+        assert command.wait(60) == 5
+
+
+def test_killing_the_command_kills_the_program(cli):
+    with job(cli, READY + "time.sleep(600)") as (command, program):
+        command.kill()
+        wait_until(lambda: state(program) == "Z")
+
+
+def test_ctrl_c_twice_ends_the_writing_and_keeps_the_events(cli):
+    script = "for _ in range(3_000_000): query.emit()" + READY
+    with job(cli, script, "-o", "run.json.gz", "--events", "db") as (command, _):
+        (folder,) = cli.folder.glob(".switchboard-*")
+        wait_until((folder / "partial").exists)
+        os.killpg(command.pid, signal.SIGINT)
+        assert "Ctrl-C again" in command.stderr.readline()
+        os.killpg(command.pid, signal.SIGINT)
+        assert command.wait(60) == -signal.SIGINT and str(folder) in command.stderr.read()
+    assert list(folder.glob("*.journal")) and not (cli.folder / "run.json.gz").exists()
+    subprocess.run(["rm", "-r", folder], check=True)
+
+
+SETUPS = {
+    "stdout closed": lambda: os.close(1),
+    "stderr closed": lambda: os.close(2),
+    "stderr full": lambda: os.dup2(os.open("/dev/full", os.O_WRONLY), 2),
+    "stderr unread": lambda: (ends := os.pipe(), os.dup2(ends[1], 2), os.close(ends[0])),
+    "SIGCHLD ignored": lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN),
+}
+
+
+@pytest.mark.parametrize("command", [["trace", "--events", "db"], ["dump"]], ids=lambda c: c[0])
+@pytest.mark.parametrize("setup", SETUPS)
+def test_the_status_is_the_programs(cli, setup, command):
+    script = "query.emit(); sys.exit(7 + (signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN))"
+    with cli.start(*command, cli.program(script), preexec_fn=SETUPS[setup]) as process:
+        assert process.wait(120) == 7 + ("SIGCHLD" in setup)
+
+
+def test_it_needs_no_proc(cli):
+    (cli.folder / "hooks").mkdir()
+    (cli.folder / "hooks/sitecustomize.py").write_text("""
+import sys
+def refuse(event, arguments):
+    if event in ("open", "os.listdir") and str(arguments[0]).startswith("/proc/self"):
+        raise FileNotFoundError(2, "as without /proc")
+sys.addaudithook(refuse)
+""")
+    cli.environment["PYTHONPATH"] = str(cli.folder / "hooks")
+    script = "import pyopencl as cl; cl.Buffer(cl.create_some_context(False), 1, 64)"
+    cli.trace(script)
+    assert cli.events(name="alloc")
