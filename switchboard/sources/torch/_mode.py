@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import attrs
@@ -10,6 +11,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..._core.callback import Callback
 from ..._domain import Domain
+from ._dynamo import never_compiled
+from ._operators import has_other_modes, pass_on, runner_of
 
 
 class _Stoppable:
@@ -44,32 +47,43 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
         """Otherwise torch.compile falls back to eager."""
         return True
 
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """PyTorch's way imports the compiler at the first operator. `never_compiled` does not."""
+        return False
+
+    @never_compiled
     def __torch_dispatch__(
         self, op: Any, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
         kwargs = kwargs or {}
+        run = partial(pass_on, op) if types or has_other_modes() else runner_of(op)
         if not self.connected:
-            return op(*args, **kwargs)
+            return run(args, kwargs)
         callback = self._callbacks.get(op)
         if callback is None:
             callback = self._callbacks[op] = self._domain.add(_name_of(op))
         if not callback.active:
-            return op(*args, **kwargs)
+            return run(args, kwargs)
         call = OperatorCall(op, args, kwargs)
         with callback.span(call) as span:
             if not hasattr(call, "_stop"):
-                span.result = result = op(*args, **kwargs)
+                span.result = result = run(args, kwargs)
         if hasattr(call, "_stop"):
             raise call._stop
         return result
 
-    def set_on_this_thread(self, on: bool) -> None:
-        """At the bottom of the stack, so that other modes' `with` blocks still pair up."""
+    def set_on_this_thread(self, on: bool) -> bool:
+        """At the bottom of the stack, so that other modes' `with` blocks still pair up.
+
+        It returns whether the mode was on.
+        """
         others = []
         while torch._C._len_torch_dispatch_stack() and not _top_is_internal():
             others.append(torch._C._pop_torch_dispatch_stack(None))
         for mode in [self] * on + [mode for mode in reversed(others) if mode is not self]:
             torch._C._push_on_torch_dispatch_stack(mode)
+        return any(mode is self for mode in others)
 
 
 def _top_is_internal() -> bool:
