@@ -1,11 +1,14 @@
+import signal
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from shared_board import board, listen, tool  # noqa: F401
 from support import in_threads, run_python, wait_until
 
 import switchboard
-from switchboard import Site
+from switchboard import ALL, Site
 from switchboard.tools.trace import record
 
 # ruff: noqa: F811
@@ -88,6 +91,152 @@ def test_finalize_takes_the_mode_off_and_any_thread_can_bring_it_back(source, li
     wait_until(torch._C._len_torch_dispatch_stack)
     x.cos()
     assert names(taken()) == ["aten.cos.default"]
+
+
+def modes():
+    return torch._C._len_torch_dispatch_stack()
+
+
+def test_the_mode_is_on_the_main_thread_only_while_someone_listens(source, tool):
+    source.cover_this_thread()
+    assert modes() == 0
+    with tool.register("torch.op", "aten.never_seen", print):
+        assert modes() == 1
+    assert modes() == 0
+
+
+def test_a_recording_leaves_no_mode(tmp_path):
+    with record(tmp_path / "run.json", sources=["torch"]):
+        assert modes() == 1
+    assert modes() == 0
+
+
+def test_a_thread_that_started_while_nobody_listened_is_covered(listen):
+    with ThreadPoolExecutor(1) as pool:
+        x = pool.submit(torch.ones, 1).result()
+        taken = listen("torch.op")
+        pool.submit(x.cos).result()
+    assert names(taken()) == ["aten.cos.default"]
+
+
+def test_a_thread_that_keeps_the_mode_computes_the_same_after_a_finalize(source):
+    a = torch.randn(3, 2, dtype=torch.complex128)
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(modes).result() == 1
+        source.finalize()
+        assert pool.submit(torch.linalg.pinv, a).result().equal(torch.linalg.pinv(a))
+
+
+def test_another_thread_can_start_and_stop_the_main_ones_reports(tool):
+    x, seen, kept = torch.ones(1), [], []
+
+    def start():
+        for _ in range(100):  # more than Python's queue of pending calls holds
+            tool.register("torch.op", ALL, print).remove()
+        kept.append(tool.register("torch.op", ALL, lambda e: seen.append(e.copy())))
+
+    in_threads(start)
+    x.cos()
+    in_threads(kept[0].remove)
+    assert (names(seen), modes()) == (["aten.cos.default"], 0)
+
+
+def test_the_mode_comes_off_after_a_handler_that_runs_once(tool):
+    x, seen = torch.ones(1), []
+    tool.register(
+        "torch.op", "aten.neg.*", lambda e: seen.append(e.name), site=Site.ENTER, once=True
+    )
+    assert x.neg().item() == -1
+    wait_until(lambda: modes() == 0)
+    assert seen == ["aten.neg.default"]
+
+
+def in_inference_mode(action):
+    with torch.inference_mode():
+        action()
+
+
+def in_backward(action):
+    x = torch.ones(1, requires_grad=True)
+    x.register_hook(lambda _: action() and None)
+    torch.autograd.grad(x.sin().sum(), x)
+
+
+def in_compiled_code(action):
+    uncompiled = torch.compiler.disable(action)
+    torch.compile(lambda x: (x.sin(), uncompiled()), backend="eager")(torch.ones(1))
+
+
+def in_a_transform(action):
+    torch.func.grad(lambda x: (action(), x.sum())[1])(torch.ones(1))
+
+
+def in_a_kernel(action):
+    with torch.library._scoped_library("inside", "FRAGMENT") as library:
+        library.define("kernel(Tensor x) -> ()")
+        library.impl("kernel", lambda x: action() and None, "CPU")
+        torch.ops.inside.kernel(torch.ones(1))
+
+
+@pytest.mark.parametrize(
+    "inside", [in_inference_mode, in_backward, in_compiled_code, in_a_transform, in_a_kernel]
+)
+@pytest.mark.parametrize("call", [lambda action: action(), in_threads], ids=["here", "elsewhere"])
+def test_a_change_outlasts_code_that_restores_the_threads_state(tool, inside, call):
+    x, seen, kept = torch.ones(1), [], []
+
+    def start():
+        kept.append(tool.register("torch.op", "aten.tan.*", lambda e: seen.append(e.copy())))
+
+    inside(lambda: call(start))
+    x.tan()
+    assert (names(seen), modes()) == (["aten.tan.default"], 1)
+    inside(lambda: call(kept[0].remove))
+    assert (torch.zeros(1).tan().item(), modes()) == (0, 0)
+
+
+def test_listening_can_come_and_go_at_any_moment_of_a_training_loop(tool):
+    model, x, stop = torch.nn.Linear(2, 2), torch.ones(2), threading.Event()
+    seen = []
+
+    def step():
+        with torch.inference_mode():
+            inferred = model(x).tolist()
+        return inferred, torch.autograd.grad(model(x).square().sum(), model.bias)[0].tolist()
+
+    def toggle():
+        for _ in range(300):
+            with tool.register("torch.op", ALL, lambda event: seen.append(None)):
+                time.sleep(0.001)
+            time.sleep(0.001)
+        stop.set()
+
+    expected, thread = step(), threading.Thread(target=toggle)
+    thread.start()
+    try:
+        while not stop.is_set():
+            assert step() == expected
+    finally:
+        thread.join()
+    assert seen and (step(), modes()) == (expected, 0)
+
+
+def test_a_signal_during_the_pending_call_reaches_the_program(source, tool, monkeypatch):
+    def interrupted(on):
+        monkeypatch.undo()
+        signal.raise_signal(signal.SIGINT)
+
+    def start():
+        wait_until(lambda: started)
+        tool.register("torch.op", ALL, print)
+
+    started, thread = [], threading.Thread(target=start)
+    thread.start()
+    with pytest.raises(KeyboardInterrupt):
+        monkeypatch.setattr(source._mode, "set_on_this_thread", interrupted)
+        started.append(True)
+        wait_until(lambda: False)
+    thread.join()
 
 
 def test_new_threads_work_after_a_reenable_inside_a_recording(source, listen, tmp_path):

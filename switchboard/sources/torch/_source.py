@@ -2,19 +2,12 @@
 
 from __future__ import annotations
 
-import ctypes
-import threading
+from collections.abc import Mapping
 
 from ... import _thread_starts
 from ..._core.errors import SourceError
 from ..._source import Source
 from ..._status import SourceStatus
-
-_PendingCall = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)
-
-
-def _on_main_thread() -> bool:
-    return threading.get_ident() == threading.main_thread().ident
 
 
 class TorchSource(Source):
@@ -33,37 +26,36 @@ class TorchSource(Source):
                 f"under PyTorch {torch.__version__} a dispatch mode would turn torch.compile off: "
                 "upgrade PyTorch"
             )
+        from . import _patches
+        from ._main_thread import MainThread
         from ._mode import Mode
 
         self._status = SourceStatus(version=str(torch.__version__), library=torch.__file__)
         self._mode = Mode(self.add_domain("torch.op", queued=False, pending=True))
-        self._cover_main = _PendingCall(self._cover_from_pending_call)
-        self._main_is_covered = False
+        self._main_thread = MainThread(self._mode)
+        _patches.keep_subclasses_constructible(self._mode)
+        _patches.keep_changes_made_in_inference_mode()
+        self._kernels = _patches.keep_matrix_rank_writing_out()
 
     def cover_this_thread(self) -> None:
         """Report the calling thread's operators. For one that was running before `attach`."""
-        self._mode.set_on_this_thread(True)
-        self._main_is_covered |= _on_main_thread()
+        if not self._main_thread.is_current():  # which is covered whenever anyone listens
+            self._mode.set_on_this_thread(True)
 
     def connect(self) -> None:
+        """Other threads get the mode though nobody may listen yet: later they are out of reach."""
         self._mode.connected = True
         self.cover_this_thread()
-        if not self._main_is_covered:
-            ctypes.pythonapi.Py_AddPendingCall(self._cover_main, None)
         _thread_starts.add(self.cover_this_thread)
+
+    def update(self, wanted: Mapping[str, frozenset[int]]) -> None:
+        self._main_thread.set_covered(self.has_listeners)
 
     def disconnect(self) -> None:
         """Other threads keep the mode, which then only passes operators on."""
         self._mode.connected = False
         _thread_starts.remove(self.cover_this_thread)
-        if _on_main_thread():  # the only one that `connect` can reach from elsewhere
-            self._mode.set_on_this_thread(False)
-            self._main_is_covered = False
+        self._main_thread.set_covered(False)
 
     def describe(self) -> SourceStatus:
         return self._status
-
-    def _cover_from_pending_call(self, _: object) -> int:
-        if self._mode.connected:
-            self.cover_this_thread()
-        return 0
