@@ -1,76 +1,122 @@
-"""Builds cython_ext/ into the package. Everything else is in setup.cfg."""
+"""Builds cython_ext/ into switchboard/_native/. Everything else is in setup.cfg.
 
+Each folder of Cython modules is linked into one shared library.
+"""
+
+import gc
 import os
 import sys
+import sysconfig
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from Cython.Build import cythonize
 from setuptools import Extension, setup
-
-if sys.platform != "linux":
-    sys.exit("switchboard runs on Linux only")
+from setuptools.command.build_ext import build_ext
 
 SOURCES = Path("cython_ext")
 INCLUDE = Path("switchboard/include")
+PACKAGE = "switchboard._native"
+JOBS = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
+HEADERS = [path for folder in (SOURCES, INCLUDE) for path in sorted(folder.rglob("*.h"))]
+SANITIZERS = os.environ.get("SWITCHBOARD_SANITIZE", "")
 STAGE = Path("build/cython")
-JOBS = os.cpu_count() or 1
-HEADERS = [str(path) for folder in (SOURCES, INCLUDE) for path in sorted(folder.rglob("*.h"))]
-FLAGS = ["-O2", "-g0", "-fno-plt", "-fvisibility=hidden", "-fno-strict-aliasing"]
-FLAGS += ["-falign-functions=64", "-Wno-sign-compare"]
-LINK_FLAGS = ["-fno-lto"]  # conda asks for it, but each module is one file
-if sanitizers := os.environ.get("SWITCHBOARD_SANITIZE"):
-    LINK_FLAGS += [f"-fsanitize={sanitizers}"]
+OBJECTS = Path("build", f"objects-{sysconfig.get_config_var('SOABI')}-{SANITIZERS or 'plain'}")
+
+FLAGS = ["-g0", "-fno-plt", "-fvisibility=hidden", "-fno-strict-aliasing", "-Wno-sign-compare"]
+FAST = ["-O2", "-falign-functions=64"]
+# No event waits on these modules' own code, and this compiles in half the time.
+QUICK_TO_COMPILE = ["-Og"]
+OFF_THE_HOT_PATH = {
+    "activities", "boards", "cupti", "forks", "handlers", "handles", "libraries",
+    "runtime_starts", "sampler", "service", "status", "subscribers", "threads",
+}  # fmt: skip
+LINK_FLAGS = ["-fno-lto"]  # conda asks for it, but modules call each other through pointers
+if SANITIZERS:
+    LINK_FLAGS += [f"-fsanitize={SANITIZERS}"]
     FLAGS += ["-O1", "-g1", "-fno-omit-frame-pointer", "-fno-sanitize-recover=all"]
 FLAGS += LINK_FLAGS
+DIRECTIVES = {
+    "language_level": 3,
+    "auto_pickle": False,
+    "binding": False,
+    "cdivision": True,
+    "emit_code_comments": False,
+    "freethreading_compatible": True,
+    # Printing the traceback of a SystemExit would end the process on the spot.
+    "unraisable_tracebacks": False,
+}
 
 
-def staged_sources() -> Path:
-    """Cython takes module names from folders, so show it cython_ext/ as switchboard/_core/."""
-    core = STAGE / "switchboard" / "_core"
-    for source in SOURCES.rglob("*.p[xy][xd]"):
-        link = core / source.relative_to(SOURCES)
-        link.parent.mkdir(parents=True, exist_ok=True)
-        for package in (link.parent, core, core.parent):
-            if not (package / "__init__.py").exists():
-                (package / "__init__.py").touch()
-        if not link.exists() or link.read_bytes() != source.read_bytes():
-            link.write_bytes(source.read_bytes())
-    return core
+def translate() -> dict[Path, Path]:
+    """Each module's C. Cython takes names from folders, so it is shown a copy in the package's."""
+    from Cython.Build import cythonize
 
-
-def extension(name: str, source: Path, link_flags: tuple[str, ...] = ()) -> Extension:
-    return Extension(
-        f"switchboard._core.{name}",
-        [str(source)],
-        include_dirs=[str(SOURCES), str(INCLUDE)],
-        depends=HEADERS,
-        extra_compile_args=FLAGS,
-        extra_link_args=[*LINK_FLAGS, *link_flags],
+    root = STAGE.joinpath(*PACKAGE.split("."))
+    copies = {path: root / path.relative_to(SOURCES) for path in SOURCES.rglob("*.p[xy][xd]")}
+    for stale in set(STAGE.rglob("*.p[xy][xd]")) - set(copies.values()):
+        stale.unlink()
+    for source, copy in copies.items():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        for package in copy.relative_to(STAGE).parents[:-1]:
+            (STAGE / package / "__init__.py").touch()
+        if not copy.exists() or copy.read_bytes() != source.read_bytes():
+            copy.write_bytes(source.read_bytes())
+    modules = {source: copy for source, copy in copies.items() if source.suffix == ".pyx"}
+    gc.set_threshold(1_000_000)  # the compiler makes little garbage, and collecting takes a sixth
+    cythonize(
+        list(map(str, modules.values())),
+        include_path=[str(STAGE), str(INCLUDE)],
+        compiler_directives=DIRECTIVES,
+        nthreads=JOBS,
+        quiet=True,
     )
+    return {source: copy.with_suffix(".c") for source, copy in modules.items()}
 
 
-core = staged_sources()
-modules = [source.relative_to(SOURCES) for source in sorted(SOURCES.rglob("*.pyx"))]
-setup(
-    ext_modules=[
-        *cythonize(
-            [extension(".".join(path.with_suffix("").parts), core / path) for path in modules],
-            include_path=[str(STAGE), str(INCLUDE)],
-            compiler_directives={
-                "language_level": 3,
-                "auto_pickle": False,
-                "binding": False,
-                "cdivision": True,
-                "freethreading_compatible": True,
-                # Printing the traceback of a SystemExit would end the process on the spot.
-                "unraisable_tracebacks": False,
-            },
-        ),
-        extension("main_interpreter", SOURCES / "main_interpreter.c"),
-        # Not Python modules: a runtime opens them, and may close them while we still use them.
-        extension("opencl.layer", SOURCES / "opencl" / "layer.c", ("-Wl,-z,nodelete",)),
-        extension("cuda.injection", SOURCES / "cuda" / "injection.c"),
-        extension("nvtx.injection", SOURCES / "nvtx" / "injection.c", ("-Wl,-z,nodelete",)),
-    ],
-    options={"build_ext": {"parallel": JOBS}},
-)
+class BuildLibraries(build_ext):
+    """Compiles file by file, on every core, and only what has changed."""
+
+    def build_extensions(self) -> None:
+        translated = translate()
+        files = {
+            each.name: [translated.get(Path(source), Path(source)) for source in each.sources]
+            for each in self.extensions
+        }
+        every = [file for group in files.values() for file in group]
+        every.sort(key=lambda file: (file in translated.values(), -file.stat().st_size))
+        with ThreadPoolExecutor(JOBS) as pool:
+            objects = dict(zip(every, pool.map(self.compile, every), strict=True))
+        for each in self.extensions:
+            self.compiler.link_shared_object(
+                [objects[file] for file in files[each.name]],
+                self.get_ext_fullpath(each.name),
+                extra_postargs=[*LINK_FLAGS, *each.extra_link_args],
+            )
+
+    def compile(self, file: Path) -> str:
+        output = OBJECTS / file.with_suffix(".o")
+        changed = max(path.stat().st_mtime for path in (file, Path(__file__), *HEADERS))
+        if not output.exists() or output.stat().st_mtime < changed:
+            folders = [str(SOURCES), str(INCLUDE)]
+            flags = [*(QUICK_TO_COMPILE if file.stem in OFF_THE_HOT_PATH else FAST), *FLAGS]
+            self.compiler.compile([str(file)], str(OBJECTS), None, folders, extra_postargs=flags)
+        return str(output)
+
+
+def extensions() -> list[Extension]:
+    def extension(name: Path, sources: list[Path], *link_flags: str) -> Extension:
+        dotted = ".".join([PACKAGE, *name.relative_to(SOURCES).with_suffix("").parts])
+        return Extension(dotted, list(map(str, sources)), extra_link_args=list(link_flags))
+
+    folders = sorted({path.parent for path in SOURCES.rglob("*.pyx")})
+    return [
+        *(extension(folder / "library", sorted(folder.glob("*.pyx"))) for folder in folders),
+        # Each C file is a library. A runtime may close one while we still use it.
+        *(extension(path, [path], "-Wl,-z,nodelete") for path in sorted(SOURCES.rglob("*.c"))),
+    ]
+
+
+if __name__ == "__main__":
+    if sys.platform != "linux":
+        sys.exit("switchboard runs on Linux only")
+    setup(ext_modules=extensions(), cmdclass={"build_ext": BuildLibraries})

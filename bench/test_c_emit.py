@@ -47,7 +47,7 @@ import ctypes, sys
 assert ctypes.CDLL(sys.argv[1] + "/refuse_membarrier.so").refuse_membarrier() == 0
 from natives import Natives
 from switchboard import Switchboard
-from switchboard._core.lock import is_fenced
+from switchboard._native.core.lock import is_fenced
 natives = Natives(sys.argv[1])
 callback = natives.callback_with_c_handler(Switchboard())
 assert is_fenced()

@@ -4,10 +4,8 @@ import os
 import sys
 
 try:
-    from ._core import main_interpreter as _main_interpreter  # noqa: F401
-except ImportError as error:
-    if error.name != f"{__name__}._core":
-        raise
+    __import__(f"{__name__}._native.platform.main_interpreter")
+except ModuleNotFoundError as error:
     raise ImportError(
         f"{os.path.dirname(__file__)} is switchboard's source folder, and it has not been built. "
         "Run `make build` in the checkout, or start Python elsewhere to use an installed copy."
@@ -32,10 +30,12 @@ if TYPE_CHECKING:
     from ._arguments import ALL
     from ._board import Switchboard, default
     from ._chandler import CHandler
-    from ._core.callback import Callback, Span
-    from ._core.event import Event
     from ._core.site import Site
+    from ._declaration import Declaration
     from ._domain import Domain
+    from ._layouts import Number
+    from ._native.api.callback import Callback, Span
+    from ._native.core.event import Event
     from ._source import Source
     from ._stats import Stats
     from ._status import SourceStatus
@@ -48,10 +48,12 @@ __all__ = [
     "CHandler",
     "Callback",
     "ConflictError",
+    "Declaration",
     "Domain",
     "Event",
     "ExpiredEventError",
     "LimitError",
+    "Number",
     "Registration",
     "Site",
     "Source",
@@ -73,14 +75,16 @@ __all__ = [
 _LAZY = {
     "ALL": "_arguments",
     "CHandler": "_chandler",
-    "Callback": "_core.callback",
+    "Callback": "_native.api.callback",
+    "Declaration": "_declaration",
     "Domain": "_domain",
-    "Event": "_core.event",
+    "Event": "_native.core.event",
+    "Number": "_layouts",
     "Registration": "_subscriber",
     "Site": "_core.site",
     "Source": "_source",
     "SourceStatus": "_status",
-    "Span": "_core.callback",
+    "Span": "_native.api.callback",
     "Stats": "_stats",
     "Subscriber": "_subscriber",
     "Switchboard": "_board",
@@ -102,7 +106,7 @@ if not TYPE_CHECKING:
     def __getattr__(name):
         if name == "_C_API":
             from ._board import Switchboard, default
-            from ._core.capi import capsule
+            from ._native.api.capi import capsule
 
             return capsule(default(), Switchboard)
         if name not in _LAZY:

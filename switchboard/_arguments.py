@@ -37,6 +37,10 @@ def as_integer(value: object, what: str) -> int:
     return index(value)
 
 
+def as_strings(values: Iterable[str]) -> tuple[str, ...]:
+    return (values,) if isinstance(values, str) else tuple(values)
+
+
 def as_seconds(timeout: object) -> float:
     """None waits without limit."""
     if timeout is None:

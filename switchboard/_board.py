@@ -7,9 +7,9 @@ from _thread import RLock
 
 from . import _first_use
 from ._arguments import TIMEOUT, as_seconds
-from ._core import handles
 from ._core.errors import ArgumentValueError
 from ._domain import Directory, Domain
+from ._native.api import handles
 from ._subscriber import Listener, Subscriber
 
 TYPE_CHECKING = False

@@ -178,9 +178,15 @@ class CHandler:
             raise ArgumentValueError("the C function is null")
         identity = function.address, _data_address(self.user_data)
         if signature != "switchboard":
-            from ._core.cuda.adapters import ADAPTERS
+            from ._native.api.capi import ADAPTERS
 
             kept = _foreign_callbacks.setdefault(identity, (ctypes.c_void_p * 2)(*identity))
             identity = ADAPTERS[signature], ctypes.addressof(kept)
         object.__setattr__(self, "signature", signature)
         object.__setattr__(self, "_identity", identity)
+
+    def _check_domain(self, domain: str) -> None:
+        if self.signature != "switchboard" and not domain.startswith("cuda."):
+            raise ArgumentValueError(
+                f"a callback written for CUPTI or Kineto needs a cuda domain, not {domain!r}"
+            )

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from ._arguments import as_strings
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Iterable, Mapping
 
 
 def _nothing() -> None:
@@ -12,26 +14,48 @@ def _nothing() -> None:
 
 
 class Declaration:
-    """Every command imports it before the program's first line, so its module must be light.
+    """What an entry point in the group `switchboard.declarations` names.
 
-    That is also why this is no attrs class.
+    Every command imports it before the program's first line, so its module must be light. That is
+    why heavy things are named as `"module:attribute"`, and why this is no attrs class.
+
+    >>> Declaration("my_tool._source:MySource", events=["my"])  # doctest: +SKIP
     """
 
     def __init__(
         self,
         source: str,
         *,
+        catalogue: Callable[..., Mapping[str, Mapping[int, str] | str]] = dict,
         default: bool = False,
         events: Iterable[str] = (),
+        titles: Mapping[str, str] | None = None,
+        ranges: str | None = None,
+        operators: str | None = None,
+        failures: Iterable[str] = (),
         modules: Iterable[str] = (),
         libraries: Iterable[str] = (),
         prepare: Callable[[], object] = _nothing,
         check: Callable[[], object] = _nothing,
+        runtime: str | None = None,
+        arrays: str | None = None,
+        attach_early: bool = False,
     ) -> None:
         self.source = source
+        self.catalogue = catalogue
+        # In a trace
         self.default = default
-        self.events = tuple(events)
-        self.modules = tuple(modules)
-        self.libraries = tuple(libraries)
+        self.events = as_strings(events)
+        self.titles = dict(titles or {})
+        self.ranges = ranges
+        self.operators = operators
+        self.failures = as_strings(failures)
+        # At a program's start
+        self.modules = as_strings(modules)
+        self.libraries = as_strings(libraries)
         self.prepare = prepare
         self.check = check
+        # For the watcher and the kernel tools
+        self.runtime = runtime
+        self.arrays = arrays
+        self.attach_early = attach_early

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import sys
 
+from ._core import log
 from ._core.errors import ArgumentTypeError, SourceError, UnknownSourceError
 from ._core.suggestions import with_suggestions
 from ._declaration import Declaration
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from typing import Any
 
     from ._source import Source
@@ -66,6 +67,19 @@ def load_declaration(name: str, entry: str) -> Declaration:
     found = resolve(name, entry)
     if not isinstance(found, Declaration):
         raise SourceError(f"the entry point {name!r} in {_DECLARED} is no Declaration: {found!r}")
+    return found
+
+
+def declarations(
+    on_problem: Callable[[str, str], object] = log.source_unusable,
+) -> dict[str, Declaration]:
+    """All that are installed. One that is broken must not take the others down."""
+    found = {}
+    for name, entry in declared_entries().items():
+        try:
+            found[name] = load_declaration(name, entry)
+        except SourceError as error:
+            on_problem(name, str(error))
     return found
 
 

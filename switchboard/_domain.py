@@ -7,8 +7,8 @@ from enum import EnumType
 
 from ._arguments import ALL, as_integer, as_term, encode_name, kind_of, new_id
 from ._core.errors import ArgumentTypeError, UnknownNameError
-from ._core.handles import Table
 from ._core.suggestions import with_suggestions
+from ._native.api.handles import Table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from ctypes import Structure
 
     from ._arguments import Callbacks
-    from ._core.callback import Callback
-    from ._core.handles import DomainHandle
+    from ._native.api.callback import Callback
+    from ._native.api.handles import DomainHandle
 
     Layouts = Mapping[str, type[Structure]] | Mapping[int, type[Structure]]
 

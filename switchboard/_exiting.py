@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_CORE = f"{__package__}._core.handles"  # not loaded unless there is a board
+_CORE = f"{__package__}._native.api.handles"  # not loaded unless there is a board
 _FLUSH_SECONDS = 5.0
 
 functions: list[Callable[[], object]] = []

@@ -7,23 +7,21 @@ from types import BuiltinMethodType, MethodType, MethodWrapperType, ModuleType
 from weakref import ref
 
 from ._arguments import kind_of
-from ._core import handles
 from ._core.errors import ArgumentTypeError
+from ._native.api import handles
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import SupportsIndex
 
-    from ._core.event import Event
+    from ._native.core.event import Event
 
 _NEVER_RUNS = 0x20 | 0x80 | 0x200  # the code flags of generators and coroutines
 
 
 class OwnCHandler:
     """A `CHandler` for functions of our own, which needs neither its checks nor its imports."""
-
-    signature = "switchboard"
 
     def __init__(self, function: int, user_data: SupportsIndex) -> None:
         self.identity, self._kept = (function, user_data.__index__()), user_data

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ._arguments import Callbacks
-    from ._attachments import Link
+    from ._attachment import Attachment
     from ._domain import Domain, Layouts
     from ._status import SourceStatus
 
@@ -29,7 +29,7 @@ class Source:
     inline_steps = False
     """True if no step can block. Each then runs on the calling thread, even under a timeout."""
 
-    _link: Link | None = None
+    _attachment: Attachment | None = None
 
     # Steps
 
@@ -63,6 +63,18 @@ class Source:
 
         return SourceStatus()
 
+    def probe_runtime(self) -> None:
+        """For `doctor`: make a first call to the runtime, if `describe` needs one."""
+
+    def collect_completed(self, seconds: float) -> None:
+        """Emit the `device.completed` events that are due, waiting that long at most."""
+
+    def take_gaps(self) -> list[str]:
+        """What it could not report since it was last asked. A trace shows each as a line."""
+        return []
+
+    # For the steps
+
     def add_domain(
         self,
         name: str,
@@ -81,6 +93,12 @@ class Source:
             name, callbacks, layouts, queued=queued, always=always, pending=pending
         )
 
+    def add_device_domain(self) -> Domain:
+        """For `open`: the domain `device`, which all sources of accelerators share."""
+        from ._device_domain import ALWAYS, LAYOUTS
+
+        return self.add_domain("device", list(LAYOUTS), layouts=LAYOUTS, always=ALWAYS)
+
     @property
     def has_listeners(self) -> bool:
         """For `update`: whether any id is wanted, or a handler waits for ids still to come."""
@@ -92,7 +110,9 @@ class Source:
     def status(self) -> SourceStatus:
         from ._status import with_attached
 
-        return with_attached(self.describe(), self._link is not None and self._link.connected)
+        return with_attached(
+            self.describe(), self._attachment is not None and self._attachment.connected
+        )
 
     def finalize(self, timeout: float | None = TIMEOUT) -> bool:
         """Detach this source alone, and deliver what it has queued."""
@@ -108,20 +128,10 @@ class Source:
         with self._attached().suspended(as_seconds(timeout)):
             yield
 
-    def _start_runtime(self) -> None:
-        """For `doctor`: have `status` filled in, if that takes a first call to the runtime."""
-
-    def _drain(self, seconds: float) -> None:
-        """Emit the `device.completed` events that are due, waiting that long at most."""
-
-    def _gaps(self) -> list[str]:
-        """What it has not been able to report since it was last asked."""
-        return []
-
     def __repr__(self) -> str:
         return f"<Source {self.name}>"
 
-    def _attached(self) -> Link:
-        if self._link is None:
+    def _attached(self) -> Attachment:
+        if self._attachment is None:
             raise StateError(f"the source {self.name!r} has not been attached to a board")
-        return self._link
+        return self._attachment

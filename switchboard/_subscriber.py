@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from ._arguments import ALL, TIMEOUT, as_integer, as_seconds, as_term, encode_name
-from ._core import handles
-from ._core.callback import Callback
 from ._core.errors import ArgumentTypeError, ArgumentValueError, LimitError, UnknownNameError
-from ._core.handles import Table
 from ._core.site import Site
 from ._domain import SOURCE_DOMAIN, Directory, Domain
 from ._handlers import check_python_handler, identify, name_of, weakly
+from ._native.api import handles
+from ._native.api.callback import Callback
+from ._native.api.handles import Table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from typing import Self, TypeAlias, TypedDict, TypeVar, Unpack
 
     from ._chandler import CHandler
-    from ._core.event import Event
     from ._handlers import OwnCHandler
+    from ._native.core.event import Event
 
     DomainKey: TypeAlias = str | int | Domain
     Selector: TypeAlias = str | int | Callback | Collection[str | int | Callback]
@@ -110,10 +110,8 @@ class Listener:
         if not 0 <= stack <= _MAX_FRAMES:
             raise LimitError(f"stack is {stack}; the limit is 0 to {_MAX_FRAMES} frames")
         name, terms = self._select(domain, callback)
-        if native and getattr(handler, "signature", "") != "switchboard" and name[:5] != b"cuda.":
-            raise ArgumentValueError(
-                f"a callback written for CUPTI or Kineto needs a cuda domain, not {name.decode()!r}"
-            )
+        if native and hasattr(handler, "_check_domain"):
+            handler._check_domain(name.decode())
         registration = Registration(self._table, f"{name_of(handler)} by {self._name}")
         if weak and callable(handler):
             handler = weakly(handler, registration._number)

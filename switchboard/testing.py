@@ -1,4 +1,4 @@
-"""For the tests of code that embeds switchboard: the fixture `board`, and `Recorder`.
+"""For testing code that embeds switchboard: the fixture `board`, `Recorder`, `check_source`.
 
 It needs pytest. Put `pytest_plugins = ["switchboard.testing"]` into your top conftest.py.
 """
@@ -14,15 +14,16 @@ import pytest
 from ._arguments import ALL, TIMEOUT
 from ._board import Switchboard
 from ._core.errors import StateError
+from ._source_check import check_source
 from ._subscriber import Registration
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from ._core.event import Event
+    from ._native.core.event import Event
     from ._subscriber import DomainKey, Options, Selector
 
-__all__ = ["Recorder", "board"]
+__all__ = ["Recorder", "board", "check_source"]
 
 
 class Recorder:

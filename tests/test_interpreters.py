@@ -42,14 +42,12 @@ def test_a_subinterpreter_is_refused_and_the_main_one_unharmed(kind, when):
 
 def test_no_extension_module_turns_the_gil_on():
     script = """
-        import importlib, pathlib, sys, switchboard
-        from importlib.machinery import EXTENSION_SUFFIXES
-        folder, suffix = pathlib.Path(switchboard.__file__).parent, EXTENSION_SUFFIXES[0]
-        for path in folder.rglob(f"*{suffix}"):
-            if b"PyInit_" in path.read_bytes():  # not an injection shim
-                name = str(path.relative_to(folder.parent)).removesuffix(suffix)
-                importlib.import_module(name.replace("/", "."))
-        assert "switchboard._core.capi" in sys.modules
+        import importlib, sys, switchboard
+        from support import ROOT
+        for path in (ROOT / "cython_ext").rglob("*.pyx"):
+            parts = path.relative_to(ROOT / "cython_ext").with_suffix("").parts
+            importlib.import_module(".".join(["switchboard._native", *parts]))
+        assert "switchboard._native.api.capi" in sys.modules
         print(getattr(sys, "_is_gil_enabled", lambda: True)())
     """
     done = run_python(script, PYTHON_GIL="")

@@ -1,4 +1,4 @@
-"""How a board steers a source. The source here only records its steps, and can refuse them."""
+"""How a board drives a source. The source here only records its steps, and can refuse them."""
 
 import threading
 

@@ -53,7 +53,7 @@ def test_the_same_holds_where_membarrier_is_refused(native, libraries, when):
         import ctypes, sys
         from support import Native
         from switchboard import Switchboard
-        from switchboard._core.lock import is_fenced
+        from switchboard._native.core.lock import is_fenced
         from test_threads import stress
         if sys.argv[3] == "later":
             Switchboard()

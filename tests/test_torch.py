@@ -1,4 +1,5 @@
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -315,3 +316,12 @@ def test_without_pytorch_it_says_so():
         switchboard.default().attach("torch")
     """
     assert "SourceError: PyTorch cannot be imported" in run_python(script, status=1).stderr
+
+
+def test_a_thread_has_let_go_of_the_mode_when_it_is_joined(source):
+    """Or PyTorch would take the GIL for that afterwards, and abort if Python is exiting."""
+    before = sys.getrefcount(source._mode)
+    for _ in range(200):
+        in_threads(int)
+        after = sys.getrefcount(source._mode)
+        assert after == before

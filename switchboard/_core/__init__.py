@@ -1,1 +1,1 @@
-"""The native core, built from cython_ext/, and the little Python that it calls. Private."""
+"""The plain Python that the native core itself uses: its errors, its values and its log."""

@@ -60,3 +60,7 @@ def service_failed(error: BaseException) -> None:
 
 def warn_of_gap(trace: str, gap: str) -> None:
     _logger().warning(f"not recorded in {trace}: {gap}")
+
+
+def source_unusable(source: str, problem: str) -> None:
+    _logger().warning(problem, source=source)

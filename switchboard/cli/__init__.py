@@ -26,10 +26,19 @@ class _Formatter(argparse.HelpFormatter):
         super().__init__(prog, width=(columns or 80) - 2)
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"switchboard {version('callback-switchboard')}")
+        parser.exit()
+
+
 def _parser(first: str) -> argparse.ArgumentParser:
     """With only the command that is named, if one is, since the program is waiting to start."""
     options: dict[str, Any] = {"allow_abbrev": False, "formatter_class": _Formatter}
     parser = argparse.ArgumentParser(prog="switchboard", **options)
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version, and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND", prog="switchboard")
     for name in [first] if first in _COMMANDS else _COMMANDS:
         module = __import__(f"{__name__}._{name}", fromlist=["run"])

@@ -20,7 +20,7 @@ def run(options: argparse.Namespace) -> int:
             failures += 1
             print(f"{name:8} cannot attach: {error}")
         else:
-            source._start_runtime()
+            source.probe_runtime()
             status = source.status
             print(f"{name:8} ok: {', '.join(filter(None, [status.version, status.library]))}")
     return int(bool(failures and options.sources))

@@ -1,12 +1,13 @@
 """Show the sources' domains, or one domain's callbacks. It needs no runtime."""
 
 import argparse
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
 from .._core.errors import UnknownNameError
 from .._core.suggestions import with_suggestions
-
-_GROWING = "torch.op"
+from .._device_domain import LAYOUTS
+from .._discovery import declarations
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -15,35 +16,26 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cuda", type=int, choices=[12, 13], default=13, help="whose names")
 
 
-def _catalogue(cuda: int) -> dict[str, dict[int, str]]:
-    from ..sources._device import LAYOUTS
-    from ..sources.cuda._tables import Tables
-    from ..sources.opencl._functions import FUNCTIONS
-    from ..sources.opencl._layouts import RESOURCE_CALLBACKS
-
-    rows = Tables(cuda).domains
-    return {
-        "device": dict(enumerate(LAYOUTS)),
-        **{f"cuda.{name}": {row.id: row.name for row in rows[name]} for name in rows},
-        "nvtx": {0: "range", 1: "mark"},
-        "opencl.runtime": dict(enumerate(FUNCTIONS)),
-        "opencl.resource": dict(enumerate(RESOURCE_CALLBACKS)),
-        _GROWING: {},
-    }
+def _catalogue(options: argparse.Namespace) -> dict[str, Mapping[int, str] | str]:
+    """An option with a source's name gives the version of its runtime."""
+    domains: dict[str, Mapping[int, str] | str] = {"device": dict(enumerate(LAYOUTS))}
+    for name, declaration in declarations().items():
+        version = getattr(options, name, None)
+        domains |= declaration.catalogue(*[version] * isinstance(version, int))
+    return domains
 
 
 def run(options: argparse.Namespace) -> int:
-    domains, growing = _catalogue(options.cuda), "one for each operator, such as aten.add.Tensor"
+    domains = _catalogue(options)
     if options.domain is None:
-        for name, callbacks in domains.items():
-            print(f"{name:16} {f'{len(callbacks)} callbacks' if callbacks else growing}")
+        for name, each in domains.items():
+            print(f"{name:16} {each if isinstance(each, str) else f'{len(each)} callbacks'}")
     elif options.domain not in domains:
         message = f"unknown domain {options.domain!r}"
         raise UnknownNameError(with_suggestions(message, options.domain, list(domains)))
-    elif options.domain == _GROWING:
-        print(growing)
+    elif isinstance(callbacks := domains[options.domain], str):
+        print(callbacks)
     else:
-        callbacks = domains[options.domain]
         lines = [
             f"{id:5} {name}" for id, name in callbacks.items() if fnmatchcase(name, options.glob)
         ]

@@ -12,7 +12,7 @@ from .._core.errors import ArgumentValueError
 
 _TAKEN = {*range(1, signal.NSIG)} - {SIGKILL, SIGSTOP, *range(32, signal.SIGRTMIN)}
 _STOPS = SIGTSTP, SIGTTIN, SIGTTOU
-_WITNESS_SECONDS = 0.1
+_PROBE_SECONDS = 0.1
 
 
 class Program:
@@ -43,7 +43,7 @@ class Program:
         with open(failure, "rb") as pipe:
             if cause := os.fsdecode(pipe.read()):
                 raise ArgumentValueError(f"cannot run {command[0]!r}: {cause}")
-        self._witness = _Witness(self.pid)
+        self._probe = _GroupProbe(self.pid)
 
     def wait(self) -> int:
         """The exit status, or minus the signal that ended it."""
@@ -55,7 +55,7 @@ class Program:
                 self._stop_too(os.WSTOPSIG(status))
             else:
                 break
-        self._witness.dismiss()
+        self._probe.dismiss()
         for number in signal.sigpending():  # those were for the program
             signal.sigwait([number])
         signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
@@ -66,9 +66,9 @@ class Program:
             return
         if number == SIGCONT or number in _STOPS:
             self._is_asked_to_stop = number != SIGCONT
-        if self._witness.has_had(number):
+        if self._probe.has_had(number):
             return
-        # A stop and a SIGCONT cancel each other, so the witness may have lost it to a later one.
+        # A stop and a SIGCONT cancel each other, so the probe may have lost it to a later one.
         opposites = _STOPS if number == SIGCONT else [SIGCONT] if number in _STOPS else []
         if signal.sigpending().isdisjoint(opposites):
             os.kill(self.pid, number)
@@ -90,7 +90,7 @@ class Program:
         signal.signal(number, before)
 
 
-class _Witness:
+class _GroupProbe:
     """A process that keeps its signals pending until it is asked about one.
 
     It also kills the program if we are killed, since that signal was meant for the program.
@@ -120,7 +120,7 @@ class _Witness:
 
 def _take(number: int) -> bool:
     """Not `sigtimedwait`, which CPython lets return garbage if it is stopped past its timeout."""
-    deadline = time.monotonic() + _WITNESS_SECONDS
+    deadline = time.monotonic() + _PROBE_SECONDS
     while number not in signal.sigpending():
         if time.monotonic() > deadline:
             return False

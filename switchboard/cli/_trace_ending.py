@@ -19,24 +19,19 @@ def _reasons(folder: str, settings: Settings) -> list[str]:
         return ["no Python process started with the trace's environment"]
     reasons = source_states(notes)
     if settings.range is not None:
-        reasons.append(
-            f"no NVTX range {settings.range!r} had events, after {settings.skip} skipped"
-        )
+        reasons.append(f"no range {settings.range!r} had events, after {settings.skip} skipped")
     if not settings.events:
         reasons.append("the program's own domains and API calls are recorded only with --events")
     return reasons
 
 
 def _unmatched(settings: Settings, summary: Summary) -> list[str]:
-    """Launches and ranges go by other names in a trace, so there the domain has to do."""
     return [
         selector
         for selector in settings.events
         for domain, pattern in [split_selector(selector)]
         if not any(
-            key.domain == domain
-            and (domain in ("device", "nvtx") or fnmatchcase(key.name, pattern))
-            for key in summary.rows
+            seen == domain and fnmatchcase(name, pattern) for seen, name in summary.callbacks
         )
     ]
 

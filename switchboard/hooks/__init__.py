@@ -1,12 +1,12 @@
 """Plugin hooks with pluggy's API: `from switchboard import hooks as pluggy`."""
 
-from .._core.hooks.errors import (
+from .._native.hosts.hooks.errors import (
     HookCallError,
     PluggyTeardownRaisedWarning,
     PluggyWarning,
     PluginValidationError,
 )
-from .._core.hooks.result import Result
+from .._native.hosts.hooks.wrappers import Result
 from ._caller import HookCaller, HookRelay
 from ._declarations import HookImpl
 from ._manager import PluginManager

@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import AsyncGenerator, Coroutine
 from typing import Any
 
-from .._core.hooks import wrappers
-from .._core.hooks.plan import Plan
-from .._core.hooks.result import Result
-from .._core.hooks.step import Step
+from .._native.hosts.hooks import wrappers
+from .._native.hosts.hooks.plan import Plan
+from .._native.hosts.hooks.step import Step
+from .._native.hosts.hooks.wrappers import Result
 from ._monitoring import MonitoredCall
 
 

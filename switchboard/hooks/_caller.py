@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, final
 
-from .._core.handles import new_number
-from .._core.hooks.caller import Caller, call_directly
-from .._core.hooks.errors import MisuseError
-from .._core.hooks.plan import Plan
+from .._native.api.handles import new_number
+from .._native.hosts.hooks.errors import MisuseError
+from .._native.hosts.hooks.plan import Caller, Plan, call_directly
 from . import _awaiting
 from ._declarations import HookImpl, HookSpec
 from ._hook import Hook, PastCall

@@ -8,9 +8,9 @@ from inspect import isasyncgenfunction, isgeneratorfunction
 from typing import Any, final
 
 from .._core.errors import LimitError
-from .._core.handles import new_number
-from .._core.hooks.errors import PluginValidationError
-from .._core.hooks.plan import MAX_NAMES
+from .._native.api.handles import new_number
+from .._native.hosts.hooks.errors import PluginValidationError
+from .._native.hosts.hooks.plan import MAX_NAMES
 from ._discovery import Parameters, parameters_of
 from ._markers import HookimplOpts, HookspecOpts, plugin_names
 

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 from weakref import WeakMethod, WeakSet
 
 from .._core.errors import ConflictError
-from .._core.hooks.caller import Caller
-from .._core.hooks.plan import Plan
+from .._native.hosts.hooks.plan import Caller, Plan
 from ._declarations import HookImpl, HookSpec
 from ._lock import LOCK
 from ._monitoring import Monitors

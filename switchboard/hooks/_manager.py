@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from .._board import Switchboard, default
 from .._core.errors import ArgumentTypeError, ArgumentValueError
-from .._core.hooks.errors import MisuseError, PluginValidationError, UnknownHookError
-from .._core.interrupts import is_interrupt
 from .._core.suggestions import with_suggestions
+from .._native.core.interpreter import is_interrupt
+from .._native.hosts.hooks.errors import MisuseError, PluginValidationError, UnknownHookError
 from ._caller import HookCaller
 from ._declarations import HookImpl, HookSpec
 from ._discovery import lacks_self, read_attribute, read_mark

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from .._core.hooks.plan import Plan
-from .._core.hooks.result import Result
+from .._native.hosts.hooks.plan import Plan
+from .._native.hosts.hooks.wrappers import Result
 from ._declarations import HookImpl
 
 Before: TypeAlias = Callable[[str, Sequence[HookImpl], Mapping[str, Any]], object]

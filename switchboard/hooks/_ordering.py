@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 from heapq import heappop, heappush
 
-from .._core.hooks.errors import PluginValidationError
+from .._native.hosts.hooks.errors import PluginValidationError
 from ._declarations import HookImpl
 
 

@@ -10,10 +10,10 @@ from weakref import finalize
 from .. import _hook_domains
 from .._arguments import kind_of
 from .._board import Switchboard
-from .._core.callback import Callback
 from .._core.errors import ArgumentTypeError
 from .._core.log import FailureLog
 from .._domain import Domain
+from .._native.api.callback import Callback
 from ._lock import LOCK
 from ._monitoring import Monitor
 

@@ -7,8 +7,8 @@ from enum import Enum
 from os import PathLike
 from typing import Any, TypeAlias
 
-from .._core.hooks.result import Result
-from .._core.interrupts import is_interrupt
+from .._native.core.interpreter import is_interrupt
+from .._native.hosts.hooks.wrappers import Result
 from ._monitoring import Monitor
 
 Processor: TypeAlias = Callable[[tuple[str, ...], tuple[Any, ...]], object]

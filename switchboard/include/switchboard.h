@@ -49,7 +49,8 @@ typedef uint64_t sb_subscriber;
 enum { SB_ENTER = 1, SB_EXIT = 2, SB_INSTANT = 4 };
 enum {
     SB_PYOBJECT = 1, /* data and result are borrowed PyObject pointers; the GIL is held */
-    SB_CUPTI = 2     /* native is an sb_cupti_data, of switchboard_cuda.h */
+    SB_CUPTI = 2,    /* native is an sb_cupti_data, of switchboard_cuda.h */
+    SB_SYMBOL = 4    /* of a device launch: native is the kernel's name as the linker has it */
 };
 
 /* Valid until the handler returns. New fields are added at the end: check `size`. */
@@ -74,6 +75,22 @@ typedef void (*sb_handler)(const sb_event *event, void *user);
 typedef struct sb_span {
     uint64_t opaque[32];
 } sb_span;
+
+/* What a runtime that has callbacks of its own adds to an event. */
+typedef struct sb_origin {
+    uint64_t correlation; /* the runtime's number for it; 0 to get one from the board */
+    const void *native;   /* becomes the event's, as do the flags, which say what it is */
+    uint16_t flags;
+} sb_origin;
+
+/* Makes a span that is not open. Exiting one does nothing. */
+static inline void sb_span_clear(sb_span *span) { span->opaque[0] = span->opaque[2] = 0; }
+
+/* After an enter: whether any handler is owed the exit. */
+static inline int sb_span_is_open(const sb_span *span) { return span->opaque[0] != 0; }
+
+/* After a clear and an enter: its events' correlation, or 0 if nobody listened. */
+static inline uint64_t sb_span_correlation(const sb_span *span) { return span->opaque[2]; }
 
 /* ---- Layouts: how Python reads a payload, and what the queue copies ----------------------- */
 
@@ -205,6 +222,21 @@ typedef struct sb_api {
     int (*finalize)(sb_board *board, double timeout);
     int (*reenable)(sb_board *board);
     int (*stats)(sb_board *board, sb_stats *stats);
+
+    /* For sources. The origin may be NULL. An exit's `data`, unless NULL, replaces the enter's. */
+    int (*emit_from)(sb_callback *callback, const void *data, const sb_origin *origin);
+    int (*enter_from)(sb_callback *callback, const void *data, sb_span *span,
+                      const sb_origin *origin);
+    int (*exit_from)(sb_span *span, const void *data, const void *result, const sb_origin *origin);
+    /* Closes a span whose runtime will never report the exit. No handler is called. */
+    void (*abandon)(sb_span *span);
+    /* Whether an emit here would go unheard, because this thread is in a source's handler. */
+    int (*is_echo)(sb_callback *callback);
+    /* The next sb_device_launch.index of the callback's board. */
+    uint64_t (*next_launch)(sb_callback *callback);
+    /* The callback of that id in the same domain as `sibling`, which is added if there is none; or
+     * NULL. It never takes the GIL, so it is safe inside a runtime's callback. */
+    sb_callback *(*find_or_add)(sb_callback *sibling, const sb_declaration *callback);
 } sb_api;
 
 /* Whether anyone listens: one load. */

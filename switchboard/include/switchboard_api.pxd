@@ -13,7 +13,7 @@ cdef extern from "switchboard.h" nogil:
     enum:
         SB_OK, SB_UNFINISHED, SB_NOT_REGISTERED, SB_INVALID, SB_UNKNOWN_DOMAIN
         SB_UNKNOWN_CALLBACK, SB_CONFLICT, SB_LIMIT, SB_CLOSED, SB_SOURCE, SB_NO_MEMORY
-        SB_ENTER, SB_EXIT, SB_INSTANT, SB_PYOBJECT, SB_CUPTI, SB_ONCE, SB_PENDING
+        SB_ENTER, SB_EXIT, SB_INSTANT, SB_PYOBJECT, SB_CUPTI, SB_SYMBOL, SB_ONCE, SB_PENDING
         SB_INT8, SB_INT16, SB_INT32, SB_INT64, SB_UINT8, SB_UINT16, SB_UINT32, SB_UINT64
         SB_BOOL, SB_FLOAT, SB_DOUBLE, SB_POINTER, SB_STRING, SB_CHAR, SB_STRUCT, SB_NUMBER
         SB_INDIRECT, SB_OUTPUT
@@ -39,6 +39,11 @@ cdef extern from "switchboard.h" nogil:
 
     ctypedef struct sb_span:
         pass
+
+    ctypedef struct sb_origin:
+        uint64_t correlation
+        const void *native
+        uint16_t flags
 
     ctypedef struct sb_number:
         uint32_t type
@@ -107,8 +112,22 @@ cdef extern from "switchboard.h" nogil:
         int (*finalize)(sb_board *, double timeout) noexcept nogil
         int (*reenable)(sb_board *) noexcept nogil
         int (*stats)(sb_board *, sb_stats *) noexcept nogil
+        int (*emit_from)(sb_callback *, const void *data, const sb_origin *) noexcept nogil
+        int (*enter_from)(
+            sb_callback *, const void *data, sb_span *, const sb_origin *
+        ) noexcept nogil
+        int (*exit_from)(
+            sb_span *, const void *data, const void *result, const sb_origin *
+        ) noexcept nogil
+        void (*abandon)(sb_span *) noexcept nogil
+        int (*is_echo)(sb_callback *) noexcept nogil
+        uint64_t (*next_launch)(sb_callback *) noexcept nogil
+        sb_callback *(*find_or_add)(sb_callback *sibling, const sb_declaration *) noexcept nogil
 
     bint sb_active(const sb_callback *callback)
+    void sb_span_clear(sb_span *span)
+    bint sb_span_is_open(const sb_span *span)
+    uint64_t sb_span_correlation(const sb_span *span)
     sb_selector sb_named(const char *domain, const char *name_or_glob)
     sb_selector sb_numbered(const char *domain, uint32_t id_or_all)
 

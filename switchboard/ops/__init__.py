@@ -1,8 +1,8 @@
 """Named operators and classes, written in Python or C. Each call is a span on a board."""
 
-from .._core.ops.call import Call
-from .._core.ops.dtypes import DType
-from .._core.ops.errors import (
+from .._native.hosts.ops.call import Call
+from .._native.hosts.ops.dtypes import DType
+from .._native.hosts.ops.errors import (
     AmbiguousKeyError,
     LibraryError,
     NoImplementationError,
@@ -10,8 +10,8 @@ from .._core.ops.errors import (
     SchemaError,
     UnknownOperatorError,
 )
-from .._core.ops.operators import Operator
-from .._core.ops.tensors import Tensor
+from .._native.hosts.ops.operators import Operator
+from .._native.hosts.ops.tensors import Tensor
 from ._registry import Registry
 
 __all__ = [

@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 from .._arguments import kind_of
 from .._core.errors import ArgumentTypeError
-from .._core.ops.errors import OperatorError, UnknownMethodError
-from .._core.ops.operators import Method, Operator
-from .._core.ops.tables import NativeInstance, PythonInstance
 from .._core.suggestions import with_suggestions
+from .._native.hosts.ops.errors import OperatorError, UnknownMethodError
+from .._native.hosts.ops.operators import Method, Operator
+from .._native.hosts.ops.tables import NativeInstance, PythonInstance
 from ._declarations import ClassDeclaration, MethodDeclaration
 from ._parser import parse
 from ._schema import Schema

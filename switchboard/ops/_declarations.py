@@ -8,7 +8,7 @@ import attrs
 
 from .._arguments import kind_of
 from .._core.errors import ArgumentTypeError, ArgumentValueError
-from .._core.ops.errors import SchemaError
+from .._native.hosts.ops.errors import SchemaError
 from ._schema import Schema
 
 DEFAULT_KEY = "CatchAll"

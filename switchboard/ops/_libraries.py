@@ -7,8 +7,8 @@ import struct
 
 import attrs
 
-from .._core.ops import libraries
-from .._core.ops.errors import LibraryError
+from .._native.hosts.ops import libraries
+from .._native.hosts.ops.errors import LibraryError
 from ._declarations import (
     DEFAULT_KEY,
     ClassDeclaration,

@@ -10,9 +10,9 @@ import attrs
 
 from .._arguments import kind_of
 from .._core.errors import ArgumentTypeError, LimitError
-from .._core.ops.dtypes import BY_NAME
-from .._core.ops.errors import SchemaError
 from .._core.suggestions import with_suggestions
+from .._native.hosts.ops.dtypes import BY_NAME
+from .._native.hosts.ops.errors import SchemaError
 from ._schema import ESCAPES, Parameter, Schema, Type
 
 MAX_LENGTH = 16_384  # characters

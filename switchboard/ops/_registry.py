@@ -11,10 +11,10 @@ from typing import Any, TypeVar, overload
 from .._arguments import kind_of
 from .._board import Switchboard, default
 from .._core.errors import ArgumentTypeError, ArgumentValueError, ConflictError, SwitchboardError
-from .._core.ops.errors import LibraryError, UnknownOperatorError
-from .._core.ops.operators import Method, Operator, update
-from .._core.ops.tables import NativeInstance, Table
 from .._core.suggestions import with_suggestions
+from .._native.hosts.ops.errors import LibraryError, UnknownOperatorError
+from .._native.hosts.ops.operators import Method, Operator, update
+from .._native.hosts.ops.tables import NativeInstance, Table
 from . import _classes, _libraries
 from ._declarations import DEFAULT_KEY, ClassDeclaration, Declaration, OperatorDeclaration
 from ._parser import parse

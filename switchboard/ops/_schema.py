@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import attrs
 
-from .._core.ops import signatures
-from .._core.ops.checks import Check
-from .._core.ops.errors import Misfit, SchemaError
+from .._native.hosts.ops import signatures
+from .._native.hosts.ops.errors import Misfit, SchemaError
+from .._native.hosts.ops.signatures import Check
 
 ESCAPES = {"\\": "\\", '"': '"', "'": "'", "n": "\n", "t": "\t"}
 _ESCAPED = str.maketrans({plain: f"\\{code}" for code, plain in ESCAPES.items() if code != "'"})

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ._interface import Bytes
+from .device import Bytes
 
 
 @attrs.frozen(slots=False)

@@ -3,12 +3,6 @@
 from __future__ import annotations
 
 import os
-from _imp import extension_suffixes
-
-
-def own_library(source: str, name: str) -> str:
-    package = os.path.dirname(os.path.dirname(__file__))
-    return os.path.join(package, "_core", source, name + extension_suffixes()[0])
 
 
 def address_in(library: str, symbol: str) -> int:

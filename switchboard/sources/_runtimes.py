@@ -2,54 +2,58 @@
 
 from __future__ import annotations
 
-import ctypes
-import os
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
-from pkgutil import resolve_name
 
 from .._board import default
 from .._core.errors import SourceError
-from ._interface import Region, Runtime
+from .._discovery import declaration_of, declarations, resolve
+from ._loaded import may_be_loaded
+from .device import MissingPartError, Region, Runtime
 
-_CLASSES = {
-    "cuda": "switchboard.sources.cuda._runtime:CudaRuntime",
-    "opencl": "switchboard.sources.opencl._runtime:OpenCLRuntime",
-}
-NAMES = tuple(_CLASSES)
+installed = cache(declarations)
+
+
+def names() -> list[str]:
+    return [name for name, declaration in installed().items() if declaration.runtime]
 
 
 @cache
+def runtime_of(name: str) -> Runtime | None:
+    """None if no installed source of that name offers the tools anything."""
+    declaration = installed().get(name)
+    if declaration is None or declaration.runtime is None:
+        return None
+    found: Runtime = resolve(name, declaration.runtime)(name)
+    return found
+
+
 def runtime(name: str) -> Runtime:
-    """Of a source that is attached."""
-    found: Runtime = resolve_name(_CLASSES[name])()
+    if (found := runtime_of(name)) is None:
+        declaration_of(name)  # which raises if it is not even installed
+        raise MissingPartError(name, "memory or code")
     return found
 
 
 def attach(name: str) -> Runtime:
+    found = runtime(name)
     default().attach(name)
-    return runtime(name)
+    return found
 
 
-def hook_early() -> None:
-    """For a tool's import. By the time it has a buffer or a kernel, it is too late for OpenCL."""
-    if find_spec("pyopencl"):
-        with suppress(SourceError):  # the tool attaches again, and then says why it cannot
-            default().attach("opencl")
+def attach_early() -> None:
+    """For a tool's import. By the time it has a buffer, some runtimes are out of reach."""
+    for name, declaration in installed().items():
+        if declaration.attach_early and any(map(find_spec, declaration.modules)):
+            with suppress(SourceError):  # the tool attaches again, and then says why it cannot
+                default().attach(name)
 
 
 def device_region(address: int, size: int) -> Region | None:
     """None for the host's own memory."""
-    if any(domain.name == "opencl.runtime" for domain in default().domains) and (
-        region := runtime("opencl").region_at(address, size)
-    ):
-        return region
-    try:
-        ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD | os.RTLD_LAZY)
-        region = runtime("cuda").region_at(address, size)
-    except (OSError, SourceError):  # no driver is loaded, or none that could have given it out
-        return None
-    if region:
-        attach("cuda")
-    return region
+    for name in names():
+        if may_be_loaded(installed()[name]) and (region := runtime(name).region_at(address, size)):
+            attach(name)
+            return region
+    return None

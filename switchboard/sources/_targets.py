@@ -2,37 +2,43 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
 import numpy as np
 
 from .._arguments import kind_of
 from .._board import default
-from .._core.errors import ArgumentTypeError, ArgumentValueError
+from .._core.errors import ArgumentTypeError, ArgumentValueError, SourceError
+from .._discovery import resolve
 from ._elements import Elements, in_a_row
-from ._interface import ADDRESSES
-from ._runtimes import device_region
-from ._views import AddressView, DeviceView, GoneError, View
+from ._loaded import is_imported
+from ._runtimes import attach, device_region, installed
+from ._views import AddressView, DeviceView, View
+from .device import ADDRESSES, Array, GoneError, OperatorCall, Region
 
-OPERATORS = "torch.op"  # the domain of the operations that run on the host
+
+def operator_domains() -> dict[str, str]:
+    """By source: the domains of the operations that run on the host, and show their arrays."""
+    sources = installed().items()
+    return {name: each.operators for name, each in sources if each.operators and each.arrays}
 
 
 def attach_operators() -> None:
     """If the program has any: they can write to any of the host's memory."""
-    if "torch" in sys.modules:
-        default().attach("torch")
+    for name in operator_domains():
+        if is_imported(installed()[name]):
+            default().attach(name)
 
 
-def operands(call: Any) -> list[Elements]:
-    """Of the data of an event in `OPERATORS`."""
-    from .torch._tensors import operands
-
-    return operands(call)
+def operands(call: OperatorCall) -> list[Elements]:
+    return [_elements_of(each, np.dtype(np.uint8)) for each in call.operands()]
 
 
-def may_write(call: Any) -> bool:
-    return bool(getattr(getattr(call.op, "_schema", None), "is_mutable", True))
+def _elements_of(array: Array, untyped: np.dtype[Any]) -> Elements:
+    space, origin = array.storage.space, array.storage.start + array.offset
+    if array.shape is None:
+        return whole_items(space, origin, array.storage.size or 0, untyped)
+    return Elements(space, origin, array.shape, array.strides, array.itemsize)
 
 
 def view_of_address(address: int, length: int, dtype: np.dtype[Any]) -> View:
@@ -53,20 +59,33 @@ def whole_items(space: int, start: int, size: int, dtype: np.dtype[Any]) -> Elem
 
 def view_of(target: Any, dtype: np.dtype[Any] | None) -> View:
     """`dtype` is for a target that has none."""
-    torch, opencl = sys.modules.get("torch"), sys.modules.get("pyopencl")
-    is_tensor = torch is not None and isinstance(target, torch.Tensor)
     if dtype is not None and hasattr(target, "dtype"):
         raise ArgumentValueError(f"dtype is for untyped memory, and the target is {target.dtype}")
-    if is_tensor:
-        from .torch._tensors import view_of_tensor
+    if isinstance(target, np.ndarray):
+        return _view_of_array(target)
+    for name, declaration in installed().items():
+        if declaration.arrays and is_imported(declaration):
+            array = resolve(name, declaration.arrays)(target)
+            if array is not None:
+                return _view_of_sources_array(array, dtype or np.dtype(np.uint8))
+    return _view_of_array(_as_array(target, dtype))
 
-        return view_of_tensor(target)
-    if opencl is not None and not isinstance(target, np.ndarray):
-        from .opencl._arrays import view_of_object
 
-        if view := view_of_object(target, dtype or np.dtype(np.uint8)):
-            return view
-    return _view_of_array(target if isinstance(target, np.ndarray) else _as_array(target, dtype))
+def _view_of_sources_array(array: Array, untyped: np.dtype[Any]) -> View:
+    storage, elements = array.storage, _elements_of(array, untyped)
+    reach = range(storage.start, storage.start + (storage.size or 0))
+    facts = elements, untyped if array.shape is None else array.dtype, array.kept
+    options: dict[str, Any] = {"reach": reach, "verify": array.verify, "decode": array.decode}
+    if array.runtime is None:
+        return View(*facts, **options)
+    runtime, whole = attach(array.runtime), array.region
+    if whole is None:
+        region = runtime.region_at(elements.start, elements.size)
+    else:
+        region = Region(whole.memory, whole.offset + elements.start - storage.start, elements.size)
+    if region is None:
+        raise SourceError(f"the source {array.runtime!r} does not know the target's memory")
+    return DeviceView(region, *facts, **options)
 
 
 def _as_array(target: Any, dtype: np.dtype[Any] | None) -> np.ndarray[Any, Any]:

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from .._core.errors import ArgumentValueError, SourceError
 from ._elements import Elements
-from ._interface import Bytes, Region
 from ._runtimes import runtime
+from .device import Bytes, GoneError, Region
 
 _CHUNK = 1 << 30  # the kernel reads under 2 GiB at a time
 _PIECE = 256 << 10  # what is compared at a time, so that the copy stays in the cache
@@ -27,10 +27,6 @@ _memcmp = ctypes.PYFUNCTYPE(ctypes.c_int, c_void_p, c_void_p, c_size_t)(
 _read_process = ctypes.CFUNCTYPE(
     c_ssize_t, ctypes.c_int, c_void_p, c_size_t, c_void_p, c_size_t, c_size_t, use_errno=True
 )(("process_vm_readv", ctypes.pythonapi))
-
-
-class GoneError(Exception):
-    """The memory is no longer the target's. The argument is "resized" or "freed"."""
 
 
 def same_bytes(first: NDArray[Any], second: NDArray[Any]) -> bool:

@@ -5,7 +5,8 @@ It is outside the package `kernels`, whose import brings NumPy, and has to wait 
 
 from __future__ import annotations
 
-from ._late_attach import NOT_USED, LateAttach, installed_declarations
+from .._discovery import declarations
+from ._late_attach import NOT_USED, LateAttach
 from ._notes import read_settings, write_note
 
 TYPE_CHECKING = False
@@ -30,7 +31,7 @@ def start(folder: str) -> None:
         if problem := tools[folder]._follow(name):
             raise problem
 
-    for name, declaration in installed_declarations(note_problem).items():
-        if "device" in declaration.events:
+    for name, declaration in declarations(note_problem).items():
+        if declaration.runtime:
             write_note(folder, {"source": name, "problem": NOT_USED, "waiting": True})
             LateAttach(name, declaration, attach, note_problem)

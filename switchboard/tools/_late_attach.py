@@ -5,14 +5,8 @@ Until then the program may still set the runtime's variables, and choose its lib
 
 from __future__ import annotations
 
-import os
-import sys
-
-from .._core.errors import SourceError
-from .._core.interrupts import is_interrupt
-from .._core.libraries import loaded_libraries
-from .._core.runtime_starts import RuntimeStart
-from .._discovery import declared_entries, load_declaration
+from .._native.platform.runtime_starts import RuntimeStart
+from ..sources._loaded import may_be_loaded
 from ._import_hook import after_import
 from ._own_imports import own_imports
 
@@ -23,31 +17,6 @@ if TYPE_CHECKING:
     from .._declaration import Declaration
 
 NOT_USED = "attached only once the program loads it, and it did not"
-
-
-def installed_declarations(on_problem: Callable[[str, str], object]) -> dict[str, Declaration]:
-    found = {}
-    for name, entry in declared_entries().items():
-        try:
-            found[name] = load_declaration(name, entry)
-        except SourceError as error:
-            on_problem(name, str(error))
-    return found
-
-
-def libraries_of(declaration: Declaration) -> set[str]:
-    """Those of the runtime that are loaded."""
-    return {
-        path
-        for path in (loaded_libraries() if declaration.libraries else ())
-        if os.path.basename(path).startswith(declaration.libraries)
-    }
-
-
-def is_loaded(declaration: Declaration) -> bool:
-    if declaration.libraries:
-        return bool(libraries_of(declaration))
-    return any(sys.modules.get(name) is not None for name in declaration.modules)
 
 
 class LateAttach:
@@ -70,7 +39,7 @@ class LateAttach:
             after_import(module, self._if_loaded)
 
     def _if_loaded(self) -> None:
-        if self._pending and is_loaded(self._declaration):
+        if self._pending and may_be_loaded(self._declaration):
             self._now()
 
     def _now(self) -> None:
@@ -83,6 +52,8 @@ class LateAttach:
             with own_imports():
                 self._attach(self._name)
         except Exception as error:
+            from .._native.core.interpreter import is_interrupt
+
             if is_interrupt(error):
                 raise
             self._on_problem(self._name, str(error))

@@ -64,7 +64,7 @@ def definitions(owner):
     """The syntax of a class or a function. For a compiled one, that is in its stub."""
     path = Path(sys.modules[owner.__module__].__file__)
     if path.suffix == ".so":
-        path = path.with_name(path.name.partition(".")[0] + ".pyi")
+        path = path.with_name(owner.__module__.rpartition(".")[2] + ".pyi")
     nodes = ast.walk(ast.parse(path.read_text()))
     return [node for node in nodes if getattr(node, "name", None) == owner.__name__]
 

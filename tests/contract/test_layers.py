@@ -1,44 +1,48 @@
-"""Imports point one way: down the layers of docs/architecture.md."""
+"""The shape of the tree, as docs/architecture.md gives it."""
 
 import ast
 import re
+import tokenize
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
 import pytest
-from support import ROOT
+from support import ROOT, run_python
 
-CORE, BOARD, SOURCES, HOSTS, TOOLS, COMMAND = range(6)
-FOLDERS = {
-    "_core": CORE,
-    "sources": SOURCES,
-    "hooks": HOSTS,
-    "ops": HOSTS,
-    "tools": TOOLS,
-    "cli": COMMAND,
-    "__main__": COMMAND,
-}
-# The core's subfolders are native halves, which nothing below their owner's layer may use.
-HALVES = dict.fromkeys(["cuda", "device", "nvtx", "opencl"], SOURCES)
-HALVES |= dict.fromkeys(["hooks", "ops"], HOSTS) | dict.fromkeys(["kernels", "trace"], TOOLS)
-SHARED = "switchboard._core.cuda.adapters."  # CHandler's own: it loads nothing of the source
-RUNTIME = re.compile(r"switchboard\.(sources|_core)\._?(cuda|nvtx|opencl|torch)\b")
+import switchboard
+
+PLATFORM, CORE, API, BOARD, SOURCES, HOSTS, TOOLS, COMMAND = range(8)
+FOLDERS = {"_core": PLATFORM, "sources": SOURCES, "hooks": HOSTS, "ops": HOSTS, "tools": TOOLS}
+FOLDERS |= {"cli": COMMAND, "__main__": COMMAND, "testing": COMMAND}
+NATIVE = {"platform": PLATFORM, "core": CORE, "api": API, "sources": SOURCES, "hosts": HOSTS}
+NATIVE |= {"tools": TOOLS}
+RUNTIMES = "cuda|nvtx|opencl|torch"
+OF_A_RUNTIME = re.compile(rf"switchboard\.(_native\.)?sources\.({RUNTIMES})\b")
+# What a source may use of the layers below, beside the public names: none of it touches a board.
+HELPERS = re.compile(r"switchboard\.(_native\.(platform\.|library$)|_thread_starts\b)")
 CYTHON_IMPORT = re.compile(r"^[ \t]*(from +\S+ +)?c?import +(\([^)]*\)|.+)", re.M)
+COMMENTS = re.compile(r'""".*?"""|#[^\n]*', re.S)
 
 
 def layer(module):
-    return FOLDERS.get(f"{module}.".split(".")[1], BOARD)
+    _, folder, native, *_ = f"{module}..".split(".")
+    return NATIVE.get(native, PLATFORM) if folder == "_native" else FOLDERS.get(folder, BOARD)
 
 
-def owner(module):
-    half = f"{module}..".split(".")[2]
-    return HALVES.get(half, CORE) if layer(module) == CORE else layer(module)
+def statements(tree, at_import):
+    """With `at_import`, only those that run as the module is imported."""
+    for node in ast.iter_child_nodes(tree):
+        is_for_types = isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
+        if not (at_import and (is_for_types or isinstance(node, ast.FunctionDef))):
+            yield node
+            yield from statements(node, at_import)
 
 
-def imports(module, source, cython):
+def imports(module, source, cython, at_import=False):
     if cython:
-        source = re.sub(r'""".*?"""|#[^\n]*', "", source, flags=re.S)
-        source = "\n".join(f"{a}import {b}" for a, b in CYTHON_IMPORT.findall(source))
-    for node in ast.walk(ast.parse(source)):
+        found = CYTHON_IMPORT.findall(COMMENTS.sub("", source))
+        source = "\n".join(f"{a}import {b}" for a, b in found)
+    for node in statements(ast.parse(source), at_import):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -48,37 +52,32 @@ def imports(module, source, cython):
 
 def offences(module, source, cython=False):
     for target in imports(module, source, cython):
-        if target.partition(".")[0] != "switchboard" or target.startswith(SHARED):
+        if target.partition(".")[0] != "switchboard":
             continue
-        if layer(target) > layer(module) or owner(target) > owner(module):
+        is_public = target.removeprefix("switchboard.") in [*switchboard.__all__, "switchboard"]
+        is_source = OF_A_RUNTIME.match(module) or ".sources.shared." in module
+        if layer(target) > layer(module):
             yield f"{module} imports {target}, from a layer above it"
-        elif owner(module) == TOOLS and RUNTIME.match(target):
-            yield f"{module} imports {target}, but a tool names no runtime"
+        elif OF_A_RUNTIME.match(target) and not OF_A_RUNTIME.match(module):
+            yield f"{module} imports {target}, but sources are found by entry point"
+        elif is_source and layer(target) < SOURCES and not (is_public or HELPERS.match(target)):
+            yield f"{module} imports {target}, which another package's source could not use"
 
 
-@pytest.mark.parametrize(
-    ("folder", "package", "pattern"),
-    [
+def modules():
+    """Each one's name, text, and whether it is Cython."""
+    for folder, package, pattern in [
         ("switchboard", "switchboard", "*.py"),
-        ("switchboard", "switchboard", "*.pyi"),
-        ("cython_ext", "switchboard._core", "*.p[xy][xd]"),
-    ],
-)
-def test_imports_point_down(folder, package, pattern):
-    paths, found = sorted((ROOT / folder).rglob(pattern)), []
-    for path in paths:
-        module = ".".join([package, *path.relative_to(ROOT / folder).with_suffix("").parts])
-        found += offences(module, path.read_text(), folder == "cython_ext")
-    assert len(paths) > 0
+        ("cython_ext", "switchboard._native", "*.p[xy][xd]"),
+    ]:
+        for path in sorted((ROOT / folder).rglob(pattern)):
+            name = ".".join([package, *path.relative_to(ROOT / folder).with_suffix("").parts])
+            yield name, path, folder == "cython_ext"
+
+
+def test_imports_point_down():
+    found = [each for name, path, cy in modules() for each in offences(name, path.read_text(), cy)]
     assert found == []
-
-
-def test_every_folder_has_a_layer():
-    def folders(name, pattern):
-        return {path.relative_to(ROOT / name).parts[0] for path in (ROOT / name).glob(pattern)}
-
-    assert folders("switchboard", "*/*.py") <= FOLDERS.keys()
-    assert folders("cython_ext", "*/*.pyx") <= HALVES.keys()
 
 
 @pytest.mark.parametrize(
@@ -86,15 +85,66 @@ def test_every_folder_has_a_layer():
     [
         ("_board", "def late():\n    from . import tools"),
         ("__init__", "import switchboard.cli"),
-        ("_board", "from ._core.cuda import hook"),
+        ("_board", "from ._native.sources.cuda import hook"),
         ("sources.cuda._source", "from ...hooks import PluginManager"),
+        ("sources.cuda._source", "from ..._attachment import Attachment"),
+        ("sources._targets", "from .torch import _tensors"),
         ("ops._registry", "from ..tools.trace import record"),
-        ("tools.trace._region", "from ...sources import _nvtx"),
-        ("_core.table", "def late():\n    import switchboard"),
-        ("_core.table", "from .cuda.hook cimport (\n    route,  # (sic)\n)"),
-        ("_core.cuda.hook", "cimport switchboard._core.trace.journal"),
-        ("_core.trace.recorder", "from .. cimport opencl"),
+        ("tools.trace._region", "from ...sources import nvtx"),
+        ("_native.core.table", "def late():\n    import switchboard"),
+        ("_native.core.table", "from ..api.handles cimport (\n    Table,  # (sic)\n)"),
+        ("_native.platform.ring", "from ..core cimport lock"),
+        ("_native.sources.cuda.hook", "from ...core.fast_path cimport emit"),
     ],
 )
-def test_an_import_that_points_up_is_caught(module, source):
-    assert len(list(offences(f"switchboard.{module}", source, module.startswith("_core")))) == 1
+def test_an_import_that_breaks_a_rule_is_caught(module, source):
+    assert len(list(offences(f"switchboard.{module}", source, module.startswith("_native")))) == 1
+
+
+def test_there_is_no_import_circle():
+    names = {name for name, _, _ in modules()}
+    needs = {name: set() for name in names}
+    for name, path, cython in modules():
+        for target in imports(name, path.read_text(), cython, at_import=True):
+            needs[name] |= ({target, target.rpartition(".")[0]} & names) - {name}
+    assert needs["switchboard._native.core.dispatch"] >= {"switchboard._native.core.lock"}
+    TopologicalSorter(needs).prepare()
+
+
+def words_of(path):
+    """Its code, without comments and docstrings."""
+    if path.suffix != ".py":
+        return COMMENTS.sub("", path.read_text())
+    with tokenize.open(path) as file:
+        tokens = [token.string for token in tokenize.generate_tokens(file.readline)]
+    return " ".join(token for token in tokens if not token.startswith(("#", '"""')))
+
+
+def test_no_runtime_is_named_by_the_board_the_tools_or_the_command():
+    named = re.compile(f"{RUNTIMES}|cupti|kineto|pocl", re.I)
+    allowed = [r'help ?= ?"[^"]*"', r'"--cuda"', r".*(sb_call_(cupti|kineto)|switchboard_cuda).*"]
+    found = {
+        name: sorted(set(named.findall(re.sub("|".join(allowed), "", words_of(path)))))
+        for name, path, _ in modules()
+        if layer(name) != HOSTS  # operators take PyTorch's tensors, as they take NumPy's
+        and not re.search(rf"\.sources\.({RUNTIMES}|shared)\b|\._chandler$", name)
+    }
+    assert "switchboard.cli._list" in found and "switchboard.sources._targets" in found
+    assert {name: words for name, words in found.items() if words} == {}
+
+
+def test_the_native_tree_is_folders_and_has_no_empty_stub():
+    assert {path.name for path in (ROOT / "cython_ext").iterdir()} == NATIVE.keys()
+    stubs = [*(ROOT / "switchboard").rglob("*.pyi"), *(ROOT / "cython_ext").rglob("*.pxd")]
+    assert stubs and [path for path in stubs if not words_of(path).strip()] == []
+
+
+def test_a_board_loads_few_libraries():
+    script = """
+        loaded = lambda: {line.split()[-1] for line in open("/proc/self/maps") if ".so" in line}
+        before = loaded()
+        import switchboard
+        switchboard.default().add_domain("db", ["query"])
+        print(len(loaded() - before))
+    """
+    assert 0 < int(run_python(script).stdout) <= 12

@@ -10,7 +10,7 @@ from support import ROOT, check_cpp, same_offsets
 
 from switchboard.sources.cuda import _subscription, _tables
 
-NATIVE = ROOT / "cython_ext/cuda"
+NATIVE = ROOT / "cython_ext/sources/cuda"
 PREFIXES = {
     "driver": "CUPTI_DRIVER_TRACE_CBID_",
     "runtime": "CUPTI_RUNTIME_TRACE_CBID_",

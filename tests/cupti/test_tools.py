@@ -11,7 +11,7 @@ from cuda_support import assemble
 from nvidia_support import WHEELS, includes
 from support import check_cpp, compile_library, run_python, same_offsets
 
-from switchboard.sources.cuda import _driver, _sampling, _stage
+from switchboard.sources.cuda import _driver, _replay, _sampling
 
 PRELUDE = """
 import ctypes, os, sys, numpy as np, pytest
@@ -200,7 +200,7 @@ def test_our_declarations_against_the_headers(major):
     }.items():
         lines += [f"static_assert({prefix}{k} == {v});" for k, v in constants.__members__.items()]
     structures = {
-        "CUlaunchConfig": _stage.LaunchConfig,
+        "CUlaunchConfig": _replay.LaunchConfig,
         "CUlaunchAttribute": _driver.LaunchAttribute,
     }
     for name in ("StallReason", "PCData", "Data", "ConfigurationInfo"):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from switchboard import ArgumentTypeError, ArgumentValueError, StateError
-from switchboard._core.opencl import hook
+from switchboard._native.sources.opencl import hook
 from switchboard.sources.opencl._loaders import library_at
 from switchboard.tools.kernels import NoMatchError, _tool
 from switchboard.tools.kernels._matching import Selection
@@ -79,7 +79,7 @@ def test_a_launch_that_does_not_match_never_takes_the_gil(job, libraries):
     with Noting("saxpy") as tool:
         assert launcher.launch_beside_gil(loader.clEnqueueNDRangeKernel, *handles) == 0
         job.saxpy()
-    assert [row[:2] for row in sorted(tool._gate.seen())] == [("saxpy", 1), ("twice", 1)]
+    assert [row[:2] for row in sorted(tool._matcher.seen())] == [("saxpy", 1), ("twice", 1)]
 
 
 def test_threads_share_one_count(make_job):

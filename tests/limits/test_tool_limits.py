@@ -124,7 +124,7 @@ def test_the_launches_that_are_dumped_and_profiled(run):
 def test_the_samplers_threads_and_samples(run):
     script = """
         import signal, threading, time
-        from switchboard._core.opencl import sampler
+        from switchboard._native.sources.opencl import sampler
         for others, is_sampled in ((1023, True), (1024, False)):
             assert sampler.prepare([1 << 23] * others + [threading.get_native_id()])
             thread = threading.Thread(target=sampler.run)

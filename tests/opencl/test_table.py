@@ -5,7 +5,7 @@ from pathlib import Path
 
 from support import check_cpp, run_python, same_offsets
 
-from switchboard.sources import _device
+from switchboard import _device_domain
 from switchboard.sources.opencl import _layouts
 from switchboard.sources.opencl._functions import FUNCTIONS
 
@@ -46,7 +46,7 @@ def test_python_and_c_agree_on_ids_and_payloads(system_headers, board):
     lines += [f"static_assert(SB_{c.name} == {c.id});" for c in board.domain("opencl.runtime")]
     for name, layout in _layouts.runtime_layouts().items():
         lines += same_offsets(f"sb_{name}_args", layout)
-    for layout in _device.LAYOUTS.values():
+    for layout in _device_domain.LAYOUTS.values():
         lines += same_offsets(f"sb_device{layout.__name__.lower()}", layout)
     check_cpp([*lines, *same_offsets("sb_opencl_resource", _layouts.Resource)])
 

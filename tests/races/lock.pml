@@ -1,5 +1,5 @@
 /* One cell, its readers, and a writer who registers, removes, finalizes and re-enables in any
- * order. The names are those of lock, express, dispatch, publish and reclaim in cython_ext/.
+ * order. The names are those of lock, fast_path, dispatch and reclaim in cython_ext/core/.
  *
  * It asserts that no freed list is read, that no handler is called or delivered to once its removal
  * has returned, that none is called once finalize has, and that nobody waits for good.
@@ -113,7 +113,7 @@ inline dispatch_enter() {
     fi
 }
 
-inline express_enter() {
+inline fast_enter() {
     solo = load(SOLO);
     if
     :: solo ->
@@ -152,7 +152,7 @@ proctype reader(byte me) {
         if
         :: dispatch_enter()
 #ifndef FENCED
-        :: express_enter()
+        :: fast_enter()
 #endif
         fi;
         d_step { list = 0; solo = 0; position = 0 };

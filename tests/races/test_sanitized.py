@@ -1,6 +1,7 @@
 """The stress program under a sanitizer: on the real core, and on copies with one step taken out."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -15,7 +16,7 @@ SCRIPT = """
     package, library, goals, refuser, when = sys.argv[1:]
     sys.path.insert(0, package)
     from stress import Stress
-    from switchboard._core.lock import is_fenced
+    from switchboard._native.core.lock import is_fenced
     if when == "from the start":
         assert ctypes.CDLL(refuser).refuse_membarrier() == 0
     stress = Stress(library, 2)
@@ -33,26 +34,26 @@ class Mutant(NamedTuple):
     file: str
     old: str
     new: str
-    module: str  # the one that is built again
+    module: str  # of the core: the one that is compiled with the change
     symptom: str
     sanitizers: tuple[str, ...] = ("thread", "address")
 
 
 MUTANTS = {
     "a writer's wait for readers": Mutant(
-        "lock.pyx", "wait_for_reader(&reader.frames[i])", "pass", "lock", FREED, ("thread",)
+        "core/lock.pyx", "wait_for_reader(&reader.frames[i])", "pass", "lock", FREED, ("thread",)
     ),
     "a list's wait for its pins": Mutant(
-        "reclaim.pyx", "if in_a_frame(handlers):", "if False:", "reclaim", FREED
+        "core/reclaim.pyx", "if in_a_frame(handlers):", "if False:", "reclaim", FREED
     ),
     "a removal's wait for calls": Mutant(
-        "reclaim.pyx", "quiet = False", "pass", "reclaim", f"{FREED}|after its removal"
+        "core/reclaim.pyx", "quiet = False", "pass", "reclaim", f"{FREED}|after its removal"
     ),
     "the release that unpins": Mutant(
-        "machine.h", "__ATOMIC_RELEASE", "__ATOMIC_RELAXED", "express", RACE, ("thread",)
+        "platform/machine.h", "__ATOMIC_RELEASE", "__ATOMIC_RELAXED", "fast_path", RACE, ("thread",)
     ),
     "the acquire that reads a record": Mutant(
-        "machine.h", "__ATOMIC_ACQUIRE", "__ATOMIC_RELAXED", "delivery", RACE, ("thread",)
+        "platform/machine.h", "__ATOMIC_ACQUIRE", "__ATOMIC_RELAXED", "queue", RACE, ("thread",)
     ),
 }
 
@@ -68,16 +69,18 @@ def stress(stress_library, libraries):
 
 
 def build_mutant(mutant, folder):
-    for name in ("switchboard", "cython_ext"):
+    """The copies keep their times, so only what is newer than the checkout's build is compiled."""
+    for name in ("switchboard", "cython_ext", "build"):
         shutil.copytree(ROOT / name, folder / name)
     for name in ("setup.py", "setup.cfg", "README.md"):
-        shutil.copy(ROOT / name, folder)
+        shutil.copy2(ROOT / name, folder)
     changed = folder / "cython_ext" / mutant.file
+    before = changed.stat()
     assert changed.read_text().count(mutant.old) == 1
     changed.write_text(changed.read_text().replace(mutant.old, mutant.new))
-    for source in (folder / "cython_ext").rglob("*.pyx"):
-        if source != folder / "cython_ext" / f"{mutant.module}.pyx":
-            source.unlink()
+    os.utime(changed, ns=(before.st_atime_ns, before.st_mtime_ns))
+    for built in (folder / "build").glob(f"objects-*/**/core/{mutant.module}.o"):
+        built.unlink()
     python = sys.executable.removesuffix("-sanitized")
     command = [python, "setup.py", "build_ext", "--inplace"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)

@@ -77,7 +77,7 @@ def test_a_window_keeps_only_its_ranges_in_the_file_and_in_print(cli):
         f"db.query({step})" for step in (2, 3, 4)
     ]
     assert printed.count("nvtx.range(message='step', domain=None") == 3
-    assert "no NVTX range 'stpe'" in cli.trace(STEPS, "--range", "stpe").err
+    assert "no range 'stpe'" in cli.trace(STEPS, "--range", "stpe").err
 
 
 def test_torch_is_opt_in_and_shows_shapes(cli):

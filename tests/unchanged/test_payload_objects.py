@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from switchboard._core.describe import describe
+from switchboard._native.sources.shared.describe import describe
 
 calls = []
 SPIED = [

@@ -10,9 +10,10 @@ from enum import IntEnum
 from functools import cache
 from typing import Any
 
-from ..._core.errors import SourceError
-from ..._core.worker import start_python_thread
-from .._interface import poll
+from switchboard import SourceError
+
+from ..._native.platform.threads import start_python_thread
+from .._polling import poll
 
 # Each argument's width: w for 64 bits, h for 32. Tests hold these, and CU, to NVIDIA's headers.
 FUNCTIONS = {

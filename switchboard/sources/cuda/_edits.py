@@ -5,10 +5,9 @@ from __future__ import annotations
 import ctypes
 import threading
 
-from ..._chandler import CHandler
-from ..._core.cuda import edits
-from ..._core.errors import SourceError
-from ..._subscriber import Subscriber
+from switchboard import CHandler, SourceError, Subscriber
+
+from ..._native.sources.cuda import handlers
 from . import _driver as driver
 
 _SECONDS = 10.0
@@ -17,12 +16,12 @@ _obeyed = threading.Event()
 
 
 def prepare(tool: Subscriber) -> None:
-    tool.register("cuda.driver", "cuDriverGetVersion", CHandler(edits.ON_GET_VERSION))
+    tool.register("cuda.driver", "cuDriverGetVersion", CHandler(handlers.ON_GET_VERSION))
 
 
 def _try_one() -> None:
     address = ctypes.cast(driver.function("cuDriverGetVersion"), ctypes.c_void_p).value
-    if edits.are_obeyed(address or 0):
+    if handlers.are_obeyed(address or 0):
         _obeyed.set()
 
 

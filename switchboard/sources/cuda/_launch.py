@@ -15,10 +15,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core.cuda import cubins
-from ..._core.device import underway
-from ..._core.errors import SourceError
-from .._interface import (
+from switchboard import SourceError
+from switchboard.sources.device import (
     ADDRESSES,
     Argument,
     Code,
@@ -32,6 +30,9 @@ from .._interface import (
     Reading,
     Region,
 )
+
+from ..._native.sources.cuda import handlers
+from ..._native.sources.shared import calls
 from . import _driver as driver
 from . import _edits
 from ._driver import CU, LaunchAttribute
@@ -47,7 +48,7 @@ _MOST_ASKED = 4096  # pages that a buffer seems to point into
 
 class Call(Operation):
     def __init__(self, source: CudaSource, data: Any) -> None:
-        call = underway.call()
+        call = calls.call()
         assert call is not None
         self.row = source._driver_rows[call[0]]
         self.args: Any = self.row.layout.from_address(call[1])
@@ -107,7 +108,7 @@ class KernelCall(Call, Launch):
 
     def code(self) -> Code:
         module = self.module()
-        return Code(None if module is None else cubins.image(module))
+        return Code(None if module is None else handlers.image(module))
 
     def parameters(self) -> Sequence[Parameter]:
         return [Parameter(size=size) for _, size in layout_of(self._function)]

@@ -4,9 +4,10 @@ import ctypes
 import os
 from pathlib import Path
 
-from ..._core.cuda import cupti
-from ..._core.errors import SourceError
-from ..._core.libraries import loaded_libraries
+from switchboard import SourceError
+
+from ..._native.platform.libraries import loaded_libraries
+from ..._native.sources.cuda import cupti
 
 NEEDS_DRIVER = "It needs an NVIDIA GPU, and a driver at least as new as itself: check nvidia-smi"
 

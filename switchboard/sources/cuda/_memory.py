@@ -9,8 +9,10 @@ from functools import cache
 
 import numpy as np
 
-from ..._core.errors import SourceError
-from .._interface import PATIENCE, Bytes, Finished, Memory, Reading, Region
+from switchboard import SourceError
+from switchboard.sources.device import Bytes, Memory, Reading, Region
+
+from .._polling import TIMEOUT_SECONDS
 from . import _driver as driver
 from ._driver import CU
 
@@ -51,8 +53,8 @@ def copy(function: str, context: int, target: int, source: int, size: int) -> No
         stream = driver.get("cuStreamCreate", CU.STREAM_NON_BLOCKING)
         try:
             driver.call(function, target, source, size, stream)
-            if not driver.wait_for(stream, PATIENCE):
-                raise SourceError(f"a copy did not end in {PATIENCE:g} s")
+            if not driver.wait_for(stream, TIMEOUT_SECONDS):
+                raise SourceError(f"a copy did not end in {TIMEOUT_SECONDS:g} s")
         finally:
             driver.raw("cuStreamDestroy_v2", stream)
 
@@ -66,8 +68,8 @@ def read(region: Region) -> Bytes:
 
 def read_when_idle(stream: int, regions: Sequence[Region]) -> Reading:
     try:
-        if not driver.wait_for(stream, PATIENCE):
-            return Finished(problem=f"the stream's work did not end in {PATIENCE:g} s")
-        return Finished([read(region) for region in regions])
+        if not driver.wait_for(stream, TIMEOUT_SECONDS):
+            return Reading(problem=f"the stream's work did not end in {TIMEOUT_SECONDS:g} s")
+        return Reading([read(region) for region in regions])
     except SourceError as error:
-        return Finished(problem=str(error))
+        return Reading(problem=str(error))

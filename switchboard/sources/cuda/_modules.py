@@ -6,12 +6,10 @@ import ctypes
 from ctypes import byref, c_uint32, c_uint64
 from itertools import count
 
-from ..._chandler import CHandler
-from ..._core.cuda import cubins
-from ..._core.errors import SourceError
-from ..._core.event import Event
-from ..._subscriber import Subscriber
-from .._interface import Code, Kernel, Parameter
+from switchboard import CHandler, Event, SourceError, Subscriber
+from switchboard.sources.device import Code, Kernel, Parameter
+
+from ..._native.sources.cuda import handlers
 from . import _driver as driver
 from ._driver import CU, Status
 
@@ -24,8 +22,8 @@ _retired: dict[int, list[int]] = {}  # by context: modules to unload
 
 def follow(tool: Subscriber) -> None:
     modules = ["module_loaded", "module_unload_starting"]
-    tool.register("cuda.resource", modules, CHandler(cubins.ON_MODULE))
-    tool.register("cuda.driver", "cuModuleLoad*", CHandler(cubins.ON_LOAD_CALL))
+    tool.register("cuda.resource", modules, CHandler(handlers.ON_MODULE))
+    tool.register("cuda.driver", "cuModuleLoad*", CHandler(handlers.ON_LOAD_CALL))
     tool.register("cuda.resource", "context_destroy_starting", _context_ends, queued=False)
     _followers.add(id(tool))
 
@@ -36,7 +34,7 @@ def stop_following(tool: Subscriber) -> None:
             _unload_retired(context)
     _followers.discard(id(tool))
     if not _followers:  # what is no longer followed would go stale
-        cubins.forget()
+        handlers.forget()
 
 
 def _context_ends(event: Event) -> None:
@@ -58,11 +56,11 @@ def as_function(handle: int) -> int:
 
 def module_of(context: int, function: int, symbol: str) -> int | None:
     """CUPTI's id. An autotuner's variants share a name, and are told apart by their handles."""
-    found = cubins.holding(context, f".text.{symbol}\0".encode())
+    found = handlers.holding(context, f".text.{symbol}\0".encode())
     if len(found) > 1:
         handle = driver.get("cuFuncGetModule", function)
         found = [each for each in found if each[1] == handle] or found
-    return found[0][0] if len({cubins.image(id) for id, _ in found}) == 1 else None
+    return found[0][0] if len({handlers.image(id) for id, _ in found}) == 1 else None
 
 
 def layout_of(function: int) -> list[tuple[int, int]]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import os
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,22 +11,32 @@ from ctypes import byref, c_uint32
 from functools import cached_property
 from typing import Any, cast
 
-from ..._board import default
-from ..._core.cuda import ledger
-from ..._subscriber import Subscriber
-from .._interface import PATIENCE, Bytes, Code, Launch, Memory, Operation, Region, Runtime, Stage
+from switchboard import SourceError, Subscriber, default
+from switchboard.sources.device import (
+    Bytes,
+    Code,
+    Launch,
+    Memory,
+    Operation,
+    Region,
+    ReplayContext,
+    Runtime,
+)
+
+from ..._native.sources.cuda import tracking
+from .._polling import TIMEOUT_SECONDS
 from . import _driver as driver
 from . import _edits, _modules
 from ._launch import Call, KernelCall
 from ._memory import read, region_from
+from ._replay import CudaReplayContext
 from ._source import CudaSource
-from ._stage import CudaStage
 
 
 def _is_capturing(stream: int) -> bool:
     """Waiting for the device, on any thread, would break a capture."""
     status = c_uint32()
-    return ledger.is_anything_capturing() or bool(
+    return tracking.is_anything_capturing() or bool(
         driver.raw("cuStreamIsCapturing", stream, byref(status)) or status
     )
 
@@ -34,7 +46,7 @@ class CudaRuntime(Runtime):
     def _source(self) -> CudaSource:
         return cast(CudaSource, default().attach("cuda"))
 
-    def underway(self, data: Any) -> Operation | None:
+    def operation(self, data: Any) -> Operation | None:
         if _is_capturing(data.stream):
             return None
         return (KernelCall if hasattr(data, "kernel") else Call)(self._source, data)
@@ -46,7 +58,11 @@ class CudaRuntime(Runtime):
         return launch
 
     def region_at(self, address: int, size: int) -> Region | None:
-        found = region_from(address)
+        try:
+            ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD | os.RTLD_LAZY)
+            found = region_from(address)
+        except (OSError, SourceError):  # no driver is loaded, or none that could have given it out
+            return None
         return found and Region(found.memory, found.offset, size)
 
     def is_alive(self, memory: Memory) -> bool:
@@ -55,15 +71,15 @@ class CudaRuntime(Runtime):
 
     def read(self, region: Region) -> Bytes | None:
         with driver.inside(region.memory.context):
-            if _is_capturing(0) or not driver.drain(region.memory.context, PATIENCE):
+            if _is_capturing(0) or not driver.drain(region.memory.context, TIMEOUT_SECONDS):
                 return None
             return read(region)
 
     def as_code(self, file_name: str, content: bytes, options: str) -> Code:
         return Code(content.removeprefix(BOM_UTF8))
 
-    def stage(self, device: Mapping[str, str]) -> Stage:
-        return CudaStage(device)
+    def replay_context(self, device: Mapping[str, str]) -> ReplayContext:
+        return CudaReplayContext(device)
 
     @contextmanager
     def following_modules(self, tool: Subscriber) -> Iterator[None]:

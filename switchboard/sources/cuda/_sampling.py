@@ -12,10 +12,11 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
-from ..._core.cuda import cupti
-from ..._core.errors import SourceError
+from switchboard import SourceError
+from switchboard.sources.device import Code, Hits, Measurement
+
+from ..._native.sources.cuda import cupti
 from .._disassembly import Instruction, disassemble
-from .._interface import TOO_SHORT, Code, Hits
 
 _ROWS = 4096  # instructions fetched at a time
 _MOST_FETCHES = 256
@@ -139,7 +140,7 @@ class Sampling:
             stalls = self._collect(symbol.encode())
         except SourceError as error:
             return [], str(error)
-        reason = None if stalls else TOO_SHORT
+        reason = None if stalls else Measurement.TOO_SHORT
         try:
             if stalls and symbol not in code_objects:
                 code_objects[symbol] = _listing(code().binary, symbol)

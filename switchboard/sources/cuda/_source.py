@@ -5,18 +5,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from ..._arguments import TIMEOUT
-from ..._core.cuda import activities, calls, cupti, hook, ledger, operations
-from ..._core.errors import ArgumentValueError
-from ..._source import Source
-from ..._status import SourceStatus
-from .._device import LAYOUTS, add_device_domain
+from switchboard import ArgumentValueError, Source, SourceStatus
+
+from ..._native.sources.cuda import activities, cupti, hook, operations, tracking
 from ._library import load_cupti
-from ._recipes import install_recipes
+from ._signatures import install_signatures
 from ._subscription import Subscription
 from ._tables import DOMAINS, Tables
 
-_EXIT_PATIENCE = 0.25  # seconds for calls in progress to end, before their exits are given up
+_EXIT_SECONDS = 0.25  # seconds for calls in progress to end, before their exits are given up
 _RESOURCES = {
     "context_created": "context_created",
     "context_destroyed": "context_destroy_starting",
@@ -52,11 +49,11 @@ class CudaSource(Source):
                 layouts={row.name: row.layout for row in rows},
                 always=[row.name for row in rows] if name in ("resource", "state") else (),
             )
-        device = add_device_domain(self)
+        device = self._device = self.add_device_domain()
         operations.install(device)
         activities.install(os.fsencode(self._library), device["completed"])
         self._driver_rows = {row.id: row for row in tables.domains["driver"]}
-        self._driver_needs = install_recipes(tables.domains["driver"])
+        self._driver_needs = install_signatures(tables.domains["driver"])
         resource = domains[DOMAINS["resource"]]
         self._resource_needs = {ours: resource[theirs].id for ours, theirs in _RESOURCES.items()}
         hook.install(domains)
@@ -72,7 +69,7 @@ class CudaSource(Source):
         hook.set_connected(True)
 
     def update(self, wanted: Mapping[str, frozenset[int]]) -> None:
-        device = {name for id, name in enumerate(LAYOUTS) if id in wanted["device"]}
+        device = {self._device[id].name for id in wanted["device"]}
         ids = {number: wanted[f"cuda.{name}"] for name, number in DOMAINS.items()}
         for name in device:
             if name in _RESOURCES:
@@ -84,11 +81,11 @@ class CudaSource(Source):
 
     def disconnect(self) -> None:
         hook.set_connected(False)
-        calls.wait_for_exits(_EXIT_PATIENCE)
+        hook.wait_for_exits(_EXIT_SECONDS)
         self._subscription.finalize()
         self._forget_unwatched(set())
 
-    def _drain(self, seconds: float) -> None:
+    def collect_completed(self, seconds: float) -> None:
         activities.flush()
 
     def is_still_connected(self) -> bool:
@@ -113,9 +110,7 @@ class CudaSource(Source):
             super().reenable()
 
     @contextmanager
-    def suspended(
-        self, timeout: float | None = TIMEOUT, *, takeover: bool = False
-    ) -> Iterator[None]:
+    def suspended(self, timeout: float | None = 5.0, *, takeover: bool = False) -> Iterator[None]:
         """CUPTI is free for another tool inside the block. `takeover` is for its end."""
         with self._taking_over(takeover), super().suspended(timeout):
             yield
@@ -133,6 +128,6 @@ class CudaSource(Source):
     def _forget_unwatched(self, device: set[str]) -> None:
         """What we are no longer told of would go stale."""
         if "free" not in device:
-            ledger.forget_allocations()
+            tracking.forget_allocations()
         if not device & {"launch", "copy"}:
-            ledger.forget_captures()
+            tracking.forget_captures()

@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 
-from ..._core.cuda import activities, calls, cupti
-from ..._core.errors import SourceError
-from .._device import HeldError
+from switchboard import SourceError
+from switchboard.sources.device import HeldError
+
+from ..._native.sources.cuda import activities, cupti, hook
 from ._library import NEEDS_DRIVER
 
 _INVALID_PARAMETER = 1
 _HELD = 39  # CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
 _FINALIZES_SAFELY = 24  # 12.6. Before it, subscribing again crashes programs that use graphs.
 _NONE: tuple[bool, frozenset[int]] = (False, frozenset())
-_PATIENCE = 0.3  # seconds to wait for an exit callback to finalize in
+_CALLBACK_SECONDS = 0.3  # seconds to wait for an exit callback to finalize in
 
 
 class Subscription:
@@ -80,9 +81,9 @@ class Subscription:
         if cupti.handle():
             activities.set_enabled(False)
             self._enabled = None
-            self.last_status = cupti.finalize(_PATIENCE)
+            self.last_status = cupti.finalize(_CALLBACK_SECONDS)
             self._in_use = self.last_status is None
-            calls.abandon_calls()
+            hook.abandon_calls()
 
     def cancel_finalize(self) -> None:
         if not cupti.cancel_finalize(5):
@@ -97,7 +98,7 @@ class Subscription:
     def _lose(self) -> None:
         cupti.forget_handle()
         activities.forget()
-        calls.abandon_calls()
+        hook.abandon_calls()
 
     def _enable(self, wanted: Mapping[int, frozenset[int]]) -> bool:
         """False if the handle is stale."""

@@ -53,9 +53,18 @@ class Row:
     cupti_name: str = ""
 
 
+def _read(major: int) -> Any:
+    return json.loads(Path(__file__).with_name(f"cuda{major}.json").read_text())
+
+
+def names_by_domain(major: int) -> dict[str, dict[int, str]]:
+    data = _read(major)
+    return {domain: {id: name for id, name, *_ in data[domain]} for domain in DOMAINS}
+
+
 class Tables:
     def __init__(self, major: int) -> None:
-        data = json.loads(Path(__file__).with_name(f"cuda{major}.json").read_text())
+        data = _read(major)
         self.structures: dict[str, type[Structure]] = {}
         for name, fields in data["structures"]:
             self.structures[name] = self._structure(name, fields, None)

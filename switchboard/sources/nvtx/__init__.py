@@ -2,11 +2,12 @@
 
 import os
 
-from ..._core.errors import SourceError
-from ..._declaration import Declaration
-from .._environment import offer, own_library
+from switchboard import Declaration, SourceError
 
-_INJECTION = own_library("nvtx", "injection")
+from ..._native import library
+from .._environment import offer
+
+_INJECTION = library("sources", "nvtx", "injection")
 _VARIABLE = "NVTX_INJECTION64_PATH"
 
 
@@ -20,8 +21,11 @@ def _check_free() -> None:
 
 declaration = Declaration(
     f"{__name__}._source:NvtxSource",
+    catalogue=lambda: {"nvtx": {0: "range", 1: "mark"}},
     default=True,
     events=["nvtx"],
+    titles={"nvtx": "message"},
+    ranges="nvtx:range",
     modules=["nvtx", "torch", "cupy", "jax", "tensorflow"],
     prepare=lambda: offer(_VARIABLE, _INJECTION),
     check=_check_free,

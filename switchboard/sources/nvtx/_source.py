@@ -7,11 +7,9 @@ import sys
 from ctypes import Structure, c_char_p, c_uint32
 
 import switchboard
+from switchboard import Number, Source, SourceError
 
-from ..._core.errors import SourceError
-from ..._core.nvtx import hook
-from ..._layouts import Number
-from ..._source import Source
+from ..._native.sources.nvtx import hook
 from .._environment import address_in, setting
 from . import _INJECTION, _VARIABLE, _check_free
 

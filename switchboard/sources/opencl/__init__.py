@@ -2,10 +2,11 @@
 
 import os
 
-from ..._declaration import Declaration
-from .._environment import own_library
+from switchboard import Declaration
 
-_LAYER = own_library("opencl", "layer")
+from ..._native import library
+
+_LAYER = library("sources", "opencl", "layer")
 _VARIABLE = "OPENCL_LAYERS"
 
 
@@ -26,12 +27,27 @@ def _check() -> None:
     check_installed()
 
 
+def _catalogue() -> dict[str, dict[int, str]]:
+    from ._functions import FUNCTIONS
+    from ._layouts import RESOURCE_CALLBACKS
+
+    return {
+        "opencl.runtime": dict(enumerate(FUNCTIONS)),
+        "opencl.resource": dict(enumerate(RESOURCE_CALLBACKS)),
+    }
+
+
 declaration = Declaration(
     f"{__name__}._source:OpenCLSource",
+    catalogue=_catalogue,
     default=True,
     events=["device", "opencl.resource"],
+    failures=["opencl.runtime"],
     modules=["pyopencl"],
     libraries=["libOpenCL"],
     prepare=_prepare,
     check=_check,
+    runtime=f"{__name__}._runtime:OpenCLRuntime",
+    arrays=f"{__name__}._arrays:array_of",
+    attach_early=True,
 )

@@ -9,8 +9,9 @@ from enum import IntEnum
 from functools import cache
 from typing import Any
 
-from ..._core.errors import SourceError
-from ..._core.opencl import hook
+from switchboard import SourceError
+
+from ..._native.sources.opencl import hook
 from ._layouts import runtime_layouts
 
 LAYOUTS = runtime_layouts()

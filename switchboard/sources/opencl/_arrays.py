@@ -1,39 +1,39 @@
-"""pyopencl's buffers and arrays as views. The program has imported it."""
+"""pyopencl's buffers and arrays as the watcher's targets. The program has imported it."""
 
 from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
+import attrs
 import pyopencl as cl
-from pyopencl.array import Array
+import pyopencl.array
 
-from ..._core.errors import ArgumentTypeError, ArgumentValueError, SourceError
-from .._elements import Elements
-from .._interface import Region
-from .._runtimes import attach
-from .._targets import whole_items
-from .._views import DeviceView, View
+from switchboard import ArgumentTypeError, ArgumentValueError, SourceError, default
+from switchboard.sources.device import Array, Region
+
 from ._memory import region_of
 
 
-def view_of_object(target: Any, dtype: np.dtype[Any]) -> View | None:
+def array_of(target: Any) -> Array | None:
     """None if it is not pyopencl's."""
-    if not isinstance(target, Array | cl.MemoryObjectHolder | cl.SVMPointer):
+    is_typed = isinstance(target, pyopencl.array.Array)
+    if not is_typed and not isinstance(target, cl.MemoryObjectHolder | cl.SVMPointer):
         return None
-    if isinstance(target, Array) and not target.size:
+    if is_typed and not target.size:
         raise ArgumentValueError("the target is empty")
-    attach("opencl")
-    whole, kept = _storage(target.base_data if isinstance(target, Array) else target)
-    space, start = whole.extent.space, whole.extent.start
-    if isinstance(target, Array):
-        dtype = target.dtype
-        layout = tuple(map(int, target.shape)), tuple(map(int, target.strides)), dtype.itemsize
-        elements = Elements(space, start + target.offset, *layout)
-    else:
-        elements = whole_items(space, start, whole.size, dtype)
-    region = Region(whole.memory, whole.offset + elements.start - start, elements.size)
-    return DeviceView(region, elements, dtype, kept, reach=range(start, start + whole.size))
+    default().attach("opencl")
+    whole, kept = _storage(target.base_data if is_typed else target)
+    untyped = Array(storage=whole.extent, runtime="opencl", region=whole, kept=kept)
+    if not is_typed:
+        return untyped
+    return attrs.evolve(
+        untyped,
+        offset=target.offset,
+        shape=tuple(map(int, target.shape)),
+        strides=tuple(map(int, target.strides)),
+        itemsize=target.dtype.itemsize,
+        dtype=target.dtype,
+    )
 
 
 def _storage(storage: Any) -> tuple[Region, object]:

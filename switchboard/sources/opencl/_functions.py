@@ -1,4 +1,4 @@
-"""Written by cython_ext/opencl/generate.py from the Khronos OpenCL headers. Do not edit."""
+"""Written by cython_ext/sources/opencl/generate.py from the Khronos headers. Do not edit."""
 
 # Each function's result type, then its parameters, in the order of the loader's table.
 # fmt: off

@@ -10,11 +10,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core.device import underway
-from ..._core.errors import SourceError
-from ..._core.opencl import arguments, inventory, objects
-from ..._core.opencl.arguments import Form
-from .._interface import Argument, Code, Extent, Geometry, Kernel, Launch, Measurement, Parameter
+from switchboard import SourceError
+from switchboard.sources.device import (
+    Argument,
+    Code,
+    Extent,
+    Geometry,
+    Kernel,
+    Launch,
+    Measurement,
+    Parameter,
+)
+
+from ..._native.sources.opencl import inventory, objects
+from ..._native.sources.opencl.inventory import Form
+from ..._native.sources.shared import calls
 from ._api import CL, Status, quiet
 from ._memory import EventReading, drain, region_of
 from ._operation import Command
@@ -64,13 +74,13 @@ class KernelCommand(Command, Launch):
         known = parameters_of(quiet(), self._kernel)
         if known and known[0].kind is None and (source := source_of(self.module())):
             with suppress(SourceError):  # its include files may have gone
-                twin = self.load(Code(source=source, options=self.options()))
-                twin.release()
-                return twin.parameters
+                rebuilt = self.load(Code(source=source, options=self.options()))
+                rebuilt.release()
+                return rebuilt.parameters
         return known
 
     def arguments(self, parameters: Sequence[Parameter] = ()) -> list[Argument]:
-        given = arguments.of(self._kernel)
+        given = inventory.of(self._kernel)
         return [
             _argument(form, size, value, parameter or Parameter())
             for (form, size, value), parameter in zip_longest(given, parameters[: len(given)])
@@ -101,7 +111,7 @@ class KernelCommand(Command, Launch):
         self.args.kernel = kernel.handle
 
     def refuse(self) -> None:
-        underway.refuse(Status.INVALID_PROGRAM_EXECUTABLE)
+        calls.refuse(Status.INVALID_PROGRAM_EXECUTABLE)
 
     def start_measuring(self, seconds: float) -> None:
         self.ask_for_event()

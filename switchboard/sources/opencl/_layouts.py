@@ -44,6 +44,10 @@ def runtime_layouts() -> dict[str, type[Structure]]:
     return {name: _layout(name, *declaration) for name, declaration in FUNCTIONS.items()}
 
 
+def last_offset(layout: type[Structure]) -> int:
+    return max((getattr(layout, field[0]).offset for field in layout._fields_), default=0)
+
+
 def _layout(function: str, result: str, *parameters: str) -> type[Structure]:
     fields: list[tuple[str, Any]] = []
     arrays: dict[str, object] = {}

@@ -11,9 +11,10 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
-from ..._core.errors import SourceError
-from ..._core.libraries import loaded_libraries
-from ..._core.opencl import hook
+from switchboard import SourceError
+
+from ..._native.platform.libraries import loaded_libraries
+from ..._native.sources.opencl import hook
 from .._environment import address_in, setting
 from . import _LAYER, _VARIABLE, _layers
 

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._core.errors import SourceError
-from ..._core.opencl import hook, inventory, objects
-from .._interface import PATIENCE, Bytes, Memory, Reading, Region, poll
+from switchboard import SourceError
+from switchboard.sources.device import Bytes, Memory, Reading, Region
+
+from ..._native.sources.opencl import hook, inventory, objects
+from .._polling import TIMEOUT_SECONDS, poll
 from ._api import CL, quiet
 
 _GATED_PATIENCE = 0.05  # seconds, for work that may be waiting for the program itself
@@ -64,7 +66,7 @@ class EventReading(Reading):
 
     def wait(self, seconds: float | None = None) -> bool:
         if seconds is None:
-            seconds = PATIENCE
+            seconds = TIMEOUT_SECONDS
             if objects.has_unset_user_events():
                 seconds = 0 if self._is_held_up else _GATED_PATIENCE
                 self._is_held_up = True
@@ -137,7 +139,7 @@ def read_now(region: Region) -> Bytes | None:
     device = api.numbers("clGetContextInfo", context, CL.CONTEXT_DEVICES)[0]
     queue = api.create("clCreateCommandQueue", context, device, 0)
     reading = EventReading(queue, [region], (), may_be_gated=False)
-    ended = reading.wait(PATIENCE)
+    ended = reading.wait(TIMEOUT_SECONDS)
     api.raw("clReleaseCommandQueue", queue)
     if reading.problem:
         raise SourceError(f"the buffer cannot be read: {reading.problem}")

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from ctypes import c_uint64
 from typing import Any
 
-from ..._core.device import underway
-from .._interface import ADDRESSES, Extent, Finished, Operation, Reading, Region
+from switchboard.sources.device import ADDRESSES, Extent, Operation, Reading, Region
+
+from ..._native.sources.shared import calls
 from ._api import CL, LAYOUTS, NAMES, quiet, words
 from ._memory import EventReading, region_of
 
@@ -21,7 +22,7 @@ class Command(Operation):
     """It edits the arguments on their way down, and `close` puts the program's own back."""
 
     def __init__(self) -> None:
-        call = underway.call()
+        call = calls.call()
         assert call is not None
         self.function = NAMES[call[0]]
         self.args: Any = LAYOUTS[self.function].from_address(call[1])
@@ -66,7 +67,7 @@ class Command(Operation):
         self.ask_for_event()
         waits = self.waits
         if not regions and not waits and self._is_out_of_order:
-            return Finished()  # a marker would make it wait for all earlier commands
+            return Reading()  # a marker would make it wait for all earlier commands
         reading = EventReading(self.queue, regions, waits)
         if not reading.problem:
             self._kept.append(reading)

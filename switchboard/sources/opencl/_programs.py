@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from ctypes import byref, c_char_p, c_int32, c_uint64
 
-from ..._core.errors import SourceError
-from .._interface import Argument, Code, Kernel, Kind, Parameter
+from switchboard import SourceError
+from switchboard.sources.device import Argument, Code, Kernel, Kind, Parameter
+
 from ._api import CL, Api, Status, check, quiet, words
 
 _ARGUMENT_INFO = "-cl-kernel-arg-info"

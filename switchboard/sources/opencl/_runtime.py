@@ -5,16 +5,26 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..._core.opencl import inventory
-from .._interface import Bytes, Code, Launch, Memory, Operation, Region, Runtime, Stage
+from switchboard.sources.device import (
+    Bytes,
+    Code,
+    Launch,
+    Memory,
+    Operation,
+    Region,
+    ReplayContext,
+    Runtime,
+)
+
+from ..._native.sources.opencl import inventory
 from ._launch import KernelCommand
 from ._memory import read_now, region_of
 from ._operation import Command
-from ._stage import OpenCLStage
+from ._replay import OpenCLReplayContext
 
 
 class OpenCLRuntime(Runtime):
-    def underway(self, data: Any) -> Operation:
+    def operation(self, data: Any) -> Operation:
         return self.launch(data) if hasattr(data, "kernel") else Command()
 
     def launch(self, data: Any) -> Launch:
@@ -39,5 +49,5 @@ class OpenCLRuntime(Runtime):
             return Code(source=content, options=options)
         return Code(binary=content, options=options)
 
-    def stage(self, device: Mapping[str, str]) -> Stage:
-        return OpenCLStage(device)
+    def replay_context(self, device: Mapping[str, str]) -> ReplayContext:
+        return OpenCLReplayContext(device)

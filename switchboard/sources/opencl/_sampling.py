@@ -12,11 +12,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from ..._core.errors import SourceError
-from ..._core.opencl import sampler
-from ..._core.worker import start_python_thread
+from switchboard import SourceError
+from switchboard.sources.device import Hits, Measurement
+
+from ..._native.platform.threads import start_python_thread
+from ..._native.sources.opencl import sampler
 from .._disassembly import Instruction, disassemble
-from .._interface import TOO_SHORT, Hits
 from ._programs import without_scratch_names
 
 _POCL = "Portable Computing Language"
@@ -65,7 +66,7 @@ class Sampling:
             else:
                 hits += code_objects[path].blame(inside) if inside else []
         if not hits and not reason:
-            reason = TOO_SHORT
+            reason = Measurement.TOO_SHORT
         return hits, reason
 
 

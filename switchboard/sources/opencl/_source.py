@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import switchboard
+from switchboard import Source
 
-from ..._core.opencl import completions, hook
-from ..._source import Source
-from .._device import add_device_domain
-from ._layouts import RESOURCE_CALLBACKS, Resource, runtime_layouts
+from ..._native.sources.opencl import completions, hook
+from ._layouts import RESOURCE_CALLBACKS, Resource, last_offset, runtime_layouts
 from ._loaders import join_loaders, library_at, start_loader
 
 
@@ -26,9 +25,9 @@ class OpenCLSource(Source):
             layouts=dict.fromkeys(RESOURCE_CALLBACKS, Resource),
             always=RESOURCE_CALLBACKS,
         )
-        device = add_device_domain(self)
+        device = self.add_device_domain()
         join_loaders()
-        hook.install(runtime, resource, device)
+        hook.install(runtime, resource, device, list(map(last_offset, layouts.values())))
 
     def connect(self) -> None:
         hook.set_connected(True)
@@ -36,13 +35,13 @@ class OpenCLSource(Source):
     def disconnect(self) -> None:
         hook.set_connected(False)
 
-    def _start_runtime(self) -> None:
+    def probe_runtime(self) -> None:
         start_loader()
 
-    def _drain(self, seconds: float) -> None:
+    def collect_completed(self, seconds: float) -> None:
         completions.wait_for_all(seconds)
 
-    def _gaps(self) -> list[str]:
+    def take_gaps(self) -> list[str]:
         untimed = completions.take_untimed()
         cause = "their queue was made before anyone listened, so it has no profiling"
         return [f"the device's times of {untimed} commands: {cause}"] if untimed else []

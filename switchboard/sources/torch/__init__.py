@@ -1,7 +1,6 @@
 """PyTorch's operators, through a dispatch mode."""
 
-from ..._core.errors import SourceError
-from ..._declaration import Declaration
+from switchboard import Declaration, SourceError
 
 
 def _check() -> None:
@@ -12,5 +11,11 @@ def _check() -> None:
 
 
 declaration = Declaration(
-    f"{__name__}._source:TorchSource", events=["torch.op"], modules=["torch"], check=_check
+    f"{__name__}._source:TorchSource",
+    catalogue=lambda: {"torch.op": "one for each operator, such as aten.add.Tensor"},
+    events=["torch.op"],
+    operators="torch.op",
+    modules=["torch"],
+    check=_check,
+    arrays=f"{__name__}._tensors:array_of",
 )

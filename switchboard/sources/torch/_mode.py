@@ -9,8 +9,9 @@ import attrs
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from ..._core.callback import Callback
-from ..._domain import Domain
+from switchboard import Callback, Domain
+from switchboard.sources.device import Array
+
 from ._dynamo import never_compiled
 from ._operators import has_other_modes, pass_on, runner_of
 
@@ -19,7 +20,7 @@ class _Stoppable:
     __slots__ = ("_stop",)
     _stop: BaseException
 
-    def _stop_with(self, error: BaseException) -> None:
+    def stop_with(self, error: BaseException) -> None:
         """For a tool's handler, which cannot raise. At the enter, the operator does not run."""
         object.__setattr__(self, "_stop", error)
 
@@ -29,6 +30,14 @@ class OperatorCall(_Stoppable):
     op: Any
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
+
+    def operands(self) -> list[Array]:
+        from ._tensors import arrays_among  # which only the watcher needs
+
+        return arrays_among((self.args, self.kwargs))
+
+    def may_write(self) -> bool:
+        return bool(getattr(getattr(self.op, "_schema", None), "is_mutable", True))
 
 
 class Mode(TorchDispatchMode):  # type: ignore[misc]

@@ -2,12 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
+
+from switchboard import Source, SourceError, SourceStatus
 
 from ... import _thread_starts
-from ..._core.errors import SourceError
-from ..._source import Source
-from ..._status import SourceStatus
+
+if TYPE_CHECKING:
+    from ._mode import Mode
+
+
+class _ThreadEnd:
+    """Takes the mode off as its thread leaves Python, which is before a `join` returns.
+
+    PyTorch would release it later, and take the GIL for that. If Python is exiting by then, the
+    process aborts.
+    """
+
+    def __init__(self, mode: Mode) -> None:
+        self._mode, self._thread = mode, threading.get_ident()
+
+    def __del__(self, get_ident: Callable[[], int] = threading.get_ident) -> None:
+        if get_ident() == self._thread:  # not at a fork or the exit, which end other threads too
+            self._mode.set_on_this_thread(False)
 
 
 class TorchSource(Source):
@@ -32,6 +51,7 @@ class TorchSource(Source):
 
         self._status = SourceStatus(version=str(torch.__version__), library=torch.__file__)
         self._mode = Mode(self.add_domain("torch.op", queued=False, pending=True))
+        self._threads = threading.local()
         self._main_thread = MainThread(self._mode)
         _patches.keep_subclasses_constructible(self._mode)
         _patches.keep_changes_made_in_inference_mode()
@@ -41,6 +61,8 @@ class TorchSource(Source):
         """Report the calling thread's operators. For one that was running before `attach`."""
         if not self._main_thread.is_current():  # which is covered whenever anyone listens
             self._mode.set_on_this_thread(True)
+            if not hasattr(self._threads, "end"):
+                self._threads.end = _ThreadEnd(self._mode)
 
     def connect(self) -> None:
         """Other threads get the mode though nobody may listen yet: later they are out of reach."""

@@ -1,4 +1,4 @@
-"""Tensors as views, and as an operator's operands. The program has imported PyTorch."""
+"""Tensors as the watcher's targets, and as an operator's operands."""
 
 from __future__ import annotations
 
@@ -13,11 +13,8 @@ from numpy.typing import NDArray
 from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_leaves
 
-from ..._core.errors import ArgumentTypeError, ArgumentValueError, SourceError
-from .._elements import Elements
-from .._interface import ADDRESSES
-from .._runtimes import attach
-from .._views import DeviceView, GoneError, View
+from switchboard import ArgumentTypeError, ArgumentValueError
+from switchboard.sources.device import ADDRESSES, Array, Extent, GoneError
 
 
 def _plain_tensors(value: Any) -> Iterator[Any]:
@@ -38,18 +35,24 @@ def _has_memory(tensor: Any) -> bool:
     )
 
 
-def _elements(tensor: Any) -> Elements:
-    size = tensor.element_size()
-    strides = tuple(stride * size for stride in tensor.stride())
-    return Elements(ADDRESSES, tensor.data_ptr(), tuple(tensor.shape), strides, size)
+def _as_array(tensor: Any, **more: Any) -> Array:
+    storage, size = tensor.untyped_storage(), tensor.element_size()
+    return Array(
+        storage=Extent(ADDRESSES, storage.data_ptr(), storage.nbytes()),
+        offset=tensor.storage_offset() * size,
+        shape=tuple(tensor.shape),
+        strides=tuple(stride * size for stride in tensor.stride()),
+        itemsize=size,
+        **more,
+    )
 
 
-def operands(call: Any) -> list[Elements]:
+def arrays_among(values: Any) -> list[Array]:
     found = []
-    for leaf in tree_leaves((call.args, call.kwargs)):
+    for leaf in tree_leaves(values):
         for tensor in filter(_has_memory, _plain_tensors(leaf)):
             with suppress(RuntimeError):  # a subclass that only pretends to have memory
-                found.append(_elements(tensor))
+                found.append(_as_array(tensor))
     return found
 
 
@@ -60,7 +63,9 @@ def _as_floats(dtype: Any, raw: NDArray[Any]) -> NDArray[Any]:
         return values
 
 
-def view_of_tensor(target: Any) -> View:
+def array_of(target: Any) -> Array | None:
+    if not isinstance(target, torch.Tensor):
+        return None
     parts = list(_plain_tensors(target))
     if len(parts) != 1:
         raise ArgumentTypeError(f"a {type(target).__name__} has {len(parts)} tensors: watch those")
@@ -70,9 +75,13 @@ def view_of_tensor(target: Any) -> View:
             f"only dense tensors with memory on the CPU or under CUDA can be watched, "
             f"and this is {tensor.layout} on {tensor.device}"
         )
-    elements, storage = _elements(tensor), tensor.untyped_storage()
-    reach = range(storage.data_ptr(), storage.data_ptr() + storage.nbytes())
-    if not elements.size or elements.start + elements.size > reach.stop or not reach.start:
+    storage, steps = tensor.untyped_storage(), zip(tensor.shape, tensor.stride(), strict=True)
+    last = tensor.storage_offset() + sum((size - 1) * stride for size, stride in steps)
+    if (
+        not tensor.numel()
+        or (last + 1) * tensor.element_size() > storage.nbytes()
+        or not storage.data_ptr()
+    ):
         raise ArgumentValueError("the target is empty, or its storage has been freed")
 
     def state() -> tuple[int, ...]:
@@ -90,9 +99,11 @@ def view_of_tensor(target: Any) -> View:
     is_native = name in np.sctypeDict and np.dtype(name).isbuiltin == 1
     has_floats = tensor.dtype.is_floating_point or tensor.dtype.is_complex
     decode = partial(_as_floats, tensor.dtype) if has_floats and not is_native else None
-    facts = elements, np.dtype(name) if is_native else name, (target, storage)
-    if not on_gpu:
-        return View(*facts, reach=reach, verify=verify, decode=decode)
-    if (region := attach("cuda").region_at(elements.start, elements.size)) is None:
-        raise SourceError("CUDA's driver does not know the tensor's memory")
-    return DeviceView(region, *facts, reach=reach, verify=verify, decode=decode)
+    return _as_array(
+        tensor,
+        dtype=np.dtype(name) if is_native else name,
+        decode=decode,
+        runtime="cuda" if on_gpu else None,
+        kept=(target, storage),
+        verify=verify,
+    )

@@ -1,6 +1,6 @@
 """Dump, replay, replace and profile launches of a program's kernels."""
 
-from ...sources._runtimes import hook_early
+from ...sources._runtimes import attach_early
 from ._dumping import dump
 from ._errors import DumpError, KernelToolError, NoMatchError
 from ._loading import Dump, DumpedArgument, load
@@ -26,4 +26,4 @@ __all__ = [
     "replay",
 ]
 
-hook_early()
+attach_early()

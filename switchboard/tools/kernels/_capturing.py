@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...sources._interface import Argument, Bytes, Code, Memory, Parameter, Region
+from ...sources.device import Argument, Bytes, Code, Memory, Parameter, Region
 from . import _manifest
 from ._errors import KernelToolError
 from ._manifest import ArgumentEntry, Manifest, MemoryEntry, PointerEntry, as_value, memory_file

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...sources._interface import Bytes
+from ...sources.device import Bytes
 from ._manifest import Manifest
 
 

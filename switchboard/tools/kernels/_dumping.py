@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..._arguments import as_integer
 from ..._core.errors import ArgumentValueError
+from ...sources.device import Code, Launch, MissingPartError
 from .._paths import expand
 from ._capturing import Capture
 from ._errors import KernelToolError
@@ -19,6 +20,14 @@ from ._types import as_types
 MAX_COUNT = 100
 MAX_BYTES = 8 << 30
 _LAST_WAIT = 5.0  # seconds, at the end, for launches that waited for a user event
+
+
+def _code_of(launch: Launch) -> tuple[Code, str]:
+    """And why, if it is empty."""
+    try:
+        return launch.code(), ", which was loaded before the tool began"
+    except MissingPartError as missing:
+        return Code(), f": {missing}"
 
 
 class dump(Tool):
@@ -68,14 +77,14 @@ class dump(Tool):
                 self._skip(match, launch.obstacle)
                 return None
             if os.path.lexists(folder := self._folder_of(match)):
-                self._gate.set_open(False)
+                self._matcher.set_enabled(False)
                 raise KernelToolError(f"{folder} exists, and is never overwritten")
             if not self._has_room(match, 0):
                 return None
             known = self._known_of(match)
             if launch.symbol not in known:
-                known[launch.symbol] = launch.code(), launch.parameters()
-            code, parameters = known[launch.symbol]
+                known[launch.symbol] = *_code_of(launch), launch.parameters()
+            code, why_not, parameters = known[launch.symbol]
             capture = Capture(match, code, parameters, self._types)
             if not self._has_room(match, capture.size):
                 return None
@@ -84,16 +93,14 @@ class dump(Tool):
         for remark in capture.remarks:
             self._warn(f"{match}: {remark}")
         if not code.binary and not code.source:
-            self._warn(
-                f"{match} is dumped without its code, which was loaded before the tool began"
-            )
+            self._warn(f"{match} is dumped without its code{why_not}")
         capture.read_before()
         return partial(self._end, capture)
 
     def _has_room(self, match: Match, size: int) -> bool:
         if self._count_left and size <= self._bytes_left:
             return True
-        self._gate.set_open(False)
+        self._matcher.set_enabled(False)
         count, most = self._limits
         limit = f"{most} bytes: it needs {size}" if self._count_left else f"{count} dumps"
         self._note(warning=f"dumping stops at {match}, at the limit of {limit}")

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._core.errors import ArgumentValueError, UnknownNameError
-from ...sources._interface import Bytes
+from ...sources.device import Bytes
 from . import _manifest
 from ._errors import DumpError
 from ._manifest import ArgumentEntry, Manifest, as_value, memory_file

@@ -17,8 +17,7 @@ from attrs import field
 from attrs.validators import in_, instance_of, optional
 
 from ..._core.errors import SwitchboardError
-from ...sources._interface import Kind
-from ...sources._runtimes import NAMES
+from ...sources.device import Kind
 from ._errors import DumpError
 from ._types import Type
 
@@ -144,7 +143,7 @@ def as_value(content: bytes, type: Type | None) -> dict[str, Any]:
 @attrs.frozen(kw_only=True)
 class Manifest:
     format: int = _must(lambda given: given == FORMAT, f"the number {FORMAT}", default=FORMAT)
-    runtime: str = field(validator=in_(NAMES))
+    runtime: str = field(validator=instance_of(str))
     kernel: str = _must(_is_text, "text")
     symbol: str = _must(_is_text, "text")
     index: int = _count()

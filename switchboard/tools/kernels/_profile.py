@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import attrs
 
-from ...sources._interface import Hits, Measurement
+from ...sources.device import Hits, Measurement
 from .._notes import Note
 from .._text import duration, printable
 

@@ -12,8 +12,8 @@ import attrs
 
 from ..._arguments import as_integer
 from ..._core.errors import ArgumentValueError, SourceError, StateError
-from ...sources._device import HeldError
-from ...sources._interface import PATIENCE, Measurement
+from ...sources._polling import TIMEOUT_SECONDS
+from ...sources.device import HeldError, Measurement
 from ._errors import KernelToolError
 from ._matching import Names, Numbers, Selection
 from ._profile import Measured, Profile, combine, profiles_in
@@ -103,7 +103,7 @@ class profile(_Measuring):
         launch: Numbers = None,
         nth: Numbers = None,
         max_count: int = MAX_COUNT,
-        timeout: float = PATIENCE,
+        timeout: float = TIMEOUT_SECONDS,
     ) -> None:
         super().__init__(Selection.of(kernel, launch, nth), timeout)
         self.profiles: list[Profile] = []
@@ -112,7 +112,7 @@ class profile(_Measuring):
     def _wants(self, match: Match) -> bool:
         self._left -= 1
         if self._left == -1:
-            self._gate.set_open(False)
+            self._matcher.set_enabled(False)
             self._note(
                 warning=f"profiling stops at {match}, at the limit of {self._limit} launches"
             )
@@ -143,7 +143,7 @@ class Profiler(_Measuring):
         kernel: Names = None,
         launch: Numbers = None,
         nth: Numbers = None,
-        timeout: float = PATIENCE,
+        timeout: float = TIMEOUT_SECONDS,
     ) -> None:
         super().__init__(Selection.of(kernel, launch, nth), timeout)
         self._is_open = self._is_armed = False
@@ -163,7 +163,7 @@ class Profiler(_Measuring):
                 raise StateError("the profiler is armed already: call wait() or reset()")
             self.reset()
             self._is_armed = True
-            self._gate.set_open(True)
+            self._matcher.set_enabled(True)
 
     def wait(self, timeout: float = _WAIT) -> Profile:
         """For the launch to be made. Raises `NoMatchError` if none is, and stays armed."""
@@ -174,7 +174,7 @@ class Profiler(_Measuring):
         """Disarm, and drop any result."""
         with self._lock:
             if self._is_open:
-                self._gate.set_open(False)
+                self._matcher.set_enabled(False)
             self._is_armed, self._claimed, self._outcome = False, None, None
             self._has_outcome.clear()
 
@@ -205,7 +205,7 @@ class Profiler(_Measuring):
             if not launches or outcome.code == launches[0].code:
                 launches.append(outcome)
             found = combine(launches)
-            if found.samples >= wanted or not outcome.measurement.is_worth_repeating:
+            if found.samples >= wanted or not outcome.measurement._is_worth_repeating:
                 break
         return found
 
@@ -219,7 +219,7 @@ class Profiler(_Measuring):
         if isinstance(outcome, KernelToolError):
             raise outcome
         if outcome is None and not self._held:
-            raise no_match([*self._notes, {"seen": self._gate.seen()}], f" in {seconds:g} s")
+            raise no_match([*self._notes, {"seen": self._matcher.seen()}], f" in {seconds:g} s")
         return outcome
 
     def _open(self, stack: ExitStack) -> None:
@@ -232,7 +232,7 @@ class Profiler(_Measuring):
         if not self._is_armed or self._claimed is not None:
             return False
         self._claimed = match.index
-        self._gate.set_open(False)
+        self._matcher.set_enabled(False)
         return True
 
     def _take(self, measured: Measured) -> None:

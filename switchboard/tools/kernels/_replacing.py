@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 
 import attrs
 
 from ..._core.errors import ArgumentValueError, SwitchboardError
 from ...sources import _runtimes
-from ...sources._interface import Kernel
+from ...sources.device import Kernel, MissingPartError
 from ._candidates import read_code
 from ._errors import KernelToolError
 from ._matching import Names, Numbers, Selection, as_patterns
@@ -95,7 +96,8 @@ class replace(Tool):
                 self._note(done=f"replaced {match.kernel} with {path}, from launch {match.index}")
 
     def _fail(self, match: Match, cause: str) -> None:
-        match.launch.refuse()
+        with suppress(MissingPartError):  # which the cause then names
+            match.launch.refuse()
         if self._is_news((match.kernel, cause)):
             path = self._candidates[match.choice].path
             self._note(error=f"cannot replace {match} with {path}: {cause}")

@@ -15,7 +15,7 @@ import attrs
 from ..._arguments import as_integer
 from ..._core.errors import ArgumentValueError, SourceError
 from ...sources import _runtimes
-from ...sources._interface import Argument, Code, Geometry, Kernel, Parameter, Region, Stage
+from ...sources.device import Argument, Code, Geometry, Kernel, Parameter, Region, ReplayContext
 from .._text import duration, printable
 from . import _manifest
 from ._candidates import read_code
@@ -70,13 +70,13 @@ class _Variant:
     arguments: Sequence[Argument]
 
 
-class _Bench:
+class _Replayer:
     """A dump's memory on a device."""
 
-    def __init__(self, stage: Stage, dump: Stored, timeout: float) -> None:
-        self._stage, self._dump, self._timeout = stage, dump, timeout
+    def __init__(self, context: ReplayContext, dump: Stored, timeout: float) -> None:
+        self._context, self._dump, self._timeout = context, dump, timeout
         manifest = self._manifest = dump.manifest
-        self._memories = [stage.allocate(each.size, each.addressed) for each in manifest.memories]
+        self._memories = [context.allocate(each.size, each.addressed) for each in manifest.memories]
         self.arguments = [
             Argument(
                 entry.kind,
@@ -93,7 +93,7 @@ class _Bench:
             for each in self._manifest.arguments
         ]
         try:
-            kernel = self._stage.load(variant.code, self._manifest.symbol)
+            kernel = self._context.load(variant.code, self._manifest.symbol)
             check_parameters(variant.arguments, declared, kernel.parameters)
         except (SourceError, ArgumentValueError) as error:
             raise KernelToolError(f"cannot run {variant.name}: {error}") from None
@@ -102,14 +102,14 @@ class _Bench:
     def run(self, variant: _Variant, kernel: Kernel) -> int:
         """From the recorded inputs, each time."""
         for memory, content in zip(self._memories, self._dump.before, strict=True):
-            self._stage.write(memory, content)
+            self._context.write(memory, content)
         try:
-            return self._stage.run(kernel, variant.geometry, variant.arguments, self._timeout)
+            return self._context.run(kernel, variant.geometry, variant.arguments, self._timeout)
         except SourceError as error:
             raise KernelToolError(f"cannot run {variant.name}: {error}") from None
 
     def mismatches(self, rtol: float, atol: float) -> list[str]:
-        got = [self._stage.read(memory) for memory in self._memories]
+        got = [self._context.read(memory) for memory in self._memories]
         return mismatches(self._manifest, self._dump.after, got, rtol, atol)
 
     def time(self, kernels: Sequence[tuple[_Variant, Kernel]]) -> list[tuple[int, ...]]:
@@ -136,11 +136,11 @@ def _three(sizes: int | Sequence[int] | None, option: str) -> tuple[int, ...] | 
     return (*numbers, 1, 1)[:3]
 
 
-def _original_code(folder: Path, dump: Stored, stage: Stage) -> tuple[str, Code] | None:
+def _original_code(folder: Path, dump: Stored, context: ReplayContext) -> tuple[str, Code] | None:
     """A binary is for its own device and driver, so elsewhere the source is better."""
     manifest = dump.manifest
     binary, source = folder / _manifest.BINARY, folder / _manifest.SOURCE
-    if source.exists() and (stage.device != manifest.device or not binary.exists()):
+    if source.exists() and (context.device != manifest.device or not binary.exists()):
         return str(source), Code(source=read_code(source).content, options=manifest.options)
     if binary.exists():
         return str(binary), Code(read_code(binary).content, options=manifest.options)
@@ -178,28 +178,28 @@ def replay(
         manifest.auto_block,
         manifest.details,
     )
-    with closing(runtime.stage(manifest.device)) as stage:
-        bench, remarks, variants = _Bench(stage, dump, timeout), [], []
-        if stage.device != manifest.device:
-            was, now = (" ".join(each.values()) for each in (manifest.device, stage.device))
+    with closing(runtime.replay_context(manifest.device)) as context:
+        replayer, remarks, variants = _Replayer(context, dump, timeout), [], []
+        if context.device != manifest.device:
+            was, now = (" ".join(each.values()) for each in (manifest.device, context.device))
             remarks.append(f"it was dumped on {printable(was)}, and ran on {now}")
-        chosen = original = _original_code(Path(path), dump, stage)
+        chosen = original = _original_code(Path(path), dump, context)
         if candidate is not None:
             name = str(candidate.path)
             chosen = name, runtime.as_code(name, candidate.content, manifest.options)
         if chosen is None:
             raise DumpError(f"{path} has no code, so it can be replayed only with other code")
-        variants.append(_Variant(*chosen, *stage.retune(geometry, bench.arguments, *tuning)))
+        variants.append(_Variant(*chosen, *context.retune(geometry, replayer.arguments, *tuning)))
         if original is not None and (candidate or any(each is not None for each in tuning)):
-            variants.append(_Variant(*original, geometry, bench.arguments))
-        kernels = [(variant, bench.load(variant)) for variant in variants]
+            variants.append(_Variant(*original, geometry, replayer.arguments))
+        kernels = [(variant, replayer.load(variant)) for variant in variants]
         verdicts = []
         for each in kernels:
-            bench.run(*each)
-            verdicts.append(bench.mismatches(rtol, atol))
+            replayer.run(*each)
+            verdicts.append(replayer.mismatches(rtol, atol))
         if any(verdicts[1:]):
             remarks.append(f"the original does not match its own dump: {verdicts[1][0]}")
-        times = bench.time(kernels)
+        times = replayer.time(kernels)
         return Replay(
             kernel=manifest.kernel,
             mismatches=tuple(verdicts[0]),
@@ -207,5 +207,5 @@ def replay(
             runs=len(times[0]),
             original_ns=median(times[1]) if times[1:] else None,
             remarks=tuple(remarks),
-            profile=bench.profile(variants[0]) if profile else None,
+            profile=replayer.profile(variants[0]) if profile else None,
         )

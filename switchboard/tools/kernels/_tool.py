@@ -14,12 +14,12 @@ from ..._board import Switchboard, default
 from ..._chandler import CHandler
 from ..._core import log
 from ..._core.errors import SourceError, StateError, SwitchboardError
-from ..._core.event import Event
-from ..._core.kernels import gate
 from ..._core.site import Site
+from ..._device_domain import LAYOUTS
+from ..._native.core.event import Event
+from ..._native.tools.kernels import matcher
 from ...sources import _runtimes
-from ...sources._device import LAYOUTS, HeldError
-from ...sources._interface import Launch
+from ...sources.device import HeldError, Launch, Runtime
 from .._notes import Note
 from ._matching import Selection, as_patterns, packed
 from ._verdict import failure
@@ -27,7 +27,7 @@ from ._verdict import failure
 _MOST_WARNINGS = 20
 
 
-class _Matched(Structure):  # gate.pyx's Match. The launch ends in padding.
+class _Matched(Structure):  # matcher.pyx's Match. The launch ends in padding.
     _fields_ = [*LAYOUTS["launch"]._fields_, ("nth", c_uint64), ("choice", c_uint64)]
     _result_ = LAYOUTS["launch"]._result_
 
@@ -58,7 +58,7 @@ class Tool:
         self._pass_on: Callable[[Note], None] = _log
         self._lock = threading.RLock()  # for a tool's state; never held while a kernel runs
         self._opened: ExitStack | None = None
-        self._sources: Sequence[str] = _runtimes.NAMES  # those that it follows from its start
+        self._sources: Sequence[str] = _runtimes.names()  # those that it follows from its start
         self._held: HeldError | None = None
         self._matched: set[int] = set()
         self._warnings = 0
@@ -125,29 +125,29 @@ class Tool:
         return None
 
     def _open(self, stack: ExitStack) -> None:
-        # The gate's callback is on a board of our own, which gives it the core's way into Python.
+        # The matcher emits on a board of our own, which gives it the core's way into Python.
         inner = self._inner = Switchboard()  # kept, as its handler goes with it
         matched = inner.add_domain("matched", ["launch"], layouts={"launch": _Matched})["launch"]
         stack.enter_context(inner.register("matched", "launch", self._on_launch))
         chosen = self._selection
         choices = list(as_patterns(self._choices or None))
-        self._gate = gate.Gate(
+        self._matcher = matcher.Matcher(
             matched, list(chosen.names), choices, packed(chosen.indices), packed(chosen.ordinals)
         )
-        self._gate.set_open(True)
+        self._matcher.set_enabled(True)
         self._following = stack.enter_context(ExitStack())
         stack.callback(self._finish)
         tool = self._subscriber = stack.enter_context(default().subscriber(self._name))
         for name in self._sources:
             self._follow(name)
-        handler = CHandler(gate.ON_LAUNCH, self._gate)
+        handler = CHandler(matcher.ON_LAUNCH, self._matcher)
         tool.register("device", "launch", handler, priority=self._priority, pending=True)
         tool.register("device", "module_unloaded", self._on_unload, queued=False, pending=True)
 
     def _close(self) -> None:
         if self._opened is not None:
             self._opened.close()
-            self._note(seen=self._gate.seen())
+            self._note(seen=self._matcher.seen())
 
     def _on_unload(self, event: Event) -> None:
         with self._lock:
@@ -159,7 +159,7 @@ class Tool:
             if data.choice not in self._matched:
                 self._matched.add(data.choice)
                 self._note(matched=data.choice)
-            launch = _runtimes.runtime(data.runtime).launch(data)
+            launch = (_runtimes.runtime_of(data.runtime) or Runtime(data.runtime)).launch(data)
             match = Match(launch, data.runtime, data.kernel, data.index, data.nth, data.choice)
             event.slot = match, None
             event.slot = match, self._attempt(match, lambda: self._begin(match))

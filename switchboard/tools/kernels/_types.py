@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._core.errors import ArgumentTypeError, ArgumentValueError
-from ...sources._interface import Argument, Bytes, Parameter
+from ...sources.device import Argument, Bytes, Parameter
 
 DTYPES = {
     **{f"{kind}{8 * size}": np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)},

@@ -13,6 +13,7 @@ from .._notes import gaps, read_notes, read_settings
 from ._errors import TraceError
 from ._folder import how_to_finish
 from ._journal import Journal
+from ._roles import Roles
 from ._summary import FORMAT, MARKER, Summary
 from ._timeline import Event, Timeline, thread_name
 
@@ -22,11 +23,12 @@ def _events(folder: str, end_ns: int) -> Iterator[Event]:
     facts: Event = {"format": FORMAT, "lost": sum(Journal(path).lost for path in paths)}
     if missing := gaps(note for own in notes.values() for note in own):
         facts["gaps"] = missing
+    roles = Roles(note for own in notes.values() for note in own)
     is_windowed = read_settings(folder)["range"] is not None
     yield {"name": MARKER, "ph": "M", "pid": 0, "args": facts}
     for path in paths:
         pid = int(path.name.partition("-")[0])
-        timeline = Timeline(pid, is_windowed)
+        timeline = Timeline(pid, is_windowed, roles)
         yield from timeline.events(Journal(path).entries(), end_ns)
         if not timeline.threads:
             continue

@@ -1,4 +1,4 @@
-"""Reading a journal, whose form is in cython_ext/trace/journal.pxd and recorder.pyx."""
+"""Reading a journal, whose form is in cython_ext/tools/trace/journal.pxd and recorder.pyx."""
 
 import heapq
 import json
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..._core.frame import Frame
-from ..._core.trace.recorder import decode_stack
+from ..._native.tools.trace.recorder import decode_stack
 from ._payloads import INT32, POINTER, Layout, Reader
 
 _HEADER_SIZE, _CHUNK_SIZE = 65536, 512 << 10
@@ -29,7 +29,7 @@ class Definition(NamedTuple):
 
     def is_failure(self, result: object) -> bool:
         """A runtime returns a status, of which 0 is good, or a handle, of which 0 is bad."""
-        kind = self.result.fields[0].type
+        kind = self.result.fields[0].type if self.result.fields else None
         return self.from_source and kind in (INT32, POINTER) and (kind == INT32) == bool(result)
 
 
@@ -101,6 +101,4 @@ def _arguments(definition: Definition, reader: Reader, flags: int) -> dict[str, 
     arguments = definition.data.payload(reader) if flags & _DATA else {}
     if flags & _RESULT:
         arguments |= definition.result.payload(reader)
-        if definition.is_failure(arguments["result"]):
-            arguments["failed"] = True
     return arguments

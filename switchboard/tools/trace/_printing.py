@@ -4,10 +4,9 @@ import json
 import os
 from contextlib import suppress
 
-from ..._core.describe import describe
-from ..._core.event import Event
-from ..._core.payload import Payload
 from ..._core.site import Site
+from ..._native.core.event import Event, Payload
+from ..._native.sources.shared.describe import describe
 from .._text import printable
 from ._settings import Settings
 
@@ -37,7 +36,7 @@ class Printer:
     def on_range(self, event: Event) -> None:
         if event.site is Site.EXIT:
             self._inside -= bool(event.slot)
-        elif event.data.message == self._settings.range:
+        elif next(iter(event.data._asdict().values())) == self._settings.range:
             event.slot = self._settings.skip <= self._seen <= self._settings.last
             self._seen += 1
             self._inside += event.slot

@@ -8,14 +8,14 @@ import threading
 
 from ... import _exiting, _hook_domains, _thread_starts
 from ..._core.errors import StateError
-from ..._core.trace import recorder
 from ..._handlers import OwnCHandler
+from ..._native.tools.trace import recorder
 from ._settings import Settings, split_selector
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..._board import Switchboard
-    from ..._core.event import Event
+    from ..._native.core.event import Event
     from ._printing import Printer
     from ._sources import Sources
 
@@ -86,11 +86,13 @@ class Recording:
             from ._printing import Printer
 
             self._printer = Printer(settings)
-        if settings.range is not None:
-            handler = OwnCHandler(recorder.ON_RANGE, self._state)
-            tool.register("nvtx", "range", handler, priority=1, pending=True)
+        handler = OwnCHandler(recorder.ON_RANGE, self._state)
+        for ranges in map(split_selector, self._sources.ranges * (settings.range is not None)):
+            tool.register(*ranges, handler, priority=1, pending=True)
             if self._printer:
-                tool.register("nvtx", "range", self._printer.on_range, priority=1, pending=True)
+                tool.register(
+                    *ranges, self._printer.on_range, priority=1, pending=True, queued=True
+                )
         for domain, pattern in self._selectors():
             self._record(domain, pattern)
         tool.register("source", "detaching", self._on_detaching)
@@ -113,6 +115,7 @@ class Recording:
             self._note(gap=f"{event.data.name}: what happened while the program had it detached")
 
     def _describe_process(self) -> None:
+        self._sources.note_roles()
         command = [os.path.basename(sys.orig_argv[0]), *sys.orig_argv[1:]]
         self._note(process=" ".join(command)[:200])
         for thread in threading.enumerate():

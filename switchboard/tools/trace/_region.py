@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from ..._board import default
 from ..._core import log
 from ..._core.errors import SourceError
-from .._late_attach import is_loaded, libraries_of
+from ...sources._loaded import is_loaded, libraries_of
 from .._notes import gaps, read_notes
 from .._paths import expand
 from ._errors import TraceError

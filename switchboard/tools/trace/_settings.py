@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._arguments import encode_name
+from ..._arguments import as_strings, encode_name
 from ..._core.errors import ArgumentValueError
 
 TYPE_CHECKING = False
@@ -21,10 +21,6 @@ def split_selector(selector: str) -> tuple[str, str]:
     return domain, pattern or "*"
 
 
-def _strings(values: Iterable[str]) -> tuple[str, ...]:
-    return (values,) if isinstance(values, str) else tuple(values)
-
-
 class Settings:
     """It is made before the program's first line, where attrs must not be imported."""
 
@@ -39,7 +35,7 @@ class Settings:
         skip: int = 0,
         count: int | None = None,
     ) -> None:
-        self.sources, self.events = _strings(sources), _strings(events)
+        self.sources, self.events = as_strings(sources), as_strings(events)
         self.stacks, self.live = stacks, live
         self.range, self.skip, self.count = range, skip, count
         for selector in self.events:

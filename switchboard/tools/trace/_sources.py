@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from ..._discovery import declaration_of
-from .._late_attach import installed_declarations
+from ..._discovery import declaration_of, declarations
 from .._notes import write_note
 
 TYPE_CHECKING = False
@@ -14,13 +13,35 @@ if TYPE_CHECKING:
 class Sources:
     def __init__(self, folder: str, settings: Settings) -> None:
         self.folder = folder
-        installed = installed_declarations(self.note_problem)
+        installed = declarations(self.note_problem)
         defaults = {name: each for name, each in installed.items() if each.default}
-        self.required = {*settings.sources, *["nvtx"] * (settings.range is not None)}
-        names = [*(settings.sources or defaults), *self.required]
-        self.wanted = {name: installed.get(name) or declaration_of(name) for name in names}
+        self.wanted = {
+            name: installed.get(name) or declaration_of(name)
+            for name in settings.sources or defaults
+        }
+        self.required = set(settings.sources)
+        if settings.range is not None and not any(
+            self.wanted[name].ranges for name in self.required
+        ):
+            with_ranges = {name: each for name, each in defaults.items() if each.ranges}
+            self.wanted |= with_ranges
+            self.required |= with_ranges.keys()
+        self.ranges = [each.ranges for each in self.wanted.values() if each.ranges]
         # The program may attach a default source itself, so those events are always listened for.
         self.events = [event for each in (defaults | self.wanted).values() for event in each.events]
+        self._declared, self._known = list(installed), installed.values()
+
+    def note_roles(self) -> None:
+        """For the process that makes the trace, which may have other sources installed."""
+        around = [
+            domain for each in self._known for domain in (each.ranges, each.operators) if domain
+        ]
+        self.note(
+            declared=self._declared,
+            titles={domain: field for each in self._known for domain, field in each.titles.items()},
+            contexts=[selector.partition(":")[0] for selector in around],
+            failures=[domain for each in self._known for domain in each.failures],
+        )
 
     def attach(self, name: str) -> None:
         from ..._board import default

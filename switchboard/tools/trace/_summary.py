@@ -40,6 +40,7 @@ class Summary:
         self.rows: defaultdict[Key, Totals] = defaultdict(Totals)
         self.unfreed_count: Counter[str] = Counter()  # by line
         self.unfreed_bytes: Counter[str] = Counter()
+        self.callbacks: set[tuple[str, str]] = set()  # by domain
         self.lost = 0
         self.gaps: dict[str, None] = {}
 
@@ -56,8 +57,11 @@ class Summary:
             self.unfreed_bytes[line] += arguments["bytes"]
             return
         key = Key(line, str(domain), str(event["name"]), "host")
+        callback = str(arguments.get("callback", key.name))
         if domain == DEVICE_SIDE:
-            key = key._replace(domain="device", clock="device")
+            key, callback = key._replace(domain="device", clock="device"), "completed"
+        if len(self.callbacks) < _MAX_ROWS:
+            self.callbacks.add((key.domain, callback))
         if len(self.rows) >= _MAX_ROWS and key not in self.rows:
             key = key._replace(line="", name="(others)")
         totals, duration = self.rows[key], event.get("dur", 0)

@@ -8,6 +8,7 @@ from typing import Any
 from ..._core.site import Site
 from .._lines import is_library
 from ._journal import Entry
+from ._roles import Roles
 
 Event = dict[str, Any]
 
@@ -15,7 +16,6 @@ DEVICE_SIDE = "device.completed"
 OURS = "switchboard"  # the category of what is no callback
 _FIRST_TRACK = 1 << 23  # above every thread id
 _AWAITED = 1 << 18  # launches and copies that we remember, for their arrows
-_CONTEXTS = ("nvtx", "torch.op")
 _flows = count(1)
 
 
@@ -27,16 +27,9 @@ def _is_device(entry: Entry) -> bool:
     return entry.definition.domain == "device" and entry.definition.from_source
 
 
-def _title(entry: Entry) -> str:
-    definition = entry.definition
-    field = {"device": "kernel", "nvtx": "message"}.get(definition.domain, "")
-    if not definition.from_source:  # the program's own domain, whatever its name
-        return definition.name
-    return str(entry.arguments.get(field) or definition.name)
-
-
 class Timeline:
-    def __init__(self, pid: int, windowed: bool) -> None:
+    def __init__(self, pid: int, windowed: bool, roles: Roles) -> None:
+        self._roles = roles
         self._pid = pid
         self._windowed = windowed
         self._open: dict[tuple[str, str, int], Entry] = {}
@@ -73,8 +66,15 @@ class Timeline:
                 yield self._event(began, ph="X", dur=_microseconds(max(0, end_ns - began.time_ns)))
         yield from self._never_freed(end_ns)
 
+    def _title(self, entry: Entry) -> str:
+        definition = entry.definition
+        if not definition.from_source:  # the program's own domain, whatever its name
+            return definition.name
+        field = self._roles.titles.get(definition.domain, "")
+        return str(entry.arguments.get(field) or definition.name)
+
     def _event(self, entry: Entry, **fields: Any) -> Event:
-        definition, name = entry.definition, _title(entry)
+        definition, name = entry.definition, self._title(entry)
         if name != definition.name:
             entry.arguments["callback"] = definition.name
         place = {"ts": _microseconds(entry.time_ns), "pid": self._pid, "tid": entry.thread}
@@ -88,13 +88,18 @@ class Timeline:
         if own:
             entry.arguments["line"] = f"{own[0].filename}:{own[0].lineno}"
             return
-        around = [each for each in self._open.values() if each.definition.domain in _CONTEXTS]
+        around = [
+            each for each in self._open.values() if each.definition.domain in self._roles.contexts
+        ]
         if around := [each for each in around if each.thread == entry.thread] or around:
-            entry.arguments["line"] = f"in {_title(around[-1])}"
+            entry.arguments["line"] = f"in {self._title(around[-1])}"
 
     def _finished(self, began: Entry, ended: Entry) -> Iterator[Event]:
         arguments = began.arguments
         arguments.update(ended.arguments)
+        has_status = self._roles.has_status(began.definition.domain) and "result" in arguments
+        if has_status and began.definition.is_failure(arguments["result"]):
+            arguments["failed"] = True
         if not began.outside:
             yield self._event(began, ph="X", dur=_microseconds(ended.time_ns - began.time_ns))
         name = began.definition.name

@@ -1,13 +1,13 @@
 """Name the operator or kernel that changed a tensor, an array or a buffer."""
 
-from ...sources._runtimes import hook_early
+from ...sources._runtimes import attach_early
 from ._changes import Change, ChangeError, Step, log_change
 from ._dumps import OutputError
 from ._watcher import Watcher
 
 __all__ = ["Change", "ChangeError", "OutputError", "Step", "Watcher", "watcher"]
 
-hook_early()
+attach_early()
 
 watcher = Watcher(on_change=log_change)
 """The process's own, for use from anywhere without a block. It logs each change as a warning."""

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from ...sources import _targets
 from ...sources._elements import Elements, in_a_row
-from ...sources._interface import Extent
 from ...sources._views import View
+from ...sources.device import Extent
 from .._lines import as_location
 from ._changes import Step
 
@@ -46,10 +46,10 @@ class Running:
 
     def may_be_writing(self, view: View) -> bool:
         """If so on another thread, it may be moving the memory as well."""
-        call = self.operator and self.operator.call
+        call = self.operator.call if self.operator else None
         return (
             call is not None
-            and _targets.may_write(call)
+            and call.may_write()
             and any(view.elements.overlaps(each) for each in _targets.operands(call))
         )
 

@@ -10,8 +10,7 @@ from typing import Any, Literal
 from numpy.typing import NDArray
 
 from ..._core.errors import SourceError
-from ...sources._interface import Operation, Reading
-from ...sources._views import GoneError
+from ...sources.device import GoneError, Operation, Reading
 from ._blame import Running
 from ._changes import Change, log_problem
 from ._dumps import Dumps

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._core.errors import ArgumentValueError
-from ...sources._interface import Reading
 from ...sources._views import View
+from ...sources.device import Reading
 from ._blame import Label, Running, blame
 from ._changes import Change
 from ._dumps import Dumps, checksum

@@ -20,12 +20,11 @@ from ..._core.errors import (
     SwitchboardError,
     UnknownNameError,
 )
-from ..._core.event import Event
 from ..._core.site import Site
+from ..._native.core.event import Event
 from ..._subscriber import Subscriber
 from ...sources import _runtimes, _targets
-from ...sources._interface import Operation
-from ...sources._views import GoneError
+from ...sources.device import GoneError, MissingPartError, Operation, Runtime
 from .._lines import own_line
 from . import _arguments as arguments
 from ._blame import Label, Running
@@ -63,6 +62,7 @@ class Watcher:
         self.on_change = on_change
         self.changes: list[Change] = []
         self._is_closed = False
+        self._lacking: set[str] = set()  # the sources that cannot be checked around
         self._tool: Subscriber | None = None
         self._start_afresh()
         _watchers.add(self)
@@ -176,7 +176,8 @@ class Watcher:
         tool = default().subscriber("watch")
         options: dict[str, Any] = {"queued": False, "pending": True}
         try:
-            tool.register(_targets.OPERATORS, "*", self._on_operator, **options)
+            for domain in _targets.operator_domains().values():
+                tool.register(domain, "*", self._on_operator, **options)
             tool.register("device", ["launch", "copy"], self._on_device, **options)
         except SwitchboardError:
             tool.close()
@@ -253,14 +254,23 @@ class Watcher:
             elif event.slot is not None:
                 self._finish(event.slot, look)
         if self._stop is not None and event.error is None:
-            event.data._stop_with(self._stop)
+            event.data.stop_with(self._stop)
             self._stop = None
 
     def _on_device(self, event: Event) -> None:
-        if getattr(_thread, "is_ours", False) or event.data.runtime not in _runtimes.NAMES:
+        if getattr(_thread, "is_ours", False) or event.data.runtime in self._lacking:
             return
+        try:
+            self._around_device(event)
+        except MissingPartError as missing:
+            self._lacking.add(event.data.runtime)
+            for name in self._checks.watches:
+                log_problem(name, f"no check around launches and copies: {missing}")
+
+    def _around_device(self, event: Event) -> None:
         if event.site is Site.ENTER:
-            if (operation := _runtimes.runtime(event.data.runtime).underway(event.data)) is None:
+            runtime = _runtimes.runtime_of(event.data.runtime) or Runtime(event.data.runtime)
+            if (operation := runtime.operation(event.data)) is None:
                 return
             name, launch = getattr(event.data, "kernel", "copy"), getattr(event.data, "index", None)
             running = Running(Label(name, launch, own_line()), None)

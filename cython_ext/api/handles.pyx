@@ -1,0 +1,466 @@
+"""The core as the Python API sees it: native operations, with statuses turned into exceptions.
+
+Arguments arrive checked, and names encoded. A selector is a domain's name and a list of terms,
+each a name or glob (bytes) or an id (int).
+"""
+
+cimport cython
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.object cimport PyObject
+from libc.stdint cimport int32_t, uint32_t, uint64_t, uintptr_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport memset
+from switchboard_api cimport (
+    SB_CLOSED, SB_CONFLICT, SB_INVALID, SB_LIMIT, SB_OK, SB_SOURCE, SB_UNFINISHED,
+    SB_UNKNOWN_CALLBACK, SB_UNKNOWN_DOMAIN, sb_declaration, sb_handler, sb_layout,
+)
+
+from ..core cimport boards, subscribers
+from ..core.interpreter cimport postpone, raise_postponed, release_deferred
+from ..core.invoke cimport Target, adopt_targets, dispose_target
+from ..core.lock cimport lock_table, unlock_table
+from ..core.queue cimport shut_down
+from ..core.reclaim cimport collect, release_registration
+from ..core.service cimport (
+    ANNOUNCE, INTERRUPTED, RECONCILE, RECONNECT, WIDEN, Deadline, Request, ask_sources, deadline_in,
+    defer_sources, set_board_work, set_sources_call, wait_for_queue, wait_for_service,
+)
+from ..core.structs cimport (
+    ALL_SITES, DOMAIN_DECIDES_PENDING, DOMAIN_DECIDES_QUEUED, GROWS, ONCE, PENDING, PYTHON, QUEUED,
+    QUEUES, SOURCED, STACK, UNSILENCED, WEAK, Cell, Cells, Domain, Identity, Registration, Selector,
+    Term,
+)
+from ..core.subscriptions cimport is_awaited, next_number, registration_numbered
+from ..core.table cimport at_index, cell_named, release_board
+from ..platform.machine cimport load32, load64, store32, swap32
+from ..platform.status cimport fail, last_error
+from .callback cimport new_callback
+
+from _weakref import ref
+from switchboard._core import errors, log
+
+
+cdef extern from "Python.h":
+    int reraise_pending "(int)"(int) except -1
+    ctypedef struct PyCFunctionObject:
+        void *m_ml
+
+
+cdef dict tables = {}  # weak references, by number
+cdef dict ERRORS = {
+    SB_INVALID: errors.ArgumentValueError,
+    SB_UNKNOWN_DOMAIN: errors.UnknownNameError,
+    SB_UNKNOWN_CALLBACK: errors.UnknownNameError,
+    SB_CONFLICT: errors.ConflictError,
+    SB_LIMIT: errors.LimitError,
+    SB_CLOSED: errors.StateError,
+    SB_SOURCE: errors.SourceError,
+}
+
+
+cdef int check(int status) except -1:
+    """Raise for an error. Also drops the Python objects that the operation has released."""
+    if status == INTERRUPTED:
+        reraise_pending(-1)
+    message = last_error().decode(errors="replace") if status < 0 else None
+    release_deferred()
+    raise_postponed()
+    if status < 0:
+        raise ERRORS.get(status, MemoryError)(message)
+    return status
+
+
+@cython.final
+@cython.internal
+cdef class Chosen:
+    """Owns a native selector."""
+
+    cdef Selector selector
+    cdef bytes domain
+    cdef list terms
+
+    def __cinit__(self, bytes domain not None, list terms not None):
+        cdef size_t i
+        self.domain = domain
+        self.terms = terms
+        self.selector = Selector(domain, <Term *>calloc(len(terms) + 1, sizeof(Term)), len(terms))
+        if self.selector.terms == NULL:
+            raise MemoryError
+        for i in range(self.selector.count):
+            if type(terms[i]) is bytes:
+                self.selector.terms[i].text = <bytes>terms[i]
+            else:
+                self.selector.terms[i].id = terms[i]
+
+    def __dealloc__(self):
+        free(self.selector.terms)
+
+
+cdef Identity identity_from(tuple identity) except *:
+    return Identity(<void *><uintptr_t>identity[0], <void *><uintptr_t>identity[1])
+
+
+cdef sb_declaration declaration_from(tuple callback) except *:
+    """From a name, an id, and None or a ctypes object that is an sb_layout."""
+    cdef Py_buffer layout
+    layout.buf = NULL
+    if callback[2] is not None:
+        PyObject_GetBuffer(callback[2], &layout, PyBUF_SIMPLE)
+        PyBuffer_Release(&layout)
+    return sb_declaration(<bytes?>callback[0], callback[1], <sb_layout *>layout.buf)
+
+
+cdef inline Deadline deadline(double timeout) noexcept:
+    return deadline_in(timeout, True)
+
+
+@cython.final
+cdef class DomainHandle:
+    """Keeps a native domain, also after its removal."""
+
+    cdef Domain *domain
+    cdef Table table
+    cdef readonly str name
+    cdef readonly uint32_t id
+    cdef readonly bint queued
+
+    def __dealloc__(self):
+        if self.domain != NULL:
+            boards.let_go_of_domain(self.domain)
+
+    def __len__(self):
+        lock_table()
+        cdef size_t count = self.domain.cells.count
+        unlock_table()
+        return count
+
+    def is_removed(self):
+        lock_table()
+        cdef bint removed = self.domain.removed
+        unlock_table()
+        return removed
+
+    cdef Cell *cell_at(self, size_t index) noexcept:
+        lock_table()
+        cdef Cell *cell = self.domain.cells.items[index]
+        unlock_table()
+        return cell
+
+    def callback(self, term):
+        """A new handle for that exact name or id, or None."""
+        cdef const char *name = <const char *><bytes>term if type(term) is bytes else NULL
+        cdef uint32_t number = term if name == NULL else 0
+        lock_table()
+        cdef Cell *cell = (
+            cell_named(self.domain, name) if name != NULL
+            else <Cell *>at_index(&self.domain.by_id, number)
+        )
+        unlock_table()
+        return new_callback(cell, self.table) if cell != NULL else None
+
+    def ids(self):
+        """In order of addition."""
+        cdef size_t i
+        return [self.cell_at(i).id for i in range(<size_t>len(self))]
+
+    def names(self):
+        cdef size_t i
+        return [self.cell_at(i).name.decode(errors="replace") for i in range(<size_t>len(self))]
+
+    def is_awaited(self):
+        """Whether it grows, and a handler waits for callbacks that are still to come."""
+        lock_table()
+        cdef bint awaited = self.domain.flags & GROWS and is_awaited(self.domain)
+        unlock_table()
+        return awaited
+
+    def wanted(self):
+        """The ids that have a listener, or that still owe an exit."""
+        cdef size_t count = 0, i
+        cdef size_t most = len(self)
+        cdef Cell *cell
+        cdef uint32_t *ids = <uint32_t *>calloc(most + 1, sizeof(uint32_t))
+        if ids == NULL:
+            raise MemoryError
+        lock_table()
+        for i in range(most):
+            cell = self.domain.cells.items[i]
+            if cell.handlers != NULL or load64(&cell.open_spans):
+                ids[count] = cell.id
+                count += 1
+        unlock_table()
+        try:
+            return frozenset([ids[i] for i in range(count)])
+        finally:
+            free(ids)
+
+
+@cython.final
+cdef class Table:
+    """Owns a native board."""
+
+    def __cinit__(self, bint raises):
+        self.targets = set()
+        self.board = boards.new_board(raises)
+        if self.board == NULL:
+            raise MemoryError
+        self.board.python = <PyObject *>self
+        number = next_number()
+        tables[number] = ref(self, lambda _, forget=tables.pop: forget(number))
+
+    def __del__(self):
+        if self.board != NULL:
+            boards.clear_board(self.board)
+            release_deferred()
+            adopt_targets(self.targets)  # queued events are still delivered
+
+    def __dealloc__(self):
+        if self.board != NULL:
+            lock_table()
+            release_board(self.board)
+            unlock_table()
+
+    def add_domain(self, bytes name not None, list callbacks not None, *, bint queued,
+                   bint sourced=False, bint unsilenced=False, bint grows=False,
+                   bytes always=None):
+        cdef size_t count = len(callbacks), i
+        cdef uint32_t flags = (
+            queued * QUEUES | sourced * SOURCED | unsilenced * UNSILENCED | grows * GROWS
+        )
+        cdef sb_declaration *declared = <sb_declaration *>calloc(count + 1, sizeof(sb_declaration))
+        if declared == NULL:
+            raise MemoryError
+        try:
+            for i in range(count):
+                declared[i] = declaration_from(callbacks[i])
+            check(boards.add_domain(self.board, name, declared, count, flags,
+                                    <const char *>always if always else NULL))
+        finally:
+            free(declared)
+
+    def add_callback(self, bytes domain not None, tuple callback not None):
+        cdef sb_declaration declared = declaration_from(callback)
+        check(boards.add_callback(self.board, domain, &declared))
+
+    def remove_domain(self, bytes name not None, double timeout, bint even_sourced=False):
+        return check(boards.remove_domain(self.board, name, even_sourced, deadline(timeout))) == 0
+
+    def domain(self, key):
+        """A new handle for that name or id, or None."""
+        cdef DomainHandle handle = DomainHandle.__new__(DomainHandle)
+        if type(key) is bytes:
+            handle.domain = boards.hold_domain(self.board, <bytes>key, 0)
+        else:
+            handle.domain = boards.hold_domain(self.board, NULL, key)
+        if handle.domain == NULL:
+            return None
+        handle.table = self
+        handle.name = handle.domain.name.decode(errors="backslashreplace")
+        handle.id = handle.domain.id
+        handle.queued = handle.domain.flags & QUEUES
+        return handle
+
+    def domain_ids(self):
+        cdef size_t i = 0
+        cdef bint more = True
+        ids = []
+        while more:
+            lock_table()
+            while i < self.board.by_id.size and self.board.by_id.slots[i] == NULL:
+                i += 1
+            more = i < self.board.by_id.size
+            unlock_table()
+            if more:
+                ids.append(i)
+            i += 1
+        return ids
+
+    def open_subscriber(self, bytes name not None):
+        cdef uint64_t subscriber = 0
+        check(subscribers.open_subscriber(self.board, name, &subscriber))
+        return subscriber
+
+    def register(self, uint64_t subscriber, bytes domain, list terms, registration, handler,
+                 tuple identity, *, bint native, uint32_t site, int32_t priority, bint once,
+                 bint weak, uint32_t stack, queued, pending):
+        """Returns `registration`, or that of an identical earlier call.
+
+        The identity of a native handler is its function and its user data.
+        """
+        cdef Chosen chosen = Chosen(domain, terms)
+        cdef Target target = Target.__new__(Target)
+        cdef Registration wanted
+        cdef Registration *outcome = NULL
+        target.handler = handler
+        target.registration = registration
+        target.owner = self.targets
+        memset(&wanted, 0, sizeof(wanted))
+        wanted.id = registration._number
+        wanted.subscriber = subscriber
+        wanted.identity = identity_from(identity)
+        wanted.function = <sb_handler>wanted.identity.code if native else NULL
+        wanted.user = <void *>wanted.identity.context if native else <void *>handler
+        wanted.target = <void *>target
+        wanted.dispose = dispose_target
+        wanted.options.priority = priority
+        wanted.options.stack = stack
+        wanted.options.flags = (
+            (ALL_SITES & ~site if site else 0) | once * ONCE | weak * WEAK
+            | (STACK if stack else 0)
+            | (0 if native else PYTHON | flag(queued, QUEUED, DOMAIN_DECIDES_QUEUED))
+            | flag(pending, PENDING, DOMAIN_DECIDES_PENDING)
+        )
+        self.targets.add(target)
+        cdef int status = subscribers.register(&wanted, &chosen.selector, &outcome)
+        if outcome == NULL or outcome.target != <void *>target:
+            self.targets.discard(target)
+        if outcome != NULL:
+            registration = (<Target>outcome.target).registration
+            lock_table()
+            release_registration(outcome)
+            unlock_table()
+        check(status)
+        return registration
+
+    def stats(self):
+        board = self.board
+        return load64(&board.dropped), load64(&board.errors), load64(&board.registrations)
+
+    def finalize(self, bint suspend, double timeout):
+        return check(boards.finalize(self.board, suspend, deadline(timeout))) == SB_OK
+
+    def reenable(self, bint resume):
+        check(boards.reenable(self.board, resume))
+
+    def is_silent(self):
+        return load32(&self.board.silent) != 0
+
+    def set_sources(self, sources):
+        """The object that hears when the board's sources must change."""
+        self.sources = sources
+        store32(&self.board.has_sources, 1)
+
+    def reconcile(self, bint strict, double timeout):
+        cdef Request request = RECONNECT if strict else RECONCILE
+        return check(ask_sources(self.board, request, NULL, timeout)) == SB_OK
+
+    def reconcile_on_service_thread(self, double timeout):
+        defer_sources(self.board)
+        return check(wait_for_service(deadline(timeout))) == SB_OK
+
+
+cdef uint32_t flag(option, uint32_t on, uint32_t default) except? 0:
+    return default if option is None else on if option else 0
+
+
+def new_number():
+    return next_number()
+
+
+def is_registered(uint64_t registration):
+    lock_table()
+    cdef bint found = registration_numbered(registration) != NULL
+    unlock_table()
+    return found
+
+
+def remove(uint64_t registration, double timeout):
+    return check(subscribers.remove(registration, deadline(timeout))) == SB_OK
+
+
+def forget(uint64_t registration):
+    """`remove` for the garbage collector, which may run anywhere."""
+    subscribers.forget(registration)
+    release_deferred()
+
+
+def close_subscriber(uint64_t subscriber, double timeout):
+    return check(subscribers.close_subscriber(subscriber, deadline(timeout))) == SB_OK
+
+
+def unregister(uint64_t subscriber, bytes domain, list terms, tuple identity, double timeout):
+    cdef Chosen chosen = Chosen(domain, terms)
+    cdef bint found = False
+    check(subscribers.unregister(
+        subscriber, &chosen.selector, identity_from(identity), deadline(timeout), &found
+    ))
+    return found
+
+
+def set_enabled(uint64_t subscriber, bytes domain, list terms, bint enabled):
+    cdef Chosen chosen = Chosen(domain, terms)
+    check(subscribers.set_enabled(subscriber, &chosen.selector, enabled))
+
+
+def is_enabled(uint64_t subscriber, bytes domain, list terms):
+    cdef Chosen chosen = Chosen(domain, terms)
+    return check(subscribers.is_enabled(subscriber, &chosen.selector)) == 1
+
+
+def flush(double timeout):
+    return check(wait_for_queue(deadline(timeout))) == SB_OK
+
+
+def builtin_definition(function):
+    """What `a.append` and `b.append` have in common."""
+    return <uintptr_t>(<PyCFunctionObject *><void *>function).m_ml
+
+
+cdef bint ask(sources, Request request, const Cells *cells, double timeout) except -1:
+    """Whether they have finished."""
+    cdef size_t i
+    if request == WIDEN:
+        ids = frozenset([cells.items[i].id for i in range(cells.count)])
+        sources.widen(cells.items[0].domain.name.decode(), ids)
+    elif request == ANNOUNCE:
+        sources.announce_detaching(timeout)
+    else:
+        return sources.reconcile(request == RECONNECT, timeout)
+    return True
+
+
+cdef int call_sources(Board *board, Request request, const Cells *cells, double timeout) noexcept:
+    """The caller may be C, so what is raised, other than a refusal, has to wait for `check`."""
+    try:
+        if ask((<Table>board.python).sources, request, cells, timeout):
+            return SB_OK
+    except errors.SourceError as error:
+        if request == WIDEN:
+            defer_sources(board)  # another source may have agreed already
+        message = str(error).encode(errors="replace")
+        return fail(SB_SOURCE, "%s", <const char *>message)
+    except BaseException as error:
+        postpone(error)
+        if request == WIDEN:
+            defer_sources(board)
+            return fail(SB_SOURCE, "the source was interrupted")
+    defer_sources(board)
+    return SB_UNFINISHED
+
+
+cdef void serve_boards() noexcept:
+    """On the service thread."""
+    cdef Table table
+    collect()
+    release_deferred()
+    for reference in tables.copy().values():
+        table = reference()
+        if table is None:
+            continue
+        try:
+            if table.sources is not None and swap32(&table.board.sources_stale, 0):
+                if not table.sources.reconcile(False, 1e9):
+                    defer_sources(table.board)
+            if load64(&table.board.dropped) and not table.warned:
+                table.warned = True
+                log.warn_of_drops()
+        except BaseException as error:  # such as a step's sys.exit(), with no caller to reach
+            log.service_failed(error)
+
+
+def close_python():
+    shut_down()
+
+
+set_sources_call(call_sources)
+set_board_work(serve_boards)

@@ -1,0 +1,60 @@
+cimport cython
+from libc.stdint cimport uint32_t, uint64_t
+
+from .structs cimport Cell, Layout
+
+
+@cython.final
+@cython.no_gc
+cdef class Label:
+    cdef str domain, name
+    cdef object id
+    cdef Layout *layout
+
+
+@cython.final
+@cython.no_gc
+cdef class Memory:
+    cdef Label label
+    cdef void *copy
+    cdef bint at_enter, expired
+
+    cdef object view(self, const void *data)
+    cdef object result(self, const void *result)
+    cdef tuple own(self, const void *data, const void *result)
+    cdef void expire(self) noexcept
+
+
+cdef Label label_of(Cell *cell)
+
+
+cdef enum Holding:  # where an event's data and result are
+    OBJECTS  # in _data and _result
+    EMITTERS  # in the emitter's memory
+    QUEUES  # in the ring, to be copied out when first needed
+    EXPIRED
+
+
+@cython.final
+cdef class Event:
+    cdef Label label
+    cdef object _data, _result
+    cdef readonly object error
+    cdef readonly object stack
+    cdef public object slot
+    cdef Memory memory
+    cdef const void *native_data
+    cdef const void *native_result
+    cdef Holding holding
+    cdef uint32_t _site
+    cdef readonly uint32_t thread
+    cdef readonly uint64_t correlation
+    cdef uint64_t _time_ns
+
+    cdef Memory new_memory(self)
+    cdef int bring_in(self) except -1
+    cdef void outlive(self) noexcept
+
+
+cdef tuple read_stack(const void *copy, unsigned int depth)
+cdef tuple current_stack(unsigned int depth)

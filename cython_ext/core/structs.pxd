@@ -1,0 +1,299 @@
+# The table's data. Fields are guarded by the table mutex (lock.pxd) unless marked otherwise.
+from cpython.ref cimport PyObject
+from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
+from switchboard_api cimport sb_active, sb_callback, sb_event, sb_handler
+
+
+cdef enum:
+    # Binding.flags and Options.flags. The three lowest bits are sites that the handler skips.
+    ALL_SITES = 7
+    ONCE = 8
+    PYTHON = 16
+    QUEUED = 32
+    WEAK = 64
+    STACK = 128
+    NOT_PLAIN = 255
+    FROM_SOURCE = 256
+    # Options.flags only.
+    PENDING = 512
+    DOMAIN_DECIDES_QUEUED = 1024
+    DOMAIN_DECIDES_PENDING = 2048
+
+cdef enum:
+    # Member.flags, beside QUEUED. Any of these keeps a binding out of the published list.
+    MUTED = 1
+    SHADOWED = 2  # an earlier registration puts the same handler on the same cell
+    SPENT = 4  # a `once` handler that has fired, and is owed an exit or a queued delivery
+
+cdef enum:
+    # Domain.flags, which Cell.flags repeats.
+    QUEUES = 1  # Python handlers are queued unless they say otherwise
+    SOURCED = 2  # a source emits it: the echo rules apply, and it is told what is wanted
+    UNSILENCED = 4  # finalize leaves it on
+    GROWS = 8  # `pending` is the default
+    # Cell.flags only: it fires inside a source's handlers too.
+    ALWAYS = 16
+
+
+cdef struct Field:
+    char *name
+    uint32_t type, offset, flags, length
+    uint32_t size  # of one element
+    uint32_t bit_offset, bit_width
+    Field *counter
+    Layout *layout
+
+
+cdef struct Layout:  # immutable
+    uint32_t size, count
+    bint deep  # a copy must follow pointers
+    Field *fields
+    Layout *result  # of one field
+
+
+cdef struct Term:  # one element of a selector
+    const char *text  # a name or a glob, or NULL
+    uint32_t id  # without text: an id, or SB_ALL
+
+
+cdef struct Selector:
+    const char *domain
+    Term *terms
+    size_t count
+
+
+cdef struct Rule:
+    Term term  # owns its text
+    bint on
+
+
+cdef struct Rules:  # what holds for cells that do not exist yet; the last match wins
+    Rule *items
+    size_t count, capacity
+
+
+cdef struct Cells:
+    Cell **items
+    size_t count, capacity
+
+
+cdef struct Identity:  # what makes two handlers the same one
+    const void *code
+    const void *context
+
+
+cdef struct Options:
+    uint32_t flags
+    int32_t priority
+    uint32_t stack  # how many frames
+
+
+cdef struct Registration:
+    uint64_t id  # first: it is the key of a tree
+    uint64_t subscriber
+    Board *board
+    char *domain
+    uint64_t signature  # of the selector, to recognize an identical call
+    Options options
+    Identity identity
+    sb_handler function  # NULL for Python
+    void *user  # for Python: the callable, borrowed from `target`
+    void *target  # the Python side, or NULL; handed to `dispose` when this is freed
+    void (*dispose)(void *) noexcept
+    Rules future
+    Binding *bindings
+    Registration *previous  # among the subscriber's
+    Registration *next
+    Registration *previous_open  # among the board's open-ended ones
+    Registration *next_open
+    bint is_open, removed
+    uint32_t claimed  # atomic: a `once` registration has fired
+    size_t references
+
+
+# One handler on one cell. Bindings are pooled and never freed, so anybody may read `serial`
+# through a stale pointer. The other fields are for a reader that `admit` has let in.
+cdef struct Binding:
+    uint64_t serial  # atomic: unique while registered, then 0
+    sb_handler function
+    void *user
+    uint64_t given_serial
+    uint32_t flags
+    uint32_t was_queued  # atomic: the queue may refer to it
+    uint32_t discarded  # atomic: its queued events are not to be delivered
+    Cell *cell
+    Registration *origin  # counted reference: the owner of `user`
+    Registration *holder  # whose removal ends it
+    Binding *previous  # among the holder's
+    Binding *next  # among the holder's, the retired or the pool
+    uint64_t retired_by  # the holder's id
+    uint64_t retired_in  # the number of the write
+    uint64_t queue_mark  # no queued event past this position refers to it; 0 if not known yet
+
+
+cdef struct Entry:
+    Binding *binding
+    uint64_t serial
+
+
+cdef struct Member:  # repeats what a writer needs of a binding, so that it scans one array
+    Entry entry
+    uint64_t key  # a hash of the subscriber and the identity
+    int32_t priority
+    uint32_t flags
+
+
+cdef struct HandlerList:  # immutable once published
+    uint32_t inline_count, queued_count
+    uint32_t queued_stack  # the most frames that a queued handler wants
+    bint plain  # all are C handlers without options
+    uint64_t epoch  # the board's
+    Board *board
+    HandlerList *next_retired
+    Entry entries[1]  # the inline handlers in calling order, then the queued ones
+
+
+cdef struct Cell:
+    HandlerList *handlers  # first: sb_active reads it. Read lock. NULL if nobody listens.
+    # Atomic: the list's only entry, if that is a C or a queued handler without options. A write
+    # clears them before its barrier.
+    Binding *solo
+    Binding *solo_queued
+    uint32_t event_size, domain_id, id  # immutable, down to `layout`
+    uint16_t instant, no_flags  # with the three above, how a native instant's sb_event begins
+    char *name
+    uint64_t zero  # with `name`, how that sb_event ends, and its slot
+    uint32_t flags
+    Domain *domain
+    size_t index  # in Domain.cells
+    Layout *layout  # owned by `label` once that exists
+    PyObject *label  # atomic: made on first use
+    Member *members  # by falling priority, then by order of registration
+    size_t member_count, member_capacity
+    size_t shadowed_count, not_plain_count
+    uint64_t selected_in  # the number of the latest selection that held it
+    bint touched
+    Cell *next_touched
+    HandlerList *staged
+    uint64_t open_spans  # atomic; counted in SOURCED domains only
+
+
+cdef struct Mutes:  # one subscriber's choices in one domain
+    uint64_t subscriber
+    char *muted  # by Cell.index; `future` decides past `count`
+    size_t count, capacity
+    Rules future
+    Mutes *next
+
+
+cdef struct Index:  # one level of the table. Read lock.
+    void **slots
+    size_t size
+
+
+cdef struct Domain:
+    char *name
+    uint32_t id, flags
+    Board *board
+    Index by_id
+    void *by_name
+    Cells cells  # in order of addition
+    size_t declared  # how many of them add_domain was given
+    uint32_t next_id
+    Mutes *mutes
+    bint removed
+    uint32_t exposed  # atomic: C holds one of its cells, so it is never freed
+    size_t references
+
+
+cdef struct Board:
+    uint64_t epoch  # atomic: grows whenever the board falls silent
+    bint raises  # immutable
+    Index by_id
+    void *by_name
+    uint32_t last_domain_id
+    Subscriber *subscribers
+    Registration *first_open
+    Registration *last_open
+    bint finalized
+    size_t suspensions
+    uint32_t silent  # atomic
+    uint32_t has_sources  # atomic
+    uint32_t sources_stale  # atomic: the service thread is to reconcile them
+    uint64_t dropped, errors, registrations  # atomic
+    uint64_t launches  # atomic: the next launch index, whichever source takes it
+    PyObject *python  # its Table, borrowed: callers hold that, and it is immortal if C knows it
+    size_t references
+
+
+cdef struct Subscriber:
+    uint64_t id  # first: it is the key of a tree
+    char *name
+    Board *board
+    Registration *registrations
+    Subscriber *previous
+    Subscriber *next
+
+
+cdef struct Recipient:  # a handler that is owed an exit
+    Entry entry
+    uint64_t slot  # for a Python handler, an owned object or 0
+    uint32_t flags  # the binding's, which may be gone by then
+
+
+cdef enum:
+    LOCAL_RECIPIENTS = 6
+
+
+cdef struct OpenSpan:  # what is inside an sb_span. switchboard.h reads `cell` and `correlation`.
+    Cell *cell  # NULL if nobody is owed an exit
+    const void *data
+    uint64_t correlation, epoch
+    uint32_t count, queued_count  # the queued recipients come first
+    uint32_t promised, forks  # room kept in the ring, and which process's ring that was
+    uint32_t queued_stack
+    Recipient *spill  # used instead of `local` if there are too many
+    Recipient local[LOCAL_RECIPIENTS]
+
+
+cdef struct Call:  # one event on its way to its handlers, on the dispatching thread's stack
+    sb_event event
+    Cell *cell
+    PyObject *error  # borrowed: what a Python span's block raised
+    const void *stack  # of a queued event
+    PyObject *python_event  # owned: the Event that Python handlers share
+    PyObject *failure  # owned: what a Python emitter must raise
+    uint32_t after  # what is left to do once the handlers have run
+
+
+cdef enum:
+    # Call.after
+    COLLECT = 1
+    REARM_INTERRUPT = 2
+    GUARD_FRAME = 4
+
+
+cdef inline bint is_live(Cell *cell) noexcept nogil:
+    return sb_active(<sb_callback *>cell)
+
+
+cdef enum:
+    # Record.flags, beside SB_PYOBJECT: an exit that only closes its span, and calls nobody.
+    CANCELLED = 0x8000
+
+
+cdef struct Record:  # a queued event, in the ring
+    uint32_t size  # atomic: 0 until the record is complete
+    uint32_t thread
+    uint32_t count
+    uint16_t site, flags
+    uint64_t time_ns, correlation
+    void *data  # a copy after the recipients; or, like the next two, an owned object
+    void *result
+    PyObject *error
+    void *stack  # a copy after the payload, or NULL
+    Binding *recipients[1]  # all of one cell
+
+
+cdef inline size_t record_size(size_t recipients, size_t payload) noexcept nogil:
+    return sizeof(Record) + (recipients - 1) * sizeof(Binding *) + payload

@@ -1,0 +1,559 @@
+"""Who wants what: subscribers, their registrations and mutes, and the handler lists that follow.
+
+Callers know subscribers and registrations by number, never by address, so a stale handle is simply
+not found.
+"""
+
+from libc.stdlib cimport calloc, free, malloc
+from libc.string cimport memmove, strcmp, strdup
+from switchboard_api cimport SB_OK
+
+from ..platform.machine cimport (
+    add64, load32, load64, store32, store64, store_pointer, thread_pointer,
+)
+from ..platform.memory cimport compare_keys, make_room, tdelete, tree_get, tsearch
+from ..platform.ring cimport map_ring, ring
+from ..platform.status cimport out_of_memory
+from .lock cimport Reader, this_reader, write_lock, write_unlock
+from .reclaim cimport (
+    allocate_binding, awaits_barrier, passed_barrier, reclaim, release_registration, retire_binding,
+    retire_list,
+)
+from .structs cimport (
+    ALL_SITES, DOMAIN_DECIDES_QUEUED, FROM_SOURCE, GROWS, MUTED, NOT_PLAIN, ONCE, PYTHON, QUEUED,
+    QUEUES, SHADOWED, SOURCED, SPENT, STACK, UNSILENCED, WEAK, Entry, HandlerList, Mutes,
+)
+from .table cimport (
+    add_rule, all_rules_on, any_rule_on, clear_rules, domain_named, is_open_ended, mix, rules_say,
+)
+
+cdef void *subscribers = NULL
+cdef void *registrations = NULL
+cdef uint64_t numbers = 1  # atomic
+
+
+cdef uint64_t next_number() noexcept nogil:
+    """This alone needs no mutex."""
+    return add64(&numbers, 1)
+
+
+cdef Subscriber *subscriber_numbered(uint64_t id) noexcept nogil:
+    return <Subscriber *>tree_get(&id, &subscribers, compare_keys)
+
+
+cdef Registration *registration_numbered(uint64_t id) noexcept nogil:
+    return <Registration *>tree_get(&id, &registrations, compare_keys)
+
+
+cdef Subscriber *add_subscriber(Board *board, const char *name) noexcept nogil:
+    cdef Subscriber *subscriber = <Subscriber *>calloc(1, sizeof(Subscriber))
+    if subscriber == NULL:
+        return NULL
+    subscriber.id = next_number()
+    subscriber.name = strdup(name)
+    if subscriber.name == NULL or tsearch(subscriber, &subscribers, compare_keys) == NULL:
+        free(subscriber.name)
+        free(subscriber)
+        return NULL
+    subscriber.board = board
+    subscriber.next = board.subscribers
+    if subscriber.next != NULL:
+        subscriber.next.previous = subscriber
+    board.subscribers = subscriber
+    return subscriber
+
+
+cdef void drop_subscriber(Subscriber *subscriber) noexcept nogil:
+    cdef Board *board = subscriber.board
+    cdef size_t i
+    while subscriber.registrations != NULL:
+        drop_registration(subscriber.registrations)
+    for i in range(board.by_id.size):
+        if board.by_id.slots[i] != NULL:
+            forget_mutes(<Domain *>board.by_id.slots[i], subscriber.id)
+    if subscriber.next != NULL:
+        subscriber.next.previous = subscriber.previous
+    if subscriber.previous != NULL:
+        subscriber.previous.next = subscriber.next
+    else:
+        board.subscribers = subscriber.next
+    tdelete(subscriber, &subscribers, compare_keys)
+    free(subscriber.name)
+    free(subscriber)
+
+
+cdef Registration *add_registration(const Registration *wanted) noexcept nogil:
+    """A copy of `wanted`, on no cell yet."""
+    cdef Subscriber *subscriber = subscriber_numbered(wanted.subscriber)
+    cdef Registration *registration = <Registration *>malloc(sizeof(Registration))
+    if registration == NULL:
+        return NULL
+    registration[0] = wanted[0]
+    registration.domain = strdup(wanted.domain)
+    if registration.domain == NULL or not tsearch(registration, &registrations, compare_keys):
+        free(registration.domain)
+        free(registration)
+        return NULL
+    registration.references = 1
+    registration.board = subscriber.board
+    registration.board.references += 1
+    add64(&registration.board.registrations, 1)
+    registration.next = subscriber.registrations
+    if registration.next != NULL:
+        registration.next.previous = registration
+    subscriber.registrations = registration
+    return registration
+
+
+cdef void set_open(Registration *registration, bint is_open) noexcept nogil:
+    """The board lists open-ended registrations in order, which is their order on a new cell."""
+    cdef Board *board = registration.board
+    cdef Registration *before = board.last_open if is_open else registration.previous_open
+    cdef Registration *after = NULL if is_open else registration.next_open
+    if registration.is_open == is_open:
+        return
+    touch_future(domain_named(board, registration.domain))
+    registration.is_open = is_open
+    registration.previous_open = before
+    registration.next_open = after
+    if before != NULL:
+        before.next_open = registration if is_open else after
+    else:
+        board.first_open = registration if is_open else after
+    if after != NULL:
+        after.previous_open = before
+    else:
+        board.last_open = registration if is_open else before
+
+
+cdef void drop_registration(Registration *registration) noexcept nogil:
+    while registration.bindings != NULL:
+        unbind(registration.bindings, True)
+    set_open(registration, False)
+    clear_rules(&registration.future)
+    if registration.next != NULL:
+        registration.next.previous = registration.previous
+    if registration.previous != NULL:
+        registration.previous.next = registration.next
+    else:
+        subscriber_numbered(registration.subscriber).registrations = registration.next
+    tdelete(registration, &registrations, compare_keys)
+    registration.removed = True
+    add64(&registration.board.registrations, -1)
+    release_registration(registration)
+
+
+cdef void review(Registration *registration) noexcept nogil:
+    """After a change to its bindings or rules: drop it if it can never be called again."""
+    set_open(registration, any_rule_on(&registration.future))
+    if registration.bindings == NULL and not registration.is_open:
+        drop_registration(registration)
+
+
+cdef bint is_awaited(const Domain *domain) noexcept nogil:
+    """Whether a cell that is added later could get an unmuted handler."""
+    cdef Registration *registration = domain.board.first_open
+    while registration != NULL:
+        if (strcmp(registration.domain, domain.name) == 0
+                and not mutes_all_later(registration.subscriber, domain)):
+            return True
+        registration = registration.next_open
+    return False
+
+
+cdef bint bind_newcomers(Cell **cells, size_t count) noexcept nogil:
+    """Give one domain's new cells the handlers that wait for them. False if memory ran out."""
+    cdef Registration *registration = cells[0].domain.board.first_open if count else NULL
+    cdef bint bound = True
+    cdef size_t i
+    while registration != NULL:
+        if (strcmp(registration.domain, cells[0].domain.name) == 0
+                and not load32(&registration.claimed)):
+            for i in range(count):
+                if rules_say(&registration.future, cells[i], False):
+                    bound &= bind(registration, cells[i])
+        registration = registration.next_open
+    return bound
+
+
+# ---- Putting one registration's handler on one cell, and taking it off.
+#
+# Registrations of one handler by one subscriber may overlap on a cell. Their bindings there are
+# duplicates, of which the first is listed and the others are shadowed, so the handler is called once.
+
+cdef uint64_t serials = 0
+
+
+cdef uint64_t key_of(uint64_t subscriber, Identity identity) noexcept nogil:
+    return mix(mix(mix(0, subscriber), <uint64_t>identity.code), <uint64_t>identity.context)
+
+
+cdef bint same_handler(const Registration *registration, uint64_t subscriber,
+                       Identity identity) noexcept nogil:
+    return (registration.subscriber == subscriber and registration.identity.code == identity.code
+            and registration.identity.context == identity.context)
+
+
+cdef Member *next_duplicate(Cell *cell, Member *after, uint64_t subscriber,
+                            Identity identity) noexcept nogil:
+    """The next member for this subscriber and handler; the first one if `after` is NULL."""
+    cdef uint64_t key = key_of(subscriber, identity)
+    cdef Member *member = cell.members if after == NULL else after + 1
+    cdef Member *end = cell.members + cell.member_count
+    while member != end:
+        if member.key == key and same_handler(member.entry.binding.holder, subscriber, identity):
+            return member
+        member += 1
+    return NULL
+
+
+cdef Member *twin_with(Cell *cell, const Registration *registration, uint32_t state) noexcept nogil:
+    """The first duplicate whose state is 0 (it stands for the others) or SHADOWED."""
+    cdef Member *duplicate = NULL
+    if state == SHADOWED and cell.shadowed_count == 0:
+        return NULL
+    while True:
+        duplicate = next_duplicate(cell, duplicate, registration.subscriber, registration.identity)
+        if duplicate == NULL or duplicate.flags & (SHADOWED | SPENT) == state:
+            return duplicate
+
+
+cdef void unshadow(Cell *cell, Member *member) noexcept nogil:
+    if member.flags & SHADOWED:
+        member.flags &= ~SHADOWED
+        cell.shadowed_count -= 1
+
+
+cdef Member *member_of(Binding *binding) noexcept nogil:
+    cdef Member *member = binding.cell.members + binding.cell.member_count - 1
+    while member.entry.binding != binding:
+        member -= 1
+    return member
+
+
+cdef uint32_t binding_flags(const Registration *registration, const Domain *domain) noexcept nogil:
+    cdef uint32_t options = registration.options.flags
+    cdef uint32_t flags = options & (ALL_SITES | ONCE | PYTHON | QUEUED | WEAK | STACK)
+    if domain != NULL and options & DOMAIN_DECIDES_QUEUED and domain.flags & QUEUES:
+        flags |= QUEUED
+    if domain != NULL and domain.flags & SOURCED:
+        flags |= FROM_SOURCE
+    return flags
+
+
+cdef void hold(Registration *holder, Binding *binding) noexcept nogil:
+    binding.holder = holder
+    binding.previous = NULL
+    binding.next = holder.bindings
+    if binding.next != NULL:
+        binding.next.previous = binding
+    holder.bindings = binding
+
+
+cdef void let_go(Binding *binding) noexcept nogil:
+    if binding.next != NULL:
+        binding.next.previous = binding.previous
+    if binding.previous != NULL:
+        binding.previous.next = binding.next
+    else:
+        binding.holder.bindings = binding.next
+
+
+cdef bint bind(Registration *registration, Cell *cell) noexcept nogil:
+    """False if memory ran out."""
+    global serials
+    cdef uint32_t flags = binding_flags(registration, cell.domain)
+    if flags & QUEUED and not map_ring():
+        return False
+    if not make_room(&cell.members, &cell.member_capacity, cell.member_count + 1, sizeof(Member)):
+        return False
+    cdef Binding *binding = allocate_binding()
+    if binding == NULL:
+        return False
+    binding.function = registration.function
+    binding.user = registration.user
+    binding.flags = flags
+    binding.was_queued = binding.discarded = 0
+    binding.cell = cell
+    binding.origin = registration
+    registration.references += 1
+    cell.domain.references += 1
+    serials += 1
+    binding.given_serial = serials
+    store64(&binding.serial, serials)
+
+    cdef Member member = Member(
+        Entry(binding, serials), key_of(registration.subscriber, registration.identity),
+        registration.options.priority, flags & QUEUED,
+    )
+    if is_muted(registration.subscriber, cell):
+        member.flags |= MUTED
+    if twin_with(cell, registration, 0) != NULL:
+        member.flags |= SHADOWED
+        cell.shadowed_count += 1
+    cdef size_t at = cell.member_count
+    while at and cell.members[at - 1].priority < member.priority:
+        at -= 1
+    memmove(&cell.members[at + 1], &cell.members[at], (cell.member_count - at) * sizeof(Member))
+    cell.members[at] = member
+    cell.member_count += 1
+    cell.not_plain_count += flags & NOT_PLAIN != 0
+    hold(registration, binding)
+    touch(cell)
+    return True
+
+
+cdef bint is_being_delivered(const Registration *registration) noexcept nogil:
+    """Whether this thread is inside a queued call of that registration."""
+    if load64(&ring.reader_thread) != thread_pointer():
+        return False
+    cdef Reader *reader = this_reader()
+    cdef Binding *binding = <Binding *>reader.frames[0].calling
+    return binding != NULL and binding.origin == registration
+
+
+cdef void unbind(Binding *binding, bint hand_over) noexcept nogil:
+    """With `hand_over`, a duplicate's registration keeps this binding, and gives up its own.
+
+    The handler is still registered then, so it keeps its place and its open spans.
+    """
+    cdef Cell *cell = binding.cell
+    cdef Registration *holder = binding.holder
+    cdef Member *member = member_of(binding)
+    cdef Member *duplicate = NULL
+    cdef Binding *other
+    if not member.flags & (SHADOWED | SPENT):
+        duplicate = twin_with(cell, holder, SHADOWED)
+    let_go(binding)
+    if duplicate != NULL:
+        other = duplicate.entry.binding
+        if (hand_over and not binding.flags & ONCE and other.flags == binding.flags
+                and duplicate.priority == member.priority
+                and other.origin.options.stack == binding.origin.options.stack):
+            let_go(other)
+            hold(other.holder, binding)
+            other.holder = holder
+            binding, member = other, duplicate
+        else:
+            unshadow(cell, duplicate)
+    unshadow(cell, member)
+    cell.member_count -= 1
+    cell.not_plain_count -= binding.flags & NOT_PLAIN != 0
+    memmove(member, member + 1, (cell.members + cell.member_count - member) * sizeof(Member))
+    if load32(&binding.was_queued) and is_being_delivered(binding.origin):
+        store32(&binding.discarded, 1)  # a handler that removes itself wants no more
+    retire_binding(binding)
+    touch(cell)
+
+
+cdef void mark_spent(Binding *binding) noexcept nogil:
+    cdef Member *duplicate = twin_with(binding.cell, binding.holder, SHADOWED)
+    member_of(binding).flags |= SPENT
+    if duplicate != NULL:
+        unshadow(binding.cell, duplicate)
+    touch(binding.cell)
+
+
+# ---- What each subscriber has disabled: a flag for each cell, and rules for cells added later.
+
+cdef Mutes *find_mutes(const Domain *domain, uint64_t subscriber) noexcept nogil:
+    cdef Mutes *mutes = domain.mutes
+    while mutes != NULL and mutes.subscriber != subscriber:
+        mutes = mutes.next
+    return mutes
+
+
+cdef bint is_muted(uint64_t subscriber, const Cell *cell) noexcept nogil:
+    cdef Mutes *mutes = find_mutes(cell.domain, subscriber)
+    if mutes == NULL:
+        return False
+    if cell.index < mutes.count:
+        return mutes.muted[cell.index]
+    return rules_say(&mutes.future, cell, False)
+
+
+cdef bint mutes_all_later(uint64_t subscriber, const Domain *domain) noexcept nogil:
+    cdef Mutes *mutes = find_mutes(domain, subscriber)
+    return mutes != NULL and all_rules_on(&mutes.future)
+
+
+cdef Mutes *current_mutes(Domain *domain, uint64_t subscriber) noexcept nogil:
+    """The subscriber's record, with a flag for every cell that there is now."""
+    cdef Mutes *mutes = find_mutes(domain, subscriber)
+    if mutes == NULL:
+        mutes = <Mutes *>calloc(1, sizeof(Mutes))
+        if mutes == NULL:
+            return NULL
+        mutes.subscriber = subscriber
+        mutes.next = domain.mutes
+        domain.mutes = mutes
+    if not make_room(&mutes.muted, &mutes.capacity, domain.cells.count, 1):
+        return NULL
+    while mutes.count < domain.cells.count:
+        mutes.muted[mutes.count] = rules_say(&mutes.future, domain.cells.items[mutes.count], False)
+        mutes.count += 1
+    return mutes
+
+
+cdef int set_muted(uint64_t subscriber, Domain *domain, const Selector *selector,
+                   const Cells *cells, bint muted) noexcept nogil:
+    cdef Mutes *mutes = current_mutes(domain, subscriber)
+    cdef Member *member
+    cdef Cell *cell
+    cdef size_t i, j
+    if mutes == NULL:
+        return out_of_memory()
+    for i in range(selector.count):
+        if is_open_ended(domain, &selector.terms[i]):
+            if not add_rule(&mutes.future, &selector.terms[i], muted):
+                return out_of_memory()
+    touch_future(domain)
+    for i in range(cells.count):
+        cell = cells.items[i]
+        if mutes.muted[cell.index] == muted:
+            continue
+        mutes.muted[cell.index] = muted
+        for j in range(cell.member_count):
+            member = &cell.members[j]
+            if member.entry.binding.holder.subscriber == subscriber:
+                member.flags ^= MUTED
+                touch(cell)
+    return SB_OK
+
+
+cdef void forget_mutes(Domain *domain, uint64_t subscriber) noexcept nogil:
+    """Subscriber 0 stands for all of them."""
+    cdef Mutes **link = &domain.mutes
+    cdef Mutes *mutes
+    while link[0] != NULL:
+        mutes = link[0]
+        if subscriber in (0, mutes.subscriber):
+            link[0] = mutes.next
+            clear_rules(&mutes.future)
+            free(mutes.muted)
+            free(mutes)
+        else:
+            link = &mutes.next
+
+
+# ---- One write: new immutable handler lists for every cell that an operation has touched.
+
+cdef Cell *touched = NULL
+
+
+cdef void touch(Cell *cell) noexcept nogil:
+    global touched
+    if not cell.touched:
+        store_pointer(<void **>&cell.solo, NULL)
+        store_pointer(<void **>&cell.solo_queued, NULL)
+        cell.touched = True
+        cell.next_touched = touched
+        touched = cell
+
+
+cdef void touch_board(Board *board) noexcept nogil:
+    cdef Domain *domain
+    cdef size_t i, j
+    for i in range(board.by_id.size):
+        domain = <Domain *>board.by_id.slots[i]
+        if domain != NULL and not domain.flags & UNSILENCED:
+            for j in range(domain.cells.count):
+                if domain.cells.items[j].member_count:
+                    touch(domain.cells.items[j])
+
+
+cdef uint32_t gather(const Cell *cell, uint32_t flags, Entry *entries) noexcept nogil:
+    cdef const Member *member = cell.members
+    cdef const Member *end = member + cell.member_count
+    cdef uint32_t count = 0
+    while member != end:
+        if member.flags == flags:
+            entries[count] = member.entry
+            count += 1
+        member += 1
+    return count
+
+
+cdef bint stage(Cell *cell) noexcept nogil:
+    """Build the cell's next list. False if memory ran out."""
+    cdef Board *board = cell.domain.board
+    cell.staged = NULL
+    if cell.member_count == 0 or board.silent and not cell.flags & UNSILENCED:
+        return True
+    cdef HandlerList *handlers = <HandlerList *>malloc(
+        sizeof(HandlerList) + (cell.member_count - 1) * sizeof(Entry)
+    )
+    if handlers == NULL:
+        cell.staged = cell.handlers  # safe: readers skip the entries of removed handlers
+        return False
+    cdef uint32_t count = gather(cell, 0, handlers.entries), i
+    handlers.inline_count = count
+    if count < cell.member_count:
+        count += gather(cell, QUEUED, handlers.entries + count)
+    if count == 0:
+        free(handlers)
+        return True
+    handlers.queued_count = count - handlers.inline_count
+    handlers.queued_stack = 0
+    for i in range(handlers.inline_count, count):
+        if handlers.entries[i].binding.flags & STACK:
+            handlers.queued_stack = max(
+                handlers.queued_stack, handlers.entries[i].binding.origin.options.stack
+            )
+    handlers.plain = cell.not_plain_count == 0
+    handlers.epoch = board.epoch
+    handlers.board = board
+    cell.staged = handlers
+    return True
+
+
+cdef void swap_in(Cell *cell, HandlerList *handlers) noexcept nogil:
+    retire_list(cell.handlers)
+    store_pointer(<void **>&cell.handlers, handlers)
+    if handlers == NULL or handlers.inline_count + handlers.queued_count != 1:
+        return
+    cdef Binding *binding = handlers.entries[0].binding
+    if not binding.flags & NOT_PLAIN:
+        store_pointer(<void **>&cell.solo, binding)
+    elif binding.flags & NOT_PLAIN & ~WEAK == PYTHON | QUEUED:
+        store_pointer(<void **>&cell.solo_queued, binding)
+
+
+cdef void note_source_change() noexcept nogil:
+    cdef Reader *reader = this_reader()
+    if reader != NULL:
+        reader.touched_source = True
+
+
+cdef void touch_future(const Domain *domain) noexcept nogil:
+    """What the domain's later cells would get has changed. It may be NULL."""
+    if domain != NULL and domain.flags & (SOURCED | GROWS) == SOURCED | GROWS:
+        note_source_change()
+
+
+cdef int publish() noexcept nogil:
+    global touched
+    cdef int status = SB_OK
+    cdef Cell *cell = touched
+    cdef Cell *changed = touched
+    if touched == NULL and not awaits_barrier():
+        return SB_OK
+    touched = NULL
+    while cell != NULL:
+        if not stage(cell):
+            status = out_of_memory()
+        if cell.flags & SOURCED and (cell.staged == NULL) != (cell.handlers == NULL):
+            note_source_change()
+        cell = cell.next_touched
+
+    write_lock()
+    while changed != NULL:
+        changed.touched = False
+        if changed.staged != changed.handlers:
+            swap_in(changed, changed.staged)
+        changed = changed.next_touched
+    write_unlock()
+
+    passed_barrier()
+    reclaim()
+    return status

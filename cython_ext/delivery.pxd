@@ -1,1 +1,0 @@
-cdef void shut_down() noexcept

@@ -1,1 +1,0 @@
-# Nothing here is for other Cython modules.

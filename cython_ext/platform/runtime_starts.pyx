@@ -1,0 +1,135 @@
+"""The far end of `sb_runtime_starts`, in switchboard_source.h: from there into Python.
+
+The runtime is in the middle of its start, and may hold a lock. If Python ran there beside other
+Python threads, one of them could take the GIL and then wait for that lock, and both would hang. So
+unless the caller is alone, another thread attaches, and the caller waits only while that is safe.
+"""
+
+from cpython.ref cimport Py_DECREF, Py_INCREF, PyObject
+from libc.stdint cimport uint32_t
+from libc.stdlib cimport calloc
+from libc.string cimport strcmp, strdup
+
+from .machine cimport load32, load_pointer, replace32, replace_pointer
+from .threads cimport after_seconds, holds_gil, init_thread, poll, spawn
+
+
+cdef extern from * nogil:
+    """
+    #include <dlfcn.h>
+
+    static void (*sb_on_start)(const char *);
+
+    __attribute__((visibility("default"))) void sb_runtime_starts_v1(const char *source) {
+        sb_on_start(source);
+    }
+
+    /* Libraries that are loaded from now on find that function. */
+    static void sb_publish(void (*on_start)(const char *)) {
+        Dl_info own;
+        sb_on_start = on_start;
+        if (dladdr(&sb_on_start, &own)) dlopen(own.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
+    }
+
+    static int sb_is_only_python_thread(void) {
+        PyThreadState *own = PyGILState_GetThisThreadState();
+        return own != NULL && own->prev == NULL && own->next == NULL;
+    }
+    """
+    void publish "sb_publish"(void (*)(const char *) noexcept nogil)
+    bint is_only_python_thread "sb_is_only_python_thread"()
+    bint Py_IsInitialized()
+
+
+cdef extern from "Python.h":
+    int Py_AddPendingCall(int (*)(void *) except -1, void *)
+
+
+cdef enum:
+    WAITING, ATTACHING, LATE, DONE
+
+cdef double TIMEOUT_SECONDS = 5
+
+
+cdef struct Wait:  # never freed
+    char *source
+    PyObject *attach
+    uint32_t state  # atomic
+    Wait *next
+
+
+cdef void *waits = NULL  # atomic; grows at the front
+
+
+cdef int raise_later(void *error) except -1:
+    owned = <object>error
+    Py_DECREF(owned)
+    raise owned
+
+
+cdef void attach(Wait *wait) noexcept nogil:
+    with gil:
+        try:
+            (<object>wait.attach)()
+        except BaseException as error:  # an interrupt, which cannot rise through the runtime
+            Py_INCREF(error)
+            Py_AddPendingCall(raise_later, <void *>error)
+    replace32(&wait.state, ATTACHING, DONE)
+
+
+cdef void *attach_on_own_thread(void *wait) noexcept nogil:
+    init_thread("sb-attach")
+    attach(<Wait *>wait)
+    return NULL
+
+
+cdef bint has_attached(const void *wait) noexcept nogil:
+    return load32(&(<Wait *>wait).state) != ATTACHING
+
+
+cdef void hand_over(Wait *wait) noexcept nogil:
+    """A caller that has the GIL does not wait: it might never get it back."""
+    if spawn(attach_on_own_thread, wait) and not holds_gil():
+        poll(has_attached, wait, after_seconds(TIMEOUT_SECONDS))
+    replace32(&wait.state, ATTACHING, LATE)
+
+
+cdef void on_start(const char *source) noexcept nogil:
+    cdef Wait *wait = <Wait *>load_pointer(&waits)
+    while wait != NULL and Py_IsInitialized():
+        if strcmp(wait.source, source) == 0 and replace32(&wait.state, WAITING, ATTACHING):
+            if is_only_python_thread():
+                attach(wait)
+            else:
+                hand_over(wait)
+        wait = wait.next
+
+
+cdef class RuntimeStart:
+    """Calls `attach()` when that source's runtime starts, unless it is cancelled first."""
+
+    cdef Wait *wait
+
+    def __cinit__(self, str source not None, attach):
+        self.wait = <Wait *>calloc(1, sizeof(Wait))
+        if self.wait == NULL:
+            raise MemoryError
+        self.wait.source = strdup(source.encode())
+        if self.wait.source == NULL:
+            raise MemoryError
+        Py_INCREF(attach)
+        self.wait.attach = <PyObject *>attach
+        while True:
+            self.wait.next = <Wait *>load_pointer(&waits)
+            if replace_pointer(&waits, self.wait.next, self.wait):
+                return
+
+    def cancel(self):
+        replace32(&self.wait.state, WAITING, DONE)
+
+    def is_late(self):
+        """Whether the runtime has gone on without waiting for `attach`."""
+        return load32(&self.wait.state) == LATE
+
+
+publish(on_start)

@@ -1,0 +1,291 @@
+"""Driver calls as the `device` domain's operations.
+
+Every runtime call that launches, copies, allocates or waits makes a driver call that does, so
+listening to the driver alone gives each operation once. A signature, worked out from the tables by
+sources/cuda/_signatures.py, says where a function keeps each operand.
+"""
+
+from libc.stdint cimport int16_t, int32_t, uint64_t, uint8_t
+from libc.stdlib cimport malloc
+from libc.string cimport memcpy, memset
+from switchboard_api cimport (
+    SB_DEVICE_ALLOC, SB_DEVICE_CONTEXT_CREATED, SB_DEVICE_CONTEXT_DESTROYED, SB_DEVICE_COPY,
+    SB_DEVICE_FREE, SB_DEVICE_LAUNCH, SB_DEVICE_MODULE_LOADED, SB_DEVICE_MODULE_UNLOADED,
+    SB_DEVICE_SYNC, SB_SYMBOL, sb_callback, sb_device_context, sb_device_module, sb_origin,
+)
+
+from ...platform.machine cimport thread_pointer
+from ..shared.calls cimport CurrentCall, address_of, import_table, is_heard, sb, set_current_call
+from .declarations cimport (
+    SB_CONTEXT_CREATED, SB_CONTEXT_DESTROYING, SB_MODULE_LOADED, SB_MODULE_UNLOADING,
+)
+from .tracking cimport ALLOCATIONS, EVENTS, STREAMS, demangled, map_erase, map_get, map_put
+
+
+cpdef enum Role:
+    LAUNCH, GRAPH_LAUNCH, COPY, ALLOC, FREE, SYNC, BEGIN_CAPTURE, END_CAPTURE, RECORD, WAIT
+
+
+cpdef enum Slot:
+    X, Y, Z  # a grid, or the factors of a size
+    BLOCK_X, BLOCK_Y, BLOCK_Z, SHARED, STREAM
+    SUBJECT  # a function, a graph, an address or an event
+    SIZES, COUNT  # a batch
+    SOURCE_TYPE, SOURCE_HOST, SOURCE_DEVICE, SOURCE_ARRAY
+    TARGET_TYPE, TARGET_HOST, TARGET_DEVICE, TARGET_ARRAY
+
+
+cpdef enum Trait:
+    PER_THREAD = 1  # stream 0 is the calling thread's own
+    BLOCKING = 2
+    UNIFIED = 4
+
+
+cdef enum:
+    SLOTS = 19
+    CU_STREAM_PER_THREAD = 2
+    CU_MEMORYTYPE_HOST = 1
+    CU_MEMORYTYPE_ARRAY = 3
+    CU_MEMORYTYPE_UNIFIED = 4
+
+
+cdef struct Operand:
+    int16_t via  # the offset of a pointer to follow first, or -1
+    int16_t offset
+    uint8_t size  # 0 if the function has no such operand
+    bint output
+
+
+cdef struct Signature:
+    Role role
+    int traits
+    Operand operands[SLOTS]
+
+
+cdef const char *RUNTIME = "cuda"
+cdef Signature *signatures[MAX_IDS]
+cdef sb_callback *cells[9]
+
+
+def install(device):
+    cdef int id
+    import_table()
+    for id in range(9):
+        cells[id] = address_of(device[id])
+
+
+def set_signature(uint32_t id, Role role, int traits, dict operands):
+    """Operands are (via, offset, size, output), by slot."""
+    if id >= MAX_IDS:
+        raise ValueError(f"callback id {id} is too high for a signature")
+    if signatures[id] == NULL:
+        signatures[id] = <Signature *>malloc(sizeof(Signature))
+    cdef Signature *signature = signatures[id]
+    if signature == NULL:
+        raise MemoryError
+    memset(signature, 0, sizeof(Signature))
+    signature.role = role
+    signature.traits = traits
+    for slot, (via, offset, size, output) in operands.items():
+        signature.operands[<int>slot] = Operand(via, offset, size, output)
+    is_operation[id] = True
+
+
+cdef inline bint has(const Signature *signature, int slot) noexcept nogil:
+    return signature.operands[slot].size != 0
+
+
+cdef uint64_t read(const Signature *signature, const sb_cupti_call *call, int slot,
+                   uint64_t otherwise) noexcept nogil:
+    cdef const Operand *operand = &signature.operands[slot]
+    cdef const char *base = call.params
+    cdef uint64_t value = 0
+    if operand.size == 0:
+        return otherwise
+    if base != NULL and operand.via >= 0:
+        base = (<const char **>(base + operand.via))[0]
+    if base == NULL or operand.output and not succeeded(call):
+        return 0
+    memcpy(&value, base + operand.offset, operand.size)
+    return value
+
+
+cdef inline bint succeeded(const sb_cupti_call *call) noexcept nogil:
+    return call.site == 1 and call.result != NULL and (<const int32_t *>call.result)[0] == 0
+
+
+cdef uint64_t stream_of(const Signature *signature, const sb_cupti_call *call) noexcept nogil:
+    cdef uint64_t stream = read(signature, call, STREAM, 0)
+    if stream == 0 and signature.traits & PER_THREAD:
+        return CU_STREAM_PER_THREAD
+    return stream
+
+
+cdef inline uint64_t stream_key(uint64_t stream) noexcept nogil:
+    return thread_pointer() if stream == CU_STREAM_PER_THREAD else stream
+
+
+cdef inline bint is_capturing(uint64_t stream) noexcept nogil:
+    return map_get(STREAMS, stream_key(stream)) != 0
+
+
+cdef uint64_t size_of(const Signature *signature, const sb_cupti_call *call) noexcept nogil:
+    cdef const size_t *sizes = <const size_t *>read(signature, call, SIZES, 0)
+    cdef uint64_t total = 0, i
+    if sizes == NULL:
+        total = read(signature, call, X, 0)
+        return total * read(signature, call, Y, 1) * read(signature, call, Z, 1)
+    for i in range(read(signature, call, COUNT, 0)):
+        total += sizes[i]
+    return total
+
+
+cdef void describe_launch(const Signature *signature, const sb_cupti_call *call,
+                          sb_device_launch *launch) noexcept nogil:
+    cdef int i
+    launch.graph = signature.role == GRAPH_LAUNCH
+    launch.kernel = "<graph>"
+    if not launch.graph:
+        launch.kernel = demangled(call.symbol)
+        for i in range(3):
+            launch.grid[i] = read(signature, call, X + i, 1)
+            launch.block[i] = read(signature, call, BLOCK_X + i, 1)
+        launch.auto_block = not has(signature, BLOCK_X)
+    launch.shared = read(signature, call, SHARED, 0)
+    launch.stream = stream_of(signature, call)
+    launch.function = read(signature, call, SUBJECT, 0)
+    launch.captured = is_capturing(launch.stream)
+    launch.index = sb.next_launch(cells[<int>SB_DEVICE_LAUNCH])
+
+
+cdef int memory_type(const Signature *signature, const sb_cupti_call *call,
+                     int first) noexcept nogil:
+    """Of one end of a copy, whose slots are its type, and a host, a device and an array address."""
+    if has(signature, first):
+        return read(signature, call, first, 0)
+    if has(signature, first + 1):
+        return CU_MEMORYTYPE_HOST
+    return CU_MEMORYTYPE_ARRAY if has(signature, first + 3) else 0
+
+
+cdef uint64_t end_of_copy(const Signature *signature, const sb_cupti_call *call, int first,
+                          int type) noexcept nogil:
+    cdef int which = 1 if type == CU_MEMORYTYPE_HOST else 3 if type == CU_MEMORYTYPE_ARRAY else 2
+    return read(signature, call, first + which, 0)
+
+
+cdef void describe_copy(const Signature *signature, const sb_cupti_call *call,
+                        sb_device_copy *copy) noexcept nogil:
+    cdef int source = memory_type(signature, call, SOURCE_TYPE)
+    cdef int target = memory_type(signature, call, TARGET_TYPE)
+    copy.bytes = size_of(signature, call)
+    copy.source = end_of_copy(signature, call, SOURCE_TYPE, source)
+    copy.destination = end_of_copy(signature, call, TARGET_TYPE, target)
+    copy.stream = stream_of(signature, call)
+    copy.unified = signature.traits & UNIFIED != 0 or CU_MEMORYTYPE_UNIFIED in (source, target)
+    copy.from_device = not copy.unified and source != CU_MEMORYTYPE_HOST
+    copy.to_device = not copy.unified and target != CU_MEMORYTYPE_HOST
+    copy.blocking = signature.traits & BLOCKING != 0
+    copy.captured = is_capturing(copy.stream)
+
+
+cdef sb_callback *cell_for(Role role) noexcept nogil:
+    if role == LAUNCH or role == GRAPH_LAUNCH:
+        return cells[<int>SB_DEVICE_LAUNCH]
+    if role == COPY:
+        return cells[<int>SB_DEVICE_COPY]
+    if role == ALLOC:
+        return cells[<int>SB_DEVICE_ALLOC]
+    if role == FREE:
+        return cells[<int>SB_DEVICE_FREE]
+    return cells[<int>SB_DEVICE_SYNC] if role == SYNC else NULL
+
+
+cdef inline CurrentCall current_call_of(uint32_t id, const sb_cupti_call *call) noexcept nogil:
+    cdef const char *symbol = call.symbol if signatures[id].role == LAUNCH else NULL
+    return CurrentCall(id, <void *>call.params, NULL, symbol, 0)
+
+
+cdef void begin(uint32_t id, const sb_cupti_call *call, Operation *operation) noexcept nogil:
+    cdef const Signature *signature = signatures[id]
+    cdef sb_callback *cell = cell_for(signature.role)
+    cdef Payload *payload = &operation.payload
+    cdef sb_origin origin = sb_origin(call.correlation, NULL, 0)
+    cdef uint64_t address = 0, size = 0
+    if signature.role == FREE:  # now: at the exit, another thread may have been given the address
+        address = read(signature, call, SUBJECT, 0)
+        if address == 0:
+            return  # cudaFree(0) frees nothing: it is how programs start CUDA
+        size = map_get(ALLOCATIONS, address)
+        map_put(ALLOCATIONS, address, 0)
+    if not is_heard(cell):
+        return
+    memset(payload, 0, sizeof(Payload))
+    payload.launch.runtime = RUNTIME  # the first field of them all
+    if signature.role == LAUNCH or signature.role == GRAPH_LAUNCH:
+        describe_launch(signature, call, &payload.launch)
+    elif signature.role == COPY:
+        describe_copy(signature, call, &payload.copy)
+    elif signature.role == SYNC:
+        payload.sync.stream = stream_of(signature, call)
+    else:
+        payload.memory.address = address
+        payload.memory.bytes = size_of(signature, call) if signature.role == ALLOC else size
+        payload.memory.context = <uint64_t>call.context
+    cdef CurrentCall current = current_call_of(id, call)
+    cdef void *outer = set_current_call(&current)
+    if current.symbol != NULL:
+        origin.native, origin.flags = current.symbol, SB_SYMBOL
+    sb.enter_from(cell, payload, &operation.span, &origin)
+    set_current_call(outer)
+
+
+cdef void follow_capture(const Signature *signature, const sb_cupti_call *call) noexcept nogil:
+    """A stream joins a capture by waiting for an event that was recorded in it."""
+    cdef uint64_t stream = stream_key(stream_of(signature, call))
+    cdef uint64_t event = read(signature, call, SUBJECT, 0), origin
+    if signature.role == END_CAPTURE:  # also if it fails, which ends the capture too
+        if stream:
+            map_erase(STREAMS, stream)
+            map_erase(EVENTS, stream)
+    elif not succeeded(call):
+        return
+    elif signature.role == BEGIN_CAPTURE:
+        map_put(STREAMS, stream, stream)
+    elif signature.role == RECORD:
+        map_put(EVENTS, event, map_get(STREAMS, stream))
+    else:
+        origin = map_get(EVENTS, event)
+        if origin and not map_get(STREAMS, stream):
+            map_put(STREAMS, stream, origin)
+
+
+cdef void end(uint32_t id, const sb_cupti_call *call, Operation *operation) noexcept nogil:
+    """`operation` is NULL if nobody heard the enter."""
+    cdef const Signature *signature = signatures[id]
+    if signature.role >= BEGIN_CAPTURE:
+        follow_capture(signature, call)
+    elif signature.role == ALLOC and succeeded(call):
+        map_put(ALLOCATIONS, read(signature, call, SUBJECT, 0), size_of(signature, call))
+        if operation != NULL:
+            operation.payload.memory.address = read(signature, call, SUBJECT, 0)
+            operation.payload.memory.bytes = size_of(signature, call)
+    cdef CurrentCall current = current_call_of(id, call)
+    cdef void *outer
+    if operation != NULL:
+        outer = set_current_call(&current)
+        sb.exit(&operation.span, call.result)
+        set_current_call(outer)
+
+
+cdef void report_resource(uint32_t id, const sb_cuda_resource *resource) noexcept nogil:
+    cdef sb_device_context context = [RUNTIME, resource.context]
+    cdef sb_device_module module = [RUNTIME, resource.module, resource.context]
+    if id == SB_CONTEXT_CREATED:
+        sb.emit(cells[<int>SB_DEVICE_CONTEXT_CREATED], &context)
+    elif id == SB_CONTEXT_DESTROYING:
+        sb.emit(cells[<int>SB_DEVICE_CONTEXT_DESTROYED], &context)
+    elif id == SB_MODULE_LOADED:
+        sb.emit(cells[<int>SB_DEVICE_MODULE_LOADED], &module)
+    elif id == SB_MODULE_UNLOADING:
+        sb.emit(cells[<int>SB_DEVICE_MODULE_UNLOADED], &module)

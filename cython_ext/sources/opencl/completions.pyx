@@ -1,0 +1,174 @@
+"""`device.completed`, from the profiling times of a command's event."""
+
+from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy, strlen
+from switchboard_api cimport (
+    SB_DEVICE_COMPLETED, sb_active, sb_callback, sb_device_completed, sb_origin,
+)
+
+from ...platform.machine cimport add64, load32, load64, now, store64
+from ...platform.threads cimport after_seconds, is_zero, poll
+from ..shared.calls cimport sb
+from . cimport cl
+from .state cimport RUNTIME, ask, first_argument, if_connected, returned_status, state
+
+
+cdef enum:
+    CL_COMPLETE = 0
+    CL_QUEUE_PROFILING_ENABLE = 2
+    CL_QUEUE_PROPERTIES = 0x1093
+    CL_PROFILING_COMMAND_QUEUED = 0x1280
+    CL_PROFILING_COMMAND_START = 0x1282
+    CL_PROFILING_COMMAND_END = 0x1283
+    MAX_PROPERTIES = 64
+
+
+cdef struct Command:  # followed by its kernel's name
+    sb_device_completed facts
+    uint64_t correlation, enqueued_at
+    void **runtime
+
+
+cdef struct Shift:
+    uint64_t queue, shift  # atomic
+
+
+ctypedef int32_t (*Count)(void *event) noexcept nogil
+ctypedef void (*Notify)(void *event, int32_t status, void *user) noexcept nogil
+ctypedef int32_t (*SetCallback)(void *event, int32_t status, Notify, void *user) noexcept nogil
+
+cdef Shift shifts[61]
+cdef uint64_t outstanding = 0, untimed = 0  # atomic
+
+
+cdef inline sb_callback *cell() noexcept nogil:
+    return if_connected(state.device[<int>SB_DEVICE_COMPLETED])
+
+
+cdef bint completions_wanted() noexcept nogil:
+    return sb_active(cell())
+
+
+cdef void create_with_list(sb_cl_call *call, cl.CreateQueueWithProperties *args) noexcept nogil:
+    cdef const uint64_t *given = args.properties
+    cdef uint64_t properties[MAX_PROPERTIES + 3]
+    cdef uint64_t flags = CL_QUEUE_PROFILING_ENABLE
+    cdef size_t at = 0, kept = 0
+    while given != NULL and given[at] and at < MAX_PROPERTIES:
+        if given[at] == CL_QUEUE_PROPERTIES:
+            flags |= given[at + 1]
+        else:
+            properties[kept], properties[kept + 1] = given[at], given[at + 1]
+            kept += 2
+        at += 2
+    properties[kept], properties[kept + 1], properties[kept + 2] = CL_QUEUE_PROPERTIES, flags, 0
+    if at < MAX_PROPERTIES:
+        args.properties = properties
+    call.forward(call)
+    args.properties = given
+
+
+cdef void create_queue(sb_cl_call *call) noexcept nogil:
+    """Profiling can be turned on only now."""
+    cdef cl.CreateCommandQueue *args = <cl.CreateCommandQueue *>call.args
+    cdef uint64_t given = args.properties
+    if not completions_wanted():
+        call.forward(call)
+    elif call.id == cl.SB_clCreateCommandQueue:
+        args.properties |= CL_QUEUE_PROFILING_ENABLE
+        call.forward(call)
+        args.properties = given
+    else:
+        create_with_list(call, <cl.CreateQueueWithProperties *>call.args)
+
+
+cdef uint64_t time_of(Command *command, void *event, uint32_t what) noexcept nogil:
+    return ask(command.runtime, cl.SB_clGetEventProfilingInfo, <uint64_t>event, what)
+
+
+cdef uint64_t clock_shift(const Command *command, uint64_t queued, uint64_t end) noexcept nogil:
+    """What to add to the device's clock to get ours.
+
+    The command was queued after `enqueued_at`, and has ended by now. Within those bounds a queue
+    keeps its last shift, so that its commands do not overlap.
+    """
+    cdef Shift *last = &shifts[(command.facts.stream >> 4) % 61]
+    cdef int64_t shift = <int64_t>(command.enqueued_at - queued)
+    if load64(&last.queue) == command.facts.stream:
+        shift = max(shift, min(<int64_t>load64(&last.shift), <int64_t>(now() - end)))
+    store64(&last.queue, command.facts.stream)
+    store64(&last.shift, shift)
+    return shift
+
+
+cdef void on_complete(void *event, int32_t status, void *user) noexcept nogil:
+    cdef Command *command = <Command *>user
+    cdef sb_origin origin = sb_origin(command.correlation, NULL, 0)
+    cdef uint64_t start = 0, end = 0, shift
+    if status == CL_COMPLETE and not load32(&state.inert):
+        start = time_of(command, event, CL_PROFILING_COMMAND_START)
+        end = time_of(command, event, CL_PROFILING_COMMAND_END)
+        if not end:
+            add64(&untimed, 1)
+    if end and completions_wanted():
+        shift = clock_shift(command, time_of(command, event, CL_PROFILING_COMMAND_QUEUED), end)
+        command.facts.start_ns = start + shift
+        command.facts.end_ns = end + shift
+        sb.emit_from(state.device[<int>SB_DEVICE_COMPLETED], &command.facts, &origin)
+    finish(command, event)
+
+
+cdef void finish(Command *command, void *event) noexcept nogil:
+    (<Count>command.runtime[<int>cl.SB_clReleaseEvent])(event)
+    free(command)
+    add64(&outstanding, -1)
+
+
+cdef void forward_and_time(sb_cl_call *call, const char *kernel, uint64_t size,
+                           uint64_t correlation) noexcept nogil:
+    """For the functions that enqueue, whose last argument is the event."""
+    cdef size_t name_size = strlen(kernel) + 1 if kernel != NULL else 0
+    cdef Command *command = NULL
+    if completions_wanted():
+        command = <Command *>malloc(sizeof(Command) + name_size)
+    if command == NULL:
+        call.forward(call)
+        return
+    command.facts = sb_device_completed(RUNTIME, NULL, 0, 0, first_argument(call), size)
+    if kernel != NULL:
+        command.facts.kernel = <const char *>memcpy(command + 1, kernel, name_size)
+    command.correlation = correlation
+    command.runtime = call.runtime
+
+    cdef void ***argument = <void ***>(<char *>call.args + state.last_offsets[call.id])
+    cdef void **given = argument[0]
+    cdef void *event = NULL
+    if given == NULL:
+        argument[0] = &event
+    command.enqueued_at = now()
+    call.forward(call)
+    argument[0] = given
+    if returned_status(call) != 0:
+        free(command)
+        return
+    if given != NULL:
+        event = given[0]
+        (<Count>call.runtime[<int>cl.SB_clRetainEvent])(event)
+    add64(&outstanding, 1)
+    if (<SetCallback>call.runtime[<int>cl.SB_clSetEventCallback])(
+        event, CL_COMPLETE, on_complete, command
+    ):
+        finish(command, event)
+
+
+def take_untimed():
+    """How many commands have ended without times since the last call."""
+    cdef uint64_t count = load64(&untimed)
+    add64(&untimed, -<int64_t>count)
+    return count
+
+
+def wait_for_all(double seconds):
+    with nogil:
+        poll(is_zero, &outstanding, after_seconds(seconds))

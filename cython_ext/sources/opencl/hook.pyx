@@ -1,0 +1,99 @@
+"""The layer's hook: every OpenCL call in the process passes through here."""
+
+from libc.stdint cimport int32_t, uint32_t, uint64_t, uintptr_t
+from libc.stdlib cimport free
+from switchboard_api cimport sb_callback, sb_span
+
+from ...platform.machine cimport load32, load_pointer, pthread_atfork, store32, store_pointer
+from ..shared.calls cimport address_of, import_table, sb
+from .cl cimport (
+    SB_MAX_LOADERS, SB_clGetPlatformIDs, SB_clGetPlatformInfo, SB_clSVMFree, sb_cl_call, sb_layer,
+)
+from .objects cimport track
+from .operations cimport operate
+from .state cimport (
+    CL_PLATFORM_VERSION, DEVICE_CALLBACKS, RESOURCE_CALLBACKS, RUNTIME_CALLBACKS, ask_many,
+    if_connected, state,
+)
+
+
+ctypedef int32_t (*GetPlatforms)(uint32_t, uint64_t *, uint32_t *) noexcept nogil
+
+cdef sb_layer *layer = NULL
+
+
+cdef void hook(sb_cl_call *call) noexcept nogil:
+    cdef sb_span span
+    sb.enter(if_connected(state.functions[call.id]), call.args, &span)
+    if not operate(call) and not track(call):
+        call.forward(call)
+    sb.exit(&span, call.result if call.id != SB_clSVMFree else NULL)
+
+
+cdef int fill(sb_callback **cells, int count, domain) except -1:
+    cdef int id
+    for id in range(count):
+        cells[id] = address_of(domain[id])
+    return 0
+
+
+def use_layer(uintptr_t address):
+    """The address of the layer's sb_opencl_layer."""
+    global layer
+    layer = <sb_layer *>address
+
+
+def install(runtime, resource, device, last_offsets):
+    """`last_offsets` says for each function where its last argument is."""
+    cdef int id
+    import_table()
+    for id in range(RUNTIME_CALLBACKS):
+        state.last_offsets[id] = last_offsets[id]
+    fill(state.functions, RUNTIME_CALLBACKS, runtime)
+    fill(state.resources, RESOURCE_CALLBACKS, resource)
+    fill(state.device, DEVICE_CALLBACKS, device)
+    store_pointer(&layer.hook, <void *>hook)
+
+
+def set_connected(bint connected):
+    store32(&state.connected, connected)
+
+
+def is_inert():
+    return load32(&state.inert) != 0
+
+
+def loaders():
+    """For each loader that has taken the layer, an address inside it."""
+    cdef uint32_t count = min(load32(&layer.loaders), <uint32_t>SB_MAX_LOADERS), i
+    return [<uintptr_t>load_pointer(<void **>&layer.loader[i].code) for i in range(count)]
+
+
+def table_below(uint32_t loader):
+    """Its address. Calls through it raise no events, and it serves any loader's handles."""
+    return <uintptr_t>layer.loader[loader].runtime
+
+
+def platform_version(uint32_t loader):
+    """The runtime's status, and the version of the loader's first platform or None."""
+    cdef void **runtime = <void **>layer.loader[loader].runtime
+    cdef uint64_t platform = 0
+    cdef int32_t status = (<GetPlatforms>runtime[<int>SB_clGetPlatformIDs])(1, &platform, NULL)
+    cdef char *text = NULL
+    if status == 0:
+        text = <char *>ask_many(runtime, SB_clGetPlatformInfo, platform, CL_PLATFORM_VERSION)
+    try:
+        return status, text.decode(errors="replace") if text != NULL else None
+    finally:
+        free(text)
+
+
+cdef void after_fork_in_child() noexcept nogil:
+    """The runtime's threads are gone, and one of them may have held our mutex."""
+    if layer != NULL and layer.loaders:
+        layer.hook = NULL
+        state.connected = False
+        state.inert = True
+
+
+pthread_atfork(NULL, NULL, after_fork_in_child)

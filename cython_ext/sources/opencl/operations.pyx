@@ -1,0 +1,270 @@
+"""OpenCL's many entry points as the `device` domain's launch, copy, alloc and sync."""
+
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdlib cimport free
+from libc.string cimport memset
+from switchboard_api cimport (
+    SB_DEVICE_ALLOC, SB_DEVICE_COPY, SB_DEVICE_LAUNCH, SB_DEVICE_SYNC, sb_callback, sb_device_copy,
+    sb_device_launch, sb_device_memory, sb_device_sync, sb_span, sb_span_clear, sb_span_correlation,
+)
+
+from ..shared.calls cimport CurrentCall, is_heard, sb, set_current_call
+from . cimport cl
+from .completions cimport completions_wanted, forward_and_time
+from .inventory cimport is_shared_memory
+from .objects cimport add_memory, add_shared_memory
+from .state cimport (
+    CL_IMAGE_ELEMENT_SIZE, CL_KERNEL_FUNCTION_NAME, CL_KERNEL_LOCAL_MEM_SIZE, CL_MEM_SIZE,
+    CL_QUEUE_DEVICE, RUNTIME, GetInfo, ask, ask_many, first_argument, forward_for_status,
+    if_connected, returned_handle, state,
+)
+
+
+cdef struct ImageDescription:  # cl_image_desc
+    uint32_t type
+    size_t extents[6]
+    uint32_t levels, samples
+    void *buffer
+
+
+cdef enum:
+    CL_MEM_OBJECT_ALLOCATION_FAILURE = -4
+
+ctypedef int32_t (*GetWorkGroupInfo)(void *kernel, void *device, uint32_t, size_t, void *,
+                                     size_t *) noexcept nogil
+
+
+cdef inline sb_callback *device_cell(uint32_t callback) noexcept nogil:
+    return if_connected(state.device[callback])
+
+
+cdef void forward_in_span(sb_cl_call *call, sb_callback *cell, const void *payload) noexcept nogil:
+    cdef sb_span span
+    sb.enter(cell, payload, &span)
+    call.forward(call)
+    sb.exit(&span, call.result)
+
+
+cdef bint is_wanted(uint32_t callback) noexcept nogil:
+    return is_heard(device_cell(callback)) or (
+        completions_wanted() and not sb.is_echo(state.device[callback])
+    )
+
+
+cdef void enqueue_in_span(sb_cl_call *call, uint32_t callback, const void *payload,
+                          const char *kernel, uint64_t size) noexcept nogil:
+    cdef sb_span span
+    cdef CurrentCall current = CurrentCall(call.id, call.args, call.runtime, kernel, 0)
+    cdef void *outer = set_current_call(&current)
+    sb_span_clear(&span)
+    sb.enter(device_cell(callback), payload, &span)
+    if current.refusal:
+        (<int32_t *>call.result)[0] = current.refusal
+    else:
+        forward_and_time(call, kernel, size, sb_span_correlation(&span))
+    sb.exit(&span, call.result)
+    set_current_call(outer)
+
+
+cdef void set_geometry(sb_device_launch *launch, const cl.NDRangeKernel *args) noexcept nogil:
+    cdef uint32_t i
+    launch.auto_block = args.local_work_size == NULL
+    for i in range(min(args.work_dim, 3u)):
+        if args.local_work_size != NULL:
+            launch.block[i] = args.local_work_size[i]
+        launch.grid[i] = args.global_work_size[i] if args.global_work_size != NULL else 0
+        if launch.block[i] > 1:  # the last block may be a partial one
+            launch.grid[i] = launch.grid[i] // launch.block[i] + (
+                launch.grid[i] % launch.block[i] != 0
+            )
+
+
+cdef void launch(sb_cl_call *call) noexcept nogil:
+    cdef sb_device_launch payload
+    cdef char room[128]
+    cdef char *name = NULL
+    cdef int i
+    memset(&payload, 0, sizeof(payload))
+    payload.runtime = RUNTIME
+    payload.kernel = "<native>"
+    payload.stream = first_argument(call)
+    for i in range(3):
+        payload.grid[i] = payload.block[i] = 1
+    if call.id == cl.SB_clEnqueueNDRangeKernel:
+        payload.function = <uint64_t>(<cl.NDRangeKernel *>call.args).kernel
+        set_geometry(&payload, <cl.NDRangeKernel *>call.args)
+    elif call.id == cl.SB_clEnqueueTask:
+        payload.function = <uint64_t>(<cl.Task *>call.args).kernel
+    if call.id != cl.SB_clEnqueueNativeKernel:
+        payload.kernel = "<invalid>"
+        name = room
+        if (<GetInfo>call.runtime[<int>cl.SB_clGetKernelInfo])(
+            <void *>payload.function, CL_KERNEL_FUNCTION_NAME, sizeof(room), room, NULL
+        ):
+            name = <char *>ask_many(
+                call.runtime, cl.SB_clGetKernelInfo, payload.function, CL_KERNEL_FUNCTION_NAME
+            )
+    if name != NULL:
+        payload.kernel = name
+        (<GetWorkGroupInfo>call.runtime[<int>cl.SB_clGetKernelWorkGroupInfo])(
+            <void *>payload.function,
+            <void *>ask(call.runtime, cl.SB_clGetCommandQueueInfo, payload.stream, CL_QUEUE_DEVICE),
+            CL_KERNEL_LOCAL_MEM_SIZE, sizeof(payload.shared), &payload.shared, NULL,
+        )
+    if is_heard(device_cell(SB_DEVICE_LAUNCH)):
+        payload.index = sb.next_launch(state.device[<int>SB_DEVICE_LAUNCH])
+    enqueue_in_span(call, SB_DEVICE_LAUNCH, &payload, payload.kernel, 0)
+    if name != room:
+        free(name)
+
+
+cdef uint64_t volume(const size_t *region) noexcept nogil:
+    return region[0] * region[1] * region[2] if region != NULL else 0
+
+
+cdef uint64_t image_bytes(sb_cl_call *call, void *image, const size_t *region) noexcept nogil:
+    return volume(region) * ask(
+        call.runtime, cl.SB_clGetImageInfo, <uint64_t>image, CL_IMAGE_ELEMENT_SIZE
+    )
+
+
+cdef void copy(sb_cl_call *call, const void *source, bint from_device, const void *destination,
+               bint to_device, uint64_t size, uint32_t blocking) noexcept nogil:
+    cdef sb_device_copy payload = [
+        RUNTIME, size, <uint64_t>source, <uint64_t>destination, first_argument(call), from_device,
+        to_device, blocking != 0, False, False,
+    ]
+    enqueue_in_span(call, SB_DEVICE_COPY, &payload, NULL, size)
+
+
+cdef bint copy_buffer(sb_cl_call *call) noexcept nogil:
+    cdef cl.ReadBuffer *read = <cl.ReadBuffer *>call.args
+    cdef cl.WriteBuffer *write = <cl.WriteBuffer *>call.args
+    cdef cl.CopyBuffer *both = <cl.CopyBuffer *>call.args
+    cdef cl.SVMMemcpy *shared = <cl.SVMMemcpy *>call.args
+    if call.id == cl.SB_clEnqueueReadBuffer:
+        copy(call, read.buffer, True, read.ptr, False, read.size, read.blocking_read)
+    elif call.id == cl.SB_clEnqueueWriteBuffer:
+        copy(call, write.ptr, False, write.buffer, True, write.size, write.blocking_write)
+    elif call.id == cl.SB_clEnqueueCopyBuffer:
+        copy(call, both.src_buffer, True, both.dst_buffer, True, both.size, False)
+    elif call.id == cl.SB_clEnqueueSVMMemcpy:
+        copy(call, shared.src_ptr, is_shared_memory(shared.src_ptr), shared.dst_ptr,
+             is_shared_memory(shared.dst_ptr), shared.size, shared.blocking_copy)
+    else:
+        return False
+    return True
+
+
+cdef bint copy_rectangle(sb_cl_call *call) noexcept nogil:
+    cdef cl.ReadBufferRect *read = <cl.ReadBufferRect *>call.args
+    cdef cl.WriteBufferRect *write = <cl.WriteBufferRect *>call.args
+    cdef cl.CopyBufferRect *both = <cl.CopyBufferRect *>call.args
+    if call.id == cl.SB_clEnqueueReadBufferRect:
+        copy(call, read.buffer, True, read.ptr, False, volume(read.region), read.blocking_read)
+    elif call.id == cl.SB_clEnqueueWriteBufferRect:
+        copy(call, write.ptr, False, write.buffer, True, volume(write.region), write.blocking_write)
+    elif call.id == cl.SB_clEnqueueCopyBufferRect:
+        copy(call, both.src_buffer, True, both.dst_buffer, True, volume(both.region), False)
+    else:
+        return False
+    return True
+
+
+cdef bint copy_image(sb_cl_call *call) noexcept nogil:
+    cdef cl.ReadImage *read = <cl.ReadImage *>call.args
+    cdef cl.WriteImage *write = <cl.WriteImage *>call.args
+    cdef cl.CopyImage *both = <cl.CopyImage *>call.args
+    cdef cl.CopyImageToBuffer *out = <cl.CopyImageToBuffer *>call.args
+    cdef cl.CopyBufferToImage *into = <cl.CopyBufferToImage *>call.args
+    if call.id == cl.SB_clEnqueueReadImage:
+        copy(call, read.image, True, read.ptr, False,
+             image_bytes(call, read.image, read.region), read.blocking_read)
+    elif call.id == cl.SB_clEnqueueWriteImage:
+        copy(call, write.ptr, False, write.image, True,
+             image_bytes(call, write.image, write.region), write.blocking_write)
+    elif call.id == cl.SB_clEnqueueCopyImage:
+        copy(call, both.src_image, True, both.dst_image, True,
+             image_bytes(call, both.src_image, both.region), False)
+    elif call.id == cl.SB_clEnqueueCopyImageToBuffer:
+        copy(call, out.src_image, True, out.dst_buffer, True,
+             image_bytes(call, out.src_image, out.region), False)
+    elif call.id == cl.SB_clEnqueueCopyBufferToImage:
+        copy(call, into.src_buffer, True, into.dst_image, True,
+             image_bytes(call, into.dst_image, into.region), False)
+    else:
+        return False
+    return True
+
+
+cdef void allocate(sb_cl_call *call, uint64_t size, int32_t **errcode_ret) noexcept nogil:
+    """The size of an image or a pipe is 0 until the runtime has chosen it."""
+    cdef sb_device_memory payload = [RUNTIME, 0, size, first_argument(call)]
+    cdef sb_span span
+    cdef int32_t status = 0
+    sb.enter(device_cell(SB_DEVICE_ALLOC), &payload, &span)
+    if call.id == cl.SB_clSVMAlloc:
+        call.forward(call)
+        add_shared_memory(returned_handle(call), size, payload.context)
+        if not returned_handle(call):
+            status = CL_MEM_OBJECT_ALLOCATION_FAILURE  # clSVMAlloc has no status of its own
+    else:
+        status = forward_for_status(call, errcode_ret)
+        add_memory(call, True)
+    payload.address = returned_handle(call)
+    if payload.address and not size:
+        payload.bytes = ask(call.runtime, cl.SB_clGetMemObjectInfo, payload.address, CL_MEM_SIZE)
+    sb.exit(&span, &status)
+
+
+cdef void create_image(sb_cl_call *call, const void *description,
+                       int32_t **errcode_ret) noexcept nogil:
+    if description != NULL and (<const ImageDescription *>description).buffer != NULL:
+        call.forward(call)
+        add_memory(call, False)
+    else:
+        allocate(call, 0, errcode_ret)
+
+
+cdef bint create_memory(sb_cl_call *call) noexcept nogil:
+    cdef void *args = call.args
+    if call.id == cl.SB_clCreateBuffer:
+        allocate(call, (<cl.CreateBuffer *>args).size, &(<cl.CreateBuffer *>args).errcode_ret)
+    elif call.id == cl.SB_clCreateBufferWithProperties:
+        allocate(call, (<cl.CreateBufferWithProperties *>args).size,
+                 &(<cl.CreateBufferWithProperties *>args).errcode_ret)
+    elif call.id == cl.SB_clCreateImage:
+        create_image(call, (<cl.CreateImage *>args).image_desc,
+                     &(<cl.CreateImage *>args).errcode_ret)
+    elif call.id == cl.SB_clCreateImageWithProperties:
+        create_image(call, (<cl.CreateImageWithProperties *>args).image_desc,
+                     &(<cl.CreateImageWithProperties *>args).errcode_ret)
+    elif call.id == cl.SB_clCreateImage2D:
+        allocate(call, 0, &(<cl.CreateImage2D *>args).errcode_ret)
+    elif call.id == cl.SB_clCreateImage3D:
+        allocate(call, 0, &(<cl.CreateImage3D *>args).errcode_ret)
+    elif call.id == cl.SB_clCreatePipe:
+        allocate(call, 0, &(<cl.CreatePipe *>args).errcode_ret)
+    elif call.id == cl.SB_clSVMAlloc:
+        allocate(call, (<cl.SVMAlloc *>args).size, NULL)
+    else:
+        return False
+    return True
+
+
+cdef bint operate(sb_cl_call *call) noexcept nogil:
+    """Make the call if `device` has something to say of it, and say whether it had."""
+    cdef sb_device_sync sync = [RUNTIME, 0]
+    if call.id in (cl.SB_clEnqueueNDRangeKernel, cl.SB_clEnqueueTask, cl.SB_clEnqueueNativeKernel):
+        if not is_wanted(SB_DEVICE_LAUNCH):
+            return False
+        launch(call)
+    elif call.id in (cl.SB_clFinish, cl.SB_clWaitForEvents):
+        if call.id == cl.SB_clFinish:
+            sync.stream = first_argument(call)
+        forward_in_span(call, device_cell(SB_DEVICE_SYNC), &sync)
+    elif not create_memory(call):
+        return is_wanted(SB_DEVICE_COPY) and (
+            copy_buffer(call) or copy_rectangle(call) or copy_image(call)
+        )
+    return True

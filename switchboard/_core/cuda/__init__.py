@@ -1,1 +1,0 @@
-"""The native half of the `cuda` source, built from cython_ext/cuda/."""

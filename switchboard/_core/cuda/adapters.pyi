@@ -1,1 +1,0 @@
-ADAPTERS: dict[str, int]

@@ -1,3 +1,0 @@
-ON_GET_VERSION: int
-
-def are_obeyed(get_version: int) -> bool: ...

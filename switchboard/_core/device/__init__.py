@@ -1,1 +1,0 @@
-"""What the sources of the `device` domain share."""

@@ -1,1 +1,0 @@
-# Importing it is all: see cython_ext/main_interpreter.c.

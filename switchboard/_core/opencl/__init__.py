@@ -1,1 +1,0 @@
-"""The native half of the `opencl` source, built from cython_ext/opencl/."""

@@ -1,6 +1,0 @@
-from typing import Any, final
-
-@final
-class Payload:
-    def __getattribute__(self, name: str) -> Any: ...
-    def _asdict(self) -> dict[str, Any]: ...

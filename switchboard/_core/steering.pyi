@@ -1,1 +1,0 @@
-# For Cython only: see cython_ext/steering.pxd.

@@ -1,1 +1,0 @@
-"""The native half of the tracer, built from cython_ext/trace/."""

@@ -1,0 +1,1 @@
+"""The core's two faces: Python's objects, and the C table."""

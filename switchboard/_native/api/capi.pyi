@@ -1,0 +1,3 @@
+def capsule(default: object, switchboard: type) -> object: ...
+
+ADAPTERS: dict[str, int]

@@ -1,0 +1,1 @@
+"""The table, its lock, dispatch and the queue."""

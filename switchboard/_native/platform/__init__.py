@@ -1,0 +1,1 @@
+"""Threads, clocks, fork and the interpreter's frames."""

@@ -1,0 +1,13 @@
+from enum import IntEnum
+
+def memory_at(handle: int) -> tuple[int, int, int, int, bool] | None: ...
+def shared_memory_of(context: int) -> list[tuple[int, int]]: ...
+def retain_queues_of(context: int, runtime: int) -> list[int]: ...
+
+class Form(IntEnum):
+    UNSET = 0
+    BYTES = 1
+    SIZE_ONLY = 2
+    SHARED_POINTER = 3
+
+def of(handle: int) -> list[tuple[Form, int, bytes]]: ...
