@@ -179,7 +179,7 @@ cdef bint bind_newcomers(Cell **cells, size_t count) noexcept nogil:
 # ---- Putting one registration's handler on one cell, and taking it off.
 #
 # Registrations of one handler by one subscriber may overlap on a cell. Their bindings there are
-# duplicates, of which the first is listed and the others are shadowed, so the handler is called once.
+# duplicates: the first is listed and the others are shadowed, so the handler is called once.
 
 cdef uint64_t serials = 0
 
