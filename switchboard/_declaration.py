@@ -32,6 +32,7 @@ class Declaration:
         titles: Mapping[str, str] | None = None,
         ranges: str | None = None,
         operators: str | None = None,
+        thread_names: str | None = None,
         failures: Iterable[str] = (),
         modules: Iterable[str] = (),
         libraries: Iterable[str] = (),
@@ -49,6 +50,7 @@ class Declaration:
         self.titles = dict(titles or {})
         self.ranges = ranges
         self.operators = operators
+        self.thread_names = thread_names
         self.failures = as_strings(failures)
         # At a program's start
         self.modules = as_strings(modules)

@@ -3,54 +3,59 @@
 import argparse
 import sys
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import BinaryIO
-
-import rich.progress
-from rich.console import Console
-from rich.markup import escape
 
 from .._core.errors import ArgumentValueError
-from ..tools._text import printable
-from ..tools.trace._reading import read_into
-from ..tools.trace._summary import NO_LINE, Summary
-from ._tables import print_diff, print_summary
+from ..tools.trace._reading import add_to
+from ..tools.trace._summary import Summary
+from ._progress import progress_of
+from ._summaries import SORTS, print_diff, print_folded, print_summary
 
-_LONG = 20 << 20  # bytes
+# Why a trace would have nothing to split its rows by.
+_CURES = {
+    "line": "record it with trace --stacks",
+    "range": "mark some in the program",
+    "rank": "no traced process had RANK, or MPI's or Slurm's variable for it",
+}
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("traces", type=Path, nargs="+", metavar="TRACE")
-    parser.add_argument("--by", choices=["name", "line"], default="name")
-    parser.add_argument("--format", choices=["table", "json", "csv"], default="table")
-    parser.add_argument("--diff", action="store_true", help="compare the first with the second")
+    add = parser.add_argument
+    add("traces", type=Path, nargs="+", metavar="TRACE")
+    add("--by", choices=["name", "line", "range", "thread", "process", "rank"], default="name")
+    add("--sort", choices=list(SORTS), help="largest first; default: total")
+    add("--top", type=_positive, metavar="N", help="only the first N rows")
+    add("--format", choices=["table", "json", "csv", "folded"], default="table")
+    add("--diff", action="store_true", help="compare the first with the second")
 
 
-def _open(path: Path) -> AbstractContextManager[BinaryIO]:
-    if not (sys.stderr.isatty() and path.stat().st_size > _LONG):
-        return path.open("rb")
-    name = escape(printable(path.name))
-    return rich.progress.open(
-        path, "rb", description=name, console=Console(stderr=True), transient=True
-    )
-
-
-def _summarize(paths: Iterable[Path], by: str) -> Summary:
-    summary = Summary(by == "line")
+def _summarize(paths: Iterable[Path], by: str, with_ids: bool = True) -> Summary:
+    summary = Summary(by, with_ids)
     for path in paths:
-        read_into(summary, path, _open)
-    if {key.line for key in summary.rows} == {NO_LINE}:
-        raise ArgumentValueError("this trace has no lines: record it with trace --stacks")
+        with progress_of(path.name) as progress:
+            add_to(summary, path, progress)
+    if by in _CURES and {key.group for key in summary.rows} == {""}:
+        raise ArgumentValueError(f"this trace has no {by}s: {_CURES[by]}")
     return summary
 
 
 def run(options: argparse.Namespace) -> int:
-    if not options.diff:
-        print_summary(_summarize(options.traces, options.by), options.format, sys.stdout)
+    shape = options.format, sys.stdout, options.sort, options.top
+    if options.format == "folded":
+        if options.diff or options.by != "name" or options.sort or options.top:
+            raise ArgumentValueError("--format folded takes no --diff, --by, --sort or --top")
+        print_folded(_summarize(options.traces, "path"), sys.stdout)
+    elif not options.diff:
+        print_summary(_summarize(options.traces, options.by), *shape)
     elif len(options.traces) == 2:
-        before, after = (_summarize([path], options.by) for path in options.traces)
-        print_diff(before, after, options.format, sys.stdout)
+        before, after = (_summarize([path], options.by, False) for path in options.traces)
+        print_diff(before, after, *shape)
     else:
         raise ArgumentValueError(f"--diff takes two traces, not {len(options.traces)}")
     return 0

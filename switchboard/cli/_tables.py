@@ -1,8 +1,11 @@
-"""Summaries and their differences, as a table, JSON or CSV."""
+"""Rows as a table, JSON or CSV."""
 
 import csv
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from itertools import islice
 from typing import Any, TextIO
 
 from rich import box
@@ -11,30 +14,8 @@ from rich.table import Table
 from rich.text import Text
 
 from ..tools._text import printable
-from ..tools.trace._summary import Key, Summary, Totals
 
-Row = dict[str, Any]
-
-_SUMMARY = ["count", "total_us", "mean_us", "worst_us", "failed", "unfinished"]
-_DIFF = ["count_before", "count_after", "before_us", "after_us", "change_us"]
-_SHOWN = 200  # rows of a table; the other formats have all
-_NAME_WIDTH = 100
-
-
-def _key_columns(summary: Summary) -> list[str]:
-    return list(Key._fields[0 if summary.by_line else 1 :])
-
-
-def _cell(column: str, value: Any) -> Text:
-    if column.endswith("_us"):
-        size, unit = next(
-            u for u in ((1e6, "s"), (1e3, "ms"), (1, "us")) if abs(value) >= u[0] or u[0] == 1
-        )
-        return Text(f"{value / size:.1f} {unit}" if value else "")
-    text = printable(str(value or "") if column in ("failed", "unfinished") else str(value))
-    return Text(
-        text if column != "name" or len(text) <= _NAME_WIDTH else text[:_NAME_WIDTH] + "..."
-    )
+SHOWN = 200  # rows of a table; the other formats have all
 
 
 def _as_text(value: Any) -> Any:
@@ -44,77 +25,53 @@ def _as_text(value: Any) -> Any:
     return "'" * value.startswith(("=", "+", "-", "@")) + printable(value)
 
 
-def _print_rows(columns: Sequence[str], rows: Sequence[Row], format: str, file: TextIO) -> None:
-    if format == "csv":
-        writer = csv.writer(file)
-        writer.writerow(columns)
-        writer.writerows([_as_text(row[column]) for column in columns] for row in rows)
-        return
+def print_csv(columns: Sequence[str], rows: Iterable[Iterable[Any]], file: TextIO) -> None:
+    writer = csv.writer(file)
+    writer.writerow(map(_as_text, columns))
+    writer.writerows(map(_as_text, row) for row in rows)
+
+
+def print_table(
+    headings: Sequence[str], on_right: Sequence[bool], rows: Iterable[Iterable[str]], file: TextIO
+) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    shown = [name for name in columns if name != "unfinished" or any(row[name] for row in rows)]
-    for name in shown:
-        justify: Any = "left" if name in Key._fields else "right"
-        table.add_column(
-            name.removesuffix("_us").replace("_", " "), justify=justify, overflow="fold"
-        )
-    for row in rows[:_SHOWN]:
-        table.add_row(*(_cell(name, row[name]) for name in shown))
+    for heading, is_number in zip(headings, on_right, strict=True):
+        justify: Any = "right" if is_number else "left"
+        table.add_column(Text(printable(heading)), justify=justify, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
     Console(file=file, width=None if file.isatty() else 10_000).print(table)
-    if len(rows) > _SHOWN:
-        print(f"and {len(rows) - _SHOWN} more rows: use report --format csv", file=file)
 
 
-def print_summary(summary: Summary, format: str, file: TextIO) -> None:
-    columns = _key_columns(summary) + _SUMMARY
-    rows = []
-    for key, totals in sorted(summary.rows.items(), key=lambda row: (-row[1].total_us, row[0])):
-        times = totals.total_us, totals.total_us / totals.count, totals.worst_us
-        figures = (
-            totals.count,
-            *(round(time, 3) for time in times),
-            totals.failed,
-            totals.unfinished,
-        )
-        rows.append(dict(zip(columns, [*key[not summary.by_line :], *figures], strict=True)))
-    unfreed = [
-        {"line": line or None, "count": summary.unfreed_count[line], "bytes": size}
-        for line, size in summary.unfreed_bytes.most_common()
-    ]
-    if format == "json":
-        lacks = {"lost": summary.lost, "gaps": list(summary.gaps)}
-        print(json.dumps({"rows": rows, "never_freed": unfreed, **lacks}), file=file)
-        return
-    _print_rows(columns, rows, format, file)
-    if format == "table":
-        for each in unfreed:
-            where = f", from {printable(str(each['line']))}" if each["line"] else ""
-            print(
-                f"Allocations never freed: {each['count']}, of {each['bytes']} bytes{where}",
-                file=file,
-            )
-        print_lacks(summary, file)
+def _plain(value: Any) -> Any:
+    """Of a value that SQL gave, as JSON can hold it."""
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    value = float(value) if isinstance(value, Decimal) else value
+    is_number = isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
+    return value if is_number or value is None else str(value)
 
 
-def print_lacks(summary: Summary, file: TextIO) -> None:
-    if summary.lost:
-        print(f"Events lost because the trace could not be written: {summary.lost}", file=file)
-    for gap in summary.gaps:
-        print(f"Not recorded: {printable(gap)}", file=file)
-
-
-def print_diff(before: Summary, after: Summary, format: str, file: TextIO) -> None:
-    """Changed counts come first, then the largest changes of time."""
-    columns, rows = _key_columns(before) + _DIFF, []
-    for key in sorted(before.rows.keys() | after.rows.keys()):
-        old, new = before.rows.get(key, Totals()), after.rows.get(key, Totals())
-        times = [round(t, 3) for t in (old.total_us, new.total_us, new.total_us - old.total_us)]
-        if old.count != new.count or times[2]:
-            values = [*key[not before.by_line :], old.count, new.count, *times]
-            rows.append(dict(zip(columns, values, strict=True)))
-    rows.sort(key=lambda row: (row["count_before"] == row["count_after"], -abs(row["change_us"])))  # type: ignore[arg-type]
-    if format == "json":
-        print(json.dumps({"rows": rows}), file=file)
-    elif rows or format == "csv":
-        _print_rows(columns, rows, format, file)
+def print_values(
+    columns: Sequence[str], rows: Iterator[Sequence[Any]], format: str, file: TextIO
+) -> None:
+    """Any number of rows, of any types."""
+    if format == "csv":
+        print_csv(columns, rows, file)
+    elif format == "json":
+        keys = [name + f"_{i}" * (name in columns[:i]) for i, name in enumerate(columns)]
+        file.write('{"rows": [')
+        for number, row in enumerate(rows):
+            file.write(", " * bool(number) + json.dumps(dict(zip(keys, _plain(row), strict=True))))
+        file.write("]}\n")
     else:
-        print("Nothing changed.", file=file)
+        shown = list(islice(rows, SHOWN))
+        on_right = [
+            any(type(row[i]) in (int, float, Decimal) for row in shown) for i in range(len(columns))
+        ]
+        cells = (["" if value is None else str(value) for value in row] for row in shown)
+        print_table(columns, on_right, cells, file)
+        if next(rows, None) is not None:
+            print("and more rows: use --format csv", file=file)

@@ -20,7 +20,12 @@ def _names(text: str) -> list[str]:
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.usage = f"switchboard trace [options] {USAGE}"
     add = parser.add_argument
-    add("-o", "--output", help="the trace file, gzipped for .gz; takes {rank}, {host} and {pid}")
+    add(
+        "-o",
+        "--output",
+        action="append",
+        help="a file to write: .pftrace, .parquet, or else JSON; takes {rank}, {host} and {pid}",
+    )
     add("--source", type=_names, action="extend", default=[], help="default: cuda,nvtx,opencl")
     add("--events", type=_names, action="extend", default=[], metavar="DOMAIN[:GLOB]")
     add("--stacks", action="store_true", help="record the Python frames of each call")
@@ -42,26 +47,27 @@ def run(options: argparse.Namespace) -> int:
         skip=options.skip,
         count=options.count,
     )
-    folder = prepare_folder(options.output and expand(options.output, os.getpid()), settings)
+    templates = list(filter(None, options.output or ()))
+    folder = prepare_folder([expand(each, os.getpid()) for each in templates], settings)
     try:
         program = start(command, VARIABLE, folder)
     except ArgumentValueError:
         discard(folder)
         raise
-    output = options.output and expand(options.output, program.pid)
+    outputs = list(dict.fromkeys(expand(each, program.pid) for each in templates))
     status = program.wait()
     try:
         with stoppable(
-            warning="still writing the trace; Ctrl-C again stops that" if output else ""
+            warning="still writing the trace; Ctrl-C again stops that" if outputs else ""
         ):
             from ._trace_ending import conclude  # only now, since it is slow to import
 
-            status = conclude(folder, settings, output, status)
+            status = conclude(folder, settings, outputs, status)
     except Stopped as stopped:
         status = -stopped.signal
-        if output and os.path.isdir(folder):
+        if outputs and os.path.isdir(folder):
             with reporting() as stderr:
-                advice = f"The events are kept: run {how_to_finish(folder, output)}"
+                advice = f"The events are kept: run {how_to_finish(folder, outputs)}"
                 print(f"switchboard: the trace was not written. {advice}", file=stderr)
         else:
             discard(folder)

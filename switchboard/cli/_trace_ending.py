@@ -8,8 +8,9 @@ from ..tools.trace._collecting import collect
 from ..tools.trace._errors import TraceError
 from ..tools.trace._settings import Settings, split_selector
 from ..tools.trace._summary import Summary
+from ._progress import progress_of
 from ._reporting import reporting
-from ._tables import print_lacks, print_summary
+from ._summaries import print_lacks, print_summary
 
 
 def _reasons(folder: str, settings: Settings) -> list[str]:
@@ -25,36 +26,35 @@ def _reasons(folder: str, settings: Settings) -> list[str]:
     return reasons
 
 
-def _unmatched(settings: Settings, summary: Summary) -> list[str]:
+def _unmatched(settings: Settings, callbacks: set[tuple[str, str]]) -> list[str]:
     return [
         selector
         for selector in settings.events
         for domain, pattern in [split_selector(selector)]
-        if not any(
-            seen == domain and fnmatchcase(name, pattern) for seen, name in summary.callbacks
-        )
+        if not any(seen == domain and fnmatchcase(name, pattern) for seen, name in callbacks)
     ]
 
 
-def _report(summary: Summary, settings: Settings, reasons: list[str], file: TextIO) -> None:
+def _report(summary: Summary, reasons: list[str], file: TextIO) -> None:
     if summary.rows:
         print_summary(summary, "table", file)
     else:
         print("switchboard: nothing was recorded.", *reasons, sep="\n  ", file=file)
         summary.gaps = {gap: None for gap in summary.gaps if gap not in reasons}
         print_lacks(summary, file)
-    for selector in _unmatched(settings, summary):
-        print(f"switchboard: no event matched {selector!r}: see switchboard list", file=file)
 
 
-def conclude(folder: str, settings: Settings, output: str | None, status: int) -> int:
+def conclude(folder: str, settings: Settings, outputs: list[str], status: int) -> int:
     """The status to exit with."""
     summary, reasons = Summary(), _reasons(folder, settings)
     with reporting() as stderr:
         try:
-            collect(folder, output, summary)
+            with progress_of("switchboard") as progress:
+                callbacks = collect(folder, outputs, summary, progress)
         except TraceError as error:
             print(f"switchboard: {error}", file=stderr)
             return status or 2
-        _report(summary, settings, reasons, stderr)
+        _report(summary, reasons, stderr)
+        for selector in _unmatched(settings, callbacks):
+            print(f"switchboard: no event matched {selector!r}: see switchboard list", file=stderr)
     return status

@@ -1,4 +1,4 @@
-/* Ids and the payload of the `nvtx` source, for C handlers. It needs no NVTX header. */
+/* Ids and the payloads of the `nvtx` source, for C handlers. It needs no NVTX header. */
 #ifndef SWITCHBOARD_NVTX_H
 #define SWITCHBOARD_NVTX_H
 
@@ -15,5 +15,12 @@ typedef struct sb_nvtx_data {
     uint32_t color; /* ARGB */
     sb_number payload;
 } sb_nvtx_data;
+
+enum { SB_NVTX_THREAD_NAMED }; /* in the domain nvtx.thread */
+
+typedef struct sb_nvtx_thread_data {
+    const char *name;
+    uint32_t thread; /* the kernel's id for it */
+} sb_nvtx_thread_data;
 
 #endif

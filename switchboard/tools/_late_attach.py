@@ -5,6 +5,8 @@ Until then the program may still set the runtime's variables, and choose its lib
 
 from __future__ import annotations
 
+import atexit
+
 from .._native.platform.runtime_starts import RuntimeStart
 from ..sources._loaded import may_be_loaded
 from ._import_hook import after_import
@@ -32,7 +34,9 @@ class LateAttach:
         self._name, self._declaration = name, declaration
         self._attach, self._on_problem = attach, on_problem
         self._pending = {name}
+        self._has_failed = False
         self._start = RuntimeStart(name, self._now)
+        atexit.register(self._say_if_late)
         declaration.prepare()
         self._if_loaded()
         for module in declaration.modules:
@@ -56,9 +60,14 @@ class LateAttach:
 
             if is_interrupt(error):
                 raise
+            self._has_failed = True
             self._on_problem(self._name, str(error))
             return
-        if self._start.is_late():
+        self._say_if_late()
+
+    def _say_if_late(self) -> None:
+        """At exit too, since the program may end before the thread that attaches has run."""
+        if self._start.is_late() and not self._has_failed:
             self._on_problem(
                 self._name,
                 "its first calls are missing, since it started from C beside other Python threads: "

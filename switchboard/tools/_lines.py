@@ -13,6 +13,24 @@ def is_library(filename: str) -> bool:
     return filename.startswith(_LIBRARIES) or "-packages/" in filename
 
 
+def ownership(filename: str, folder: str) -> int:
+    """Of a program in that folder: 2 if the file is its own, 1 if it may be, and 0 if not.
+
+    Libraries generate code, under a name in brackets or into a temporary or cache folder. But
+    `python -c` and notebooks run the program's own code that way too.
+    """
+    if filename.startswith("<"):
+        return filename in ("<string>", "<stdin>") or filename.startswith("<ipython-input")
+    if is_library(filename):
+        return 0
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    for place in map(os.path.normpath, (cache, os.environ.get("TMPDIR") or "/tmp")):
+        below, slash, _ = filename.removeprefix(f"{place}/").partition("/")
+        if below and slash and filename.startswith(f"{place}/"):
+            return 1 + f"{folder}/".startswith(f"{place}/{below}/")
+    return 2
+
+
 def own_line() -> tuple[str, int] | None:
     """The calling thread's innermost."""
     frame: FrameType | None = sys._getframe(1)

@@ -3,6 +3,8 @@
 import gzip
 import io
 import json
+import tempfile
+from contextlib import chdir
 from pathlib import Path
 from unittest import mock
 
@@ -11,9 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import TESTS
 
-from switchboard.cli._tables import print_diff, print_summary
+from switchboard.cli._summaries import print_diff, print_summary
 from switchboard.tools.trace import TraceError, _json_stream
-from switchboard.tools.trace._reading import read_into
+from switchboard.tools.trace._batches import no_progress
+from switchboard.tools.trace._reading import add_to
 from switchboard.tools.trace._summary import Summary
 
 SAMPLE = (TESTS / "data/trace-format-1.json").read_bytes()
@@ -27,8 +30,10 @@ VALUES = st.recursive(
 
 
 def read(data, name="t.json", by_line=False):
-    summary = Summary(by_line)
-    read_into(summary, Path(name), lambda path: io.BytesIO(data))
+    summary = Summary("line" if by_line else "name")
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        Path(name).write_bytes(data)
+        add_to(summary, Path(name), no_progress)
     return summary
 
 
@@ -41,7 +46,7 @@ def prints_or_is_refused(data, name="t.json"):
     for format in ("csv", "json"):
         output = io.TextIOWrapper(io.BytesIO(), encoding="utf-8")
         print_summary(summary, format, output)
-        print_diff(summary, Summary(by_line=True), format, output)
+        print_diff(summary, Summary("line"), format, output)
 
 
 @pytest.mark.parametrize(

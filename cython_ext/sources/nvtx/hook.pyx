@@ -16,11 +16,15 @@ from ..shared.calls cimport address_of, import_table, is_heard, sb
 
 cdef extern from "sources/nvtx/injection.h" nogil:
     enum:
-        SB_NVTX_DO_MARK, SB_NVTX_DO_PUSH, SB_NVTX_DO_POP, SB_NVTX_DO_START
+        SB_NVTX_DO_MARK, SB_NVTX_DO_PUSH, SB_NVTX_DO_POP, SB_NVTX_DO_START, SB_NVTX_DO_END
 
     ctypedef struct sb_nvtx_data:
         const char *message
         const char *domain
+
+    ctypedef struct sb_nvtx_thread_data:
+        const char *name
+        uint32_t thread
 
     ctypedef struct sb_nvtx_injection_t:
         void *hook
@@ -51,6 +55,7 @@ cdef struct Stack:
 cdef sb_nvtx_injection_t *injection = NULL
 cdef sb_callback *ranges = NULL
 cdef sb_callback *marks = NULL
+cdef sb_callback *thread_names = NULL
 cdef uint32_t connected = 0  # atomic
 cdef pthread_key_t key_of_stack
 cdef pthread_mutex_t mutex  # protects `started`; nothing nests inside it
@@ -156,16 +161,20 @@ cdef void end(uint64_t id) noexcept nogil:
 
 
 cdef uint64_t hook(int action, const sb_nvtx_data *data, uint64_t id) noexcept nogil:
+    cdef sb_nvtx_thread_data named
     if action == SB_NVTX_DO_START:
         return start(data)
     if action == SB_NVTX_DO_PUSH:
         push(data)
     elif action == SB_NVTX_DO_POP:
         pop(data.domain)
-    elif action != SB_NVTX_DO_MARK:
+    elif action == SB_NVTX_DO_END:
         end(id)
-    elif load32(&connected):
+    elif action == SB_NVTX_DO_MARK and load32(&connected):
         sb.emit(marks, data)
+    elif load32(&connected):
+        named.name, named.thread = data.message, id
+        sb.emit(thread_names, &named)
     return 0
 
 
@@ -179,10 +188,11 @@ def domains_created():
     return load64(&injection.domains)
 
 
-def install(range_callback, mark_callback):
-    global ranges, marks
+def install(range_callback, mark_callback, thread_callback):
+    global ranges, marks, thread_names
     import_table()
     ranges, marks = address_of(range_callback), address_of(mark_callback)
+    thread_names = address_of(thread_callback)
     store_pointer(&injection.hook, <void *>hook)
 
 

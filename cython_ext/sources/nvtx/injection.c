@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <switchboard_source.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #include <wchar.h>
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -31,9 +33,9 @@ enum { NO_PUSH_POP_TRACKING = -2 };
 
 /* ---- Names. A handle is the one copy of its text, which is kept for good. ---- */
 
-typedef struct { const char *domain; uint32_t id; const char *name; } category;
+typedef struct { const char *domain; uint64_t id; const char *name; } category;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* protects the two trees */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* protects the trees */
 static void *strings, *categories;
 
 static void lock(void) { pthread_mutex_lock(&mutex); }
@@ -101,6 +103,8 @@ static const char *category_name(const char *domain, uint32_t id) {
     return key.name;
 }
 
+#include "payloads.h"
+
 /* ---- Events ---- */
 
 static sb_number number_in(const attributes *given) {
@@ -158,6 +162,36 @@ static int pop_in(const char *domain) {
 }
 static int pop(void) { return pop_in(NULL); }
 
+static uint64_t act_on_payload(int action, const char *domain, const payload *given, size_t count) {
+    if (!__atomic_load_n(&sb_nvtx_injection.hook, __ATOMIC_RELAXED)) return 0;
+    char *message = message_in(domain, given, count);
+    uint64_t id = act(action, domain, TEXT(ASCII, message), 0);
+    free(message);
+    return id;
+}
+static void mark_payload(const char *domain, const payload *given, size_t count) {
+    act_on_payload(SB_NVTX_DO_MARK, domain, given, count);
+}
+static int push_payload(const char *domain, const payload *given, size_t count) {
+    act_on_payload(SB_NVTX_DO_PUSH, domain, given, count);
+    return NO_PUSH_POP_TRACKING;
+}
+static uint64_t start_payload(const char *domain, const payload *given, size_t count) {
+    return act_on_payload(SB_NVTX_DO_START, domain, given, count);
+}
+static uint8_t is_enabled(const char *domain) { return (void)domain, 1; }
+
+/* Programs pass the kernel's id for the thread, or else their own pthread_t, cut short. */
+static void name_thread(uint32_t id, const char *name) {
+    if (id == (uint32_t)pthread_self()) id = (uint32_t)syscall(SYS_gettid);
+    if (name) act(SB_NVTX_DO_NAME_THREAD, NULL, TEXT(ASCII, name), id);
+}
+static void name_thread_w(uint32_t id, const wchar_t *wide) {
+    char *name = narrowed(wide);
+    name_thread(id, name);
+    free(name);
+}
+
 static void name_category_w_in(const char *domain, uint32_t id, const wchar_t *name) {
     name_category(domain, id, intern_wide(name));
 }
@@ -178,7 +212,7 @@ static const char *create_domain(const char *name) {
 
 static void *const core[] = {
     NULL, mark_ex, mark_a, mark_w, start_ex, start_a, start_w, end, push_ex, push_a, push_w, pop,
-    name_category_a, name_category_w,
+    name_category_a, name_category_w, name_thread, name_thread_w,
 };
 static void *const core2[] = {
     NULL, mark_in, start_in, end_in, push_in, pop_in, NULL, NULL, name_category,
@@ -205,5 +239,27 @@ EXPORTED int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t))
     if (!nvtx || !fill(nvtx, CORE, core, sizeof core / sizeof *core)) return 0;
     fill(nvtx, CORE2, core2, sizeof core2 / sizeof *core2);
     sb_runtime_starts("nvtx");
+    return 1;
+}
+
+typedef struct { size_t id, count; void **slots; } segment;
+typedef struct { /* nvtxExtModuleInfo_t */
+    uint16_t version, size, module, compatibility;
+    size_t count;
+    segment *segments;
+} extension;
+
+/* A pop or an end has its payloads after the arguments that we read. */
+static void *const payload_calls[] = {
+    register_schema, NULL, mark_payload, push_payload, pop_in, start_payload, end_in, is_enabled,
+};
+
+EXPORTED int InitializeInjectionNvtxExtension(const extension *given) {
+    enum { PAYLOADS = 2, KNOWN_MAJOR = 1 };
+    if (given->module != PAYLOADS || given->compatibility >> 8 != KNOWN_MAJOR || !given->count)
+        return 0;
+    for (size_t id = 0; id < sizeof payload_calls / sizeof *payload_calls; id++)
+        if (id < given->segments->count && payload_calls[id])
+            given->segments->slots[id] = payload_calls[id];
     return 1;
 }

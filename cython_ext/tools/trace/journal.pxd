@@ -1,28 +1,15 @@
 # A process's journal: a file that threads fill through shared mappings, so that whatever they have
-# written survives any death of the process. tools/trace/_journal.py reads it. It is scratch data,
-# and never outlives the version that wrote it.
-#
-# The file is a page of Header, then chunks. A chunk is a Chunk, then records, then zeros.
+# written survives any death of the process.
 from libc.stdint cimport uint32_t, uint64_t
 
 from ...core.structs cimport Layout
 from ...platform.machine cimport likely, pthread_getspecific, pthread_key_t
+from .records cimport Header
 
 
 cdef enum:
-    HEADER_SIZE = 65536  # a multiple of every page size
-    CHUNK_SIZE = 512 << 10
-    MAX_RECORD = 128 << 10
     READY_CHUNKS = 8
     KNOWN = 2048
-
-
-cdef struct Header:
-    uint64_t lost  # atomic: events for which there was no room
-
-
-cdef struct Chunk:
-    uint32_t writer, sequence  # both count from 1
 
 
 cdef struct Known:  # a callback whose definition this writer has written

@@ -16,6 +16,7 @@ from ...platform.machine cimport (
     store32, thread_id,
 )
 from ...platform.threads cimport Worker, sleep_for, wake
+from .records cimport CHUNK_SIZE, HEADER_SIZE, Chunk
 
 
 cdef extern from "<fcntl.h>" nogil:

@@ -1,15 +1,14 @@
 """The C handlers that write events into a journal. Native events never touch the GIL."""
 
 cimport cython
-from libc.stdint cimport uint16_t, uint32_t, uint64_t, uint8_t, uintptr_t
+from libc.stdint cimport uint32_t, uint64_t, uint8_t, uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset, strcmp, strlen
 from switchboard_api cimport (
-    SB_DEVICE_COMPLETED, SB_DEVICE_FREE, SB_ENTER, SB_EXIT, SB_PYOBJECT, sb_event,
+    SB_DEVICE_COMPLETED, SB_DEVICE_FREE, SB_ENTER, SB_EXIT, SB_PYOBJECT, SB_STRING, sb_event,
 )
 
 from ...api.handles cimport Table
-from ...core.event cimport read_stack
 from ...core.interpreter cimport copy_stack, measure_stack
 from ...core.layout cimport copy_payload, measure, measure_filled
 from ...core.structs cimport SOURCED, Board, Call, Cell, Field, Layout
@@ -18,28 +17,11 @@ from ...platform.machine cimport add64, likely, load64, now, prefetch_write, sto
 from ...platform.memory cimport Cursor, padded, take
 from ...sources.shared.describe cimport MAX_JSON, Json, put_object, put_raw, put_type_name
 from .journal cimport (
-    KNOWN, MAX_RECORD, Journal, Known, Writer, close_journal, make_way, open_journal, this_writer,
+    KNOWN, Journal, Known, Writer, close_journal, make_way, open_journal, this_writer,
 )
-
-
-cdef enum:
-    DEFINITION = 8  # a kind, beside the sites
-
-    # Record.flags. The first three say what follows the record, in this order.
-    DATA = 1
-    RESULT = 2
-    STACK = 4
-    JSON = 8  # DATA is a length and that much JSON, for a Python emit
-    OUTSIDE = 16  # of the window, and only to be matched with what was inside
-    FROM_SOURCE = 32  # of a definition
-
-
-cdef struct Record:
-    uint32_t size  # stored last, so a record is whole or absent
-    uint8_t kind, flags
-    uint16_t domain
-    uint32_t id, thread
-    uint64_t time_ns, correlation
+from .records cimport (
+    DATA, DEFINITION, FROM_SOURCE, JSON, MAX_RECORD, OUTSIDE, RESULT, STACK, Record,
+)
 
 
 cdef struct Window:
@@ -227,14 +209,31 @@ cdef void on_device_event(const sb_event *event, void *user) noexcept nogil:
     record(<State *>user, event, event.callback in (SB_DEVICE_FREE, SB_DEVICE_COMPLETED))
 
 
+cdef void on_every_event(const sb_event *event, void *user) noexcept nogil:
+    """For what the trace needs whenever it happened, such as a thread's name."""
+    write_event(<State *>user, event, 0)
+
+
+cdef const char *message_of(const State *state, const sb_event *event) noexcept nogil:
+    """The first field of a native payload, if that is a string."""
+    cdef const Cell *cell = lookup(state.board, event.domain, event.callback)
+    cdef const Layout *layout = cell.layout if cell != NULL else NULL
+    if event.flags & SB_PYOBJECT or event.data == NULL or layout == NULL or layout.count == 0:
+        return NULL
+    cdef const Field *first = &layout.fields[0]
+    if first.type != SB_STRING or first.flags or first.counter != NULL:
+        return NULL
+    return (<const char **>(<const char *>event.data + first.offset))[0]
+
+
 cdef void on_range(const sb_event *event, void *user) noexcept nogil:
-    """Runs around the recording handlers. A range's payload starts with its message."""
+    """Runs around the recording handlers."""
     cdef Window *window = &(<State *>user).window
     cdef const char *message
     if event.site == SB_EXIT:
         add64(&window.inside, -event.slot[0])
-    elif not event.flags & SB_PYOBJECT:
-        message = (<const char **>event.data)[0]
+    else:
+        message = message_of(<State *>user, event)
         if message != NULL and strcmp(message, window.name) == 0:
             event.slot[0] = window.first <= add64(&window.seen, 1) <= window.last
             add64(&window.inside, event.slot[0])
@@ -271,8 +270,5 @@ cdef class Recorder:
 
 ON_EVENT = <uintptr_t><void *>on_event
 ON_DEVICE_EVENT = <uintptr_t><void *>on_device_event
+ON_EVERY_EVENT = <uintptr_t><void *>on_every_event
 ON_RANGE = <uintptr_t><void *>on_range
-
-
-def decode_stack(bytes copy not None):
-    return read_stack(<const char *>copy, 1 << 16)

@@ -21,11 +21,12 @@ def _check_free() -> None:
 
 declaration = Declaration(
     f"{__name__}._source:NvtxSource",
-    catalogue=lambda: {"nvtx": {0: "range", 1: "mark"}},
+    catalogue=lambda: {"nvtx": {0: "range", 1: "mark"}, "nvtx.thread": {0: "named"}},
     default=True,
     events=["nvtx"],
     titles={"nvtx": "message"},
     ranges="nvtx:range",
+    thread_names="nvtx.thread",
     modules=["nvtx", "torch", "cupy", "jax", "tensorflow"],
     prepare=lambda: offer(_VARIABLE, _INJECTION),
     check=_check_free,

@@ -23,6 +23,10 @@ class Data(Structure):  # sb_nvtx_data
     ]
 
 
+class ThreadData(Structure):  # sb_nvtx_thread_data
+    _fields_ = [("name", c_char_p), ("thread", c_uint32)]
+
+
 def _check_in_time(was_set: bool) -> None:
     """Each library reads the variable at its own first call. Only the package can be asked."""
     package = sys.modules.get("nvtx")
@@ -49,10 +53,11 @@ class NvtxSource(Source):
         _check_free()
         was_set = bool(os.environ.get(_VARIABLE))
         domain = self.add_domain("nvtx", ["range", "mark"], layouts={"range": Data, "mark": Data})
+        threads = self.add_domain("nvtx.thread", ["named"], layouts={"named": ThreadData})
         hook.use_injection(address_in(_INJECTION, "sb_nvtx_injection"))
         with setting(_VARIABLE, _INJECTION):
             _check_in_time(was_set)
-        hook.install(domain["range"], domain["mark"])
+        hook.install(domain["range"], domain["mark"], threads["named"])
 
     def connect(self) -> None:
         hook.set_connected(True)

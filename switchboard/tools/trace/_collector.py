@@ -1,7 +1,7 @@
 """The process that writes the file of a `record` block, so that it is written however that ends.
 
-Its arguments are the folder and the output. With a third, it first waits for its input to speak
-or to close, and answers with the number of lost events once the file is written.
+Its arguments are the folder and the outputs. After `--wait`, it first waits for its input to speak
+or to close, and answers with the number of lost events once the files are written.
 """
 
 import os
@@ -13,12 +13,12 @@ from ._errors import TraceError
 from ._summary import Summary
 
 
-def main(folder: str, output: str, wait: str = "") -> None:
+def main(wait: bool, folder: str, *outputs: str) -> None:
     if wait:
         sys.stdin.buffer.read(1)
     summary = Summary()
     try:
-        collect(folder, output, summary)
+        collect(folder, outputs, summary)
     except TraceError as error:
         sys.exit(f"switchboard: {error}")
     if wait:
@@ -27,4 +27,4 @@ def main(folder: str, output: str, wait: str = "") -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(waits := sys.argv[1] == "--wait", *sys.argv[1 + waits :])

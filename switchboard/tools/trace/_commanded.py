@@ -47,4 +47,5 @@ def start(folder: str) -> None:
             sources.note(source=name, problem=NOT_USED, waiting=True)
             LateAttach(name, declaration, sources.attach, sources.note_problem)
         else:
+            declaration.prepare()
             _attach_now(sources, name)

@@ -6,26 +6,30 @@ import os
 
 from .._notes import make_folder, write_settings
 from ._errors import TraceError
+from ._formats import check_output
 from ._settings import Settings
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
 
-def prepare_folder(output: str | None, settings: Settings) -> str:
-    """Beside the output, so that a path that cannot be written fails before the program runs."""
-    if output is not None and os.path.exists(output) and not os.path.isfile(output):
-        raise TraceError(f"cannot write the trace to {output}: it is not a regular file")
+
+def prepare_folder(outputs: list[str], settings: Settings) -> str:
+    """Beside the first output, where there is room for a trace."""
+    for output in outputs:
+        check_output(output)
     try:
-        folder = make_folder(output and os.path.dirname(output))
+        folder = make_folder(os.path.dirname(outputs[0]) if outputs else None)
         write_settings(folder, vars(settings))
     except OSError as error:
-        place = f"the trace to {output}" if output else f"to {error.filename}"
-        raise TraceError(f"cannot write {place}: {error.strerror}") from None
+        raise TraceError(f"cannot write to {error.filename}: {error.strerror}") from None
     return folder
 
 
-def how_to_finish(folder: str, output: str) -> str:
+def how_to_finish(folder: str, outputs: Sequence[str]) -> str:
     import shlex
 
-    return f"`python -m {__package__}._collector {shlex.join([folder, output])}`"
+    return f"`python -m {__package__}._collector {shlex.join([folder, *outputs])}`"
 
 
 def discard(folder: str) -> None:

@@ -6,7 +6,7 @@ The streaming parsers built on yajl cannot read all that a trace holds: they ref
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, TextIO
 
 from ._errors import TraceError
@@ -36,6 +36,12 @@ class JsonStream:
             self._at = found.start() if found else len(self._text)
             if len(self._text) - self._at > _AHEAD or not self._read(_CHUNK):
                 return found[0] if found else ""
+
+    def hand_over(self, take: Callable[[bytes], int]) -> None:
+        """To a faster reader, which gets what is at hand as UTF-8 and says how much it took."""
+        rest = self._text[self._at :].encode()
+        taken = take(rest)
+        self._at += taken if self._text.isascii() else len(rest[:taken].decode())
 
     def value(self) -> Any:
         self.peek()

@@ -1,86 +1,29 @@
-"""Reading a saved trace, an event at a time."""
+"""Reading a saved trace of any format."""
 
 import gzip
 import io
-import reprlib
+import os
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
+from ..._native.tools.columns.batch import Batch
+from . import _chrome, _perfetto
+from ._batches import Progress, Trace, nested
 from ._errors import TraceError
-from ._json_stream import JsonStream
-from ._summary import FORMAT, MARKER, Summary, is_never_freed
-from ._timeline import Event
-
-Opener = Callable[[Path], AbstractContextManager[BinaryIO]]
-
-_FOREIGN = "it was not written by switchboard trace"
-_KINDS = {str: "text", list: "a list", dict: "an object", float: "a number"}
-_HUGE = 2**96  # past any real count or time, and far from overflowing a total
+from ._facts import Facts
+from ._formats import format_of, require
+from ._summary import Summary
 
 
-def _field(stream: JsonStream, holder: Event, name: str, kind: type, default: Any = None) -> Any:
-    value = holder.get(name, default)
-    if kind is float:
-        if (type(value) is float or type(value) is int) and abs(value) < _HUGE:
-            return value
-    elif type(value) is kind:
-        return value
-    found = f"{reprlib.repr(value)}, not {_KINDS[kind]}" if name in holder else "missing"
-    raise TraceError(f"the event on line {stream.line} is malformed: its {name!r} is {found}")
-
-
-def _check(stream: JsonStream, event: Any) -> None:
-    """All that a `Summary` reads."""
-    if type(event) is not dict:
-        raise TraceError(f"the event on line {stream.line} is malformed: it is not an object")
-    if event.get("name") == MARKER and event.get("ph") not in ("X", "i"):
-        arguments = _field(stream, event, "args", dict)
-        if (version := _field(stream, arguments, "format", float)) > FORMAT:
-            raise TraceError(f"it has format {version}, which needs a later switchboard")
-    phase = _field(stream, event, "ph", str)
-    if phase == "M" and _field(stream, event, "name", str) == MARKER:
-        _field(stream, arguments, "lost", float)
-        _field(stream, arguments, "gaps", list, [])
-    elif phase in ("X", "i"):
-        _field(stream, event, "name", str)
-        _field(stream, event, "cat", str)
-        _field(stream, event, "dur", float, 0 if phase == "i" else None)
-        arguments = _field(stream, event, "args", dict, {})
-        if is_never_freed(event):
-            _field(stream, arguments, "count", float)
-            _field(stream, arguments, "bytes", float)
-
-
-def _events(stream: JsonStream) -> Iterator[Event]:
-    if (start := stream.peek()) != "{":
-        raise TraceError(f"{_FOREIGN}: it starts with {start!r}" if start else "it is empty")
-    is_ours = False
-    for key in stream.keys():  # noqa: SIM118
-        if key != "traceEvents":
-            stream.value()
-            continue
-        for event in stream.items():
-            is_ours = is_ours or (type(event) is dict and event.get("name") == MARKER)
-            if not is_ours:
-                raise TraceError(_FOREIGN)
-            _check(stream, event)
-            yield event
-    if not is_ours:
-        raise TraceError(_FOREIGN)
-    if stream.peek():
-        raise TraceError(f"more follows its end, on line {stream.line}: give each trace a file")
-
-
-def read_into(summary: Summary, path: Path, opener: Opener) -> None:
+@contextmanager
+def _opened(path: Path) -> Iterator[io.BufferedReader]:
+    """What goes wrong in the block is put down to the file."""
     try:
-        with opener(path) as raw:
-            file: Any = gzip.GzipFile(fileobj=raw) if path.suffix == ".gz" else raw
-            with io.TextIOWrapper(file, encoding="utf-8-sig") as text:
-                for event in _events(JsonStream(text)):
-                    summary.add(event)
+        with path.open("rb") as file:
+            yield file
         return
     except EOFError:
         cause = "it is truncated"
@@ -88,6 +31,81 @@ def read_into(summary: Summary, path: Path, opener: Opener) -> None:
         cause = "it is not UTF-8 text. Save it as that; the name of a gzipped trace ends in .gz"
     except RecursionError:
         cause = "it is nested too deeply"
-    except (OSError, zlib.error) as error:  # a TraceError too
-        cause = getattr(error, "strerror", None) or str(error)
-    raise TraceError(f"cannot read {path}: {cause}")
+    except (OSError, ValueError, zlib.error, NotImplementedError) as error:  # a TraceError too
+        cause = " ".join((getattr(error, "strerror", None) or str(error)).split())
+        if not isinstance(error, TraceError) and format_of(path) != "chrome" and path.is_file():
+            cause = cause if "damaged" in cause else f"it is damaged ({cause})"
+    raise TraceError(f"cannot read {path}: {cause if cause.isprintable() else ascii(cause)}")
+
+
+def _format_in(file: io.BufferedReader, path: Path) -> str:
+    """The content decides, since JSON may have any name. Failing that, the name does."""
+    start = file.peek(len(_perfetto.START))
+    if start.startswith(_perfetto.START):
+        return "perfetto"
+    format = "parquet" if start.startswith(b"PAR1") else format_of(path)
+    if format == "parquet" and not start.startswith(b"{"):
+        require("pyarrow", "Parquet")
+    return "chrome" if start.startswith(b"{") else format
+
+
+def _batches(
+    path: Path, facts: Facts, keeps_arguments: bool, progress: Progress
+) -> Iterator[Batch]:
+    with _opened(path) as file:
+        format, size = _format_in(file, path), os.fstat(file.fileno()).st_size
+        if format == "parquet":
+            from . import _parquet
+
+            yield from _parquet.read(file, facts, keeps_arguments, progress)
+            return
+        is_gzipped = format == "chrome" and path.suffix == ".gz"
+        source: Any = gzip.GzipFile(fileobj=file) if is_gzipped else file
+        read = _chrome.read if format == "chrome" else _perfetto.read
+        for batch in read(source, facts, keeps_arguments):
+            progress("reading", file.tell() / size if size else 0)
+            yield batch
+
+
+def parquet_facts(path: Path) -> Facts | None:
+    """None for a file of another format."""
+    if not path.is_file():  # a pipe can be opened only once
+        return None
+    with _opened(path) as file:
+        if _format_in(file, path) != "parquet":
+            return None
+        from ._parquet import read_facts
+
+        read_facts(file, facts := Facts())
+        return facts
+
+
+def load(path: Path, progress: Progress) -> AbstractContextManager[Trace]:
+    facts = Facts()
+    return nested(_batches(path, facts, True, progress), facts, progress)
+
+
+def _add_parquet(summary: Summary, path: Path, progress: Progress) -> bool:
+    """It has each event's self time and range, so it needs no pass for those."""
+    if summary.wants_paths or not path.is_file():
+        return False
+    with _opened(path) as file:
+        if _format_in(file, path) != "parquet":
+            return False
+        from ._parquet import batches, read_facts
+
+        for batch in batches(read_facts(file, facts := Facts()), summary.columns, progress):
+            summary.add(batch, facts)
+        summary.add_facts(facts)
+        return True
+
+
+def add_to(summary: Summary, path: Path, progress: Progress) -> None:
+    if _add_parquet(summary, path, progress):
+        return
+    facts = Facts()
+    batches = _batches(path, facts, False, progress)
+    with nested(batches, facts, progress, wants_paths=summary.wants_paths) as trace:
+        for batch in trace.batches("adding up"):
+            summary.add(batch, facts)
+    summary.add_facts(facts)

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import sys
 import threading
+import time
 
 from ... import _exiting, _hook_domains, _thread_starts
 from ..._core.errors import StateError
 from ..._handlers import OwnCHandler
 from ..._native.tools.trace import recorder
+from .._paths import rank
 from ._settings import Settings, split_selector
 
 TYPE_CHECKING = False
@@ -59,6 +61,7 @@ class Recording:
 
     def _take_last_events(self) -> None:
         self._board._drain_sources()
+        self._note(rank=rank())  # which a worker may have set for itself
         for gap in self._board._gaps_of_sources():
             self._note(gap=gap)
 
@@ -95,6 +98,9 @@ class Recording:
                 )
         for domain, pattern in self._selectors():
             self._record(domain, pattern)
+        always = OwnCHandler(recorder.ON_EVERY_EVENT, self._state)
+        for names in map(split_selector, self._sources.thread_names):
+            tool.register(*names, always, pending=True)
         tool.register("source", "detaching", self._on_detaching)
 
     def _record(self, domain: str, pattern: str) -> None:
@@ -117,7 +123,13 @@ class Recording:
     def _describe_process(self) -> None:
         self._sources.note_roles()
         command = [os.path.basename(sys.orig_argv[0]), *sys.orig_argv[1:]]
-        self._note(process=" ".join(command)[:200])
+        self._note(
+            process=" ".join(command)[:200],
+            folder=os.path.abspath(sys.path[0] if sys.path else ""),
+            host=os.uname().nodename,
+            clock_offset_ns=time.time_ns() - time.monotonic_ns(),
+            rank=rank(),
+        )
         for thread in threading.enumerate():
             self._note(thread=thread.native_id, name=thread.name)
 

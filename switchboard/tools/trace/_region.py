@@ -41,7 +41,7 @@ def record(
     )
     pid = os.getpid()
     path = expand(output, pid)
-    folder = prepare_folder(path, settings)
+    folder = prepare_folder([path], settings)
     try:
         chosen = Sources(folder, settings)
         unused = _attach_all(chosen)
@@ -81,7 +81,7 @@ def _attach_all(sources: Sources) -> dict[str, tuple[str, set[str]]]:
 
 def _start_collector(folder: str, path: str) -> "subprocess.Popen[bytes]":
     """A shell starts it and ends, so that the program has no child that it does not know of."""
-    command = [sys.executable, "-P", "-m", f"{__package__}._collector", folder, path, "wait"]
+    command = [sys.executable, "-P", "-m", f"{__package__}._collector", "--wait", folder, path]
     shell = subprocess.Popen(
         ["/bin/sh", "-c", 'exec 3<&0; "$@" <&3 &', "sh", *command],
         stdin=subprocess.PIPE,

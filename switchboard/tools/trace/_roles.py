@@ -1,23 +1,47 @@
 """What the sources have declared their events to be."""
 
-from collections.abc import Iterable
+from __future__ import annotations
 
-from .._notes import Note
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from ..._declaration import Declaration
+    from .._notes import Note
+
+_OF_DEVICE = {name: name for name in ("launch", "completed", "alloc", "free")} | {"copy": "launch"}
+
+
+def roles_of(declarations: Iterable[Declaration]) -> dict[str, str]:
+    """By domain."""
+    return {
+        selector.partition(":")[0]: role
+        for each in declarations
+        for role, selector in (
+            ("range", each.ranges),
+            ("operator", each.operators),
+            ("thread name", each.thread_names),
+        )
+        if selector
+    }
 
 
 class Roles:
     def __init__(self, notes: Iterable[Note]) -> None:
         self.titles = {"device": "kernel"}
         """By domain, the field that names an event better than its callback does."""
-        self.contexts: set[str] = set()
-        """The domains of ranges and operators, which say where a thread without frames is."""
+        self.domains: dict[str, str] = {}
         self._failures = {"device"}
         self._declared: set[str] = set()
         for note in notes:
             self.titles |= note.get("titles", {})
-            self.contexts.update(note.get("contexts", ()))
+            self.domains |= note.get("roles", {})
             self._failures.update(note.get("failures", ()))
             self._declared.update(note.get("declared", ()))
+
+    def of(self, domain: str, callback: str) -> str:
+        role = _OF_DEVICE.get(callback) if domain == "device" else self.domains.get(domain)
+        return role or "plain"
 
     def has_status(self, domain: str) -> bool:
         """Whether its results say if a call failed. That is assumed of a source that is silent."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..._discovery import declaration_of, declarations
 from .._notes import write_note
+from ._roles import roles_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,18 +29,17 @@ class Sources:
             self.required |= with_ranges.keys()
         self.ranges = [each.ranges for each in self.wanted.values() if each.ranges]
         # The program may attach a default source itself, so those events are always listened for.
-        self.events = [event for each in (defaults | self.wanted).values() for event in each.events]
+        heard = (defaults | self.wanted).values()
+        self.events = [event for each in heard for event in each.events]
+        self.thread_names = [each.thread_names for each in heard if each.thread_names]
         self._declared, self._known = list(installed), installed.values()
 
     def note_roles(self) -> None:
         """For the process that makes the trace, which may have other sources installed."""
-        around = [
-            domain for each in self._known for domain in (each.ranges, each.operators) if domain
-        ]
         self.note(
             declared=self._declared,
             titles={domain: field for each in self._known for domain, field in each.titles.items()},
-            contexts=[selector.partition(":")[0] for selector in around],
+            roles=roles_of(self._known),
             failures=[domain for each in self._known for domain in each.failures],
         )
 

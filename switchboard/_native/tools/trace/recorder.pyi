@@ -1,9 +1,8 @@
-from switchboard._core.frame import Frame
-
 from ...api.handles import Table
 
 ON_EVENT: int
 ON_DEVICE_EVENT: int
+ON_EVERY_EVENT: int
 ON_RANGE: int
 
 class Recorder:
@@ -17,5 +16,3 @@ class Recorder:
         last: int,
     ) -> None: ...
     def __index__(self) -> int: ...
-
-def decode_stack(copy: bytes) -> tuple[Frame, ...]: ...

@@ -1,0 +1,150 @@
+"""Some thousands of a trace's events, as columns. Every reader makes these, and all else reads them.
+
+A batch holds its own texts, so nothing grows with the length of the trace.
+"""
+
+cimport cython
+from libc.stdlib cimport qsort
+from libc.string cimport memcpy
+
+from .buffers cimport contents, equals, room, slice_of
+from .json_text cimport Members, add_normal, is_empty, members_of, next_member, put_plain
+
+# Each column's name, and the bytes of a value.
+COLUMNS = {
+    "start": 8, "duration": 8, "self": 8, "correlation": 8, "origin": 8, "origin_tid": 4, "pid": 4,
+    "tid": 4, "lane": 4, "arguments": 4, "domain": 4, "name": 4, "line": 4, "range": 4, "path": 4,
+    "kind": 1, "failed": 1, "unfinished": 1,
+}
+KINDS = "span", "instant", "device", "counter"
+
+
+cdef struct Place:
+    int64_t end, start
+    size_t row
+
+
+cdef int compare_places(const void *a, const void *b) noexcept nogil:
+    cdef const Place *first = <const Place *>a
+    cdef const Place *second = <const Place *>b
+    if first.end != second.end:
+        return -1 if first.end < second.end else 1
+    if first.start != second.start:
+        return -1 if first.start > second.start else 1
+    return -1 if first.row < second.row else 1
+
+
+cdef inline Place place_of(const Columns *rows, size_t row) noexcept:
+    return Place(rows.start[row] + rows.duration[row], rows.start[row], row)
+
+
+@cython.final
+cdef class Batch:
+    """It starts with `count` rows of zeros. Without `keeps_arguments`, only their labels stay."""
+
+    def __cinit__(self, size_t capacity, bint keeps_arguments, size_t count=0):
+        cdef char **column = <char **>&self.rows
+        self.capacity = capacity
+        self.count = count
+        self.keeps_arguments = keeps_arguments
+        self.names = Keys()
+        self.arguments = Keys()
+        self.scratch = Buffer()
+        self.columns = {}
+        for name, width in COLUMNS.items():
+            self.columns[name] = values = bytearray(capacity * width)
+            column[0] = <bytearray>values
+            column += 1
+
+    @property
+    def is_full(self):
+        return is_full(self)
+
+    cdef int add(self, const Row *row, Slice arguments) except -1:
+        """There must be room. `arguments` is a JSON object that has been checked, or nothing."""
+        cdef size_t at = self.count
+        self.rows.start[at] = row.start
+        self.rows.duration[at] = max(row.duration, 0)
+        self.rows.correlation[at] = row.correlation
+        self.rows.pid[at] = row.pid
+        self.rows.tid[at] = row.tid
+        self.rows.domain[at] = row.domain
+        self.rows.name[at] = row.name
+        self.rows.kind[at] = row.kind
+        self.count += 1
+        return self.read_arguments(at, arguments) if arguments.size > 2 else 0
+
+    cdef int64_t label(self, Slice value) except -1:
+        """The id of a JSON value's text."""
+        self.scratch.size = 0
+        put_plain(self.scratch, value)
+        return self.names.add(contents(self.scratch))
+
+    cdef int read_arguments(self, size_t at, Slice arguments) except -1:
+        cdef Members walk = members_of(arguments)
+        cdef int more = next_member(&walk)
+        while more > 0:
+            if equals(walk.key, "line"):
+                self.rows.line[at] = 0 if is_empty(walk.value) else self.label(walk.value)
+            elif equals(walk.key, "range") and self.rows.kind[at] == DEVICE:
+                self.rows.range[at] = self.label(walk.value)
+            elif equals(walk.key, "failed"):
+                self.rows.failed[at] = equals(walk.value, "true")
+            elif equals(walk.key, "unfinished"):
+                self.rows.unfinished[at] = equals(walk.value, "true")
+            more = next_member(&walk)
+        if more < 0:
+            raise ValueError("the arguments of an event are not a JSON object")
+        if self.keeps_arguments and walk.key.at != NULL:
+            self.scratch.size = 0
+            add_normal(self.scratch, Slice(arguments.at, walk.at - arguments.at))
+            self.rows.arguments[at] = self.arguments.add(contents(self.scratch))
+        return 0
+
+    def translate(self, str column, list texts):
+        """Turns a column's indices into `texts` into ids."""
+        cdef Buffer table = Buffer()
+        cdef uint32_t *ids = <uint32_t *>room(table, 4 * len(texts))
+        cdef uint32_t *values = <uint32_t *><char *><bytearray>self.columns[column]
+        cdef size_t at, count = len(texts)
+        for at in range(count):
+            ids[at] = self.names.add(slice_of(texts[at])) if column != "arguments" else 0
+        for at in range(self.count):
+            if values[at] >= count:
+                raise ValueError(f"its column {column!r} is damaged")
+        if column != "arguments":
+            for at in range(self.count):
+                values[at] = ids[values[at]]
+            return
+        for at in range(self.count):
+            text = texts[values[at]]
+            values[at] = 0
+            self.read_arguments(at, slice_of(text))
+
+    def sort(self):
+        """By their ends, and a span after those inside it, which is the order they happen in."""
+        cdef size_t at, width
+        cdef Place before, after
+        for at in range(1, self.count):
+            before, after = place_of(&self.rows, at - 1), place_of(&self.rows, at)
+            if compare_places(&before, &after) > 0:
+                break
+        else:
+            return
+        cdef Buffer memory = Buffer()
+        cdef Place *places = <Place *>room(memory, self.count * (sizeof(Place) + 8))
+        cdef char *copy = <char *>(places + self.count)
+        cdef char *values
+        for at in range(self.count):
+            places[at] = place_of(&self.rows, at)
+        qsort(places, self.count, sizeof(Place), compare_places)
+        for name, width in COLUMNS.items():
+            values = <bytearray>self.columns[name]
+            memcpy(copy, values, self.count * width)
+            for at in range(self.count):
+                if width == 8:
+                    (<uint64_t *>values)[at] = (<uint64_t *>copy)[places[at].row]
+                elif width == 4:
+                    (<uint32_t *>values)[at] = (<uint32_t *>copy)[places[at].row]
+                else:
+                    values[at] = copy[places[at].row]

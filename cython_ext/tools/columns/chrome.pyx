@@ -1,0 +1,215 @@
+"""Rows as Chrome's JSON events, and back. tools/trace/_chrome.py has the rest of the file."""
+
+cimport cython
+from libc.stdint cimport INT32_MAX, int64_t, uint64_t
+from libc.string cimport memchr
+
+from .batch cimport COUNTER, DEVICE, INSTANT, SPAN, Batch, Columns, Row, is_full
+from .buffers cimport (
+    Buffer, Slice, equals, key_of, literal, put_literal, put_slice,
+    put_unsigned, room, slice_of, written,
+)
+from .json_text cimport (
+    ESCAPED, Members, add_normal, as_unsigned, is_string, members_of, next_member, put_string,
+    read_integer, skip_space,
+)
+from .nesting cimport Track, Tracks
+
+cdef int64_t MAX_US = (1LL << 61) // 1000  # 73 years, so that no sum of two times overflows
+MAX_MICROSECONDS = MAX_US
+
+
+# ---- Writing
+
+cdef char *put_microseconds(char *at, int64_t ns) noexcept:
+    at[0] = c"-"
+    cdef uint64_t size = ns if ns >= 0 else -<uint64_t>ns
+    cdef unsigned int part = size % 1000
+    at = put_unsigned(at + (ns < 0), size // 1000)
+    at[0], at[1] = c".", c"0" + part // 100
+    at[2], at[3] = c"0" + part // 10 % 10, c"0" + part % 10
+    return at + 4
+
+
+cdef char *put_arrow(char *at, const char *phase, uint64_t id, int64_t ns, Slice place) noexcept:
+    at = put_unsigned(put_literal(at, ',\n{"name":"runs as","cat":"switchboard","id":'), id)
+    at = put_microseconds(put_literal(put_literal(at, phase), ',"ts":'), ns)
+    return put_literal(put_slice(at, place), "}")
+
+
+@cython.final
+cdef class Encoder:
+    """`places` has the members that put an event on each track, from track 1."""
+
+    cdef Tracks tracks
+    cdef list places
+    cdef uint64_t arrows
+    cdef Buffer out
+
+    def __cinit__(self, Tracks tracks not None, list places not None):
+        self.tracks = tracks
+        self.places = places
+        self.out = Buffer()
+
+    def encode(self, Batch batch not None):
+        """Each event has a comma before it."""
+        cdef const Columns *rows = &batch.rows
+        cdef Slice name, domain, arguments, place
+        cdef char *at
+        cdef size_t row
+        cdef int64_t track
+        for row in range(batch.count):
+            name, domain = key_of(batch.names, rows.name[row]), key_of(batch.names, rows.domain[row])
+            arguments = key_of(batch.arguments, rows.arguments[row])
+            place = slice_of(self.places[self.tracks.of_row(batch, row) - 1])
+            at = room(self.out, ESCAPED * (name.size + domain.size) + arguments.size + 1024)
+            at = put_string(put_literal(at, ',\n{"name":'), name)
+            if rows.kind[row] == DEVICE:
+                at = put_literal(at, ',"cat":"device.completed"')
+            elif rows.kind[row] != COUNTER:
+                at = put_string(put_literal(at, ',"cat":'), domain)
+            at = put_slice(put_microseconds(put_literal(at, ',"ts":'), rows.start[row]), place)
+            if rows.kind[row] == INSTANT:
+                at = put_literal(at, ',"ph":"i","s":"t"')
+            elif rows.kind[row] == COUNTER:
+                at = put_literal(at, ',"ph":"C"')
+            else:
+                at = put_microseconds(put_literal(at, ',"ph":"X","dur":'), rows.duration[row])
+            if rows.correlation[row]:
+                at = put_unsigned(put_literal(at, ',"correlation":'), rows.correlation[row])
+            if arguments.size:
+                at = put_literal(put_slice(put_literal(at, ',"args":'), arguments), "}")
+            else:
+                at = put_literal(at, ',"args":{}}')
+            if rows.origin_tid[row] and rows.kind[row] == DEVICE:
+                self.arrows += 1
+                track = self.tracks.find(Track(rows.pid[row], rows.origin_tid[row], 0))
+                at = put_arrow(at, ',"ph":"s"', self.arrows, rows.origin[row],
+                               slice_of(self.places[track - 1]))
+                at = put_arrow(at, ',"ph":"f","bp":"e"', self.arrows, rows.start[row], place)
+            written(self.out, at)
+        return self.out.take()
+
+
+def normal(bytes value not None):
+    """JSON in the spelling that Perfetto needs."""
+    cdef Buffer out = Buffer()
+    add_normal(out, slice_of(value))
+    return out.take()
+
+
+# ---- Reading
+
+cdef struct Event:  # its members' values, or nothing
+    Slice name, domain, phase, scope, start, duration, pid, tid, thread, correlation, arguments
+
+
+cdef bint read_nanoseconds(Slice value, int64_t *ns) noexcept:
+    """Of microseconds with at most three decimals."""
+    cdef const char *point = <const char *>memchr(value.at, c".", value.size)
+    cdef Slice whole = Slice(value.at, point - value.at if point != NULL else value.size)
+    cdef Slice part = Slice(value.at + whole.size + 1, value.size - whole.size - 1)
+    cdef int64_t decimals = 0
+    if point != NULL and not (part.size <= 3 and read_integer(part, &decimals)):
+        return False
+    if not read_integer(whole, ns) or not -MAX_US < ns[0] < MAX_US:
+        return False
+    decimals *= 100 if part.size == 1 else 10 if part.size == 2 else 1
+    ns[0] = 1000 * ns[0] + (-decimals if value.at[0] == c"-" else decimals)
+    return True
+
+
+cdef int read_id(Slice value) noexcept:
+    cdef int64_t number = 0
+    return number if read_integer(value, &number) and 0 <= number <= INT32_MAX else 0
+
+
+cdef const char *read_event(const char *at, const char *end, Event *event) noexcept:
+    """Gives its end, or NULL if it is invalid or cut off."""
+    cdef Members walk = members_of(Slice(at, end - at))
+    cdef Slice absent = Slice("", 0)
+    event[0] = Event(absent, absent, absent, absent, absent, absent, absent, absent, absent, absent,
+                     absent)
+    cdef int more = next_member(&walk)
+    while more > 0:
+        if equals(walk.key, "name"):
+            event.name = walk.value
+        elif equals(walk.key, "cat"):
+            event.domain = walk.value
+        elif equals(walk.key, "ts"):
+            event.start = walk.value
+        elif equals(walk.key, "pid"):
+            event.pid = walk.value
+        elif equals(walk.key, "tid"):
+            event.tid = walk.value
+        elif equals(walk.key, "ph"):
+            event.phase = walk.value
+        elif equals(walk.key, "dur"):
+            event.duration = walk.value
+        elif equals(walk.key, "args"):
+            event.arguments = walk.value
+        elif equals(walk.key, "correlation"):
+            event.correlation = walk.value
+        elif equals(walk.key, "s"):
+            event.scope = walk.value
+        elif equals(walk.key, "thread"):
+            event.thread = walk.value
+        elif memchr(walk.key.at, c"\\", walk.key.size) != NULL:
+            return NULL
+        more = next_member(&walk)
+    return walk.at if more == 0 else NULL
+
+
+cdef bint add_event(Batch batch, const Event *event) except -1:
+    """False, with nothing done, for one that is not plainly a row or an arrow."""
+    cdef Row row = Row(0, 0, as_unsigned(event.correlation), read_id(event.pid),
+                       read_id(event.thread if event.thread.size else event.tid), 0, 0, SPAN)
+    if event.start.size and not read_nanoseconds(event.start, &row.start):
+        return False
+    if equals(event.phase, '"f"'):
+        return True
+    if equals(event.phase, '"s"'):  # it follows the work that it points to
+        if batch.count and batch.rows.kind[batch.count - 1] == DEVICE:
+            batch.rows.origin[batch.count - 1] = row.start
+            batch.rows.origin_tid[batch.count - 1] = row.tid
+        return True
+    if equals(event.phase, '"X"'):
+        if not (event.duration.size and read_nanoseconds(event.duration, &row.duration)):
+            return False
+        row.kind = DEVICE if equals(event.domain, '"device.completed"') else SPAN
+    elif equals(event.phase, '"i"') and not event.duration.size:
+        row.kind = INSTANT
+    elif equals(event.phase, '"C"'):
+        row.kind = COUNTER
+    else:
+        return False
+    if (
+        is_full(batch)
+        or not is_string(event.name) or not (is_string(event.domain) or row.kind == COUNTER)
+        or event.arguments.size and event.arguments.at[0] != c"{"
+        or equals(event.name, '"never freed"') and not equals(event.scope, '"t"')
+    ):
+        return False
+    row.name = batch.label(event.name)
+    if row.kind != COUNTER:
+        row.domain = batch.label(literal('"device"') if row.kind == DEVICE else event.domain)
+    batch.add(&row, event.arguments)
+    return True
+
+
+def decode(bytes text not None, Batch batch not None):
+    """Takes events, each with a comma before it, up to the first that needs more care or room.
+
+    Gives the number of bytes taken.
+    """
+    cdef const char *first = text
+    cdef const char *end = first + len(text)
+    cdef const char *taken = first
+    cdef const char *at
+    cdef Event event
+    while True:
+        at = skip_space(taken, end)
+        at = read_event(at + 1, end, &event) if at < end and at[0] == c"," else NULL
+        if at == NULL or not add_event(batch, &event):
+            return taken - first
+        taken = at

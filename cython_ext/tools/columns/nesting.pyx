@@ -1,0 +1,260 @@
+"""What lies inside what: each event's self time, range and path, and its lane in a viewer.
+
+Events come in the order of their ends, so they are read backwards. A span then comes before those
+inside it, and only the spans around the present moment need be remembered.
+
+A viewer drops a span that overlaps another of its thread without nesting. Such a span gets a
+lane above 0, which is a track of its own beside the thread's.
+"""
+
+cimport cython
+from libc.stdint cimport INT64_MAX
+from libc.string cimport memcmp, memmove
+
+from .batch cimport COUNTER, DEVICE, SPAN, Columns
+from .buffers cimport Slice, contents, key_of, literal, room, slice_of
+
+import struct
+
+
+cdef enum:
+    MAX_OVERLAPS = 64  # spans that began later and are still open; past that, they get no children
+    MAX_PATH = 4096  # bytes
+
+
+@cython.final
+cdef class Tracks:
+    """Numbers them from 1."""
+
+    def __cinit__(self):
+        self.keys = Keys()
+        self.scratch = Buffer()
+
+    cdef int64_t find(self, Track track) except -1:
+        if self.last_id == 0 or memcmp(&track, &self.last, sizeof(Track)):
+            self.last_id = self.keys.add(Slice(<const char *>&track, sizeof(Track)))
+            self.last = track
+        return self.last_id
+
+    cdef int64_t of_row(self, Batch batch, size_t at) except -1:
+        cdef Track track = Track(batch.rows.pid[at], batch.rows.tid[at], batch.rows.lane[at])
+        if batch.rows.kind[at] != COUNTER:
+            return self.find(track)
+        self.scratch.size = 0
+        self.scratch.put(Slice(<const char *>&track, sizeof(Track)))
+        self.scratch.put(key_of(batch.names, batch.rows.name[at]))
+        self.scratch.put(Slice("", 1))
+        return self.keys.add(contents(self.scratch))
+
+    def all(self):
+        """The process, thread and lane of each, and the name if it is a counter's."""
+        found = []
+        for key in self.keys.keys()[1:]:
+            name = key[sizeof(Track):]
+            found.append((*struct.unpack_from("iiI", key), name[:-1] if name else None))
+        return found
+
+
+cdef struct Around:  # a span that earlier events may lie in
+    int64_t start
+    int64_t covered  # where the earliest of its children so far starts
+    int64_t self_time
+    uint32_t batch, row
+    uint32_t range, path
+
+
+cdef struct Lane:
+    int64_t start  # of its earliest span so far
+    uint32_t number
+
+
+@cython.final
+cdef class Thread:
+    cdef Buffer around  # by start
+    cdef Buffer starts  # of the spans on lane 0 that are around the present moment
+    cdef Buffer lanes  # the others, as a heap with the latest start on top
+    cdef int64_t end  # of the last event that came in order
+
+    def __cinit__(self):
+        self.around = Buffer()
+        self.starts = Buffer()
+        self.lanes = Buffer()
+        self.end = INT64_MAX
+
+    cdef bint fits_first_lane(self, int64_t start, int64_t end) except -1:
+        """Perfetto's protobuf cannot nest two spans that start together."""
+        cdef const int64_t *starts = <const int64_t *>self.starts.data
+        cdef size_t count = self.starts.size // 8
+        while count and starts[count - 1] >= end:
+            count -= 1
+        self.starts.size = 8 * count
+        if count and starts[count - 1] >= start:
+            return False
+        (<int64_t *>room(self.starts, 8))[0] = start
+        self.starts.size += 8
+        return True
+
+    cdef int64_t other_lane(self, int64_t start, int64_t end) except -1:
+        room(self.lanes, sizeof(Lane))
+        cdef Lane *heap = <Lane *>self.lanes.data
+        cdef size_t count = self.lanes.size // sizeof(Lane), at = 0, child = 1
+        cdef Lane lane = Lane(start, count + 1)
+        if count and heap[0].start > end:
+            lane.number = heap[0].number
+            while child < count:
+                child += child + 1 < count and heap[child + 1].start > heap[child].start
+                if heap[child].start <= start:
+                    break
+                heap[at] = heap[child]
+                at = child
+                child = 2 * at + 1
+        else:
+            self.lanes.size += sizeof(Lane)
+            at = count
+            while at and heap[(at - 1) // 2].start < start:
+                heap[at] = heap[(at - 1) // 2]
+                at = (at - 1) // 2
+        heap[at] = lane
+        return lane.number
+
+
+@cython.final
+cdef class Nesting:
+    """Give it the batches last first. `ranges` are the domains whose spans are ranges."""
+
+    cdef readonly Tracks tracks
+    # By batch, the self times that were not known when it was given: rows and values.
+    cdef readonly dict late
+    cdef readonly size_t out_of_order
+    cdef list ranges
+    cdef bint wants_paths
+    cdef dict threads
+    cdef Batch batch
+    cdef uint32_t number
+    cdef Buffer scratch
+
+    def __cinit__(self, list ranges, bint wants_paths):
+        self.tracks = Tracks()
+        self.late = {}
+        self.threads = {}
+        self.scratch = Buffer()
+        self.ranges = ranges
+        self.wants_paths = wants_paths
+
+    cdef int close_last(self, Thread thread) except -1:
+        thread.around.size -= sizeof(Around)
+        cdef const Around *span = <const Around *>(thread.around.data + thread.around.size)
+        if span.batch == self.number:
+            self.batch.rows.self_time[span.row] = span.self_time
+        else:
+            self.late.setdefault(span.batch, []).append((span.row, span.self_time))
+        return 0
+
+    cdef int64_t path_in(self, uint32_t outer, uint32_t name) except -1:
+        """The names from the outermost in, with a zero byte before each."""
+        self.scratch.size = 0
+        self.scratch.put(key_of(self.batch.names, outer))
+        if self.scratch.size > MAX_PATH:
+            return outer
+        self.scratch.put(Slice("", 1))
+        self.scratch.put(key_of(self.batch.names, name))
+        return self.batch.names.add(contents(self.scratch))
+
+    cdef int place(self, Thread thread, size_t row, bint is_range) except -1:
+        """Of an event on the host that has come in order."""
+        cdef const Columns *rows = &self.batch.rows
+        cdef int64_t start = rows.start[row], end = start + rows.duration[row]
+        room(thread.around, sizeof(Around))
+        cdef Around *around = <Around *>thread.around.data
+        cdef size_t count = thread.around.size // sizeof(Around)
+        while count and around[count - 1].start > start and (
+            around[count - 1].start >= end
+            or count > MAX_OVERLAPS and around[count - 1 - MAX_OVERLAPS].start > start
+        ):
+            self.close_last(thread)
+            count -= 1
+        cdef size_t at = count
+        while at and around[at - 1].start > start:
+            at -= 1
+        cdef Around *outer = &around[at - 1] if at else NULL
+        if outer != NULL and start < outer.covered:
+            outer.self_time -= min(end, outer.covered) - start
+            outer.covered = start
+        rows.range[row] = rows.name[row] if is_range else outer.range if outer != NULL else 0
+        if self.wants_paths:
+            rows.path[row] = self.path_in(outer.path if outer != NULL else 0, rows.name[row])
+        if start < end:
+            if at < count:
+                memmove(&around[at + 1], &around[at], (count - at) * sizeof(Around))
+            around[at] = Around(
+                start, end, end - start, self.number, row, rows.range[row], rows.path[row]
+            )
+            thread.around.size += sizeof(Around)
+        return 0
+
+    cdef int carry_names(self, Batch batch) except -1:
+        cdef Thread thread
+        cdef Around *span
+        for thread in self.threads.values():
+            span = <Around *>thread.around.data
+            while <char *>span < thread.around.data + thread.around.size:
+                span.range = batch.names.add(key_of(self.batch.names, span.range))
+                span.path = batch.names.add(key_of(self.batch.names, span.path))
+                span += 1
+        return 0
+
+    def add(self, Batch batch not None, uint32_t number):
+        self.carry_names(batch)
+        self.batch = batch
+        self.number = number
+        cdef const Columns *rows = &batch.rows
+        cdef Thread thread = None
+        cdef size_t row
+        cdef int64_t start, end, id, last_id = 0, last_domain = -1
+        cdef bint is_range = False, in_order
+        ranges = {batch.names.add(slice_of(domain)) for domain in self.ranges}
+        for row in range(batch.count - 1, -1, -1):
+            rows.lane[row] = 0
+            id = self.tracks.of_row(batch, row)
+            if rows.kind[row] == COUNTER:
+                continue
+            if id != last_id:
+                thread = self.threads.get(id) or self.threads.setdefault(id, Thread())
+                last_id = id
+            if rows.domain[row] != last_domain:
+                last_domain = rows.domain[row]
+                is_range = last_domain in ranges
+            start, end = rows.start[row], rows.start[row] + rows.duration[row]
+            in_order = end <= thread.end
+            thread.end = min(end, thread.end)
+            rows.self_time[row] = rows.duration[row]
+            if rows.kind[row] == DEVICE:
+                if self.wants_paths:
+                    rows.path[row] = self.path_on_device(row)
+                if rows.origin_tid[row]:
+                    self.tracks.find(Track(rows.pid[row], rows.origin_tid[row], 0))
+            elif in_order:
+                self.place(thread, row, is_range and rows.kind[row] == SPAN)
+            else:
+                self.out_of_order += 1
+                if self.wants_paths:
+                    rows.path[row] = self.path_in(0, rows.name[row])
+            if rows.kind[row] in (SPAN, DEVICE) and not (
+                in_order and thread.fits_first_lane(start, end)
+            ):
+                rows.lane[row] = thread.other_lane(start, end)
+                self.tracks.of_row(batch, row)
+
+    cdef int64_t path_on_device(self, size_t row) except -1:
+        cdef int64_t path = self.path_in(0, self.batch.names.add(literal("(device)")))
+        if self.batch.rows.range[row]:
+            path = self.path_in(path, self.batch.rows.range[row])
+        return self.path_in(path, self.batch.rows.name[row])
+
+    def finish(self):
+        cdef Thread thread
+        self.number = -1
+        for thread in self.threads.values():
+            while thread.around.size:
+                self.close_last(thread)
+        self.threads = self.batch = None

@@ -1,0 +1,80 @@
+"""A batch's events, added up."""
+
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.string cimport memcmp, memset
+
+from .batch cimport COUNTER, DEVICE, Batch, Columns
+from .buffers cimport Buffer, Keys, Slice, key_of, room
+
+
+cdef struct Key:
+    uint32_t first, second, domain, name, on_device
+
+
+cdef struct Sum:  # in two halves, so that no time in a file can overflow it
+    int64_t high, low
+
+
+cdef struct Totals:
+    Sum total, self_time
+    int64_t worst
+    uint64_t count, failed, unfinished
+
+
+cdef inline void add(Sum *sum, int64_t value) noexcept:
+    sum.high += value >> 32
+    sum.low += <uint32_t>value
+
+
+cdef object whole(Sum sum):
+    return (<object>sum.high << 32) + sum.low
+
+
+cdef const uint32_t *column_of(Batch batch, name) except? NULL:
+    if name is None:
+        return NULL
+    return <const uint32_t *><char *><bytearray>batch.columns[name]
+
+
+def add_up(Batch batch not None, first, second):
+    """By domain, name and clock, and by the two columns of four bytes that are named, or None.
+
+    Each item is those two values, the domain's and name's ids and whether it is on a device; and
+    then the count, the total, self and worst times, and how many failed and never finished.
+    """
+    cdef const Columns *rows = &batch.rows
+    cdef const uint32_t *firsts = column_of(batch, first)
+    cdef const uint32_t *seconds = column_of(batch, second)
+    cdef Keys keys = Keys()
+    cdef Buffer table = Buffer()
+    cdef Totals *totals = NULL
+    cdef Key key, last
+    cdef size_t at, id
+    for at in range(batch.count):
+        if rows.kind[at] == COUNTER:
+            continue
+        key = Key(firsts[at] if firsts != NULL else 0, seconds[at] if seconds != NULL else 0,
+                  rows.domain[at], rows.name[at], rows.kind[at] == DEVICE)
+        if totals == NULL or memcmp(&key, &last, sizeof(Key)):
+            last = key
+            id = keys.add(Slice(<const char *>&key, sizeof(Key))) - 1
+            if id * sizeof(Totals) == table.size:
+                memset(room(table, sizeof(Totals)), 0, sizeof(Totals))
+                table.size += sizeof(Totals)
+            totals = <Totals *>table.data + id
+        totals.count += 1
+        add(&totals.total, rows.duration[at])
+        add(&totals.self_time, rows.self_time[at])
+        totals.worst = max(totals.worst, rows.duration[at])
+        totals.failed += rows.failed[at]
+        totals.unfinished += rows.unfinished[at]
+    found = []
+    for id in range(1, keys.count):
+        key = (<const Key *>key_of(keys, id).at)[0]
+        totals = <Totals *>table.data + id - 1
+        found.append((
+            (<int>key.first, <int>key.second, key.domain, key.name, key.on_device),
+            (totals.count, whole(totals.total), whole(totals.self_time), totals.worst,
+             totals.failed, totals.unfinished),
+        ))
+    return found

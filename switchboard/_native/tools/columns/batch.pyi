@@ -1,0 +1,14 @@
+from .buffers import Keys
+
+COLUMNS: dict[str, int]
+KINDS: tuple[str, ...]
+
+class Batch:
+    count: int
+    columns: dict[str, bytearray]
+    names: Keys
+    arguments: Keys
+    is_full: bool
+    def __init__(self, capacity: int, keeps_arguments: bool, count: int = 0) -> None: ...
+    def translate(self, column: str, texts: list[bytes]) -> None: ...
+    def sort(self) -> None: ...

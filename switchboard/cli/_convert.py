@@ -1,0 +1,23 @@
+"""Write a saved trace in another format."""
+
+import argparse
+import os
+from pathlib import Path
+
+from ..tools.trace._formats import check_output
+from ..tools.trace._reading import load
+from ..tools.trace._writing import write
+from ._progress import progress_of
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("trace", type=Path, metavar="TRACE")
+    parser.add_argument("output", metavar="OUTPUT", help=".pftrace, .parquet, or else JSON")
+
+
+def run(options: argparse.Namespace) -> int:
+    output = os.path.abspath(options.output)
+    check_output(output)
+    with progress_of(options.trace.name) as progress, load(options.trace, progress) as trace:
+        write(trace, [output])
+    return 0

@@ -1,0 +1,36 @@
+"""Ask saved traces a question in SQL, of the view `events`."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from ..tools.trace._formats import require
+from ..tools.trace._summary import Summary
+from ._progress import progress_of
+from ._summaries import print_lacks
+from ._tables import print_values
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("sql", metavar="SQL", help="in DuckDB's dialect")
+    parser.add_argument("traces", type=Path, nargs="+", metavar="TRACE")
+    parser.add_argument("--format", choices=["table", "json", "csv"], default="table")
+
+
+def run(options: argparse.Namespace) -> int:
+    for package in "duckdb", "pyarrow":
+        require(package, "query")
+    from ..tools.trace._query import query
+
+    shows_bar = os.isatty(1) and options.format == "table"
+    with (
+        progress_of("traces") as progress,
+        query(options.sql, options.traces, progress, shows_bar) as answer,
+    ):
+        print_values(answer.columns, answer.rows, options.format, sys.stdout)
+    summary = Summary()
+    for facts in answer.facts:
+        summary.add_facts(facts)
+    print_lacks(summary, sys.stderr)
+    return 0
