@@ -5,6 +5,8 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # Empty to leave PyTorch out.
 TORCH ?= $(VENV)/cpu-torch $(VENV)/has-models
+# Empty to leave out Arrow, DuckDB, Perfetto and the other programs that read traces.
+READERS ?= $(VENV)/has-readers
 # As for -fsanitize. The targets below set it, each in its own copy of the checkout.
 export SWITCHBOARD_SANITIZE ?=
 INTERPRETERS := 3.12 3.13 3.14 3.14t
@@ -26,12 +28,13 @@ run: platform
 	$(BIN)/python docs/examples/share_opencl.py
 	$(BIN)/switchboard trace docs/examples/saxpy.py
 
-test: platform $(VENV)/has-test $(VENV)/has-cuda-headers $(TORCH)
+test: platform $(VENV)/has-test $(VENV)/has-cuda-headers $(TORCH) $(READERS)
 	@$(BIN)/python -m compileall -q switchboard tests/support.py
-	$(GIL_OFF) $(TESTED) -m pytest $(if $(TORCH),,--without=torch) $(ARGS)
+	$(GIL_OFF) $(TESTED) -m pytest $(if $(TORCH),,--without=torch) \
+		$(if $(READERS),,--without=readers) $(ARGS)
 
 $(INTERPRETERS:%=test-%): test-%: .checks/python% .checks/%/Makefile
-	$(MAKE) -C .checks/$* test VENV=.venv PYTHON=$(abspath .checks/python$*) TORCH=
+	$(MAKE) -C .checks/$* test VENV=.venv PYTHON=$(abspath .checks/python$*) TORCH= READERS=
 
 bench-3.14t: .checks/python3.14t .checks/3.14t/Makefile
 	$(MAKE) -C .checks/3.14t on-free-bench VENV=.venv PYTHON=$(abspath .checks/python3.14t)

@@ -30,7 +30,7 @@ def program(libraries):
 
 def story(events):
     marks = {Site.ENTER: "+", Site.EXIT: "-", Site.INSTANT: "!"}
-    return " ".join(marks[event.site] + event.data.message for event in events)
+    return " ".join(marks[event.site] + (event.data.message or "?") for event in events)
 
 
 @pytest.mark.parametrize("queued", [False, True])
@@ -57,6 +57,23 @@ def test_marks_from_c(listen, program):
         ("aä€😀", None, None, 0, 0, None),
         ("read", "io", "disk", 3, 0xFF00FF00, -5),
         ("read", None, None, 3, 0xFF00FF00, 0.5),
+    ]
+
+
+def test_ranges_and_marks_with_payloads(listen, program):
+    taken = listen("nvtx")
+    program.payloads()
+    assert story(taken()).replace("from a payload", "text") == (
+        "+outer +text +step -text +? -? -step !text -outer"
+    )
+
+
+def test_a_threads_name_is_heard(listen, program):
+    taken = listen("nvtx.thread")
+    program.name_thread(5, False), program.name_thread(6, True)
+    assert [(event.data.thread, event.data.name) for event in taken()] == [
+        (5, "loader"),
+        (6, "lädt"),
     ]
 
 

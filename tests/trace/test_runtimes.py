@@ -1,7 +1,7 @@
 """What a trace shows of OpenCL, NVTX, PyTorch and CUDA."""
 
 import pytest
-from nvidia_support import build_stand_in
+from nvidia_support import build_stand_in, includes
 from support import ROOT
 
 SAXPY = ROOT / "docs/examples/saxpy.py"
@@ -54,6 +54,25 @@ def test_by_line_names_the_programs_own_line_and_leaks_and_failures_show(cli):
     lines = sorted((row["line"].rpartition("/")[2], bool(row["failed"])) for row in rows)
     assert lines == [("app.py:6", False), ("app.py:8", True)]
     assert cli("report", "--by", "line", "run.json").out.endswith("app.py:6\n")
+
+
+def test_by_line_passes_over_code_that_a_library_generated(cli):
+    cli("trace", "--stacks", "-o", "run.json", SAXPY)
+    lines = {row["line"] for row in cli.rows("--by", "line", "run.json") if row["name"] == "saxpy"}
+    assert {line.partition(":")[0] for line in lines} == {str(SAXPY)}
+
+
+def test_a_thread_has_the_name_that_nvtx_gave_it_even_before_the_window(cli, libraries):
+    script = """
+        import ctypes
+        program = ctypes.CDLL(sys.argv[1])
+        program.name_thread(threading.get_native_id(), False)
+        program.push(b"step"), program.pop()
+    """
+    library = libraries("nvtx_program.c", *includes(13), "-ldl")
+    cli.trace(script, "--range", "step", arguments=[library])
+    (step,) = cli.events(name="step")
+    assert cli.events(name="thread_name", tid=step["tid"])[0]["args"] == {"name": "loader"}
 
 
 def test_a_thread_without_frames_shows_its_enclosing_range(cli, native):

@@ -85,7 +85,7 @@ class Trace:
             from ..._discovery import declarations
             from ._roles import roles_of
 
-            roles = self.facts.roles = roles_of(declarations(lambda *problem: None).values())
+            roles = roles_of(declarations(lambda *problem: None).values())
         ranges = [encode(domain) for domain, role in roles.items() if role == "range"]
         self._nesting = nesting = Nesting(ranges, wants_paths)
         for number, held in reversed(list(enumerate(self._batches))):

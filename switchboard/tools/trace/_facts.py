@@ -51,7 +51,7 @@ class Facts:
     def header(self) -> dict[str, Any]:
         """Those of the whole trace, as JSON values."""
         names = "gaps", "host", "clock_offset_ns", "roles"
-        given = {name: value for name in names if (value := getattr(self, name))}
+        given = {name: value for name in names if (value := getattr(self, name)) not in (None, [])}
         return {"format": FORMAT, "lost": self.lost, **given}
 
     def read_header(self, header: dict[str, Any]) -> None:
