@@ -1,4 +1,4 @@
-"""The tracer: its cost to the emitter, and ten million events."""
+"""The tracer: its cost to the emitter, and ten million events. test_trace_files.py has the rest."""
 
 import subprocess
 import sys

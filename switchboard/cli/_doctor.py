@@ -4,7 +4,7 @@ import argparse
 
 from .._board import default
 from .._core.errors import SourceError
-from .._discovery import source_names
+from .._discovery import declaration_of, source_names
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -15,12 +15,13 @@ def run(options: argparse.Namespace) -> int:
     failures = 0
     for name in options.sources or source_names():
         try:
+            declaration_of(name).check()
             source = default().attach(name)
+            source.probe_runtime()
         except SourceError as error:
             failures += 1
             print(f"{name:8} cannot attach: {error}")
         else:
-            source.probe_runtime()
-            status = source.status
-            print(f"{name:8} ok: {', '.join(filter(None, [status.version, status.library]))}")
+            about = ", ".join(filter(None, [source.status.version, source.status.library]))
+            print(f"{name:8} ok{about and ': '}{about}")
     return int(bool(failures and options.sources))

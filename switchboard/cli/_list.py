@@ -29,7 +29,8 @@ def run(options: argparse.Namespace) -> int:
     domains = _catalogue(options)
     if options.domain is None:
         for name, each in domains.items():
-            print(f"{name:16} {each if isinstance(each, str) else f'{len(each)} callbacks'}")
+            count = f"{len(each)} callback{'s' * (len(each) != 1)}"
+            print(f"{name:16} {each if isinstance(each, str) else count}")
     elif options.domain not in domains:
         message = f"unknown domain {options.domain!r}"
         raise UnknownNameError(with_suggestions(message, options.domain, list(domains)))

@@ -1,9 +1,10 @@
 """What Perfetto's own importer makes of our files."""
 
+import json
 import random
 
 import pytest
-from made_traces import save, span
+from made_traces import query, save, span
 from readers import ask_perfetto
 from support import ROOT
 
@@ -48,6 +49,18 @@ def test_names_threads_and_overlaps_of_a_program(cli, suffix):
     if suffix == "json":  # whose escapes Perfetto leaves in
         names[2:4] = slices[2][0], slices[3][0]
     assert [name for name, _ in slices] == names
+
+
+def test_each_kind_of_argument_shows_and_comes_back(tmp_path, suffix):
+    numbers = {"small": -3, "low": -(2**63), "real": 0.1, "tiny": 5e-324}
+    given = {**numbers, "high": 2**64 - 1, "huge": 10**30, "none": None, "list": [None, 1.5]}
+    path = save(tmp_path / f"run.{suffix}", [span("call", 1, 2, **given)])
+    (shown,) = ask_perfetto(
+        path, "select substr(key, instr(key, '.') + 1), coalesce(int_value, real_value) from args"
+    )
+    assert dict(shown).items() >= {"small": -3, "real": 0.1}.items()
+    ((stored,),) = query("select args from events", path)
+    assert json.loads(stored) == given
 
 
 def test_kernels_have_arrows_arguments_and_a_counter(cli, suffix):

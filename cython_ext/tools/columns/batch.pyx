@@ -1,4 +1,4 @@
-"""Some thousands of a trace's events, as columns. Every reader makes these, and all else reads them.
+"""Some thousands of a trace's events, as columns. Readers make these, and all else reads them.
 
 A batch holds its own texts, so nothing grows with the length of the trace.
 """

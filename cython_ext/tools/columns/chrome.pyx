@@ -127,9 +127,9 @@ cdef int read_id(Slice value) noexcept:
 cdef const char *read_event(const char *at, const char *end, Event *event) noexcept:
     """Gives its end, or NULL if it is invalid or cut off."""
     cdef Members walk = members_of(Slice(at, end - at))
-    cdef Slice absent = Slice("", 0)
-    event[0] = Event(absent, absent, absent, absent, absent, absent, absent, absent, absent, absent,
-                     absent)
+    cdef size_t i
+    for i in range(sizeof(Event) // sizeof(Slice)):
+        (<Slice *>event)[i] = Slice("", 0)
     cdef int more = next_member(&walk)
     while more > 0:
         if equals(walk.key, "name"):

@@ -1,4 +1,4 @@
-"""One process's journal as rows: its threads' records in order of time, each exit with its enter."""
+"""One process's journal as rows: its threads' records in order, each exit with its enter."""
 
 cimport cython
 from libc.stdint cimport int32_t, uint32_t, uint64_t, uint8_t
@@ -218,8 +218,9 @@ cdef class Decoder:
 
     cdef Slice title(self, Definition definition) except *:
         """As JSON, or nothing if it is the callback's name."""
-        cdef Slice found = member(self.arguments(), definition.title) if len(definition.title) else (
-            Slice("", 0))
+        if not len(definition.title):
+            return Slice("", 0)
+        cdef Slice found = member(self.arguments(), definition.title)
         return Slice("", 0) if is_empty(found) else found
 
     cdef const Open *around(self, uint32_t thread, int role) noexcept:
@@ -309,11 +310,14 @@ cdef class Decoder:
         self.locate(record, reader)
         cdef bint is_context = definition.role in (RANGE, OPERATOR)
         cdef Slice title = self.title(definition) if is_context else Slice("", 0)
-        cdef Open *span = <Open *>malloc(sizeof(Open) + self.text.size + self.place.size + title.size)
+        cdef size_t size = sizeof(Open) + self.text.size + self.place.size + title.size
+        cdef Open *span = <Open *>malloc(size)
         if span == NULL:
             raise MemoryError
-        span[0] = Open(NULL, NULL, NULL, <void *>definition, record[0], self.text.size,
-                       self.place.size, title.size)
+        span.outer = span.inner = NULL
+        span.definition = <void *>definition
+        span.enter = record[0]
+        span.payload, span.place, span.title = self.text.size, self.place.size, title.size
         if span.payload + span.place:
             memcpy(<void *>payload_of(span).at, self.text.data, span.payload)
             memcpy(<void *>place_of(span).at, self.place.data, span.place)
@@ -363,7 +367,8 @@ cdef class Decoder:
         if not span.enter.flags & OUTSIDE:
             self.add_row(definition, &row)
         if definition.role in (ALLOC, FREE) and record != NULL and not failed:
-            self.devices.changed_memory(self.batch, &row, self.arguments(), definition.role == ALLOC)
+            self.devices.changed_memory(self.batch, &row, self.arguments(),
+                                        definition.role == ALLOC)
         link[0] = span.chain
         if span.outer != NULL:
             span.outer.inner = span.inner

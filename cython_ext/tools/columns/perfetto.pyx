@@ -5,8 +5,9 @@ the fields are those of Perfetto's trace_packet.proto and the files that it impo
 """
 
 cimport cython
+from libc.math cimport isfinite
 from libc.stdint cimport int64_t, uint32_t, uint64_t
-from libc.string cimport memmove
+from libc.string cimport memcpy, memmove
 
 from .batch cimport COUNTER, DEVICE, INSTANT, SPAN, Batch, Columns, Row, is_full
 from .buffers cimport (
@@ -41,7 +42,9 @@ cdef enum:
     CORRELATION = 52
     ARGUMENT_NAME = 1  # of a DebugAnnotation
     BOOLEAN = 2
+    UNSIGNED = 3
     INTEGER = 4
+    REAL = 5
     TEXT = 6
     JSON = 9
     PHASE = 2  # of a LegacyEvent
@@ -71,6 +74,21 @@ cdef inline char *put_number(char *at, int field, uint64_t number) noexcept:
 
 cdef inline char *put_bytes(char *at, int field, Slice value) noexcept:
     return put_slice(put_varint(put_varint(at, field << 3 | 2), value.size), value)
+
+
+cdef char *put_wide_number(char *at, Slice text) except NULL:
+    """One with a fraction or many digits. Perfetto would drop it from the field for JSON."""
+    cdef double real
+    written_as = text.at[:text.size]
+    if text.size <= 20 and written_as.lstrip(b"-").isdigit():
+        if -(1 << 63) <= (whole := int(written_as)) < 0:
+            return put_number(at, INTEGER, <int64_t>whole)
+        if 0 <= whole < 1 << 64:
+            return put_number(at, UNSIGNED, whole)
+    elif isfinite(real := float(written_as)) and not written_as.lstrip(b"-").isdigit():
+        at = put_varint(at, REAL << 3 | 1)
+        return <char *>memcpy(at, &real, 8) + 8
+    return put_bytes(at, JSON, text)
 
 
 cdef inline char *begin(char *at, int field) noexcept:
@@ -141,7 +159,9 @@ cdef class Encoder:
                 counted = number
             elif equals(walk.value, "true") or equals(walk.value, "false"):
                 at = put_number(at, BOOLEAN, walk.value.size == 4)
-            else:
+            elif walk.value.at[0] == c"-" or c"0" <= walk.value.at[0] <= c"9":
+                at = put_wide_number(at, walk.value)
+            elif not equals(walk.value, "null"):  # which is a name with no value
                 plain.size = 0
                 put_plain(plain, walk.value)
                 at = put_bytes(at, TEXT if is_string(walk.value) else JSON, contents(plain))
@@ -159,8 +179,10 @@ cdef class Encoder:
 
     cdef int put_arrow(self, char phase, int64_t time, int64_t track) except -1:
         cdef char fields[96]
-        cdef char *at = put_number(fields, CATEGORY, self.intern(CATEGORIES, literal("switchboard")))
-        cdef char *legacy = begin(put_number(at, NAME, self.intern(NAMES, literal("runs as"))), LEGACY)
+        cdef int64_t category = self.intern(CATEGORIES, literal("switchboard"))
+        cdef int64_t name = self.intern(NAMES, literal("runs as"))
+        cdef char *at = put_number(put_number(fields, CATEGORY, category), NAME, name)
+        cdef char *legacy = begin(at, LEGACY)
         at = put_number(put_number(legacy, PHASE, phase), ARROW, self.arrows)
         at = close(legacy, put_number(at, BIND_TO_ENCLOSING, 1))
         return self.put_event(time, track, Slice(&fields[0], at - &fields[0]), Slice("", 0))
@@ -170,6 +192,7 @@ cdef class Encoder:
         cdef const Columns *rows = &batch.rows
         cdef char fields[32]
         cdef char *at
+        cdef char *end
         cdef size_t row
         cdef int64_t track
         cdef int kind
@@ -179,7 +202,8 @@ cdef class Encoder:
             if self.out.size == 0:
                 self.interned = Keys()
                 at = begin(room(self.out, 32), PACKET)
-                written(self.out, close(at, put_number(put_number(at, SEQUENCE, 1), SEQUENCE_FLAGS, 1)))
+                end = put_number(put_number(at, SEQUENCE, 1), SEQUENCE_FLAGS, 1)
+                written(self.out, close(at, end))
             if self.interned.count == 1 or not (
                 rows.name[row] == rows.name[row - 1] and rows.domain[row] == rows.domain[row - 1]
                 and rows.arguments[row] == rows.arguments[row - 1] and kind == rows.kind[row - 1]
@@ -191,7 +215,8 @@ cdef class Encoder:
             )
             if rows.correlation[row]:
                 at = put_number(at, CORRELATION, rows.correlation[row])
-            self.put_event(rows.start[row], track, contents(self.shared), Slice(&fields[0], at - &fields[0]))
+            self.put_event(rows.start[row], track, contents(self.shared),
+                           Slice(&fields[0], at - &fields[0]))
             if kind == DEVICE and rows.origin_tid[row]:
                 self.arrows += 1
                 # Perfetto reads events of one time in the file's order, and the launch may be later.
@@ -244,9 +269,10 @@ cdef bint next_field(Fields *walk) except -1:
     read_varint(walk)
     cdef int form = walk.number & 7
     walk.field = walk.number >> 3
-    read_varint(walk)
-    walk.value = Slice(<const char *>walk.at, walk.number if form == 2 else 0)
-    if form not in (0, 2) or walk.value.size > <size_t>(walk.end - walk.at):
+    if form != 1:
+        read_varint(walk)
+    walk.value = Slice(<const char *>walk.at, walk.number if form == 2 else 8 * form)
+    if form > 2 or walk.value.size > <size_t>(walk.end - walk.at):
         damaged()
     walk.at += walk.value.size
     return True
@@ -290,6 +316,7 @@ cdef class Decoder:
     cdef int read_argument(self, Slice message) except -1:
         cdef Buffer out = self.arguments
         cdef Fields walk = fields_of(message)
+        cdef double real
         out.put(literal("," if out.size else "{"))
         while next_field(&walk):
             if walk.field == ARGUMENT_NAME:
@@ -297,12 +324,19 @@ cdef class Decoder:
                 out.put(literal(":"))
             elif walk.field == INTEGER:
                 written(out, put_signed(room(out, 32), walk.number))
+            elif walk.field == UNSIGNED:
+                out.put(slice_of(b"%d" % int(walk.number)))
+            elif walk.field == REAL and walk.value.size == 8:
+                memcpy(&real, walk.value.at, 8)
+                out.put(slice_of(repr(real).encode()))
             elif walk.field == BOOLEAN:
                 out.put(literal("true" if walk.number else "false"))
             elif walk.field == TEXT:
                 add_string(out, walk.value)
             else:
                 out.put(walk.value)
+        if walk.field == ARGUMENT_NAME:
+            out.put(literal("null"))
         return 0
 
     cdef bint read_event(self, Batch batch, int64_t time, Slice message) except -1:
