@@ -14,8 +14,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_COMMANDS = ("trace", "report", "query", "convert", "list", "doctor")
-_COMMANDS += ("dump", "replay", "replace", "profile")
+_COMMANDS = ["trace", "report", "query", "convert", "list", "doctor"]
+_COMMANDS += ["dump", "replay", "replace", "profile"]
 _INTERRUPTED = -2  # as by SIGINT
 
 

@@ -59,7 +59,8 @@ cdef class Encoder:
         cdef size_t row
         cdef int64_t track
         for row in range(batch.count):
-            name, domain = key_of(batch.names, rows.name[row]), key_of(batch.names, rows.domain[row])
+            name = key_of(batch.names, rows.name[row])
+            domain = key_of(batch.names, rows.domain[row])
             arguments = key_of(batch.arguments, rows.arguments[row])
             place = slice_of(self.places[self.tracks.of_row(batch, row) - 1])
             at = room(self.out, ESCAPED * (name.size + domain.size) + arguments.size + 1024)

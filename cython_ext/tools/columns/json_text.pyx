@@ -203,7 +203,9 @@ cdef int unescape(Buffer out, Slice quoted) except -1:
 
 cdef int put_plain(Buffer out, Slice value) except -1:
     """Adds a string's text, or any other value as it is spelled."""
-    return unescape(out, Slice(value.at + 1, value.size - 2)) if is_string(value) else out.put(value)
+    if is_string(value):
+        return unescape(out, Slice(value.at + 1, value.size - 2))
+    return out.put(value)
 
 
 # ---- Writing

@@ -219,7 +219,7 @@ cdef class Encoder:
                            Slice(&fields[0], at - &fields[0]))
             if kind == DEVICE and rows.origin_tid[row]:
                 self.arrows += 1
-                # Perfetto reads events of one time in the file's order, and the launch may be later.
+                # Perfetto reads events of one time in the file's order: the launch may be later.
                 self.put_arrow(c"s", rows.origin[row] + 1,
                                self.tracks.find(Track(rows.pid[row], rows.origin_tid[row], 0)))
                 self.put_arrow(c"f", rows.start[row], track)

@@ -27,4 +27,5 @@ def main(wait: bool, folder: str, *outputs: str) -> None:
 
 
 if __name__ == "__main__":
-    main(waits := sys.argv[1] == "--wait", *sys.argv[1 + waits :])
+    waits = sys.argv[1] == "--wait"
+    main(waits, *sys.argv[1 + waits :])
