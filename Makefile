@@ -71,6 +71,7 @@ on-gpu-bench: build $(VENV)/has-gpu
 	$(BIN)/python -m pytest bench/test_cuda.py --quiet --benchmark-quiet $(ARGS)
 
 bench: platform $(VENV)/has-bench $(VENV)/has-cuda-headers $(TORCH)
+	@$(BIN)/python -m compileall -q switchboard
 	$(BIN)/python -m pytest bench --quiet --benchmark-quiet $(ARGS)
 
 lint: build $(VENV)/has-lint

@@ -36,6 +36,15 @@ def declare(parser: argparse.ArgumentParser) -> None:
     declare_program(parser)
 
 
+def _import_meanwhile(module: str) -> None:
+    """It is slow to import, so neither the program's start nor the table should wait for it."""
+    from threading import Timer
+
+    timer = Timer(0.1, __import__, [module])
+    timer.daemon = True
+    timer.start()
+
+
 def run(options: argparse.Namespace) -> int:
     command = command_of(options)
     settings = Settings(
@@ -55,12 +64,13 @@ def run(options: argparse.Namespace) -> int:
         discard(folder)
         raise
     outputs = list(dict.fromkeys(expand(each, program.pid) for each in templates))
+    _import_meanwhile(f"{__package__}._trace_ending")
     status = program.wait()
     try:
         with stoppable(
             warning="still writing the trace; Ctrl-C again stops that" if outputs else ""
         ):
-            from ._trace_ending import conclude  # only now, since it is slow to import
+            from ._trace_ending import conclude
 
             status = conclude(folder, settings, outputs, status)
     except Stopped as stopped:

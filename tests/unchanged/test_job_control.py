@@ -75,7 +75,7 @@ def test_ctrl_c_twice_ends_the_writing_and_keeps_the_events(cli):
     script = "for _ in range(3_000_000): query.emit()" + READY
     with job(cli, script, "-o", "run.json.gz", "--events", "db") as (command, _):
         (folder,) = cli.folder.glob(".switchboard-*")
-        wait_until((folder / "partial").exists)
+        wait_until(lambda: list(cli.folder.glob("*.partial")))
         os.killpg(command.pid, signal.SIGINT)
         assert "Ctrl-C again" in command.stderr.readline()
         os.killpg(command.pid, signal.SIGINT)

@@ -56,7 +56,8 @@ _END = _metadata("switchboard_end", 1)
 def _descriptions(trace: Trace) -> Iterator[bytes]:
     """A track's id is its number. A process's track has the id of the process, far above those."""
     facts, process = trace.facts, 1 << 32
-    for pid in sorted({each.pid for each in trace.tracks} | {each.pid for each in facts.never_freed}):
+    pids = {each.pid for each in trace.tracks} | {each.pid for each in facts.never_freed}
+    for pid in sorted(pids):
         about = _field(3, _field(1, pid), _field(6, facts.processes.get(pid, str(pid))))
         yield _packet(_TRACK, _field(1, process + pid), about)
     for number, (pid, tid, lane, counter) in enumerate(trace.tracks, 1):
