@@ -23,13 +23,18 @@ STAGE = Path("build/cython")
 OBJECTS = Path("build", f"objects-{sysconfig.get_config_var('SOABI')}-{SANITIZERS or 'plain'}")
 
 FLAGS = ["-g0", "-fno-plt", "-fvisibility=hidden", "-fno-strict-aliasing", "-Wno-sign-compare"]
+# Two thirds of what is compiled is Cython's own. Its warnings and its start-up code take time.
+FLAGS += ["-Wno-uninitialized", "-Wno-array-bounds", "-pipe"]
+FLAGS += ['-DCYTHON_SMALL_CODE=__attribute__((cold,optimize("O0")))', "-Wno-attributes"]
 FAST = ["-O2", "-falign-functions=64"]
-# No event waits on these modules' own code, and this compiles in half the time.
-QUICK_TO_COMPILE = ["-Og"]
-OFF_THE_HOT_PATH = {
+# By a file's name: what compiles sooner, where that costs an event nothing that can be measured.
+LEVELS = dict.fromkeys([
     "activities", "boards", "cupti", "forks", "handlers", "handles", "libraries",
-    "runtime_starts", "sampler", "service", "status", "subscribers", "threads",
-}  # fmt: skip
+    "runtime_starts", "sampler", "service", "status", "subscribers", "tables", "threads",
+], ["-Og"]) | dict.fromkeys([
+    "completions", "describe", "devices", "inventory", "layer", "objects", "operations",
+    "services", "tracking",
+], ["-O1"])  # fmt: skip
 LINK_FLAGS = ["-fno-lto"]  # conda asks for it, but modules call each other through pointers
 if SANITIZERS:
     LINK_FLAGS += [f"-fsanitize={SANITIZERS}"]
@@ -98,7 +103,7 @@ class BuildLibraries(build_ext):
         changed = max(path.stat().st_mtime for path in (file, Path(__file__), *HEADERS))
         if not output.exists() or output.stat().st_mtime < changed:
             folders = [str(SOURCES), str(INCLUDE)]
-            flags = [*(QUICK_TO_COMPILE if file.stem in OFF_THE_HOT_PATH else FAST), *FLAGS]
+            flags = [*LEVELS.get(file.stem, FAST), *FLAGS]
             self.compiler.compile([str(file)], str(OBJECTS), None, folders, extra_postargs=flags)
         return str(output)
 
