@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from ._core.site import Site
     from ._declaration import Declaration
     from ._domain import Domain
+    from ._external_ids import pop_external_id, push_external_id
     from ._layouts import Number
     from ._native.api.callback import Callback, Span
     from ._native.core.event import Event
@@ -68,6 +69,8 @@ __all__ = [
     "UnknownNameError",
     "default",
     "get_include",
+    "pop_external_id",
+    "push_external_id",
 ]
 
 # Each is imported when it is first used. The commands put this package into every Python that a
@@ -89,6 +92,8 @@ _LAZY = {
     "Subscriber": "_subscriber",
     "Switchboard": "_board",
     "default": "_board",
+    "pop_external_id": "_external_ids",
+    "push_external_id": "_external_ids",
 }
 
 

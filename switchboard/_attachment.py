@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ._domain import Directory, Domain, Layouts
 
 NO_LIMIT = 1e9  # seconds
-_DRAIN_SECONDS = 0.25
+_DRAIN_SECONDS = 2.0
 
 _flags = RLock()  # for a moment only, so that a handler may take it
 
@@ -159,8 +159,13 @@ class Attachment:
         )
 
     def drain(self, timeout: float = NO_LIMIT) -> None:
+        """It leaves half of the time for delivering what it has collected."""
+        self.collect(min(timeout / 2, _DRAIN_SECONDS))
         if self.connected:
-            self.source.collect_completed(min(timeout, _DRAIN_SECONDS))
+            self.source.force_completed()
+
+    def collect(self, seconds: float) -> bool:
+        return not self.connected or self.source.collect_completed(seconds) is not False
 
     def drop_if_lost(self) -> None:
         with self.step():

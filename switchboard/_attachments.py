@@ -7,6 +7,7 @@ import time
 import weakref
 from _thread import RLock
 
+from . import _exiting
 from ._arguments import encode_name, kind_of
 from ._attachment import NO_LIMIT, Attachment
 from ._core import log
@@ -89,6 +90,14 @@ class Attachments:
         for attachment in self._by_name.values():
             attachment.drain()
 
+    def collect(self, timeout: float) -> bool:
+        deadline = time.monotonic() + min(timeout, NO_LIMIT)
+        collected = [each.collect(_left_until(deadline)) for each in self._by_name.values()]
+        return handles.flush(_left_until(deadline)) and all(collected)
+
+    def dropped(self) -> int:
+        return sum(each.source.status.dropped or 0 for each in self._by_name.values())
+
     def gaps(self) -> list[str]:
         return [
             f"{name}: {gap}"
@@ -156,6 +165,13 @@ def _left_until(deadline: float) -> float:
     return max(0.0, deadline - time.monotonic())
 
 
+def _drain_at_exit() -> None:
+    for attachment in list(_all):
+        device = attachment.domains.get("device")
+        if device is not None and "completed" in device and device["completed"].active:
+            attachment.drain()
+
+
 def _after_fork_in_child() -> None:
     global _lock
     _lock = RLock()
@@ -166,4 +182,5 @@ def _after_fork_in_child() -> None:
             attachment.connected = attachment.announced = False
 
 
+_exiting.functions.insert(0, _drain_at_exit)
 os.register_at_fork(after_in_child=_after_fork_in_child)

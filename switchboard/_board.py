@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from typing import Any, Literal
 
     from ._arguments import Callbacks
+    from ._attachments import Attachments
     from ._domain import Layouts
     from ._source import Source
     from ._stats import Stats
@@ -80,6 +81,13 @@ class Switchboard(Listener):
         """Wait until all earlier events are delivered, and say whether they were."""
         return handles.flush(as_seconds(timeout))
 
+    def collect(self, timeout: float | None = TIMEOUT) -> bool:
+        """As `flush`, but first wait for the devices, and fetch their `completed` events."""
+        if "_attachments" not in vars(self):
+            return self.flush(timeout)
+        attachments: Attachments = vars(self)["_attachments"]
+        return attachments.collect(as_seconds(timeout))
+
     def stats(self) -> Stats:
         from ._stats import Stats
 
@@ -106,6 +114,9 @@ class Switchboard(Listener):
         """For a tool that is about to stop listening to `device.completed`."""
         if "_attachments" in vars(self):
             vars(self)["_attachments"].drain()
+
+    def _dropped_by_sources(self) -> int:
+        return vars(self)["_attachments"].dropped() if "_attachments" in vars(self) else 0
 
     def _gaps_of_sources(self) -> list[str]:
         return vars(self)["_attachments"].gaps() if "_attachments" in vars(self) else []

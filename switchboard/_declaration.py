@@ -37,6 +37,7 @@ class Declaration:
         modules: Iterable[str] = (),
         libraries: Iterable[str] = (),
         prepare: Callable[[], object] = _nothing,
+        can_wait: Callable[[], object] = _nothing,
         check: Callable[[], object] = _nothing,
         runtime: str | None = None,
         arrays: str | None = None,
@@ -56,6 +57,7 @@ class Declaration:
         self.modules = as_strings(modules)
         self.libraries = as_strings(libraries)
         self.prepare = prepare
+        self.can_wait = can_wait
         self.check = check
         # For the watcher and the kernel tools
         self.runtime = runtime

@@ -2,6 +2,8 @@
 
 from ctypes import Structure, c_bool, c_char_p, c_int32, c_uint64
 
+_ORIGIN = [(name, c_uint64) for name in ("device", "context", "external_id")]
+
 
 class _Launch(Structure):
     _fields_ = [
@@ -14,6 +16,7 @@ class _Launch(Structure):
         ("stream", c_uint64),
         ("function", c_uint64),
         *((name, c_bool) for name in ("auto_block", "graph", "captured")),
+        *_ORIGIN,
     ]
     _result_ = c_int32
 
@@ -26,6 +29,17 @@ class _Copy(Structure):
             (name, c_bool)
             for name in ("from_device", "to_device", "blocking", "unified", "captured")
         ),
+        *_ORIGIN,
+    ]
+    _result_ = c_int32
+
+
+class _Fill(Structure):
+    _fields_ = [
+        ("runtime", c_char_p),
+        *((name, c_uint64) for name in ("bytes", "destination", "stream")),
+        ("captured", c_bool),
+        *_ORIGIN,
     ]
     _result_ = c_int32
 
@@ -56,6 +70,10 @@ class _Completed(Structure):
         ("runtime", c_char_p),
         ("kernel", c_char_p),
         *((name, c_uint64) for name in ("start_ns", "end_ns", "stream", "bytes")),
+        *_ORIGIN,
+        *((name, c_uint64 * 3) for name in ("grid", "block")),
+        *((name, c_uint64) for name in ("graph_id", "node_id")),
+        ("fill", c_bool),
     ]
 
 
@@ -70,5 +88,6 @@ LAYOUTS: dict[str, type[Structure]] = {
     "module_loaded": _Module,
     "module_unloaded": _Module,
     "completed": _Completed,
+    "fill": _Fill,
 }
-ALWAYS = LAYOUTS.keys() - {"launch", "copy", "sync"}
+ALWAYS = LAYOUTS.keys() - {"launch", "copy", "fill", "sync"}

@@ -66,8 +66,12 @@ class Source:
     def probe_runtime(self) -> None:
         """For `doctor`: make a first call to the runtime, if `describe` needs one."""
 
-    def collect_completed(self, seconds: float) -> None:
-        """Emit the `device.completed` events that are due, waiting that long at most."""
+    def collect_completed(self, seconds: float) -> bool:
+        """Emit the `device.completed` events that are due. False if that took over `seconds`."""
+        return True
+
+    def force_completed(self) -> None:
+        """Before a listener leaves: emit what unfinished work holds back, even at its cost."""
 
     def take_gaps(self) -> list[str]:
         """What it could not report since it was last asked. A trace shows each as a line."""

@@ -14,6 +14,10 @@ class SourceStatus:
     """What the runtime answered to the source's own latest call."""
     handle: int | None = None
     """The native subscriber handle."""
+    shared: bool | None = None
+    """Whether other tools can use the runtime's tracing interface while the source does."""
+    dropped: int | None = None
+    """The operations so far whose `device.completed` was lost; at least that many."""
 
 
 def with_attached(status: SourceStatus, attached: bool) -> SourceStatus:

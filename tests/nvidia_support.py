@@ -25,8 +25,8 @@ def includes(major):
 
 def build_stand_in(folder, major=13, *flags):
     """Its soname makes it the driver too."""
-    path = folder / f"libcupti.so.{major}"
-    return compile_library("cupti.c", path, *includes(major), "-Wl,-soname,libcuda.so.1", *flags)
+    flags = "-O0", *includes(major), "-Wl,-soname,libcuda.so.1", *flags
+    return compile_library("cupti.c", folder / f"libcupti.so.{major}", *flags)
 
 
 class StandIn:
@@ -48,9 +48,29 @@ class StandIn:
     def launch(self, count=1):
         self.lib.launch(ctypes.c_long(count))
 
-    def subscribe_as(self, name):
+    def subscribe_as(self, name, shared=False):
         """Another tool's subscription, or None if it is refused."""
         handle = ctypes.c_void_p()
-        params = (ctypes.c_char_p * 5)(None, name.encode())
+        params = (ctypes.c_char_p * 5)(40 if shared else 32, name.encode(), None, None, +shared)
         status = self.lib.cuptiSubscribe_v2(ctypes.byref(handle), self._ignore, None, params)
         return None if status else handle
+
+    def take_records(self, handle=None):
+        """As another tool, through V2 if it has a handle. Gives a list of its buffers' sizes."""
+        sizes, room = [], ctypes.create_string_buffer(1 << 16)
+        words = ctypes.POINTER(ctypes.c_size_t)
+
+        @ctypes.CFUNCTYPE(None, words, words)
+        def request(buffer, size):
+            buffer[0], size[0] = ctypes.addressof(room), len(room)
+
+        @ctypes.CFUNCTYPE(None, *[ctypes.c_size_t] * (3 if handle else 5))
+        def complete(*arguments):
+            sizes.append(arguments[-1])
+
+        self._callbacks = request, complete
+        if handle:
+            assert self.lib.cuptiActivityRegisterCallbacks_v2(handle, request, complete) == 0
+        else:
+            assert self.lib.cuptiActivityRegisterCallbacks(request, complete) == 0
+        return sizes

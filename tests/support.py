@@ -55,9 +55,10 @@ def run_python(script, *arguments, status=0, timeout=120, **variables):
     """Run a script that may import this module. A hang fails by the timeout."""
     hooks = "OPENCL_LAYERS", "NVTX_INJECTION64_PATH"
     inherited = {name: value for name, value in os.environ.items() if name not in hooks}
+    path = os.pathsep.join(filter(None, [str(TESTS), os.environ.get("PYTHONPATH")]))
     done = subprocess.run(
         [sys.executable, "-X", "faulthandler", "-c", textwrap.dedent(script), *map(str, arguments)],
-        env={**inherited, "PYTHONPATH": str(TESTS), **variables},
+        env={**inherited, "PYTHONPATH": path, **variables},
         capture_output=True,
         text=True,
         timeout=timeout * SLOWDOWN,

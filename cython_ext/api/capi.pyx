@@ -7,8 +7,8 @@ from libc.stdint cimport uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcpy, memset
 from switchboard_api cimport (
     SB_API_VERSION, SB_ENTER, SB_EXIT, SB_INSTANT, SB_INVALID, SB_NOT_REGISTERED, SB_OK, SB_ONCE,
-    SB_PENDING, SB_SOURCE, sb_board, sb_callback, sb_declaration, sb_event, sb_handler, sb_options,
-    sb_origin, sb_selector, sb_span, sb_stats,
+    SB_PENDING, SB_SOURCE, SB_UNFINISHED, sb_board, sb_callback, sb_declaration, sb_event,
+    sb_handler, sb_options, sb_origin, sb_selector, sb_span, sb_stats,
 )
 
 from ..core cimport boards, dispatch, fast_path, subscribers, table
@@ -26,6 +26,7 @@ from ..core.structs cimport (
 from ..core.subscriptions cimport next_number
 from ..platform.machine cimport add64, load64, store32, store_pointer
 from ..platform.status cimport fail, last_error
+from . cimport external_ids
 from .handles cimport Table
 
 
@@ -207,15 +208,19 @@ cdef int is_enabled(uint64_t subscriber, sb_selector callbacks) noexcept nogil:
     return subscribers.is_enabled(subscriber, &selector)
 
 
+cdef int source_failed(error) noexcept:
+    if is_interrupt(error):
+        postpone(error)
+        return fail(SB_SOURCE, "the source was interrupted")
+    message = str(error).encode(errors="replace")
+    return fail(SB_SOURCE, "%s", <const char *>message)
+
+
 cdef int attach_in_python(sb_board *board, const char *source) noexcept:
     try:
         known[<size_t>board].attach(source.decode())
     except BaseException as error:
-        if is_interrupt(error):
-            postpone(error)
-            return fail(SB_SOURCE, "the source was interrupted")
-        message = str(error).encode(errors="replace")
-        return fail(SB_SOURCE, "%s", <const char *>message)
+        return source_failed(error)
     return SB_OK
 
 
@@ -228,6 +233,29 @@ cdef int attach(sb_board *board, const char *source) noexcept nogil:
         return fail(SB_SOURCE, "the interpreter is exiting")
     with gil:
         status = attach_in_python(board, source)
+    leave_python(&entry)
+    return done(status)
+
+
+cdef int collect_in_python(sb_board *board, double timeout, uint64_t *dropped) noexcept:
+    try:
+        is_whole = known[<size_t>board].collect(timeout)
+        if dropped != NULL:
+            dropped[0] = known[<size_t>board]._dropped_by_sources()
+        return SB_OK if is_whole else SB_UNFINISHED
+    except BaseException as error:
+        return source_failed(error)
+
+
+cdef int collect(sb_board *board, double timeout, uint64_t *dropped) noexcept nogil:
+    cdef PythonEntry entry
+    cdef int status
+    if present(board, "the board") or check_timeout(timeout):
+        return SB_INVALID
+    if not enter_python(&entry):
+        return fail(SB_SOURCE, "the interpreter is exiting")
+    with gil:
+        status = collect_in_python(board, timeout, dropped)
     leave_python(&entry)
     return done(status)
 
@@ -324,6 +352,10 @@ api.abandon = <Abandon>dispatch.abandon_native
 api.is_echo = <IsEcho>dispatch.would_be_echo
 api.next_launch = next_launch
 api.find_or_add = find_or_add
+api.collect = collect
+api.push_external_id = external_ids.push
+api.pop_external_id = external_ids.pop
+api.external_id = external_ids.top
 
 
 # For CHandler's signatures.

@@ -10,7 +10,7 @@ from libc.stdint cimport uint32_t
 from libc.stdlib cimport calloc
 from libc.string cimport strcmp, strdup
 
-from .machine cimport load32, load_pointer, replace32, replace_pointer
+from .machine cimport load32, load_pointer, replace32, replace_pointer, store32
 from .threads cimport after_seconds, holds_gil, init_thread, poll, spawn
 
 
@@ -42,7 +42,7 @@ cdef extern from * nogil:
 
 
 cdef extern from "Python.h":
-    int Py_AddPendingCall(int (*)(void *) except -1, void *)
+    int Py_AddPendingCall(int (*)(void *) except -1, void *) nogil
 
 
 cdef enum:
@@ -54,7 +54,7 @@ cdef double TIMEOUT_SECONDS = 5
 cdef struct Wait:  # never freed
     char *source
     PyObject *attach
-    uint32_t state  # atomic
+    uint32_t state, has_attached  # atomic
     Wait *next
 
 
@@ -75,6 +75,7 @@ cdef void attach(Wait *wait) noexcept nogil:
             Py_INCREF(error)
             Py_AddPendingCall(raise_later, <void *>error)
     replace32(&wait.state, ATTACHING, DONE)
+    store32(&wait.has_attached, 1)
 
 
 cdef void *attach_on_own_thread(void *wait) noexcept nogil:
@@ -84,13 +85,25 @@ cdef void *attach_on_own_thread(void *wait) noexcept nogil:
 
 
 cdef bint has_attached(const void *wait) noexcept nogil:
-    return load32(&(<Wait *>wait).state) != ATTACHING
+    return load32(&(<Wait *>wait).has_attached)
+
+
+cdef int await_attach(void *wait) except -1:
+    with nogil:
+        poll(has_attached, wait, after_seconds(TIMEOUT_SECONDS))
+    return 0
 
 
 cdef void hand_over(Wait *wait) noexcept nogil:
-    """A caller that has the GIL does not wait: it might never get it back."""
-    if spawn(attach_on_own_thread, wait) and not holds_gil():
-        poll(has_attached, wait, after_seconds(TIMEOUT_SECONDS))
+    """A caller that has the GIL might never get it back, so it cannot wait inside the runtime.
+
+    The main thread then waits at its next line of Python.
+    """
+    if spawn(attach_on_own_thread, wait):
+        if holds_gil():
+            Py_AddPendingCall(await_attach, wait)
+        else:
+            poll(has_attached, wait, after_seconds(TIMEOUT_SECONDS))
     replace32(&wait.state, ATTACHING, LATE)
 
 

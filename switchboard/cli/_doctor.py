@@ -6,6 +6,8 @@ from .._board import default
 from .._core.errors import SourceError
 from .._discovery import declaration_of, source_names
 
+_SHARING = {True: "shared with other tools", False: "one tool at a time", None: None}
+
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", nargs="*", metavar="SOURCE", help="these must attach")
@@ -22,6 +24,8 @@ def run(options: argparse.Namespace) -> int:
             failures += 1
             print(f"{name:8} cannot attach: {error}")
         else:
-            about = ", ".join(filter(None, [source.status.version, source.status.library]))
+            status = source.status
+            facts = status.version, status.library, _SHARING[status.shared]
+            about = ", ".join(filter(None, facts))
             print(f"{name:8} ok{about and ': '}{about}")
     return int(bool(failures and options.sources))

@@ -237,6 +237,15 @@ typedef struct sb_api {
     /* The callback of that id in the same domain as `sibling`, which is added if there is none; or
      * NULL. It never takes the GIL, so it is safe inside a runtime's callback. */
     sb_callback *(*find_or_add)(sb_callback *sibling, const sb_declaration *callback);
+
+    /* Waits for the devices' work, and delivers its device.completed events. It takes the GIL.
+     * `dropped`, unless NULL, gets the number of those that the board's sources have lost so far. */
+    int (*collect)(sb_board *board, double timeout, uint64_t *dropped);
+    /* This thread's stack of external ids, which are not 0. Its top, or 0, is the `external_id` of
+     * the thread's launches, copies and fills. Popping an empty stack gives 0. */
+    int (*push_external_id)(uint64_t id);
+    uint64_t (*pop_external_id)(void);
+    uint64_t (*external_id)(void);
 } sb_api;
 
 /* Whether anyone listens: one load. */
@@ -246,11 +255,12 @@ static inline int sb_active(const sb_callback *callback) {
 
 /* ---- Payloads of the `device` domain. They only ever grow at the end. ---------------------- */
 /* Handles are the runtime's own. A span's result is an int32_t: the runtime's status, 0 if good. */
+/* `device` is CUDA's ordinal, or another runtime's handle. */
 
 enum {
     SB_DEVICE_LAUNCH, SB_DEVICE_COPY, SB_DEVICE_ALLOC, SB_DEVICE_FREE, SB_DEVICE_SYNC,
     SB_DEVICE_CONTEXT_CREATED, SB_DEVICE_CONTEXT_DESTROYED,
-    SB_DEVICE_MODULE_LOADED, SB_DEVICE_MODULE_UNLOADED, SB_DEVICE_COMPLETED
+    SB_DEVICE_MODULE_LOADED, SB_DEVICE_MODULE_UNLOADED, SB_DEVICE_COMPLETED, SB_DEVICE_FILL
 };
 
 typedef struct sb_device_launch {
@@ -265,6 +275,7 @@ typedef struct sb_device_launch {
     uint8_t auto_block; /* the runtime picks the block: `block` is all ones */
     uint8_t graph;      /* of a whole graph: `grid` and `block` are zero */
     uint8_t captured;   /* it was recorded into a graph, and nothing ran */
+    uint64_t device, context, external_id;
 } sb_device_launch;
 
 typedef struct sb_device_copy {
@@ -276,7 +287,17 @@ typedef struct sb_device_copy {
     uint8_t from_device, to_device, blocking;
     uint8_t unified; /* the runtime works out the direction: the first two are zero */
     uint8_t captured;
+    uint64_t device, context, external_id;
 } sb_device_copy;
+
+typedef struct sb_device_fill {
+    const char *runtime;
+    uint64_t bytes;
+    uint64_t destination; /* an address, or a buffer's handle */
+    uint64_t stream;
+    uint8_t captured;
+    uint64_t device, context, external_id;
+} sb_device_fill;
 
 /* For alloc and free. An alloc's address is known at its exit. */
 typedef struct sb_device_memory {
@@ -302,13 +323,17 @@ typedef struct sb_device_module {
     uint64_t context;
 } sb_device_module;
 
-/* The event's correlation is that of the launch or the copy. */
+/* The event's correlation is that of the launch, the copy or the fill. */
 typedef struct sb_device_completed {
     const char *runtime;
-    const char *kernel;        /* NULL for a copy */
+    const char *kernel;        /* NULL for a copy or a fill */
     uint64_t start_ns, end_ns; /* on the device, moved onto CLOCK_MONOTONIC */
     uint64_t stream;
-    uint64_t bytes; /* of a copy */
+    uint64_t bytes; /* of a copy or a fill */
+    uint64_t device, context, external_id;
+    uint64_t grid[3], block[3]; /* of a kernel */
+    uint64_t graph_id, node_id; /* the runtime's numbers, or 0 outside a graph */
+    uint8_t fill;
 } sb_device_completed;
 
 /* ---- Importing ----------------------------------------------------------------------------- */

@@ -19,7 +19,7 @@ cdef extern from "switchboard.h" nogil:
         SB_INDIRECT, SB_OUTPUT
         SB_DEVICE_LAUNCH, SB_DEVICE_COPY, SB_DEVICE_ALLOC, SB_DEVICE_FREE, SB_DEVICE_SYNC
         SB_DEVICE_CONTEXT_CREATED, SB_DEVICE_CONTEXT_DESTROYED
-        SB_DEVICE_MODULE_LOADED, SB_DEVICE_MODULE_UNLOADED, SB_DEVICE_COMPLETED
+        SB_DEVICE_MODULE_LOADED, SB_DEVICE_MODULE_UNLOADED, SB_DEVICE_COMPLETED, SB_DEVICE_FILL
 
     ctypedef struct sb_board
     ctypedef struct sb_callback
@@ -123,6 +123,10 @@ cdef extern from "switchboard.h" nogil:
         int (*is_echo)(sb_callback *) noexcept nogil
         uint64_t (*next_launch)(sb_callback *) noexcept nogil
         sb_callback *(*find_or_add)(sb_callback *sibling, const sb_declaration *) noexcept nogil
+        int (*collect)(sb_board *, double timeout, uint64_t *dropped) noexcept nogil
+        int (*push_external_id)(uint64_t id) noexcept nogil
+        uint64_t (*pop_external_id)() noexcept nogil
+        uint64_t (*external_id)() noexcept nogil
 
     bint sb_active(const sb_callback *callback)
     void sb_span_clear(sb_span *span)
@@ -139,11 +143,19 @@ cdef extern from "switchboard.h" nogil:
         uint64_t block[3]
         uint64_t shared, stream, function
         uint8_t auto_block, graph, captured
+        uint64_t device, context, external_id
 
     ctypedef struct sb_device_copy:
         const char *runtime
         uint64_t bytes, source, destination, stream
         uint8_t from_device, to_device, blocking, unified, captured
+        uint64_t device, context, external_id
+
+    ctypedef struct sb_device_fill:
+        const char *runtime
+        uint64_t bytes, destination, stream
+        uint8_t captured
+        uint64_t device, context, external_id
 
     ctypedef struct sb_device_memory:
         const char *runtime
@@ -165,3 +177,8 @@ cdef extern from "switchboard.h" nogil:
         const char *runtime
         const char *kernel
         uint64_t start_ns, end_ns, stream, bytes
+        uint64_t device, context, external_id
+        uint64_t grid[3]
+        uint64_t block[3]
+        uint64_t graph_id, node_id
+        uint8_t fill

@@ -197,10 +197,13 @@ class Measurement:
     hits: Sequence[Hits] = ()
     reason: str | None = None
     """Why something is missing."""
+    is_transient: bool = False
+    """The reason need not hold for the next launch."""
 
     @property
     def _is_worth_repeating(self) -> bool:
-        return self.device_ns is not None and (bool(self.hits) or self.reason == self.TOO_SHORT)
+        may_have_hits = bool(self.hits) or self.is_transient or self.reason == self.TOO_SHORT
+        return self.device_ns is not None and may_have_hits
 
 
 class Reading:
@@ -227,7 +230,7 @@ class Kernel(ABC):
 
 
 class Operation:
-    """A launch or a copy, from inside a handler of its enter until inside that of its exit.
+    """A launch, a copy or a fill, from inside a handler of its enter until inside that of its exit.
 
     `data` is its payload in `device`, and is valid only during the constructor.
     """
@@ -249,7 +252,7 @@ class Operation:
         return Reading(read, None if len(read) == len(arrays) else "the device cannot be read now")
 
     def read_after(self, regions: Sequence[Region]) -> Reading:
-        """With no regions, it still ends only when the operation has."""
+        """With no regions, it still waits for an operation that may write outside its context."""
         return self.read_before(regions)
 
     def close(self) -> None:
@@ -291,6 +294,11 @@ class Launch(Operation):
         return None
 
     # Code
+
+    @property
+    def is_replaceable(self) -> bool:
+        """Whether this part applies. It may in spite of an `obstacle`."""
+        return not self.obstacle
 
     def module(self) -> int | None:
         """As `module_unloaded` will name it."""
@@ -373,7 +381,7 @@ class Runtime:
         return Launch(self, data)
 
     def operation(self, data: Any) -> Operation | None:
-        """The same for a launch or a copy. None if the device may not be touched around it."""
+        """The same for a launch, a copy or a fill. None if the device may not be touched now."""
         return self.launch(data) if hasattr(data, "kernel") else None
 
     # Memory
@@ -411,3 +419,11 @@ class Runtime:
     def following_modules(self, tool: Subscriber) -> AbstractContextManager[None]:
         """Keeps what a `Launch` needs to know of code, with handlers of that tool."""
         return nullcontext()
+
+    def follow_graphs(self, tool: Subscriber, on_unseen: Callable[[], object]) -> None:
+        """Call `on_unseen` at each launch of a graph whose kernels that tool has not seen."""
+
+    # Sampling
+
+    def prepare_measuring(self, tool: Subscriber) -> None:
+        """Start what `Launch.measurement` needs, with handlers of that tool."""

@@ -43,7 +43,7 @@ class LateAttach:
             after_import(module, self._if_loaded)
 
     def _if_loaded(self) -> None:
-        if self._pending and may_be_loaded(self._declaration):
+        if self._pending and may_be_loaded(self._declaration) and not self._declaration.can_wait():
             self._now()
 
     def _now(self) -> None:

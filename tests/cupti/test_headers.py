@@ -66,20 +66,30 @@ def test_our_own_declarations(major):
         ("sb_cupti_graph", "CUpti_GraphData"): "graph=graph original_graph=originalGraph node=node "
         "original_node=originalNode node_type=nodeType dependency=dependency graph_exec=graphExec",
     }
-    places = "start=start end=end device=deviceId stream=streamId correlation=correlationId"
-    newest = max(map(int, re.findall(r"CUpti_ActivityKernel(\d+);", activity_header(major))))
-    for version in range(9, newest + 1):  # 9 is CUDA 12.0's
-        pairs["sb_cupti_kernel", f"CUpti_ActivityKernel{version}"] = f"{places} name=name"
-    for version in (5, 6):
-        pairs["sb_cupti_copy", f"CUpti_ActivityMemcpy{version}"] = f"{places} bytes=bytes"
+    places = "start=start end=end device=deviceId context=contextId stream=streamId "
+    places += "correlation=correlationId graph=graphId node=graphNodeId"
+    for ours, (kind, first, more) in [  # the first is CUDA 12.0's
+        ("kernel", ("Kernel", 9, "name=name grid[0]=gridX grid[2]=gridZ block[0]=blockX")),
+        ("copy", ("Memcpy", 5, "bytes=bytes")),
+        ("copy", ("Memset", 4, "bytes=bytes")),
+        ("peer_copy", ("MemcpyPtoP", 4, "bytes=bytes")),
+    ]:
+        versions = re.findall(rf"}} CUpti_Activity{kind}(\d+);", activity_header(major))
+        for version in range(first, max(map(int, versions)) + 1):
+            pairs[f"sb_cupti_{ours}", f"CUpti_Activity{kind}{version}"] = f"{places} {more}"
     if major == 13:
         pairs["sb_cupti_subscriber_params", "CUpti_SubscriberParams"] = (
             "size=structSize name=subscriberName holder=oldSubscriberName "
-            "holder_size=oldSubscriberSize"
+            "holder_size=oldSubscriberSize shared=allowMultipleSubscribers padding=padding"
         )
     constants = {
         "SB_ACTIVITY_COPY": "CUPTI_ACTIVITY_KIND_MEMCPY",
         "SB_ACTIVITY_KERNEL": "CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL",
+        "SB_ACTIVITY_FILL": "CUPTI_ACTIVITY_KIND_MEMSET",
+        "SB_ACTIVITY_PEER_COPY": "CUPTI_ACTIVITY_KIND_MEMCPY2",
+        "SB_ACTIVITY_DRIVER": "CUPTI_ACTIVITY_KIND_DRIVER",
+        "SB_NO_MORE_RECORDS": "CUPTI_ERROR_MAX_LIMIT_REACHED",
+        "SB_NODE_CREATED": "CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED",
         "SB_DRIVER": "CUPTI_CB_DOMAIN_DRIVER_API",
         "SB_RUNTIME": "CUPTI_CB_DOMAIN_RUNTIME_API",
         "SB_RESOURCE": "CUPTI_CB_DOMAIN_RESOURCE",

@@ -123,6 +123,38 @@ def test_every_kind_of_copy(call, listen, name, fields, expected):
     assert (copy.bytes, copy.source, copy.destination, direction, copy.blocking) == expected
 
 
+@pytest.mark.parametrize(
+    ("name", "fields", "size"),
+    [
+        ("cuMemsetD8Async", {"N": 5, "hStream": 8}, 5),
+        ("cuMemsetD32_v2", {"N": 5}, 20),
+        ("cuMemsetD2D16Async_ptsz", {"Width": 5, "Height": 3, "dstPitch": 64}, 30),
+    ],
+)
+def test_every_kind_of_fill(call, listen, name, fields, size):
+    taken = listen("device", "fill", site=Site.EXIT)
+    call(name, dstDevice=9, **fields)
+    stream = fields.get("hStream", 2 * name.endswith("ptsz"))
+    assert [(e.data.bytes, e.data.destination, e.data.stream) for e in taken()] == [
+        (size, 9, stream)
+    ]
+
+
+@pytest.mark.parametrize("queued", [False, True])
+def test_the_outputs_of_a_failed_call_are_not_read(run, queued):
+    run(f"""
+        seen, outputs = [], {{"cuFuncGetName": "name", "cuMemAlloc_v2": "dptr"}}
+        note = lambda event: seen.append(getattr(event.data, outputs[event.name]))
+        board.attach("cuda")
+        board.register("cuda.driver", [*outputs], note, site=Site.EXIT, queued={queued})
+        variable = ctypes.c_uint64(8)
+        assert app.status("cuFuncGetName", ctypes.byref(variable), None)
+        assert app.status("cuMemAlloc_v2", ctypes.byref(variable), 1 << 50)
+        app.get("cuFuncGetName", app.load(two))
+        assert board.flush() and seen == [None, 0, SYMBOL] and variable.value == 8
+    """)
+
+
 def test_a_free_knows_the_size_of_every_kind_of_allocation(call, listen):
     taken = listen("device", "free", site=Site.EXIT)
     call("cuMemAllocPitch_v2", dptr=output(100), pPitch=output(512), WidthInBytes=500, Height=3)

@@ -148,6 +148,7 @@ def test_device_has_the_other_operations(listen, replay, recording):
         "launch": 263,
         "copy": len(driver_exits(recording, "cuMemcpyHtoDAsync_v2", "cuMemcpyDtoDAsync_v2")),
         "sync": len(driver_exits(recording, "cuStreamSynchronize", "cuCtxSynchronize_v2")),
+        "fill": 6,
         "alloc": 19,
         "free": 1,  # two more are of a null pointer
         "context_created": 1,

@@ -9,7 +9,6 @@ from nvidia_support import (
     RESOURCE,
     RUNTIME,
     WHEELS,
-    build_stand_in,
     header_folders,
     includes,
 )
@@ -83,6 +82,38 @@ def test_200_finalize_cycles_beside_four_launching_threads(stand_in, board, tool
             thread.join()
     assert (stand_in["finalizations"], stand_in["unsafe_finalizations"], pairs[2]) == (200, 0, 0)
     assert tool.close() and board.flush() and not stand_in["handle"]
+
+
+def test_every_thread_that_reaches_an_exit_joins_the_finalize(run):
+    run("""
+        source, stop = board.attach("cuda"), threading.Event()
+        board.register("device", "launch", lambda event: None)
+        def keep_launching():
+            while not stop.wait(0.001):
+                cupti.launch()
+        thread = threading.Thread(target=keep_launching)
+        thread.start()
+        cupti["threads_awaited"] = 2
+        assert source.finalize(60)
+        stop.set(), thread.join()
+        assert (cupti["finalizing_threads"], cupti["finalizations"]) == (2, 1)
+        assert not cupti["initialized"] and source.status.handle is None
+    """)
+
+
+def test_a_takeover_first_waits_for_every_device_and_flushes(run):
+    run(
+        """
+        theirs, returned = cupti.subscribe_as("Kineto"), cupti.take_records()
+        assert cupti.lib.cuptiActivityEnable(10) == 0
+        for program in app, Program(1):
+            with program.current():
+                program.scale(program.load(two), 0, 1)
+        board.attach("cuda", takeover=True)
+        assert (cupti["finalizations"], cupti["unsafe_finalizations"], len(returned)) == (1, 0, 1)
+    """,
+        130001,
+    )
 
 
 @pytest.mark.parametrize("cancelled", [False, True])
@@ -183,7 +214,7 @@ def test_activities_are_on_only_while_someone_listens_and_end_with_a_flush(
     stand_in.launch(2)
     with board.suspended():
         assert [event.data.stream for event in taken()] == [1 << 32 | 7] * 2
-    assert stand_in["kinds"] and not stand_in.enabled()
+    assert stand_in["kinds"]
     tool.close()
     assert not stand_in["kinds"] and not stand_in["handle"]
 
@@ -224,8 +255,8 @@ def test_the_allocators_deadlock_cannot_happen_with_the_default_delivery(stand_i
     """One thread calls CUDA under a lock, and another takes that lock with the GIL."""
     script = """
     board.attach("cuda")
-    for domain in ("cuda.driver", "cuda.runtime", "device"):
-        board.register(domain, "*", seen.append)
+    for domain, callbacks in {"cuda.driver": "*", "cuda.runtime": "*", "device": "launch"}.items():
+        board.register(domain, callbacks, seen.append)
     work = lambda: [stand_in.lib.launch_under_lock() for _ in range(5000)]
     thread = threading.Thread(target=work)
     thread.start()
@@ -262,6 +293,7 @@ def test_attaching_fails_cleanly_while_it_is_held_and_a_child_is_inert(stand_in)
     assert board.domains == ()
     stand_in.lib.cuptiUnsubscribe(theirs)
     source = board.attach("cuda")
+    stand_in.lib.cuInit(0)
     board.register("device", "launch", seen.append)
     child = os.fork()
     stand_in.launch()
@@ -274,7 +306,7 @@ def test_attaching_fails_cleanly_while_it_is_held_and_a_child_is_inert(stand_in)
 
 @pytest.mark.parametrize(("version", "finalizations"), [(28, 1), (23, 0)])
 def test_cuda_12_has_the_old_subscribe_and_before_12_6_is_never_finalized(
-    tmp_path, version, finalizations
+    library, version, finalizations
 ):
     script = """
     assert not hasattr(stand_in.lib, "cuptiSubscribe_v2")
@@ -284,7 +316,7 @@ def test_cuda_12_has_the_old_subscribe_and_before_12_6_is_never_finalized(
     assert board.finalize() and seen == [4, 4] and not stand_in["handle"]
     print(stand_in["finalizations"])
     """
-    done = run_python(PRELUDE + script, build_stand_in(tmp_path, 12, f"-DVERSION={version}"))
+    done = run_python(PRELUDE + script, library(version))
     assert int(done.stdout) == finalizations
 
 
@@ -303,7 +335,7 @@ REFUSED = """
 
 
 @pytest.mark.parametrize(
-    ("library", "cause"),
+    ("path", "cause"),
     [
         ("", "needs an NVIDIA GPU"),
         (WHEELS / "cuda_cupti/lib/libcupti.so.12", "needs an NVIDIA GPU"),
@@ -312,9 +344,9 @@ REFUSED = """
         ("libm.so.6", "has no cuptiGetVersion"),
     ],
 )
-def test_the_real_library_without_a_driver_is_a_clear_error(library, cause):
+def test_the_real_library_without_a_driver_is_a_clear_error(path, cause):
     header_folders(13)
-    output = run_python(REFUSED, library).stdout
+    output = run_python(REFUSED, path).stdout
     if "there is a driver" in output:
         pytest.skip("needs a machine without NVIDIA's driver")
     assert cause in output

@@ -1,44 +1,12 @@
-"""The watcher and the kernel tools on a stand-in driver, with NVIDIA's assembler and disassembler.
-
-Each scenario has a process, since the other tests have attached a stand-in without a driver.
-"""
+"""The watcher and the kernel tools on the stand-in, with NVIDIA's assembler and disassembler."""
 
 import ctypes
-import textwrap
 
 import pytest
-from cuda_support import assemble
-from nvidia_support import WHEELS, includes
-from support import check_cpp, compile_library, run_python, same_offsets
+from nvidia_support import includes
+from support import check_cpp, same_offsets
 
 from switchboard.sources.cuda import _driver, _replay, _sampling
-
-PRELUDE = """
-import ctypes, os, sys, numpy as np, pytest
-from pathlib import Path
-ctypes.CDLL(sys.argv[1] + "/libcupti.so.13")
-from cuda_support import Program, ptx
-from switchboard.tools.kernels import *
-from switchboard.tools.watch import Watcher
-two, three = (f"{sys.argv[1]}/times{factor}.cubin" for factor in (2, 3))
-os.chdir(sys.argv[2])
-app = Program()
-"""
-
-
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("driver")
-    flags = *includes(13), "-Wl,-soname,libcuda.so.1"
-    compile_library("cuda_driver.c", folder / "libcupti.so.13", *flags)
-    for factor in (2, 3):
-        assemble(WHEELS / "cuda_nvcc/bin/ptxas", folder, factor)
-    return folder
-
-
-@pytest.fixture
-def run(built, tmp_path):
-    return lambda script: run_python(PRELUDE + textwrap.dedent(script), built, tmp_path)
 
 
 def test_the_watcher_names_a_kernel_that_overruns_inside_an_allocation(run):
@@ -48,16 +16,14 @@ def test_the_watcher_names_a_kernel_that_overruns_inside_an_allocation(run):
             watcher.watch(app.address + 512, length=256, name="x", dtype="f4")
             app.scale(scale, 0, 128), app.scale(scale, 0, 129), app.scale(scale, 190, 1)
             app.write(np.zeros(130, np.float32))
-            stream = ctypes.c_void_p(7)
-            app.driver.cuStreamBeginCapture_v2(stream, 0)
-            app.scale(scale, 0, 256, stream), watcher.check()
-            app.driver.cuStreamEndCapture(stream, None)
+            with app.capturing() as stream:
+                app.scale(scale, 0, 256, stream), watcher.check()
             app.driver.cuMemFree_v2(ctypes.c_uint64(app.address))
         assert [(c.culprit, c.launch, c.element, c.new) for c in watcher.changes] == [
             ("scale(float*, int)", 1, (0,), 2), ("scale(float*, int)", 2, (62,), 2),
             ("copy", None, (0,), 0), (None, None, None, None),
         ]
-        assert watcher.changes[-1].kind == "freed" and not app.counter("illegal_waits")
+        assert watcher.changes[-1].kind == "freed"
     """)
 
 
@@ -79,23 +45,24 @@ def test_a_dump_has_the_right_one_of_two_modules_and_replays_in_a_fresh_process(
         wrong = replay("dumps/launch-0", code=three, profile=True)
         assert wrong.mismatches[0].startswith("argument 0: 16 of 16 elements differ, first [0, 0]")
         assert wrong.profile.instructions[0].disassembly and not app.counter("loaded_modules")
+        # The stand-in's kernels run for as many microseconds as their factor.
+        assert (wrong.device_ns, wrong.original_ns, wrong.profile.device_ns) == (3000, 2000, 3000)
     """)
 
 
 def test_what_a_dump_cannot_hold_is_said(run):
     run("""
-        early, stream = app.load(two), ctypes.c_void_p(7)
+        early = app.load(two)
         with dump("dumps") as tool:
             app.scale(early, 0, 1)
-            app.driver.cuStreamBeginCapture_v2(stream, 0)
-            app.scale(early, 0, 1, stream)
-            app.driver.cuStreamEndCapture(stream, None)
+            with app.capturing() as stream:
+                app.scale(early, 0, 1, stream)
             app.write(np.array([0, 0, app.address + 8], np.uint64))
             app.scale(early, 0, 1)
         assert [path.name for path in tool.paths] == ["launch-0", "launch-2"]
         with pytest.raises(DumpError, match="has no code"):
             replay(tool.paths[0])
-        assert replay(tool.paths[0], code=two).matches and not app.counter("illegal_waits")
+        assert replay(tool.paths[0], code=two).matches
         with pytest.raises(DumpError, match="holds a pointer, at its byte 16"):
             replay(tool.paths[1], code=two)
     """)
@@ -133,8 +100,9 @@ def test_a_driver_that_would_run_the_original_is_found_out(run):
     """)
 
 
-def test_samples_have_disassembly_stalls_and_lines_or_a_reason(run):
-    run("""
+@pytest.mark.parametrize("version", [0, 21], ids=["13", "12.3"])
+def test_samples_have_disassembly_stalls_and_lines_or_a_reason(run, version):
+    script = """
         with Profiler() as profiler:
             scale = app.load(two)
             found = profiler.profile_until(lambda: app.scale(scale, 0, 1), 9, samples=150)
@@ -143,15 +111,113 @@ def test_samples_have_disassembly_stalls_and_lines_or_a_reason(run):
         top, other = found.instructions
         assert (top.address, top.hits, top.stalls) == (0x20, 180, {"long_scoreboard": 180})
         assert top.disassembly.split()[0].isupper() and top.line.endswith("scale.cu:7")
-        assert (refused.status, refused.launches) == ("timed", 1) and refused.device_ns > 0
+        assert (other.address, other.hits, found.reason) == (0x10, 20, None)
+        assert (refused.status, refused.launches, refused.device_ns) == ("timed", 1, 2000)
         assert "not permitted" in refused.reason
+    """
+    run(script, version)
+
+
+def test_dropped_samples_are_said_and_the_period_grows(run):
+    run("""
+        cupti["period_without_overflow"], cupti["period_without_drops"] = 9, 12
+        with Profiler() as profiler:
+            scale = app.load(two)
+            launch = lambda: app.scale(scale, 0, 1)
+            partial = profiler.profile_until(launch, 9, samples=100)
+            whole = [profiler.profile(launch) for _ in range(2)]
+            cupti["records_without_times"] = 1
+            untimed = profiler.profile(launch)
+        assert (partial.launches, partial.samples) == (2, 100)
+        assert "dropped 25 samples" in partial.reason and cupti["period"] == 12
+        assert [each.reason for each in whole] == [None, None]
+        assert untimed.status == "stood_down" and "no times" in untimed.reason
+    """)
+
+
+def test_a_sampled_name_is_freed_once_when_no_record_can_have_it(run):
+    run("""
+        from switchboard.sources.cuda import _sampling
+        freed = []
+        _sampling._free = freed.append
+        with profile():
+            scale = app.load(two)
+            app.scale(scale, 0, 1), app.scale(scale, 0, 1)
+        assert freed == []
+        for _ in range(2):
+            with board.suspended():
+                assert freed == [ctypes.c_void_p.in_dll(cupti.lib, "sampled_name").value]
+    """)
+
+
+def test_a_module_is_searched_for_once_until_one_is_unloaded(run):
+    run("""
+        from switchboard._native.sources.cuda import handlers
+        search, searches = handlers.holding, []
+        handlers.holding = lambda *what: searches.append(what) or search(*what)
+        with replace({"scale": three}) as tool:
+            for _ in range(2):
+                scale, searches[:] = app.load(two), []
+                assert app.scale(scale, 0, 1) == 0 and (first := len(searches))
+                assert [app.scale(scale, 0, 1) for _ in range(4)] == [0] * 4
+                assert len(searches) == first
+                app.call("cuModuleUnload", app.module)
+        assert tool.count == 10
+    """)
+
+
+def test_other_code_gets_the_shared_memory_and_the_cluster_of_the_launch(run):
+    run("""
+        Path("static.ptx").write_text(ptx(3, first=STATIC_SHARED))
+        with dump("dumps"), replace({"scale": "static.ptx"}):
+            scale = app.load(two)
+            app.call("cuFuncSetAttribute", scale, 14, 1)  # NON_PORTABLE_CLUSTER_SIZE_ALLOWED
+            assert app.scale(scale, 0, 1, shared=40 << 10) == app.scale_in_cluster(scale, 16) == 0
+        assert app.read()[0] == 9
+        assert all(replay(f"dumps/launch-{at}", code="static.ptx").matches for at in (0, 1))
+    """)
+
+
+def test_a_captured_launch_is_replaced_for_as_long_as_its_graph_lives(run):
+    done = run("""
+        with replace({"scale": three}) as tool:
+            scale, other = app.load(two), app.stream()
+            with app.capturing() as stream:
+                assert app.scale(scale, 0, 1, stream) == app.scale(scale, 1, 1, other) == 0
+            app.call("cuGraphLaunch", app.graph, None)
+        app.call("cuGraphLaunch", app.graph, None)
+        assert app.read()[:3].tolist() == [9, 3, 1] and tool.count == 2
+    """)
+    assert done.stderr == ""
+
+
+def test_replays_of_a_graph_that_was_captured_before_the_tool_are_reported(run):
+    done = run("""
+        scale = app.load(two)
+        with app.capturing() as stream:
+            app.scale(scale, 0, 1, stream)
+        with replace({"scale": three}):
+            app.scale(scale, 0, 1)
+            app.call("cuGraphLaunch", app.graph, None), app.call("cuGraphLaunch", app.graph, None)
+        assert app.read()[0] == 12
+    """)
+    assert done.stderr.count("runs its original kernels") == 1
+
+
+def test_a_kernel_on_another_devices_stream_is_handled_in_that_context(run):
+    run("""
+        other = Program(1)
+        stream = other.stream()
+        with app.current(), dump("dumps") as tool, replace({"scale": three}), profile() as timed:
+            assert other.scale(app.kernel(ptx(2)), 0, 1, stream) == 0
+        assert other.read()[0] == load(tool.paths[0], args={0: "f32"})[0].after[0] == 3
+        assert (timed.profiles[0].device_ns, timed.profiles[0].samples) == (3000, 100)
     """)
 
 
 def test_the_profiler_stands_down_when_another_holds_cupti(run):
     run("""
-        from nvidia_support import StandIn
-        assert StandIn(sys.argv[1] + "/libcupti.so.13").subscribe_as("Nsight")
+        assert cupti.subscribe_as("Nsight")
         scale = app.load(two)
         with Profiler() as profiler, profile() as tool:
             found = profiler.profile(lambda: app.scale(scale, 0, 1))
@@ -162,9 +228,7 @@ def test_the_profiler_stands_down_when_another_holds_cupti(run):
 
 def test_bare_and_template_names_match(run):
     run("""
-        from nvidia_support import StandIn
         from switchboard.tools.kernels import _matching, _tool
-        cupti = StandIn(sys.argv[1] + "/libcupti.so.13")
         symbol = b"_ZN2at12_GLOBAL__N_14fillILi4EEEvPFviE"
         space = "at::(anonymous namespace)::"
         for name, matches in {

@@ -37,4 +37,15 @@ sb_subscriber register_from_c(void *counts) {
     return tool;
 }
 
+/* With the GIL. Collects under an external id, and gives the number dropped, or -1. */
+long collect_from_c(void (*launch)(long)) {
+    const sb_api *sb = sb_import();
+    uint64_t dropped = 99;
+    if (sb->push_external_id(0) != SB_INVALID || sb->push_external_id(7) || sb->external_id() != 7) return -1;
+    launch(3);
+    if (sb->pop_external_id() != 7 || sb->pop_external_id() != 0) return -1;
+    if (sb->collect(NULL, 5, NULL) != SB_INVALID || sb->collect(sb->default_board(), 5, &dropped)) return -1;
+    return dropped;
+}
+
 int close_from_c(sb_subscriber tool) { return sb_import()->close(tool, 5); }

@@ -9,6 +9,7 @@ import pyopencl as cl
 import pytest
 from support import wait_until
 
+import switchboard
 from switchboard import ALL, CHandler, Site
 
 SOURCE = """
@@ -177,6 +178,30 @@ def test_work_completes_on_a_queue_made_while_someone_listens(job, board, listen
         (event,) = completed()
     assert (event.data.kernel, event.correlation) == ("twice", launches()[1].correlation)
     assert before < event.data.start_ns <= event.data.end_ns < after
+
+
+def test_work_says_where_it_ran_and_has_its_threads_external_id(board, listen):
+    taken = listen("device", ["launch", "copy", "fill", "completed"])
+    job = Job()
+    assert board.collect() and taken()
+    switchboard.push_external_id(7)
+    job.launch()
+    cl.enqueue_fill_buffer(job.queue, job.buffer, np.float32(0), 8, 16)
+    assert switchboard.pop_external_id() == 7
+    cl.enqueue_copy(job.queue, job.host, job.buffer)
+    assert board.collect()
+    events = [event for event in taken() if event.site is not Site.ENTER]
+    calls = [event for event in events if event.name != "completed"]
+    completed = {event.correlation: event.data for event in events if event.name == "completed"}
+    kernel, fill, copy = (completed[event.correlation] for event in calls)
+    assert [event.name for event in calls] == ["launch", "fill", "copy"]
+    assert (calls[1].data.destination, calls[1].data.bytes) == (job.buffer.int_ptr, 16)
+    assert (kernel.grid, kernel.block) == (calls[0].data.grid, calls[0].data.block)
+    assert [(each.fill, each.bytes) for each in (fill, copy)] == [(True, 16), (False, 256)]
+    works = [*(event.data for event in calls), kernel, fill, copy]
+    assert [(each.device, each.context, each.external_id) for each in works] == 2 * [
+        (job.queue.device.int_ptr, job.context.int_ptr, id) for id in (7, 7, 0)
+    ]
 
 
 def test_waits_are_syncs(job, listen):

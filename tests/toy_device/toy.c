@@ -32,7 +32,7 @@ static uint64_t now(void) {
 
 void toy_wait(void) {
     if (!queued.x) return;
-    sb_device_completed done = {"toy", "scale(float*)", now(), 0, 1, 0};
+    sb_device_completed done = {.runtime = "toy", .kernel = "scale(float*)", .start_ns = now(), .stream = 1};
     sb_origin origin = {queued_correlation, NULL, 0};
     for (int i = 0; i < queued.n; i++) memory[(queued.x - BASE) / sizeof(float) + i] *= queued.factor;
     queued.x = 0;
@@ -51,7 +51,8 @@ void toy_peek(void *to, uint64_t from, size_t size) { memcpy(to, (char *)memory 
 int32_t toy_scale(uint64_t x, int32_t n, float factor) {
     int32_t status = n < 0 ? -1 : 0;
     sb_span api, device;
-    sb_device_launch facts = {"toy", "scale(float*)", 0, {(uint64_t)n, 1, 1}, {1, 1, 1}, 0, 1, 0, 0, 0, 0};
+    sb_device_launch facts = {
+        .runtime = "toy", .kernel = "scale(float*)", .grid = {(uint64_t)n, 1, 1}, .block = {1, 1, 1}, .stream = 1};
     sb_origin origin = {0, "_Z5scalePf", SB_SYMBOL};
     toy_wait();
     toy_arguments = (scale_args){x, n, factor};

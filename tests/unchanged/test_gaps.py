@@ -30,7 +30,9 @@ def test_events_without_a_descriptor_are_counted_and_later_ones_are_kept(cli, fo
 def test_a_held_cupti_is_named_even_when_other_events_are_recorded(cli, tmp_path_factory):
     stand_in = build_stand_in(tmp_path_factory.mktemp("cupti"))
     (cli.folder / "cupy.py").write_text(
-        "import sys, nvidia_support\nnvidia_support.StandIn(sys.argv[1]).subscribe_as('Nsight')"
+        "import sys, nvidia_support\n"
+        "(cupti := nvidia_support.StandIn(sys.argv[1])).subscribe_as('Nsight')\n"
+        "cupti.launch()"
     )
     done = cli.trace("import cupy, nvtx; nvtx.mark('heard')", arguments=[stand_in])
     for text in done.err, cli("report", "run.json").out:

@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 import pytest
-from nvidia_support import includes
-from support import ROOT, compile_library
+from nvidia_support import build_stand_in
+from support import ROOT
 
 SAXPY = (ROOT / "docs/examples/saxpy.py").read_text()
 COMMANDS = [["trace"], ["dump", "--nth", "1"], ["profile", "--nth", "1"]]
@@ -85,9 +85,7 @@ def test_where_waiting_could_deadlock_the_trace_says_what_it_missed(cli):
 
 
 def test_cuda_attaches_as_the_driver_starts_through_the_programs_own_cupti(cli):
-    flags = *includes(13), "-Wl,-soname,libcuda.so.1"
-    driver = cli.folder / "libcupti.so.13"
-    compile_library("cuda_driver.c", driver, *flags)
+    driver = build_stand_in(cli.folder)
     script = """
         import ctypes
         driver = ctypes.CDLL(sys.argv[1])

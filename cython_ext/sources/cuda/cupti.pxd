@@ -1,12 +1,17 @@
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 
 
 ctypedef void (*Callback)(void *user, uint32_t domain, uint32_t id, const void *) noexcept nogil
 
 cdef enum:
-    NOT_ASKED, PENDING, RUNNING
+    NOT_ASKED, PENDING, RUNNING, ENDING
 
 cdef Callback callback
-cdef uint32_t teardown  # atomic: one of the three above
+cdef void *subscriber  # atomic
+cdef bint has_v2  # CUPTI 13.3 or later, whose activity calls take the subscriber
+cdef uint32_t teardown  # atomic: one of the four above
 
+cdef int look_up(void *table, list names, bint required) except -1
+cdef void *driver_function(const char *name) noexcept nogil
+cdef bint identify(uint64_t context, uint32_t *device, uint32_t *id) noexcept nogil
 cdef void finalize_at_exit() noexcept nogil

@@ -2,10 +2,14 @@
 on another thread, and that for the GIL. The caller makes one at a time.
 """
 
-from libc.stdint cimport uintptr_t
+from libc.stdint cimport uint8_t, uintptr_t
+from libc.string cimport memset
 from posix.dlfcn cimport RTLD_LAZY, dlclose, dlerror, dlopen, dlsym
 
-from ...platform.machine cimport load32, load_pointer, replace32, store32, store_pointer
+from ...platform.machine cimport (
+    load32, load_pointer, pthread_mutex_init, pthread_mutex_lock, pthread_mutex_t,
+    pthread_mutex_unlock, replace32, store32, store_pointer,
+)
 from ...platform.threads cimport after_seconds, poll
 from .declarations cimport (
     SB_CU_CTX_GET_CURRENT, SB_CUDA_NOT_INITIALIZED, SB_DRIVER, SB_RUNTIME,
@@ -22,37 +26,59 @@ cdef struct Functions:
     int (*get_version)(uint32_t *) noexcept nogil
     int (*get_result_string)(int, const char **) noexcept nogil
     int (*subscribe)(void **, Callback, void *) noexcept nogil
-    int (*subscribe_v2)(void **, Callback, void *, sb_cupti_subscriber_params *) noexcept nogil
     int (*unsubscribe)(void *) noexcept nogil
     int (*enable_callback)(uint32_t, void *, uint32_t, uint32_t) noexcept nogil
     int (*enable_domain)(uint32_t, void *, uint32_t) noexcept nogil
     int (*get_callback_state)(uint32_t *, void *, uint32_t, uint32_t) noexcept nogil
     int (*finalize)() noexcept nogil
+    int (*get_device_id)(uint64_t context, uint32_t *) noexcept nogil
+    int (*get_context_id)(uint64_t context, uint32_t *) noexcept nogil
+    # From 13.0 and from 13.3 on
+    int (*subscribe_v2)(void **, Callback, void *, sb_cupti_subscriber_params *) noexcept nogil
+    int (*is_running)(uint8_t *) noexcept nogil
 
 
 ctypedef int (*GetCurrentContext)(void **) noexcept nogil
 
+cdef enum:
+    FIRST_WITH_V2 = 130300
+    SHORT_PARAMS = 32  # bytes
+
 cdef Functions cupti
-cdef void *subscriber = NULL  # atomic
+cdef void *library = NULL
+cdef pthread_mutex_t mutex  # protects the next two, and `teardown` from RUNNING on
+cdef int finalizers = 0  # threads inside cuptiFinalize
 cdef int finalize_status = 0
+
+
+cdef int look_up(void *table, list names, bint required) except -1:
+    """Fill a table with CUPTI's functions of those names."""
+    cdef int at
+    for at in range(len(names)):
+        name = names[at]
+        (<void **>table)[at] = dlsym(library, name)
+        if required and (<void **>table)[at] == NULL:
+            raise OSError(f"it has no {name.decode()}")
+    return 0
 
 
 def load(bytes path):
     """The library is never unloaded: CUDA may keep pointers into it."""
-    global cupti
-    cdef void *library = dlopen(path, RTLD_LAZY | RTLD_NODELETE)
+    global has_v2, library
+    library = dlopen(path, RTLD_LAZY | RTLD_NODELETE)
     if library == NULL:
         raise OSError(dlerror().decode(errors="replace"))
-    cdef Functions found
-    for at, name in enumerate([  # in the order of Functions
-        b"cuptiGetVersion", b"cuptiGetResultString", b"cuptiSubscribe", b"cuptiSubscribe_v2",
-        b"cuptiUnsubscribe", b"cuptiEnableCallback", b"cuptiEnableDomain",
-        b"cuptiGetCallbackState", b"cuptiFinalize",
-    ]):
-        (<void **>&found)[<int>at] = dlsym(library, name)
-        if (<void **>&found)[<int>at] == NULL and name != b"cuptiSubscribe_v2":
-            raise OSError(f"it has no {name.decode()}")
-    cupti = found
+    look_up(&cupti, [  # in the order of Functions
+        b"cuptiGetVersion", b"cuptiGetResultString", b"cuptiSubscribe", b"cuptiUnsubscribe",
+        b"cuptiEnableCallback", b"cuptiEnableDomain", b"cuptiGetCallbackState", b"cuptiFinalize",
+        b"cuptiGetDeviceId", b"cuptiGetContextId",
+    ], True)
+    has_v2 = version() >= FIRST_WITH_V2
+    look_up(&cupti.subscribe_v2, [b"cuptiSubscribe_v2", b"cuptiIsTracingSessionRunning"], has_v2)
+
+
+def can_share():
+    return has_v2
 
 
 def version():
@@ -71,14 +97,16 @@ def handle():
     return <uintptr_t>load_pointer(&subscriber)
 
 
-def subscribe():
+def subscribe(bint shared):
     """The status, and the holder's name if CUPTI gives it. A refusal leaves our handle alone."""
     cdef char holder[256]
     cdef sb_cupti_subscriber_params params
     cdef void *fresh = NULL
     cdef int status
     holder[0] = holder[255] = 0
-    params.size = sizeof(params)
+    memset(&params, 0, sizeof(params))
+    params.size = sizeof(params) if has_v2 else <size_t>SHORT_PARAMS
+    params.shared = shared
     params.name = "switchboard"
     params.holder = holder
     params.holder_size = sizeof(holder) - 1
@@ -126,6 +154,45 @@ def enable_domain(bint on, uint32_t domain):
     return status
 
 
+cdef bint identify(uint64_t context, uint32_t *device, uint32_t *id) noexcept nogil:
+    return cupti.get_device_id(context, device) == 0 and cupti.get_context_id(context, id) == 0
+
+
+cdef void *driver_function(const char *name) noexcept nogil:
+    """NULL unless the program has loaded the driver."""
+    cdef void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)
+    if driver == NULL:
+        return NULL
+    cdef void *found = dlsym(driver, name)
+    dlclose(driver)
+    return found
+
+
+cdef bint ask_driver() noexcept nogil:
+    """Whether it has started. The call is harmless, and has an exit callback if so."""
+    cdef GetCurrentContext call = <GetCurrentContext>driver_function("cuCtxGetCurrent")
+    cdef void *context
+    return call != NULL and call(&context) != SB_CUDA_NOT_INITIALIZED
+
+
+def has_driver_started():
+    cdef bint answer
+    with nogil:
+        answer = ask_driver()
+    return answer
+
+
+cdef bint is_running() noexcept nogil:
+    """After a finalize, which does nothing beside another subscriber. It does not start CUPTI."""
+    cdef uint8_t answer = 0
+    return has_v2 and cupti.is_running(&answer) == 0 and answer
+
+
+def has_ended():
+    """After a finalize: whether CUPTI has given up all that it had."""
+    return finalize_status == 0 and not is_running()
+
+
 def finalize_now():
     """For taking over, when there is no subscription of ours to get an exit callback through."""
     cdef int status
@@ -135,33 +202,37 @@ def finalize_now():
 
 
 cdef void finalize_at_exit() noexcept nogil:
-    """In an API exit callback, which is where CUPTI allows this beside running threads."""
-    global finalize_status
-    if replace32(&teardown, PENDING, RUNNING):
-        cupti.unsubscribe(subscriber)
-        finalize_status = cupti.finalize()
+    """NVIDIA's way beside running threads: each one that reaches an API exit callback joins in.
+
+    We stay subscribed until they are all back. Otherwise CUPTI would end under another subscriber.
+    """
+    global finalize_status, finalizers
+    pthread_mutex_lock(&mutex)
+    cdef bint joins = replace32(&teardown, PENDING, RUNNING) or load32(&teardown) == RUNNING
+    finalizers += joins
+    pthread_mutex_unlock(&mutex)
+    if not joins:
+        return
+    cdef int status = cupti.finalize()
+    pthread_mutex_lock(&mutex)
+    if replace32(&teardown, RUNNING, ENDING):
+        finalize_status = status
+    finalizers -= 1
+    cdef bint is_last = finalizers == 0
+    pthread_mutex_unlock(&mutex)
+    if is_last:
+        if finalize_status or is_running():
+            cupti.unsubscribe(subscriber)
         store_pointer(&subscriber, NULL)
         store32(&teardown, NOT_ASKED)
 
 
-cdef bint driver_is_running() noexcept nogil:
-    """Finds out with a harmless call, whose exit callback is also the one that we need."""
-    cdef void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)
-    cdef void *context
-    if driver == NULL:
-        return False
-    cdef GetCurrentContext call = <GetCurrentContext>dlsym(driver, "cuCtxGetCurrent")
-    cdef bint running = call == NULL or call(&context) != SB_CUDA_NOT_INITIALIZED
-    dlclose(driver)
-    return running
+cdef bint has_begun(const void *_) noexcept nogil:
+    return load32(&teardown) != PENDING
 
 
-cdef bint has_left(const void *state) noexcept nogil:
-    return load32(&teardown) != <size_t>state
-
-
-cdef void wait_while(size_t state, double seconds) noexcept nogil:
-    poll(has_left, <void *>state, after_seconds(seconds))
+cdef bint is_at_rest(const void *_) noexcept nogil:
+    return load32(&teardown) in (NOT_ASKED, PENDING)
 
 
 def finalize(double seconds):
@@ -171,10 +242,10 @@ def finalize(double seconds):
         cupti.enable_domain(True, subscriber, SB_DRIVER)
         cupti.enable_domain(True, subscriber, SB_RUNTIME)
         store32(&teardown, PENDING)
-        if not driver_is_running():
+        if not ask_driver():
             finalize_at_exit()
-        wait_while(PENDING, seconds)
-        wait_while(RUNNING, 10 * seconds)
+        poll(has_begun, NULL, after_seconds(seconds))
+        poll(is_at_rest, NULL, after_seconds(10 * seconds))
     return finalize_status if load32(&teardown) == NOT_ASKED else None
 
 
@@ -182,5 +253,8 @@ def cancel_finalize(double seconds):
     """False if one is under way on another thread, and has not ended in time."""
     with nogil:
         if not replace32(&teardown, PENDING, NOT_ASKED):
-            wait_while(RUNNING, seconds)
+            poll(is_at_rest, NULL, after_seconds(seconds))
     return load32(&teardown) == NOT_ASKED
+
+
+pthread_mutex_init(&mutex, NULL)

@@ -1,11 +1,12 @@
 # External declarations. Those of CUPTI are our own, so that building needs no CUDA;
 # tests/cupti/test_headers.py holds them against the real headers.
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint32_t, uint64_t, uint8_t
 
 
 cdef extern from "sources/cuda/cupti_abi.h" nogil:
     enum:
-        SB_ACTIVITY_COPY, SB_ACTIVITY_KERNEL
+        SB_ACTIVITY_COPY, SB_ACTIVITY_FILL, SB_ACTIVITY_DRIVER, SB_ACTIVITY_KERNEL
+        SB_ACTIVITY_PEER_COPY, SB_NO_MORE_RECORDS, SB_NODE_CREATED
         SB_DRIVER, SB_RUNTIME, SB_RESOURCE, SB_SYNC, SB_STATE
         SB_CONTEXT_CREATED, SB_CONTEXT_DESTROYING, SB_MODULE_LOADED, SB_MODULE_UNLOADING
         SB_MODULE_PROFILED, SB_FIRST_GRAPH_ID, SB_STREAM_ATTRIBUTE_CHANGED, SB_LAST_GRAPH_ID
@@ -25,19 +26,26 @@ cdef extern from "sources/cuda/cupti_abi.h" nogil:
         uint64_t dependency, graph_exec
 
     ctypedef struct sb_cupti_kernel:
-        uint32_t kind, device, stream, correlation
-        uint64_t start, end
+        uint32_t kind, device, context, stream, correlation, graph
+        uint32_t grid[3]
+        uint32_t block[3]
+        uint64_t start, end, node
         const char *name
 
     ctypedef struct sb_cupti_copy:
-        uint32_t device, stream, correlation
-        uint64_t bytes, start, end
+        uint32_t device, context, stream, correlation, graph
+        uint64_t bytes, start, end, node
+
+    ctypedef struct sb_cupti_peer_copy:
+        uint32_t correlation, graph
+        uint64_t node
 
     ctypedef struct sb_cupti_subscriber_params:
         size_t size
         const char *name
         char *holder
         size_t holder_size
+        uint8_t shared
 
     ctypedef struct sb_cuda_resource:
         uint64_t context, stream, module, cubin, cubin_bytes

@@ -4,10 +4,13 @@ Most keep copies of the modules that are loaded. CUPTI shows a cubin only while 
 which may be inside any launch.
 """
 
+cimport cython
 from libc.stdint cimport int32_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy
-from switchboard_api cimport SB_ENTER, sb_event
+from libc.string cimport memcpy, strcmp
+from switchboard_api cimport (
+    SB_DEVICE_COMPLETED, SB_ENTER, SB_PYOBJECT, sb_device_completed, sb_event,
+)
 
 from ...platform.machine cimport (
     pthread_mutex_init, pthread_mutex_lock, pthread_mutex_t, pthread_mutex_unlock, thread_pointer,
@@ -26,11 +29,13 @@ cdef struct Cubin:  # followed by its bytes
     uint64_t loader  # the thread, until it has been given the handle
 
 
-cdef pthread_mutex_t mutex  # protects the list; never held while waiting for the GIL
+cdef pthread_mutex_t mutex  # protects all that follows; never held while waiting for the GIL
 cdef Cubin *cubins = NULL  # the latest first
+cdef uint64_t drops = 0
 
 
 cdef void drop(uint64_t id, bint everything) noexcept nogil:
+    global drops
     cdef Cubin **link = &cubins
     cdef Cubin *cubin
     pthread_mutex_lock(&mutex)
@@ -39,6 +44,7 @@ cdef void drop(uint64_t id, bint everything) noexcept nogil:
         if everything or cubin.id == id:
             link[0] = cubin.next
             free(cubin)
+            drops += 1
         else:
             link = &cubin.next
     pthread_mutex_unlock(&mutex)
@@ -104,11 +110,78 @@ def image(uint64_t id):
         pthread_mutex_unlock(&mutex)
 
 
+def count_unloaded():
+    pthread_mutex_lock(&mutex)
+    cdef uint64_t count = drops
+    pthread_mutex_unlock(&mutex)
+    return count
+
+
 def forget():
     drop(0, True)
 
 
 pthread_mutex_init(&mutex, NULL)
+
+
+# ---- Timing one launch by its activity record.
+
+cdef struct Timing:
+    Timing *next
+    uint64_t thread  # until it has made the launch
+    uint64_t correlation
+    long ns  # -1 until the record has come
+
+
+cdef Timing *timings = NULL
+
+
+cdef void on_work(const sb_event *event, void *_) noexcept nogil:
+    """Of a launch's enter, and of `completed`. Both payloads begin with the runtime."""
+    cdef const sb_device_completed *work = <const sb_device_completed *>event.data
+    if event.flags & SB_PYOBJECT or strcmp(work.runtime, "cuda") != 0:
+        return
+    pthread_mutex_lock(&mutex)
+    cdef Timing *timing = timings
+    while timing != NULL:
+        if event.site == SB_ENTER and timing.thread == thread_pointer():
+            timing.thread, timing.correlation = 0, event.correlation
+        elif event.callback == SB_DEVICE_COMPLETED and work.kernel != NULL:
+            if timing.thread == 0 and timing.correlation == event.correlation:
+                timing.ns = work.end_ns - work.start_ns
+        timing = timing.next
+    pthread_mutex_unlock(&mutex)
+
+
+ON_WORK = <uintptr_t>on_work
+
+
+@cython.final
+cdef class Timer:
+    """Of the next launch of this thread whose enter reaches ON_WORK."""
+
+    cdef Timing timing
+
+    def __cinit__(self):
+        global timings
+        pthread_mutex_lock(&mutex)
+        self.timing = Timing(timings, thread_pointer(), 0, -1)
+        timings = &self.timing
+        pthread_mutex_unlock(&mutex)
+
+    def __dealloc__(self):
+        cdef Timing **link = &timings
+        pthread_mutex_lock(&mutex)
+        while link[0] != &self.timing:
+            link = &link[0].next
+        link[0] = self.timing.next
+        pthread_mutex_unlock(&mutex)
+
+    def read(self):
+        pthread_mutex_lock(&mutex)
+        cdef long ns = self.timing.ns
+        pthread_mutex_unlock(&mutex)
+        return ns if ns >= 0 else None
 
 
 # ---- Finding out whether the driver obeys a callback that changes a call's arguments.

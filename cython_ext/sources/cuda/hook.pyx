@@ -1,9 +1,9 @@
 """The one callback that CUPTI knows."""
 
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport calloc
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 from switchboard_api cimport (
     SB_CUPTI, sb_active, sb_callback, sb_declaration, sb_origin, sb_span, sb_span_clear,
     sb_span_is_open,
@@ -15,7 +15,7 @@ from ...platform.machine cimport (
 )
 from ...platform.threads cimport after_seconds, poll
 from ..shared.calls cimport address_of, import_table, sb
-from . cimport cupti, operations
+from . cimport contexts, cupti, operations
 from .declarations cimport (
     SB_DRIVER, SB_FIRST_GRAPH_ID, SB_LAST_GRAPH_ID, SB_MODULE_LOADED, SB_MODULE_PROFILED,
     SB_RESOURCE, SB_RUNTIME, SB_STATE, SB_STREAM_ATTRIBUTE_CHANGED, SB_STREAM_CREATED,
@@ -28,6 +28,12 @@ from .operations cimport Operation
 cdef enum:
     DOMAINS = 7
     CACHED_IDS = 2048
+    MAX_WORDS = 32  # of a function's arguments
+
+
+cdef struct Outputs:
+    uint32_t size  # of the arguments
+    uint32_t words  # a bit for each that points to an output
 
 
 cdef struct OpenCall:
@@ -40,6 +46,7 @@ cdef struct OpenCall:
 
 cdef sb_callback *domains[DOMAINS]  # one callback of each, by CUPTI's number
 cdef sb_callback *cells[DOMAINS][CACHED_IDS]  # atomic
+cdef Outputs outputs[2][CACHED_IDS]  # of the runtime's functions, and of the driver's
 cdef uint32_t connected = 0  # atomic
 cdef uint32_t inert = 0  # atomic
 
@@ -49,6 +56,16 @@ def install(dict by_number):
     memset(cells, 0, sizeof(cells))
     for number, domain in by_number.items():
         domains[<int>number] = address_of(next(iter(domain)))
+
+
+def set_outputs(uint32_t number, uint32_t id, uint32_t size, uint32_t words):
+    if id >= CACHED_IDS or size > 8 * MAX_WORDS:
+        raise ValueError(f"function {id} has too high an id, or too many arguments")
+    outputs[number & 1][id] = Outputs(size, words)
+
+
+def resume_in_child():
+    store32(&inert, 0)
 
 
 def set_connected(bint on):
@@ -75,6 +92,31 @@ cdef inline sb_callback *cell_of(uint32_t number, uint32_t id, const char *name)
     return <sb_callback *>cell if cell != NULL else find_cell(number, id, name)
 
 
+cdef void exit_failed(Outputs declared, const sb_cupti_call *call, sb_span *span,
+                      const sb_origin *origin) noexcept nogil:
+    """A call that fails need not write its outputs, so they may hold anything.
+
+    Handlers get a copy of the arguments whose outputs point to zeros. Null pointers would crash a
+    C handler that reads an output without looking at the status.
+    """
+    cdef const void *copy[MAX_WORDS]
+    cdef uint64_t zero = 0
+    cdef int at
+    memcpy(copy, call.params, declared.size)
+    for at in range(MAX_WORDS):
+        if declared.words >> at & 1 and copy[at] != NULL:
+            copy[at] = &zero
+    sb.exit_from(span, copy, call.result, origin)
+
+
+cdef inline bint has_unwritten_outputs(uint32_t number, uint32_t id,
+                                       const sb_cupti_call *call) noexcept nogil:
+    return (
+        call.result != NULL and unlikely((<const int32_t *>call.result)[0] != 0)
+        and id < CACHED_IDS and outputs[number & 1][id].words and call.params != NULL
+    )
+
+
 cdef inline void on_call(uint32_t number, uint32_t id, const sb_cupti_call *call) noexcept nogil:
     cdef sb_cupti_data native = sb_cupti_data(number, call)
     cdef sb_origin origin = sb_origin(call.correlation, &native, SB_CUPTI)
@@ -89,10 +131,12 @@ cdef inline void on_call(uint32_t number, uint32_t id, const sb_cupti_call *call
         if is_operation:
             operations.end(id, call, &open_call.operation if open_call != NULL else NULL)
         if open_call != NULL:
-            # With the arguments again, since the enter's copy may be gone.
-            sb.exit_from(&open_call.span, call.params, call.result, &origin)
+            if has_unwritten_outputs(number, id, call):
+                exit_failed(outputs[number & 1][id], call, &open_call.span, &origin)
+            else:  # with the arguments again, since the enter's copy may be gone
+                sb.exit_from(&open_call.span, call.params, call.result, &origin)
             release_call(open_call)
-        if unlikely(load32(&cupti.teardown) == cupti.PENDING):
+        if unlikely(load32(&cupti.teardown) != cupti.NOT_ASKED):
             cupti.finalize_at_exit()
     elif load32(&connected):
         cell = cell_of(number, id, call.function_name)
@@ -189,6 +233,9 @@ cdef uint32_t generation = 0  # atomic
 
 
 cdef Stack *new_stack() noexcept nogil:
+    """Our own waits get none, so that they are no events."""
+    if contexts.is_waiting_thread():
+        return NULL
     cdef Stack *stack = <Stack *>load_pointer(&stacks)
     while stack != NULL and not replace32(&stack.in_use, 0, 1):
         stack = stack.next

@@ -1,6 +1,6 @@
 from libc.stdint cimport uint32_t
 from switchboard_api cimport (
-    sb_device_copy, sb_device_launch, sb_device_memory, sb_device_sync, sb_span,
+    sb_device_copy, sb_device_fill, sb_device_launch, sb_device_memory, sb_device_sync, sb_span,
 )
 
 from .declarations cimport sb_cuda_resource, sb_cupti_call
@@ -13,6 +13,7 @@ cdef enum:
 cdef union Payload:
     sb_device_launch launch
     sb_device_copy copy
+    sb_device_fill fill
     sb_device_memory memory
     sb_device_sync sync
 

@@ -10,20 +10,27 @@ from libc.stdlib cimport malloc
 from libc.string cimport memcpy, memset
 from switchboard_api cimport (
     SB_DEVICE_ALLOC, SB_DEVICE_CONTEXT_CREATED, SB_DEVICE_CONTEXT_DESTROYED, SB_DEVICE_COPY,
-    SB_DEVICE_FREE, SB_DEVICE_LAUNCH, SB_DEVICE_MODULE_LOADED, SB_DEVICE_MODULE_UNLOADED,
-    SB_DEVICE_SYNC, SB_SYMBOL, sb_callback, sb_device_context, sb_device_module, sb_origin,
+    SB_DEVICE_FILL, SB_DEVICE_FREE, SB_DEVICE_LAUNCH, SB_DEVICE_MODULE_LOADED,
+    SB_DEVICE_MODULE_UNLOADED, SB_DEVICE_SYNC, SB_SYMBOL, sb_callback, sb_device_context,
+    sb_device_module, sb_origin,
 )
 
-from ...platform.machine cimport thread_pointer
+from ...platform.machine cimport load32, thread_pointer, unlikely
 from ..shared.calls cimport CurrentCall, address_of, import_table, is_heard, sb, set_current_call
+from . cimport activities, contexts
 from .declarations cimport (
     SB_CONTEXT_CREATED, SB_CONTEXT_DESTROYING, SB_MODULE_LOADED, SB_MODULE_UNLOADING,
+    SB_NODE_CREATED,
 )
-from .tracking cimport ALLOCATIONS, EVENTS, STREAMS, demangled, map_erase, map_get, map_put
+from .tracking cimport (
+    ALLOCATIONS, BEGINNING, EVENTS, NODES, STREAMS, demangled, is_empty, map_erase, map_get,
+    map_put,
+)
 
 
 cpdef enum Role:
-    LAUNCH, GRAPH_LAUNCH, COPY, ALLOC, FREE, SYNC, BEGIN_CAPTURE, END_CAPTURE, RECORD, WAIT
+    LAUNCH, GRAPH_LAUNCH, COPY, FILL  # work for the device
+    ALLOC, FREE, SYNC, BEGIN_CAPTURE, END_CAPTURE, RECORD, WAIT
 
 
 cpdef enum Slot:
@@ -39,10 +46,14 @@ cpdef enum Trait:
     PER_THREAD = 1  # stream 0 is the calling thread's own
     BLOCKING = 2
     UNIFIED = 4
+    TWO_BYTES = 8  # the elements of a fill
+    FOUR_BYTES = 16
 
 
 cdef enum:
     SLOTS = 19
+    CELLS = 11
+    UNSEEN = 1  # in place of the stream that began a capture, if that was before we listened
     CU_STREAM_PER_THREAD = 2
     CU_MEMORYTYPE_HOST = 1
     CU_MEMORYTYPE_ARRAY = 3
@@ -64,13 +75,13 @@ cdef struct Signature:
 
 cdef const char *RUNTIME = "cuda"
 cdef Signature *signatures[MAX_IDS]
-cdef sb_callback *cells[9]
+cdef sb_callback *cells[CELLS]
 
 
 def install(device):
     cdef int id
     import_table()
-    for id in range(9):
+    for id in range(CELLS):
         cells[id] = address_of(device[id])
 
 
@@ -126,7 +137,7 @@ cdef inline uint64_t stream_key(uint64_t stream) noexcept nogil:
 
 
 cdef inline bint is_capturing(uint64_t stream) noexcept nogil:
-    return map_get(STREAMS, stream_key(stream)) != 0
+    return not is_empty(STREAMS) and map_get(STREAMS, stream_key(stream)) != 0
 
 
 cdef uint64_t size_of(const Signature *signature, const sb_cupti_call *call) noexcept nogil:
@@ -155,6 +166,8 @@ cdef void describe_launch(const Signature *signature, const sb_cupti_call *call,
     launch.stream = stream_of(signature, call)
     launch.function = read(signature, call, SUBJECT, 0)
     launch.captured = is_capturing(launch.stream)
+    launch.context, launch.external_id = <uint64_t>call.context, sb.external_id()
+    launch.device = contexts.device_of(launch.context)
     launch.index = sb.next_launch(cells[<int>SB_DEVICE_LAUNCH])
 
 
@@ -187,6 +200,20 @@ cdef void describe_copy(const Signature *signature, const sb_cupti_call *call,
     copy.to_device = not copy.unified and target != CU_MEMORYTYPE_HOST
     copy.blocking = signature.traits & BLOCKING != 0
     copy.captured = is_capturing(copy.stream)
+    copy.context, copy.external_id = <uint64_t>call.context, sb.external_id()
+    copy.device = contexts.device_of(copy.context)
+
+
+cdef void describe_fill(const Signature *signature, const sb_cupti_call *call,
+                        sb_device_fill *fill) noexcept nogil:
+    cdef int traits = signature.traits
+    fill.bytes = size_of(signature, call)
+    fill.bytes *= 4 if traits & FOUR_BYTES else 2 if traits & TWO_BYTES else 1
+    fill.destination = read(signature, call, TARGET_DEVICE, 0)
+    fill.stream = stream_of(signature, call)
+    fill.captured = is_capturing(fill.stream)
+    fill.context, fill.external_id = <uint64_t>call.context, sb.external_id()
+    fill.device = contexts.device_of(fill.context)
 
 
 cdef sb_callback *cell_for(Role role) noexcept nogil:
@@ -194,6 +221,8 @@ cdef sb_callback *cell_for(Role role) noexcept nogil:
         return cells[<int>SB_DEVICE_LAUNCH]
     if role == COPY:
         return cells[<int>SB_DEVICE_COPY]
+    if role == FILL:
+        return cells[<int>SB_DEVICE_FILL]
     if role == ALLOC:
         return cells[<int>SB_DEVICE_ALLOC]
     if role == FREE:
@@ -212,7 +241,16 @@ cdef void begin(uint32_t id, const sb_cupti_call *call, Operation *operation) no
     cdef Payload *payload = &operation.payload
     cdef sb_origin origin = sb_origin(call.correlation, NULL, 0)
     cdef uint64_t address = 0, size = 0
-    if signature.role == FREE:  # now: at the exit, another thread may have been given the address
+    if signature.role <= FILL:
+        if load32(&activities.enabled):  # for its record
+            contexts.device_of(<uint64_t>call.context)
+            activities.remember_external_id(call.correlation, sb.external_id())
+        if unlikely(not is_empty(NODES)):
+            map_put(NODES, thread_pointer(), 0)
+    elif signature.role == BEGIN_CAPTURE:
+        map_put(BEGINNING, thread_pointer(), 1)
+        contexts.let_wait_end()
+    elif signature.role == FREE:  # now: at the exit, another thread may have been given the address
         address = read(signature, call, SUBJECT, 0)
         if address == 0:
             return  # cudaFree(0) frees nothing: it is how programs start CUDA
@@ -226,6 +264,8 @@ cdef void begin(uint32_t id, const sb_cupti_call *call, Operation *operation) no
         describe_launch(signature, call, &payload.launch)
     elif signature.role == COPY:
         describe_copy(signature, call, &payload.copy)
+    elif signature.role == FILL:
+        describe_fill(signature, call, &payload.fill)
     elif signature.role == SYNC:
         payload.sync.stream = stream_of(signature, call)
     else:
@@ -245,13 +285,15 @@ cdef void follow_capture(const Signature *signature, const sb_cupti_call *call) 
     cdef uint64_t stream = stream_key(stream_of(signature, call))
     cdef uint64_t event = read(signature, call, SUBJECT, 0), origin
     if signature.role == END_CAPTURE:  # also if it fails, which ends the capture too
-        if stream:
-            map_erase(STREAMS, stream)
-            map_erase(EVENTS, stream)
+        origin = stream if stream and map_get(STREAMS, stream) == stream else <uint64_t>UNSEEN
+        map_erase(STREAMS, origin)
+        map_erase(EVENTS, origin)
+    elif signature.role == BEGIN_CAPTURE:
+        if succeeded(call):
+            map_put(STREAMS, stream, stream)
+        map_put(BEGINNING, thread_pointer(), 0)
     elif not succeeded(call):
         return
-    elif signature.role == BEGIN_CAPTURE:
-        map_put(STREAMS, stream, stream)
     elif signature.role == RECORD:
         map_put(EVENTS, event, map_get(STREAMS, stream))
     else:
@@ -260,10 +302,23 @@ cdef void follow_capture(const Signature *signature, const sb_cupti_call *call) 
             map_put(STREAMS, stream, origin)
 
 
+cdef void notice_capture(const Signature *signature, const sb_cupti_call *call,
+                         Operation *operation) noexcept nogil:
+    """A launch that makes a node is being captured, though we may not have seen that begin."""
+    cdef uint64_t stream = stream_of(signature, call)
+    if stream and map_get(NODES, thread_pointer()) and not is_capturing(stream):
+        map_put(STREAMS, stream_key(stream), UNSEEN)
+        if operation != NULL:
+            operation.payload.launch.captured = True
+
+
 cdef void end(uint32_t id, const sb_cupti_call *call, Operation *operation) noexcept nogil:
     """`operation` is NULL if nobody heard the enter."""
     cdef const Signature *signature = signatures[id]
-    if signature.role >= BEGIN_CAPTURE:
+    if signature.role == LAUNCH:
+        if unlikely(not is_empty(NODES)):
+            notice_capture(signature, call, operation)
+    elif signature.role >= BEGIN_CAPTURE:
         follow_capture(signature, call)
     elif signature.role == ALLOC and succeeded(call):
         map_put(ALLOCATIONS, read(signature, call, SUBJECT, 0), size_of(signature, call))
@@ -285,6 +340,9 @@ cdef void report_resource(uint32_t id, const sb_cuda_resource *resource) noexcep
         sb.emit(cells[<int>SB_DEVICE_CONTEXT_CREATED], &context)
     elif id == SB_CONTEXT_DESTROYING:
         sb.emit(cells[<int>SB_DEVICE_CONTEXT_DESTROYED], &context)
+        contexts.remove(resource.context)
+    elif id == SB_NODE_CREATED:
+        map_put(NODES, thread_pointer(), 1)
     elif id == SB_MODULE_LOADED:
         sb.emit(cells[<int>SB_DEVICE_MODULE_LOADED], &module)
     elif id == SB_MODULE_UNLOADING:

@@ -5,8 +5,7 @@ from libc.string cimport memcpy, strcmp, strlen, strncmp
 from posix.dlfcn cimport RTLD_LAZY, dlopen, dlsym
 
 from ...platform.machine cimport (
-    load_pointer, pthread_mutex_init, pthread_mutex_lock, pthread_mutex_t, pthread_mutex_unlock,
-    store_pointer,
+    pthread_mutex_init, pthread_mutex_lock, pthread_mutex_t, pthread_mutex_unlock, store_pointer,
 )
 from ...platform.memory cimport compare_keys, tdelete, tree_get, tsearch
 
@@ -25,8 +24,7 @@ cdef struct Name:
 ctypedef char *(*Demangle)(const char *, char *, size_t *, int *) noexcept nogil
 
 cdef pthread_mutex_t mutex  # protects the trees and lists; nothing nests inside it
-cdef void *trees[3]
-cdef Entry *entries[3]  # atomic, to see that a map is empty
+cdef void *trees[5]
 cdef void *names = NULL
 cdef Demangle demangle = NULL
 
@@ -42,12 +40,8 @@ cdef void erase(Map map, Entry *entry) noexcept nogil:
     if entry.previous != NULL:
         entry.previous.next = entry.next
     else:
-        store_pointer(<void **>&entries[<int>map], entry.next)
+        store_pointer(&entries[<int>map], entry.next)
     free(entry)
-
-
-cdef bint is_empty(Map map) noexcept nogil:
-    return load_pointer(<void **>&entries[<int>map]) == NULL
 
 
 cdef uint64_t map_get(Map map, uint64_t key) noexcept nogil:
@@ -71,20 +65,20 @@ cdef void map_put(Map map, uint64_t key, uint64_t value) noexcept nogil:
         erase(map, entry)
     entry = <Entry *>malloc(sizeof(Entry)) if value else NULL
     if entry != NULL:
-        entry[0] = Entry(key, value, NULL, entries[<int>map])
+        entry[0] = Entry(key, value, NULL, <Entry *>entries[<int>map])
         if tsearch(entry, &trees[<int>map], compare_keys) == NULL:
             free(entry)
         else:
             if entry.next != NULL:
                 entry.next.previous = entry
-            store_pointer(<void **>&entries[<int>map], entry)
+            store_pointer(&entries[<int>map], entry)
     pthread_mutex_unlock(&mutex)
 
 
 cdef void map_erase(Map map, uint64_t value) noexcept nogil:
     """Erase the entries that have this value; all of them if it is 0."""
     pthread_mutex_lock(&mutex)
-    cdef Entry *entry = entries[<int>map]
+    cdef Entry *entry = <Entry *>entries[<int>map]
     cdef Entry *following
     while entry != NULL:
         following = entry.next
@@ -127,7 +121,7 @@ cdef const char *demangled(const char *symbol) noexcept nogil:
 
 
 def is_anything_capturing():
-    return not is_empty(STREAMS)
+    return may_be_capturing()
 
 
 def forget_allocations():
@@ -135,8 +129,9 @@ def forget_allocations():
 
 
 def forget_captures():
-    map_erase(STREAMS, 0)
-    map_erase(EVENTS, 0)
+    cdef int map
+    for map in range(STREAMS, MAPS):
+        map_erase(<Map>map, 0)
 
 
 cdef void *cpp_library = dlopen("libstdc++.so.6", RTLD_LAZY)

@@ -28,7 +28,8 @@ cdef extern from "sources/opencl/layer.h" nogil:
         SB_clEnqueueReadImage, SB_clEnqueueWriteImage, SB_clEnqueueCopyImage
         SB_clEnqueueCopyImageToBuffer, SB_clEnqueueCopyBufferToImage, SB_clEnqueueSVMMemcpy
         SB_clSetKernelArg, SB_clSetKernelArgSVMPointer, SB_clCreateUserEvent
-        SB_clSetUserEventStatus
+        SB_clSetUserEventStatus, SB_clEnqueueFillBuffer, SB_clEnqueueFillImage
+        SB_clEnqueueSVMMemFill
 
     ctypedef struct sb_cl_call:
         uint32_t id
@@ -114,6 +115,18 @@ cdef extern from "sources/opencl/layer.h" nogil:
     ctypedef struct CopyBuffer "sb_clEnqueueCopyBuffer_args":
         void *src_buffer
         void *dst_buffer
+        size_t size
+
+    ctypedef struct FillBuffer "sb_clEnqueueFillBuffer_args":
+        void *buffer
+        size_t size
+
+    ctypedef struct FillImage "sb_clEnqueueFillImage_args":
+        void *image
+        const size_t *region
+
+    ctypedef struct SVMMemFill "sb_clEnqueueSVMMemFill_args":
+        void *svm_ptr
         size_t size
 
     ctypedef struct ReadBufferRect "sb_clEnqueueReadBufferRect_args":

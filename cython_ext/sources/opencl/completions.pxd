@@ -1,9 +1,10 @@
 from libc.stdint cimport uint64_t
+from switchboard_api cimport sb_device_completed
 
 from .cl cimport sb_cl_call
 
 
 cdef bint completions_wanted() noexcept nogil
 cdef void create_queue(sb_cl_call *call) noexcept nogil
-cdef void forward_and_time(sb_cl_call *call, const char *kernel, uint64_t size,
+cdef void forward_and_time(sb_cl_call *call, const sb_device_completed *facts,
                            uint64_t correlation) noexcept nogil

@@ -3,15 +3,13 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, strlen
-from switchboard_api cimport (
-    SB_DEVICE_COMPLETED, sb_active, sb_callback, sb_device_completed, sb_origin,
-)
+from switchboard_api cimport SB_DEVICE_COMPLETED, sb_active, sb_callback, sb_origin
 
 from ...platform.machine cimport add64, load32, load64, now, store64
 from ...platform.threads cimport after_seconds, is_zero, poll
 from ..shared.calls cimport sb
 from . cimport cl
-from .state cimport RUNTIME, ask, first_argument, if_connected, returned_status, state
+from .state cimport ask, if_connected, returned_status, state
 
 
 cdef enum:
@@ -125,9 +123,10 @@ cdef void finish(Command *command, void *event) noexcept nogil:
     add64(&outstanding, -1)
 
 
-cdef void forward_and_time(sb_cl_call *call, const char *kernel, uint64_t size,
+cdef void forward_and_time(sb_cl_call *call, const sb_device_completed *facts,
                            uint64_t correlation) noexcept nogil:
     """For the functions that enqueue, whose last argument is the event."""
+    cdef const char *kernel = facts.kernel
     cdef size_t name_size = strlen(kernel) + 1 if kernel != NULL else 0
     cdef Command *command = NULL
     if completions_wanted():
@@ -135,7 +134,7 @@ cdef void forward_and_time(sb_cl_call *call, const char *kernel, uint64_t size,
     if command == NULL:
         call.forward(call)
         return
-    command.facts = sb_device_completed(RUNTIME, NULL, 0, 0, first_argument(call), size)
+    command.facts = facts[0]
     if kernel != NULL:
         command.facts.kernel = <const char *>memcpy(command + 1, kernel, name_size)
     command.correlation = correlation
@@ -162,13 +161,12 @@ cdef void forward_and_time(sb_cl_call *call, const char *kernel, uint64_t size,
         finish(command, event)
 
 
-def take_untimed():
-    """How many commands have ended without times since the last call."""
-    cdef uint64_t count = load64(&untimed)
-    add64(&untimed, -<int64_t>count)
-    return count
+def count_untimed():
+    """How many commands have ended without times."""
+    return load64(&untimed)
 
 
 def wait_for_all(double seconds):
     with nogil:
         poll(is_zero, &outstanding, after_seconds(seconds))
+    return is_zero(&outstanding)

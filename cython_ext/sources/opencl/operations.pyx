@@ -1,11 +1,12 @@
-"""OpenCL's many entry points as the `device` domain's launch, copy, alloc and sync."""
+"""OpenCL's many entry points as the `device` domain's launch, copy, fill, alloc and sync."""
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 from switchboard_api cimport (
-    SB_DEVICE_ALLOC, SB_DEVICE_COPY, SB_DEVICE_LAUNCH, SB_DEVICE_SYNC, sb_callback, sb_device_copy,
-    sb_device_launch, sb_device_memory, sb_device_sync, sb_span, sb_span_clear, sb_span_correlation,
+    SB_DEVICE_ALLOC, SB_DEVICE_COPY, SB_DEVICE_FILL, SB_DEVICE_LAUNCH, SB_DEVICE_SYNC, sb_callback,
+    sb_device_completed, sb_device_copy, sb_device_fill, sb_device_launch, sb_device_memory,
+    sb_device_sync, sb_span, sb_span_clear, sb_span_correlation,
 )
 
 from ..shared.calls cimport CurrentCall, is_heard, sb, set_current_call
@@ -15,8 +16,8 @@ from .inventory cimport is_shared_memory
 from .objects cimport add_memory, add_shared_memory
 from .state cimport (
     CL_IMAGE_ELEMENT_SIZE, CL_KERNEL_FUNCTION_NAME, CL_KERNEL_LOCAL_MEM_SIZE, CL_MEM_SIZE,
-    CL_QUEUE_DEVICE, RUNTIME, GetInfo, ask, ask_many, first_argument, forward_for_status,
-    if_connected, returned_handle, state,
+    CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE, RUNTIME, GetInfo, ask, ask_many, first_argument,
+    forward_for_status, if_connected, returned_handle, state,
 )
 
 
@@ -51,17 +52,27 @@ cdef bint is_wanted(uint32_t callback) noexcept nogil:
     )
 
 
+cdef void describe_command(sb_cl_call *call, uint64_t size,
+                           sb_device_completed *facts) noexcept nogil:
+    """What launches, copies and fills all say, which is also what their completions do."""
+    memset(facts, 0, sizeof(sb_device_completed))
+    facts.runtime, facts.bytes, facts.stream = RUNTIME, size, first_argument(call)
+    facts.device = ask(call.runtime, cl.SB_clGetCommandQueueInfo, facts.stream, CL_QUEUE_DEVICE)
+    facts.context = ask(call.runtime, cl.SB_clGetCommandQueueInfo, facts.stream, CL_QUEUE_CONTEXT)
+    facts.external_id = sb.external_id()
+
+
 cdef void enqueue_in_span(sb_cl_call *call, uint32_t callback, const void *payload,
-                          const char *kernel, uint64_t size) noexcept nogil:
+                          const sb_device_completed *facts) noexcept nogil:
     cdef sb_span span
-    cdef CurrentCall current = CurrentCall(call.id, call.args, call.runtime, kernel, 0)
+    cdef CurrentCall current = CurrentCall(call.id, call.args, call.runtime, facts.kernel, 0)
     cdef void *outer = set_current_call(&current)
     sb_span_clear(&span)
     sb.enter(device_cell(callback), payload, &span)
     if current.refusal:
         (<int32_t *>call.result)[0] = current.refusal
     else:
-        forward_and_time(call, kernel, size, sb_span_correlation(&span))
+        forward_and_time(call, facts, sb_span_correlation(&span))
     sb.exit(&span, call.result)
     set_current_call(outer)
 
@@ -81,13 +92,16 @@ cdef void set_geometry(sb_device_launch *launch, const cl.NDRangeKernel *args) n
 
 cdef void launch(sb_cl_call *call) noexcept nogil:
     cdef sb_device_launch payload
+    cdef sb_device_completed facts
     cdef char room[128]
     cdef char *name = NULL
     cdef int i
     memset(&payload, 0, sizeof(payload))
     payload.runtime = RUNTIME
     payload.kernel = "<native>"
-    payload.stream = first_argument(call)
+    describe_command(call, 0, &facts)
+    payload.stream, payload.external_id = facts.stream, facts.external_id
+    payload.device, payload.context = facts.device, facts.context
     for i in range(3):
         payload.grid[i] = payload.block[i] = 1
     if call.id == cl.SB_clEnqueueNDRangeKernel:
@@ -107,13 +121,13 @@ cdef void launch(sb_cl_call *call) noexcept nogil:
     if name != NULL:
         payload.kernel = name
         (<GetWorkGroupInfo>call.runtime[<int>cl.SB_clGetKernelWorkGroupInfo])(
-            <void *>payload.function,
-            <void *>ask(call.runtime, cl.SB_clGetCommandQueueInfo, payload.stream, CL_QUEUE_DEVICE),
-            CL_KERNEL_LOCAL_MEM_SIZE, sizeof(payload.shared), &payload.shared, NULL,
+            <void *>payload.function, <void *>payload.device, CL_KERNEL_LOCAL_MEM_SIZE,
+            sizeof(payload.shared), &payload.shared, NULL,
         )
     if is_heard(device_cell(SB_DEVICE_LAUNCH)):
         payload.index = sb.next_launch(state.device[<int>SB_DEVICE_LAUNCH])
-    enqueue_in_span(call, SB_DEVICE_LAUNCH, &payload, payload.kernel, 0)
+    facts.kernel, facts.grid, facts.block = payload.kernel, payload.grid, payload.block
+    enqueue_in_span(call, SB_DEVICE_LAUNCH, &payload, &facts)
     if name != room:
         free(name)
 
@@ -130,11 +144,35 @@ cdef uint64_t image_bytes(sb_cl_call *call, void *image, const size_t *region) n
 
 cdef void copy(sb_cl_call *call, const void *source, bint from_device, const void *destination,
                bint to_device, uint64_t size, uint32_t blocking) noexcept nogil:
+    cdef sb_device_completed facts
+    describe_command(call, size, &facts)
     cdef sb_device_copy payload = [
-        RUNTIME, size, <uint64_t>source, <uint64_t>destination, first_argument(call), from_device,
-        to_device, blocking != 0, False, False,
+        RUNTIME, size, <uint64_t>source, <uint64_t>destination, facts.stream, from_device,
+        to_device, blocking != 0, False, False, facts.device, facts.context, facts.external_id,
     ]
-    enqueue_in_span(call, SB_DEVICE_COPY, &payload, NULL, size)
+    enqueue_in_span(call, SB_DEVICE_COPY, &payload, &facts)
+
+
+cdef void fill(sb_cl_call *call) noexcept nogil:
+    cdef cl.FillBuffer *buffer = <cl.FillBuffer *>call.args
+    cdef cl.FillImage *image = <cl.FillImage *>call.args
+    cdef cl.SVMMemFill *shared = <cl.SVMMemFill *>call.args
+    cdef sb_device_completed facts
+    cdef void *destination
+    cdef uint64_t size
+    if call.id == cl.SB_clEnqueueFillBuffer:
+        destination, size = buffer.buffer, buffer.size
+    elif call.id == cl.SB_clEnqueueFillImage:
+        destination, size = image.image, image_bytes(call, image.image, image.region)
+    else:
+        destination, size = shared.svm_ptr, shared.size
+    describe_command(call, size, &facts)
+    facts.fill = True
+    cdef sb_device_fill payload = [
+        RUNTIME, size, <uint64_t>destination, facts.stream, False, facts.device, facts.context,
+        facts.external_id,
+    ]
+    enqueue_in_span(call, SB_DEVICE_FILL, &payload, &facts)
 
 
 cdef bint copy_buffer(sb_cl_call *call) noexcept nogil:
@@ -259,6 +297,12 @@ cdef bint operate(sb_cl_call *call) noexcept nogil:
         if not is_wanted(SB_DEVICE_LAUNCH):
             return False
         launch(call)
+    elif call.id in (
+        cl.SB_clEnqueueFillBuffer, cl.SB_clEnqueueFillImage, cl.SB_clEnqueueSVMMemFill
+    ):
+        if not is_wanted(SB_DEVICE_FILL):
+            return False
+        fill(call)
     elif call.id in (cl.SB_clFinish, cl.SB_clWaitForEvents):
         if call.id == cl.SB_clFinish:
             sync.stream = first_argument(call)

@@ -1,9 +1,23 @@
-"""CUDA, as CUPTI's one subscriber."""
+"""CUDA, as a subscriber of CUPTI."""
+
+import os
 
 from switchboard import Declaration
 
 from ..._native import library
 from .._environment import offer
+
+_INJECTION = library("sources", "cuda", "injection")
+_VARIABLE = "CUDA_INJECTION64_PATH"
+# All but `module_profiled`, which comes with nearly every launch and is no change in a resource.
+_RESOURCES = "[!m]*", "module_[!p]*"
+
+
+def _can_wait() -> bool:
+    """Until CUDA starts, the program may still map its own CUPTI, or fork."""
+    from ..._native.sources.cuda import cupti
+
+    return os.environ.get(_VARIABLE) == _INJECTION and not cupti.has_driver_started()
 
 
 def _check() -> None:
@@ -22,11 +36,13 @@ declaration = Declaration(
     f"{__name__}._source:CudaSource",
     catalogue=_catalogue,
     default=True,
-    events=["device", "cuda.resource"],
+    events=["device", *(f"cuda.resource:{names}" for names in _RESOURCES)],
     failures=["cuda.driver", "cuda.runtime"],
     modules=["torch", "cupy", "jax", "tensorflow", "triton", "pycuda.driver"],
     libraries=["libcuda.so", "libcudart", "libcupti"],
-    prepare=lambda: offer("CUDA_INJECTION64_PATH", library("sources", "cuda", "injection")),
+    prepare=lambda: offer(_VARIABLE, _INJECTION),
+    can_wait=_can_wait,
     check=_check,
     runtime=f"{__name__}._runtime:CudaRuntime",
+    arrays=f"{__name__}._arrays:array_of",
 )

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from ctypes import byref, c_char_p, c_float, c_uint32, c_uint64, c_void_p
+from contextlib import ExitStack, contextmanager, suppress
+from ctypes import byref, c_char_p, c_uint32, c_uint64, c_void_p
 from enum import IntEnum
 from functools import cache
 from typing import Any
@@ -24,6 +24,7 @@ FUNCTIONS = {
     "cuDeviceGetName": "whh",
     "cuDevicePrimaryCtxRetain": "wh",
     "cuDevicePrimaryCtxRelease_v2": "h",
+    "cuDevicePrimaryCtxGetState": "hww",
     "cuCtxGetCurrent": "w",
     "cuCtxGetDevice": "w",
     "cuCtxPushCurrent_v2": "w",
@@ -32,12 +33,15 @@ FUNCTIONS = {
     "cuStreamCreate": "wh",
     "cuStreamDestroy_v2": "w",
     "cuStreamQuery": "w",
+    "cuStreamGetCtx": "ww",
     "cuStreamIsCapturing": "ww",
+    "cuThreadExchangeStreamCaptureMode": "w",
     "cuEventCreate": "wh",
     "cuEventDestroy_v2": "w",
     "cuEventRecord": "ww",
-    "cuEventElapsedTime": "www",
+    "cuEventQuery": "w",
     "cuPointerGetAttributes": "hwww",
+    "cuMemGetAddressRange_v2": "www",
     "cuMemAlloc_v2": "ww",
     "cuMemFree_v2": "w",
     "cuMemcpyDtoHAsync_v2": "wwww",
@@ -48,6 +52,7 @@ FUNCTIONS = {
     "cuKernelGetFunction": "ww",
     "cuFuncGetModule": "ww",
     "cuFuncGetParamInfo": "wwww",
+    "cuFuncGetAttribute": "whw",
     "cuFuncSetAttribute": "whh",
     "cuLaunchKernelEx": "wwww",
 }
@@ -55,16 +60,21 @@ FUNCTIONS = {
 
 class CU(IntEnum):
     STREAM_NON_BLOCKING = 1
+    STREAM_CAPTURE_MODE_RELAXED = 2
+    EVENT_DISABLE_TIMING = 2
     MEMORYTYPE_DEVICE = 2
     POINTER_ATTRIBUTE_CONTEXT = 1
     POINTER_ATTRIBUTE_MEMORY_TYPE = 2
     POINTER_ATTRIBUTE_BUFFER_ID = 7
+    POINTER_ATTRIBUTE_IS_MANAGED = 8
     POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9
     POINTER_ATTRIBUTE_RANGE_START_ADDR = 11
     POINTER_ATTRIBUTE_RANGE_SIZE = 12
+    POINTER_ATTRIBUTE_MAPPED = 13
     JIT_ERROR_LOG_BUFFER = 5
     JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6
     FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
+    FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14
     LAUNCH_ATTRIBUTE_COOPERATIVE = 2
     LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION = 4
     LAUNCH_PARAM_BUFFER_POINTER_AS_INT = 1
@@ -126,6 +136,17 @@ def inside(context: int) -> Iterator[None]:
         get("cuCtxPopCurrent_v2")
 
 
+@contextmanager
+def beside_captures() -> Iterator[None]:
+    """For calls that no capture depends on, which CUDA would otherwise take to spoil one."""
+    mode = c_uint32(CU.STREAM_CAPTURE_MODE_RELAXED)
+    call("cuThreadExchangeStreamCaptureMode", byref(mode))
+    try:
+        yield
+    finally:
+        call("cuThreadExchangeStreamCaptureMode", byref(mode))
+
+
 def describe(ordinal: int) -> dict[str, str]:
     name = ctypes.create_string_buffer(256)
     call("cuDeviceGetName", name, len(name), ordinal)
@@ -133,9 +154,15 @@ def describe(ordinal: int) -> dict[str, str]:
     return {"name": name.value.decode(errors="replace"), "platform": "CUDA", "driver": driver}
 
 
-def wait_for(stream: int, seconds: float) -> bool:
+def is_capturing(stream: int) -> bool:
+    """Also if the driver cannot say, as for the legacy stream beside a capture."""
+    status = c_uint32()
+    return bool(raw("cuStreamIsCapturing", stream, byref(status)) or status)
+
+
+def wait_for(handle: int, seconds: float, query: str = "cuStreamQuery") -> bool:
     def is_idle() -> bool:
-        status = raw("cuStreamQuery", stream)
+        status = raw(query, handle)
         check("the stream's work", status if status != Status.NOT_READY else 0)
         return status == 0
 
@@ -157,22 +184,13 @@ def drain(context: int, seconds: float) -> bool:
     return on_own_thread("sb-drain", synchronize, seconds)
 
 
-class Stopwatch:
-    """Of what a stream is given between its making and `stop`."""
-
-    def __init__(self, stream: int) -> None:
-        self._stream = stream
-        self._events = get("cuEventCreate", 0), get("cuEventCreate", 0)
-        call("cuEventRecord", self._events[0], stream)
-
-    def stop(self, seconds: float) -> int | None:
-        call("cuEventRecord", self._events[1], self._stream)
-        if not wait_for(self._stream, seconds):
-            return None
-        milliseconds = c_float()
-        call("cuEventElapsedTime", byref(milliseconds), *self._events)
-        return round(milliseconds.value * 1e6)
-
-    def close(self) -> None:
-        for event in self._events:
-            raw("cuEventDestroy_v2", event)
+def drain_all(seconds: float) -> bool:
+    """This thread's context, and each device's primary one that is in use."""
+    contexts, flags, is_active = {get("cuCtxGetCurrent")} - {0}, c_uint32(), c_uint32()
+    with ExitStack() as retained:
+        for ordinal in range(get("cuDeviceGetCount")):
+            call("cuDevicePrimaryCtxGetState", ordinal, byref(flags), byref(is_active))
+            if is_active:
+                contexts.add(get("cuDevicePrimaryCtxRetain", ordinal))
+                retained.callback(raw, "cuDevicePrimaryCtxRelease_v2", ordinal)
+        return all(drain(context, seconds) for context in contexts)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Sequence
-from ctypes import c_uint32, c_uint64
+from ctypes import byref, c_uint32, c_uint64
 from functools import cache
 
+import attrs
 import numpy as np
 
 from switchboard import SourceError
-from switchboard.sources.device import Bytes, Memory, Reading, Region
+from switchboard.sources.device import Bytes, Memory, Region
 
 from .._polling import TIMEOUT_SECONDS
 from . import _driver as driver
@@ -23,7 +23,35 @@ _ASKED = (
     CU.POINTER_ATTRIBUTE_RANGE_START_ADDR,
     CU.POINTER_ATTRIBUTE_RANGE_SIZE,
     CU.POINTER_ATTRIBUTE_BUFFER_ID,
+    CU.POINTER_ATTRIBUTE_MAPPED,
+    CU.POINTER_ATTRIBUTE_IS_MANAGED,
 )
+
+
+@attrs.frozen
+class _Pointer:
+    """The driver's answers, in the order of `_ASKED`. All are 0 for an address it does not know.
+
+    `start` and `size` are of the reserved addresses, which may be mapped in pieces and in part.
+    """
+
+    type: int
+    own_context: int
+    ordinal: int
+    start: int
+    size: int
+    serial: int
+    is_mapped: int
+    is_managed: int
+
+    @property
+    def is_on_device(self) -> bool:
+        return self.type == CU.MEMORYTYPE_DEVICE and bool(self.is_mapped)
+
+    @property
+    def context(self) -> int:
+        """Memory from a pool belongs to a device, and to no context."""
+        return self.own_context or _primary_context(self.ordinal)
 
 
 @cache
@@ -31,20 +59,65 @@ def _primary_context(ordinal: int) -> int:
     return driver.get("cuDevicePrimaryCtxRetain", ordinal)
 
 
-def region_from(address: int) -> Region | None:
-    """To the end of its allocation. None unless it is in device or managed memory."""
+def _ask(address: int) -> _Pointer:
     count = len(_ASKED)
     answers = (c_uint64 * count)()
     places = (c_uint64 * count)(*(ctypes.addressof(answers) + 8 * at for at in range(count)))
     status = driver.raw(
         "cuPointerGetAttributes", count, (c_uint32 * count)(*_ASKED), places, address
     )
-    type, context, ordinal, start, size, serial = answers
-    if status or type != CU.MEMORYTYPE_DEVICE or not start <= address < start + size:
+    return _Pointer(*([0] * count if status else answers))
+
+
+def is_on_device(address: int) -> bool:
+    """In device or managed memory."""
+    return _ask(address).is_on_device
+
+
+def is_private_to(context: int, address: int) -> bool | None:
+    """Whether it is in that context's own device memory. None if CUDA does not know it."""
+    found = _ask(address)
+    if not found.type:
         return None
-    # Memory from a pool belongs to a device, and to no context.
-    memory = Memory("cuda", context or _primary_context(ordinal), start, size, True, serial)
-    return Region(memory, address - start, start + size - address)
+    return found.is_on_device and not found.is_managed and found.context == context
+
+
+def _piece_at(address: int, around: _Pointer) -> range | None:
+    """The mapping there, if that is in the same reservation."""
+    if not around.start <= address < around.start + around.size or not is_on_device(address):
+        return None
+    start, size = c_uint64(), c_uint64()
+    driver.call("cuMemGetAddressRange_v2", byref(start), byref(size), address)
+    return range(start.value, start.value + size.value)
+
+
+def _mapped_around(address: int, low: int, high: int) -> Memory | None:
+    """The address's mapping, joined with its neighbours until they end or reach the two bounds."""
+    found = _ask(address)
+    if not found.is_on_device:
+        return None
+    with driver.inside(found.context):
+        if (own := _piece_at(address, found)) is None:
+            return None
+        start, end = own.start, own.stop
+        while start > low and (before := _piece_at(start - 1, found)):
+            start = before.start
+        while end < high and (after := _piece_at(end, found)):
+            end = after.stop
+    return Memory("cuda", found.context, start, end - start, True, _ask(start).serial)
+
+
+def region_from(address: int) -> Region | None:
+    """To the end of all that is mapped around it. None unless it is on a device."""
+    if (memory := _mapped_around(address, 0, 1 << 64)) is None:
+        return None
+    return Region(memory, address - memory.handle, memory.handle + memory.size - address)
+
+
+def region_at(address: int, size: int) -> Region | None:
+    """Its memory is only the mappings that it lies in, since an allocator may unmap the others."""
+    memory = _mapped_around(address, address, address + size)
+    return None if memory is None else Region(memory, address - memory.handle, size)
 
 
 def copy(function: str, context: int, target: int, source: int, size: int) -> None:
@@ -64,12 +137,3 @@ def read(region: Region) -> Bytes:
     source = memory.handle + region.offset
     copy("cuMemcpyDtoHAsync_v2", memory.context, content.ctypes.data, source, region.size)
     return content
-
-
-def read_when_idle(stream: int, regions: Sequence[Region]) -> Reading:
-    try:
-        if not driver.wait_for(stream, TIMEOUT_SECONDS):
-            return Reading(problem=f"the stream's work did not end in {TIMEOUT_SECONDS:g} s")
-        return Reading([read(region) for region in regions])
-    except SourceError as error:
-        return Reading(problem=str(error))

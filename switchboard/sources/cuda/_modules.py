@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import ctypes
 from ctypes import byref, c_uint32, c_uint64
+from functools import lru_cache
 from itertools import count
 
 from switchboard import CHandler, Event, SourceError, Subscriber
-from switchboard.sources.device import Code, Kernel, Parameter
+from switchboard.sources.device import Code, Geometry, Kernel, Parameter
 
-from ..._native.sources.cuda import handlers
+from ..._native.sources.cuda import handlers, tracking
 from . import _driver as driver
 from ._driver import CU, Status
 
-_DEFAULT_SHARED = 48 << 10  # more dynamic shared memory than this has to be asked for
+_MOST_SHARED = CU.FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+_LARGE_CLUSTERS = CU.FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED
 
 _followers: set[int] = set()
 _lives: dict[int, object] = {}  # by context: a token that is replaced when the context is
@@ -35,6 +37,7 @@ def stop_following(tool: Subscriber) -> None:
     _followers.discard(id(tool))
     if not _followers:  # what is no longer followed would go stale
         handlers.forget()
+        _search.cache_clear()
 
 
 def _context_ends(event: Event) -> None:
@@ -43,8 +46,10 @@ def _context_ends(event: Event) -> None:
 
 
 def _unload_retired(context: int) -> None:
-    for module in _retired.pop(context, ()):
-        driver.raw("cuModuleUnload", module)
+    """Unloading waits for the context, which would spoil a capture."""
+    if not tracking.is_anything_capturing():
+        for module in _retired.pop(context, ()):
+            driver.raw("cuModuleUnload", module)
 
 
 def as_function(handle: int) -> int:
@@ -55,12 +60,28 @@ def as_function(handle: int) -> int:
 
 
 def module_of(context: int, function: int, symbol: str) -> int | None:
-    """CUPTI's id. An autotuner's variants share a name, and are told apart by their handles."""
+    """CUPTI's id."""
+    return _search(context, function, symbol, handlers.count_unloaded())
+
+
+@lru_cache(maxsize=1 << 14)
+def _search(context: int, function: int, symbol: str, unloaded: int) -> int | None:
+    """It reads every cubin. `unloaded` is in the key because an unload frees handles for reuse.
+
+    An autotuner's variants share a name, and are told apart by their handles.
+    """
     found = handlers.holding(context, f".text.{symbol}\0".encode())
     if len(found) > 1:
         handle = driver.get("cuFuncGetModule", function)
         found = [each for each in found if each[1] == handle] or found
-    return found[0][0] if len({handlers.image(id) for id, _ in found}) == 1 else None
+    is_one = len(found) == 1 or len({handlers.image(id) for id, _ in found}) == 1
+    return found[0][0] if is_one else None
+
+
+def allows_large_clusters(function: int) -> bool:
+    answer = c_uint32()  # it stays 0 where the device has no clusters
+    driver.raw("cuFuncGetAttribute", byref(answer), _LARGE_CLUSTERS, function)
+    return bool(answer)
 
 
 def layout_of(function: int) -> list[tuple[int, int]]:
@@ -81,13 +102,14 @@ class LoadedKernel(Kernel):
 
     def __init__(self, context: int, code: Code, symbol: str) -> None:
         _unload_retired(context)
+        self.is_in_graph = False
         self._context = context
         self._life = _lives.setdefault(context, object())
         self._module = _load(code)
         function = c_uint64()
         status = driver.raw("cuModuleGetFunction", byref(function), self._module, symbol.encode())
         if status:
-            driver.raw("cuModuleUnload", self._module)
+            self.release()
         if status == Status.NOT_FOUND:
             raise SourceError(
                 f"it has no kernel {symbol!r}"
@@ -97,17 +119,22 @@ class LoadedKernel(Kernel):
         self.handle = function.value
         self.parameters = [Parameter(size=size) for _, size in layout_of(self.handle)]
 
-    def allow_shared(self, size: int) -> None:
-        if size > _DEFAULT_SHARED:
-            most = CU.FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
-            driver.call("cuFuncSetAttribute", self.handle, most, size)
+    def allow(self, geometry: Geometry) -> None:
+        """A kernel's own static shared memory lowers what a launch may ask for by default."""
+        if geometry.shared > driver.get("cuFuncGetAttribute", _MOST_SHARED, self.handle):
+            driver.call("cuFuncSetAttribute", self.handle, _MOST_SHARED, geometry.shared)
+        if geometry.details.get("large_clusters"):
+            driver.call("cuFuncSetAttribute", self.handle, _LARGE_CLUSTERS, 1)
 
     def unload(self) -> None:
         driver.raw("cuModuleUnload", self._module)
 
     def release(self) -> None:
-        """The driver may be unloading another module, so this one goes at the next chance."""
-        if _lives.get(self._context) is self._life:
+        """The driver may be unloading another module, so this one goes at the next chance.
+
+        One that a graph has stays for the context's life, since the graph may outlast the tool.
+        """
+        if _lives.get(self._context) is self._life and not self.is_in_graph:
             _retired.setdefault(self._context, []).append(self._module)
 
 

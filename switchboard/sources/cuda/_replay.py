@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from ctypes import addressof, byref, c_uint32, c_uint64
 from typing import Any
 
 import attrs
 
-from switchboard import SourceError
+from switchboard import SourceError, default
 from switchboard.sources.device import (
     Argument,
     Bytes,
@@ -23,9 +23,11 @@ from switchboard.sources.device import (
 )
 
 from . import _driver as driver
+from . import _timing
 from ._driver import CU, LaunchAttribute
 from ._memory import copy, read
 from ._modules import LoadedKernel
+from ._source import CudaSource
 
 
 class LaunchConfig(ctypes.Structure):  # CUlaunchConfig
@@ -39,11 +41,14 @@ class LaunchConfig(ctypes.Structure):  # CUlaunchConfig
 
 
 class CudaReplayContext(ReplayContext):
-    def __init__(self, wanted: Mapping[str, str]) -> None:
+    def __init__(self, source: CudaSource, wanted: Mapping[str, str]) -> None:
+        self._source = source
         driver.call("cuInit", 0)
         devices = [driver.describe(ordinal) for ordinal in range(driver.get("cuDeviceGetCount"))]
         self.device = max(devices, key=lambda device: len(device.items() & wanted.items()))
         ordinal = devices.index(self.device)
+        self._tool = default().subscriber("replay")
+        _timing.prepare(self._tool)
         self._owned = ExitStack()
         self._is_stuck = False
         self._context = driver.get("cuDevicePrimaryCtxRetain", ordinal)
@@ -82,7 +87,7 @@ class CudaReplayContext(ReplayContext):
         self, kernel: Kernel, geometry: Geometry, arguments: Sequence[Argument], seconds: float
     ) -> int:
         assert isinstance(kernel, LoadedKernel)
-        kernel.allow_shared(geometry.shared)
+        kernel.allow(geometry)
         values = [_bound(argument) for argument in arguments]
         places = (c_uint64 * len(values))(*map(addressof, values))
         extras: list[Any] = []
@@ -94,15 +99,16 @@ class CudaReplayContext(ReplayContext):
         config = LaunchConfig(
             *geometry.grid, *geometry.block, geometry.shared, 0, addressof(attributes), len(extras)
         )
-        with closing(driver.Stopwatch(0)) as stopwatch:
-            driver.call("cuLaunchKernelEx", byref(config), kernel.handle, places, None)
-            device_ns = stopwatch.stop(seconds)
-        if device_ns is None:
+        stopwatch = _timing.Stopwatch(self._source)
+        driver.call("cuLaunchKernelEx", byref(config), kernel.handle, places, None)
+        try:
+            return stopwatch.stop(0, seconds)
+        except TimeoutError as error:
             self._is_stuck = True
-            raise SourceError(f"the kernel did not end in {seconds:g} s")
-        return device_ns
+            raise SourceError(str(error)) from None
 
     def close(self) -> None:
+        self._tool.close()
         if not self._is_stuck:  # or freeing would wait for the kernel
             self._owned.close()
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 import ctypes
 import os
 from codecs import BOM_UTF8
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from ctypes import byref, c_uint32
 from functools import cached_property
 from typing import Any, cast
 
@@ -16,7 +15,6 @@ from switchboard.sources.device import (
     Bytes,
     Code,
     Launch,
-    Memory,
     Operation,
     Region,
     ReplayContext,
@@ -26,19 +24,17 @@ from switchboard.sources.device import (
 from ..._native.sources.cuda import tracking
 from .._polling import TIMEOUT_SECONDS
 from . import _driver as driver
-from . import _edits, _modules
-from ._launch import Call, KernelCall
-from ._memory import read, region_from
+from . import _edits, _memory, _modules, _timing
+from ._graphs import Graphs
+from ._launch import Call, CollectiveCall, KernelCall
+from ._readings import is_collective
 from ._replay import CudaReplayContext
 from ._source import CudaSource
 
 
 def _is_capturing(stream: int) -> bool:
     """Waiting for the device, on any thread, would break a capture."""
-    status = c_uint32()
-    return tracking.is_anything_capturing() or bool(
-        driver.raw("cuStreamIsCapturing", stream, byref(status)) or status
-    )
+    return tracking.is_anything_capturing() or driver.is_capturing(stream)
 
 
 class CudaRuntime(Runtime):
@@ -49,7 +45,9 @@ class CudaRuntime(Runtime):
     def operation(self, data: Any) -> Operation | None:
         if _is_capturing(data.stream):
             return None
-        return (KernelCall if hasattr(data, "kernel") else Call)(self._source, data)
+        if not hasattr(data, "kernel"):
+            return Call(self._source, data)
+        return (CollectiveCall if is_collective(data.kernel) else KernelCall)(self._source, data)
 
     def launch(self, data: Any) -> Launch:
         launch = KernelCall(self._source, data)
@@ -60,26 +58,21 @@ class CudaRuntime(Runtime):
     def region_at(self, address: int, size: int) -> Region | None:
         try:
             ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD | os.RTLD_LAZY)
-            found = region_from(address)
+            return _memory.region_at(address, size)
         except (OSError, SourceError):  # no driver is loaded, or none that could have given it out
             return None
-        return found and Region(found.memory, found.offset, size)
-
-    def is_alive(self, memory: Memory) -> bool:
-        found = region_from(memory.handle)
-        return found is not None and found.memory.serial == memory.serial
 
     def read(self, region: Region) -> Bytes | None:
         with driver.inside(region.memory.context):
             if _is_capturing(0) or not driver.drain(region.memory.context, TIMEOUT_SECONDS):
                 return None
-            return read(region)
+            return _memory.read(region)
 
     def as_code(self, file_name: str, content: bytes, options: str) -> Code:
         return Code(content.removeprefix(BOM_UTF8))
 
     def replay_context(self, device: Mapping[str, str]) -> ReplayContext:
-        return CudaReplayContext(device)
+        return CudaReplayContext(self._source, device)
 
     @contextmanager
     def following_modules(self, tool: Subscriber) -> Iterator[None]:
@@ -89,3 +82,9 @@ class CudaRuntime(Runtime):
             yield
         finally:
             _modules.stop_following(tool)
+
+    def follow_graphs(self, tool: Subscriber, on_unseen: Callable[[], object]) -> None:
+        Graphs(tool, on_unseen)
+
+    def prepare_measuring(self, tool: Subscriber) -> None:
+        _timing.prepare(tool)

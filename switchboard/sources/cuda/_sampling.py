@@ -7,7 +7,7 @@ import tempfile
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from ctypes import POINTER, Structure, addressof, byref, c_char_p, c_uint8, c_uint32, c_uint64
+from ctypes import POINTER, Structure, addressof, byref, c_uint8, c_uint32, c_uint64, c_void_p
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,9 @@ from .._disassembly import Instruction, disassemble
 
 _ROWS = 4096  # instructions fetched at a time
 _MOST_FETCHES = 256
-_PERIOD = 8  # a sample every 2**8 cycles
+_PERIOD, _LONGEST_PERIOD = 8, 31  # at first, a sample every 2**8 cycles
+_PERIOD_STEP = 2
+_FIRST_WITH_LONG_ROWS = 22  # CUPTI 12.4
 _NAME_SIZE = 128
 _STALL = "smsp__pcsamp_warps_issue_stalled_"
 
@@ -51,23 +53,26 @@ class StallReason(Structure):
     _fields_ = [("pcSamplingStallReasonIndex", c_uint32), ("samples", c_uint32)]
 
 
-class PCData(Structure):
+class ShortPCData(Structure):
     _fields_ = [
         *_words("size", "cubinCrc", "pcOffset"),
         ("functionIndex", c_uint32),
         ("pad", c_uint32),
-        ("functionName", c_char_p),
+        ("functionName", c_void_p),
         ("stallReasonCount", c_uint64),
         ("stallReason", POINTER(StallReason)),
-        ("correlationId", c_uint32),
     ]
+
+
+class PCData(Structure):
+    _fields_ = [*ShortPCData._fields_, ("correlationId", c_uint32)]
 
 
 class Data(Structure):
     _fields_ = [
         *_words("size", "collectNumPcs", "totalSamples", "droppedSamples", "totalNumPcs"),
         *_words("remainingNumPcs", "rangeId"),
-        ("pPcData", POINTER(PCData)),
+        ("pPcData", c_void_p),
         ("nonUsrKernelsTotalSamples", c_uint64),
         ("hardwareBufferFull", c_uint8),
     ]
@@ -82,10 +87,21 @@ class ConfigurationInfo(Structure):
 
 
 _in_use = threading.Lock()
+_periods: dict[int, int] = {}  # by context, once samples have been dropped there
+_names: set[int] = set()  # of functions, which CUPTI has allocated and we must free
+_free = ctypes.CFUNCTYPE(None, c_void_p)(("free", ctypes.pythonapi))
+
+
+def free_names() -> None:
+    """Only once CUPTI has ended. Until then it may put the same string into later records."""
+    while _names:
+        _free(_names.pop())
 
 
 class Sampling:
-    def __init__(self, library: Path, context: int) -> None:
+    def __init__(self, library: Path, version: int, context: int) -> None:
+        self._row = PCData if version >= _FIRST_WITH_LONG_ROWS else ShortPCData
+        self._period = _periods.get(context, _PERIOD)
         self._library, self._context = ctypes.CDLL(str(library)), context
         self._holds, self._is_enabled = _in_use.acquire(blocking=False), False
         self._reason = None if self._holds else "another profiler is sampling this process"
@@ -120,9 +136,9 @@ class Sampling:
             for index, name in zip(indices, (text.value.decode() for text in texts), strict=True)
             if name.startswith(_STALL) and not name.endswith("_not_issued")
         }
-        self._configured, self._fetched = _buffer(count), _buffer(count)
+        self._configured, self._fetched = _buffer(self._row, count), _buffer(self._row, count)
         chosen: list[Any] = [
-            (Attribute.SAMPLING_PERIOD, 0, (_PERIOD,)),
+            (Attribute.SAMPLING_PERIOD, 0, (self._period,)),
             (Attribute.STALL_REASON, 0, (count, addressof(indices))),
             (Attribute.ENABLE_START_STOP_CONTROL, 0, (1,)),
             (Attribute.SAMPLING_DATA_BUFFER, 0, (addressof(self._configured),)),
@@ -131,41 +147,56 @@ class Sampling:
         self._call("SetConfigurationAttribute", len(settings), addressof(settings))
         self._call("Start")
 
-    def hits(
-        self, symbol: str, code: Callable[[], Code], code_objects: dict[Any, Any]
-    ) -> tuple[list[Hits], str | None]:
+    def measurement(
+        self, device_ns: int, symbol: str, code: Callable[[], Code], code_objects: dict[Any, Any]
+    ) -> Measurement:
         if self._reason:
-            return [], self._reason
+            return Measurement(device_ns, (), self._reason)
         try:
-            stalls = self._collect(symbol.encode())
+            stalls, loss = self._collect(symbol.encode())
         except SourceError as error:
-            return [], str(error)
-        reason = None if stalls else Measurement.TOO_SHORT
+            return Measurement(device_ns, (), str(error))
+        reasons = [] if stalls or loss else [Measurement.TOO_SHORT]
+        if loss:
+            longer = _periods[self._context] = min(self._period + _PERIOD_STEP, _LONGEST_PERIOD)
+            reasons.append(f"{loss}, so later launches get one every {2**longer} cycles")
         try:
             if stalls and symbol not in code_objects:
                 code_objects[symbol] = _listing(code().binary, symbol)
         except SourceError as error:
-            reason = str(error)
+            reasons.append(str(error))
         listing = code_objects.get(symbol, {})
-        return [
+        hits = [
             Hits(address, found.text or None, counts.total(), found.line, dict(counts))
             for address, counts in stalls.items()
             for found in [listing.get(address, Instruction("", None))]
-        ], reason
+        ]
+        return Measurement(device_ns, hits, "; ".join(reasons) or None, bool(loss))
 
-    def _collect(self, symbol: bytes) -> dict[int, Counter[str]]:
+    def _collect(self, symbol: bytes) -> tuple[dict[int, Counter[str]], str | None]:
+        """The samples by address, and what was lost of them."""
         stalls: dict[int, Counter[str]] = defaultdict(Counter)
         self._call("Stop")
-        data = self._fetched
+        data, dropped = self._fetched, 0
         for _ in range(_MOST_FETCHES):
-            self._call("GetData", addressof(data))
-            for row in data.pPcData[: data.totalNumPcs]:
-                for each in row.stallReason[: row.stallReasonCount * (row.functionName == symbol)]:
-                    if name := self._stalls.get(each.pcSamplingStallReasonIndex):
-                        stalls[row.pcOffset][name] += each.samples
+            try:
+                self._call("GetData", addressof(data))
+            except SourceError:
+                if not data.hardwareBufferFull:
+                    raise
+            if data.hardwareBufferFull:
+                return stalls, "the GPU's buffer had no room for the samples"
+            dropped += data.droppedSamples
+            for row in data.rows[: data.totalNumPcs]:
+                if row.functionName:
+                    _names.add(row.functionName)
+                if row.functionName and ctypes.string_at(row.functionName) == symbol:
+                    for each in row.stallReason[: row.stallReasonCount]:
+                        if name := self._stalls.get(each.pcSamplingStallReasonIndex):
+                            stalls[row.pcOffset][name] += each.samples
             if not data.remainingNumPcs:
                 break
-        return stalls
+        return stalls, f"the GPU dropped {dropped} samples" if dropped else None
 
     def close(self) -> None:
         try:
@@ -176,11 +207,13 @@ class Sampling:
                 _in_use.release()
 
 
-def _buffer(reasons: int) -> Data:
-    rows, stalls = (PCData * _ROWS)(), (StallReason * reasons * _ROWS)()
+def _buffer(layout: type[Structure], reasons: int) -> Data:
+    rows, stalls = (layout * _ROWS)(), (StallReason * reasons * _ROWS)()
     for row, own in zip(rows, stalls, strict=True):
-        row.size, row.stallReason = ctypes.sizeof(PCData), own
-    return Data(size=ctypes.sizeof(Data), collectNumPcs=_ROWS, pPcData=rows)
+        row.size, row.stallReason = ctypes.sizeof(layout), own
+    data = Data(size=ctypes.sizeof(Data), collectNumPcs=_ROWS, pPcData=addressof(rows))
+    data.rows = rows
+    return data
 
 
 def _listing(cubin: bytes | None, symbol: str) -> dict[int, Instruction]:

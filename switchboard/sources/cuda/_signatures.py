@@ -13,6 +13,7 @@ _ROLES = {
     Role.LAUNCH: r"cuLaunch(Kernel(Ex)?|CooperativeKernel(MultiDevice)?|Grid(Async)?)?",
     Role.GRAPH_LAUNCH: r"cuGraphLaunch",
     Role.COPY: r"cuMemcpy\w*",
+    Role.FILL: r"cuMemsetD\w*",
     Role.ALLOC: r"cuMem(Alloc(Pitch|Managed|Async|FromPoolAsync)?|Create)",
     Role.FREE: r"cuMem(Free(Async)?|Release)",
     Role.SYNC: r"cu(Ctx|Stream|Event)Synchronize",
@@ -23,7 +24,7 @@ _ROLES = {
 }
 # The first name that a function has counts.
 _FIELDS = {
-    Slot.X: "gridDimX grid_width ByteCount bytesize size pPitch WidthInBytes",
+    Slot.X: "gridDimX grid_width ByteCount bytesize size pPitch WidthInBytes N Width",
     Slot.Y: "gridDimY grid_height Height",
     Slot.Z: "gridDimZ Depth",
     Slot.BLOCK_X: "blockDimX",
@@ -47,6 +48,8 @@ _CAPTURE = (Role.BEGIN_CAPTURE, Role.END_CAPTURE, Role.RECORD, Role.WAIT)
 _NEEDS = {
     "launch": (Role.LAUNCH, Role.GRAPH_LAUNCH, *_CAPTURE),
     "copy": (Role.COPY, *_CAPTURE),
+    "fill": (Role.FILL, *_CAPTURE),
+    "completed": (Role.LAUNCH, Role.GRAPH_LAUNCH, Role.COPY, Role.FILL, *_CAPTURE),
     "alloc": (Role.ALLOC,),
     "free": (Role.FREE, Role.ALLOC),  # a free does not say its size
     "sync": (Role.SYNC,),
@@ -66,7 +69,7 @@ def _operands(layout: Any) -> Iterator[tuple[str, tuple[int, int, int, bool]]]:
 
 
 def install_signatures(driver: Iterable[Row]) -> dict[str, frozenset[int]]:
-    """Gives the driver's ids that each of `device`'s spans needs."""
+    """Gives the driver's ids that each of `device`'s callbacks needs."""
     roles = {}
     for row in driver:
         name, *suffixes = row.name.split("_")
@@ -84,6 +87,8 @@ def install_signatures(driver: Iterable[Row]) -> dict[str, frozenset[int]]:
             Trait.PER_THREAD * ("ptsz" in suffixes or "ptds" in suffixes)
             | Trait.BLOCKING * ("Async" not in name)
             | Trait.UNIFIED * (not directed)
+            | Trait.TWO_BYTES * ("us" in found)
+            | Trait.FOUR_BYTES * ("ui" in found)
         )
         set_signature(row.id, role, traits, operands)
     return {

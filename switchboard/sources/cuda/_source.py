@@ -1,5 +1,6 @@
 """The `cuda` source."""
 
+import ctypes
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -7,7 +8,9 @@ from typing import Any
 
 from switchboard import ArgumentValueError, Source, SourceStatus
 
-from ..._native.sources.cuda import activities, cupti, hook, operations, tracking
+from ..._native.sources.cuda import activities, contexts, cupti, hook, operations, tracking
+from . import _sampling
+from ._completions import Completions
 from ._library import load_cupti
 from ._signatures import install_signatures
 from ._subscription import Subscription
@@ -20,6 +23,8 @@ _RESOURCES = {
     "module_loaded": "module_loaded",
     "module_unloaded": "module_unload_starting",
 }
+_WORK = {"launch", "copy", "fill", "completed"}
+_RESOURCES_OF_WORK = "context_destroy_starting", "graphnode_created"
 
 
 class CudaSource(Source):
@@ -36,7 +41,11 @@ class CudaSource(Source):
     def open(self) -> None:
         self._library, self._version = load_cupti(self._requested)
         known: dict[int, frozenset[int]] = {}
+        device = self._device = self.add_device_domain()
+        operations.install(device)
+        activities.install(device)
         self._subscription = Subscription(self._version, known)
+        self._completions = Completions(self._subscription)
         self._subscription.take(self.takeover)  # to find out now whether it can be had
         self._subscription.release()
         tables = Tables(self._version // 10000 or 12)
@@ -49,14 +58,16 @@ class CudaSource(Source):
                 layouts={row.name: row.layout for row in rows},
                 always=[row.name for row in rows] if name in ("resource", "state") else (),
             )
-        device = self._device = self.add_device_domain()
-        operations.install(device)
-        activities.install(os.fsencode(self._library), device["completed"])
+            for row in rows:
+                if words := row.output_words:
+                    hook.set_outputs(DOMAINS[name], row.id, ctypes.sizeof(row.layout), words)
         self._driver_rows = {row.id: row for row in tables.domains["driver"]}
         self._driver_needs = install_signatures(tables.domains["driver"])
         resource = domains[DOMAINS["resource"]]
         self._resource_needs = {ours: resource[theirs].id for ours, theirs in _RESOURCES.items()}
+        self._work_needs = {resource[name].id for name in _RESOURCES_OF_WORK}
         hook.install(domains)
+        self._subscription.follow_forks()
 
     def configure(self, **options: Any) -> None:
         library = options.pop("library", None)
@@ -74,25 +85,34 @@ class CudaSource(Source):
         for name in device:
             if name in _RESOURCES:
                 ids[DOMAINS["resource"]] |= {self._resource_needs[name]}
-            elif name != "completed":
+            else:
                 ids[DOMAINS["driver"]] |= self._driver_needs[name]
+        if device & _WORK:
+            ids[DOMAINS["resource"]] |= self._work_needs
         self._subscription.deliver(ids, "completed" in device, self.takeover)
         self._forget_unwatched(device)
 
     def disconnect(self) -> None:
         hook.set_connected(False)
         hook.wait_for_exits(_EXIT_SECONDS)
-        self._subscription.finalize()
+        if self._subscription.finalize():
+            _sampling.free_names()
         self._forget_unwatched(set())
 
-    def collect_completed(self, seconds: float) -> None:
-        activities.flush()
+    def collect_completed(self, seconds: float) -> bool:
+        return self._completions.collect(seconds)
+
+    def force_completed(self) -> None:
+        self._completions.force()
+
+    def take_gaps(self) -> list[str]:
+        return [*self._subscription.take_gaps(), *self._completions.take_gaps()]
 
     def is_still_connected(self) -> bool:
         return not self._subscription.is_lost()
 
     def survives_fork(self) -> bool:
-        return False
+        return self._subscription.is_paused
 
     def describe(self) -> SourceStatus:
         number = self._version
@@ -103,6 +123,8 @@ class CudaSource(Source):
             library=str(self._library),
             last_status=self._subscription.last_status,
             handle=cupti.handle() or None,
+            shared=self._subscription.is_shared,
+            dropped=activities.count_lost(),
         )
 
     def reenable(self, *, takeover: bool = False) -> None:
@@ -129,5 +151,6 @@ class CudaSource(Source):
         """What we are no longer told of would go stale."""
         if "free" not in device:
             tracking.forget_allocations()
-        if not device & {"launch", "copy"}:
+        if not device & _WORK:
+            contexts.forget()
             tracking.forget_captures()

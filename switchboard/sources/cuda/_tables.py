@@ -52,6 +52,12 @@ class Row:
     layout: type[Structure]
     cupti_name: str = ""
 
+    @property
+    def output_words(self) -> int:
+        """A bit for each word of the arguments that points to an output."""
+        outputs = getattr(self.layout, "_outputs_", ())
+        return sum(1 << getattr(self.layout, name).offset // 8 for name in outputs)
+
 
 def _read(major: int) -> Any:
     return json.loads(Path(__file__).with_name(f"cuda{major}.json").read_text())

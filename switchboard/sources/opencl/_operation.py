@@ -15,7 +15,7 @@ from ._memory import EventReading, region_of
 
 # The ends of a copy: a buffer's field and its offset's, and the pointers' fields.
 _BUFFERS = {"buffer": "offset", "src_buffer": "src_offset", "dst_buffer": "dst_offset"}
-_POINTERS = ("ptr", "src_ptr", "dst_ptr")
+_POINTERS = ("ptr", "src_ptr", "dst_ptr", "svm_ptr")
 
 
 class Command(Operation):

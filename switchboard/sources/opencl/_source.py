@@ -5,9 +5,11 @@ from __future__ import annotations
 import switchboard
 from switchboard import Source
 
-from ..._native.sources.opencl import completions, hook
+from ..._native.sources.opencl import completions, hook, objects
 from ._layouts import RESOURCE_CALLBACKS, Resource, last_offset, runtime_layouts
 from ._loaders import join_loaders, library_at, start_loader
+
+_GATED_SECONDS = 0.25  # for commands that may wait for a user event, which nobody may ever set
 
 
 class OpenCLSource(Source):
@@ -15,6 +17,7 @@ class OpenCLSource(Source):
 
     name = "opencl"
     inline_steps = True
+    _said = 0  # of the commands without times
 
     def open(self) -> None:
         layouts = runtime_layouts()
@@ -38,11 +41,13 @@ class OpenCLSource(Source):
     def probe_runtime(self) -> None:
         start_loader()
 
-    def collect_completed(self, seconds: float) -> None:
-        completions.wait_for_all(seconds)
+    def collect_completed(self, seconds: float) -> bool:
+        is_gated = objects.has_unset_user_events()
+        return completions.wait_for_all(min(seconds, _GATED_SECONDS) if is_gated else seconds)
 
     def take_gaps(self) -> list[str]:
-        untimed = completions.take_untimed()
+        untimed = completions.count_untimed() - self._said
+        self._said += untimed
         cause = "their queue was made before anyone listened, so it has no profiling"
         return [f"the device's times of {untimed} commands: {cause}"] if untimed else []
 
@@ -55,7 +60,8 @@ class OpenCLSource(Source):
             library = library_at(code)
             if library is not None and not hook.is_inert():
                 status, version = hook.platform_version(index)
+                dropped = completions.count_untimed()
                 return switchboard.SourceStatus(
-                    version=version, library=str(library), last_status=status
+                    version=version, library=str(library), last_status=status, dropped=dropped
                 )
         return switchboard.SourceStatus()

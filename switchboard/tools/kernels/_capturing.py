@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
+import attrs
 import numpy as np
 
 from ...sources.device import Argument, Bytes, Code, Memory, Parameter, Region
@@ -18,14 +19,40 @@ from ._manifest import ArgumentEntry, Manifest, MemoryEntry, PointerEntry, as_va
 from ._tool import Match
 from ._types import Type
 
+_KEPT_WHOLE = 64 << 20  # bytes of an allocation. A larger one is probably a pool of many arrays.
+_ALIGNMENT = 256  # that of an allocation in a replay
 
-def _regions_behind(arguments: Sequence[Argument]) -> dict[Memory, Region]:
-    """All of an allocation that has addresses. Of a buffer, what its sub-buffers span."""
+
+def _is_pool(memory: Memory) -> bool:
+    return memory.addressed and memory.size > _KEPT_WHOLE
+
+
+def _bounded(argument: Argument, type: Type | None) -> Argument | None:
+    """With its pointer reaching only as far as its shape, if that is into a large allocation."""
+    if argument.kind != "buffer" or not argument.pointers or type is None or type.shape is None:
+        return None
+    region = argument.pointers[0]
+    if not _is_pool(region.memory):
+        return None
+    size = min(type.size_within(region.size), region.size)
+    return attrs.evolve(argument, pointers={0: Region(region.memory, region.offset, size)})
+
+
+def _regions_behind(
+    arguments: Sequence[Argument], bounded: Collection[int]
+) -> dict[Memory, Region]:
+    """All of an allocation that has addresses, unless the arguments into it are among `bounded`.
+
+    Of a buffer, what its sub-buffers span.
+    """
     spans: dict[Memory, tuple[int, int]] = {}
-    for region in (region for each in arguments for region in each.pointers.values()):
-        start, end = 0 if region.memory.addressed else region.offset, region.offset + region.size
-        earlier = spans.get(region.memory, (start, end))
-        spans[region.memory] = min(start, earlier[0]), max(end, earlier[1])
+    for at, argument in enumerate(arguments):
+        for region in argument.pointers.values():
+            start, end = region.offset, region.offset + region.size
+            if region.memory.addressed:
+                start = start - start % _ALIGNMENT if at in bounded else 0
+            earlier = spans.get(region.memory, (start, end))
+            spans[region.memory] = min(start, earlier[0]), max(end, earlier[1])
     return {memory: Region(memory, start, end - start) for memory, (start, end) in spans.items()}
 
 
@@ -38,8 +65,12 @@ class Capture:
         launch = self._launch = match.launch
         self.match, self._code = match, code
         self.remarks: list[str] = []
-        arguments = launch.arguments(parameters)
-        self._regions = _regions_behind(arguments)
+        arguments, bounded = launch.arguments(parameters), []
+        for at, (argument, parameter) in enumerate(zip(arguments, parameters, strict=False)):
+            if short := _bounded(argument, types.get(str(at)) or types.get(parameter.name or "")):
+                arguments[at] = short
+                bounded.append(at)
+        self._regions = _regions_behind(arguments, bounded)
         self.size = 2 * sum(region.size for region in self._regions.values())
         self.size += len(code.binary or b"") + len(code.source or b"")
         unused = dict(types)
@@ -55,6 +86,10 @@ class Capture:
             if each.kind == "opaque"
         ]
         self._device, self._geometry = launch.device(), launch.geometry()
+
+    @property
+    def has_pool(self) -> bool:
+        return any(map(_is_pool, self._regions))
 
     def read_before(self) -> None:
         self._before = self._launch.read_before(list(self._regions.values()))

@@ -20,6 +20,7 @@ from ._types import as_types
 MAX_COUNT = 100
 MAX_BYTES = 8 << 30
 _LAST_WAIT = 5.0  # seconds, at the end, for launches that waited for a user event
+_CURE = ". Give the shapes of its arguments, and only those are read of a large allocation"
 
 
 def _code_of(launch: Launch) -> tuple[Code, str]:
@@ -86,7 +87,7 @@ class dump(Tool):
                 known[launch.symbol] = *_code_of(launch), launch.parameters()
             code, why_not, parameters = known[launch.symbol]
             capture = Capture(match, code, parameters, self._types)
-            if not self._has_room(match, capture.size):
+            if not self._has_room(match, capture.size, _CURE * capture.has_pool):
                 return None
             self._count_left -= 1
             self._bytes_left -= capture.size
@@ -97,12 +98,12 @@ class dump(Tool):
         capture.read_before()
         return partial(self._end, capture)
 
-    def _has_room(self, match: Match, size: int) -> bool:
+    def _has_room(self, match: Match, size: int, cure: str = "") -> bool:
         if self._count_left and size <= self._bytes_left:
             return True
         self._matcher.set_enabled(False)
         count, most = self._limits
-        limit = f"{most} bytes: it needs {size}" if self._count_left else f"{count} dumps"
+        limit = f"{most} bytes: it needs {size}{cure}" if self._count_left else f"{count} dumps"
         self._note(warning=f"dumping stops at {match}, at the limit of {limit}")
         return False
 

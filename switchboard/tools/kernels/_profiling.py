@@ -13,7 +13,7 @@ import attrs
 from ..._arguments import as_integer
 from ..._core.errors import ArgumentValueError, SourceError, StateError
 from ...sources._polling import TIMEOUT_SECONDS
-from ...sources.device import HeldError, Measurement
+from ...sources.device import HeldError, Measurement, Runtime
 from ._errors import KernelToolError
 from ._matching import Names, Numbers, Selection
 from ._profile import Measured, Profile, combine, profiles_in
@@ -55,6 +55,9 @@ class _Measuring(Tool):
             super()._open(stack)
         except HeldError as held:  # since the source attached
             self._held = held
+
+    def _prepare(self, runtime: Runtime) -> None:
+        runtime.prepare_measuring(self._subscriber)
 
     def _stood_down(self) -> Profile:
         return Profile(status="stood_down", reason=str(self._held))

@@ -11,7 +11,7 @@ import attrs
 
 from ..._core.errors import ArgumentValueError, SwitchboardError
 from ...sources import _runtimes
-from ...sources.device import Kernel, MissingPartError
+from ...sources.device import Kernel, MissingPartError, Runtime
 from ._candidates import read_code
 from ._errors import KernelToolError
 from ._matching import Names, Numbers, Selection, as_patterns
@@ -57,9 +57,19 @@ class replace(Tool):
         self._loaded: dict[tuple[object, ...], _Loaded] = {}
         self._said: set[object] = set()
 
+    def _prepare(self, runtime: Runtime) -> None:
+        runtime.follow_graphs(self._subscriber, self._warn_of_graph)
+
+    def _warn_of_graph(self) -> None:
+        if self._is_news("graph"):
+            self._warn(
+                "a graph was launched that was not captured while replace ran, so it runs its "
+                "original kernels: start replace before the capture"
+            )
+
     def _begin(self, match: Match) -> Callable[[], None]:
         launch = match.launch
-        if launch.obstacle:
+        if not launch.is_replaceable:
             raise KernelToolError(launch.obstacle)
         with self._lock:
             known, key = self._known_of(match), (launch.symbol, match.choice)

@@ -27,7 +27,7 @@ from ._verdict import failure
 _MOST_WARNINGS = 20
 
 
-class _Matched(Structure):  # matcher.pyx's Match. The launch ends in padding.
+class _Matched(Structure):  # matcher.pyx's Match
     _fields_ = [*LAYOUTS["launch"]._fields_, ("nth", c_uint64), ("choice", c_uint64)]
     _result_ = LAYOUTS["launch"]._result_
 
@@ -86,6 +86,9 @@ class Tool:
         """At the enter. What it returns is called at the exit, if the runtime took the launch."""
         raise NotImplementedError
 
+    def _prepare(self, runtime: Runtime) -> None:
+        """Once for each runtime that it follows."""
+
     def _fail(self, match: Match, cause: str) -> None:
         self._note(error=f"cannot {self._name} {match}: {cause}")
 
@@ -122,6 +125,7 @@ class Tool:
             return problem
         self._note(source=source, problem=None)
         self._following.enter_context(runtime.following_modules(self._subscriber))
+        self._prepare(runtime)
         return None
 
     def _open(self, stack: ExitStack) -> None:

@@ -1,0 +1,61 @@
+"""Fetching the activity records that CUPTI still holds, and saying which were lost."""
+
+import time
+
+from ..._native.sources.cuda import activities, contexts
+from ._subscription import Subscription
+
+_LOCK_SECONDS = 1.0
+
+
+class Completions:
+    def __init__(self, subscription: Subscription) -> None:
+        self._subscription = subscription
+        self._said = 0  # of the lost operations
+        self._was_held_back = False
+
+    def collect(self, seconds: float) -> bool:
+        """A flush does not wait for the device, and leaves out the buffers that are unfinished."""
+        if not activities.is_enabled():
+            return True
+        if activities.is_in_handler():
+            return False
+        deadline = time.monotonic() + seconds
+        has_ended = contexts.synchronize(seconds)
+        with self._subscription.locked(deadline - time.monotonic()) as is_locked:
+            if is_locked and activities.is_enabled():
+                activities.flush(False)
+        return has_ended and is_locked
+
+    def force(self) -> None:
+        """A forced flush hits all subscribers, and costs each the records of its running work."""
+        with self._subscription.locked(_LOCK_SECONDS) as is_locked:
+            if not (is_locked and activities.is_enabled() and activities.has_lent_buffers()):
+                return
+            if self._subscription.is_shared and self._has_company():
+                self._was_held_back = True
+            else:
+                activities.flush(True)
+
+    def take_gaps(self) -> list[str]:
+        gaps, lost = [], activities.count_lost() - self._said
+        if lost:
+            gaps.append(
+                f"the device's times of at least {lost} operations: they were still running at "
+                "the end, or CUPTI was short of memory"
+            )
+        if self._was_held_back:
+            gaps.append(
+                "the device's times of the last operations: some were still running at the end, "
+                "and fetching the others would have cost another tool its records"
+            )
+        self._said += lost
+        self._was_held_back = False
+        return gaps
+
+    def _has_company(self) -> bool:
+        """CUPTI tells only what all of its subscribers have enabled together."""
+        activities.disable()
+        found = activities.has_other_clients()
+        activities.enable()
+        return found
