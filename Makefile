@@ -18,9 +18,14 @@ GIL_OFF = $(shell $(BIN)/python -c 'import sys; print("PYTHON_GIL=0" * ("t" in s
 # Prints the requirements of one extra, so that adding it does not build the package again.
 EXTRA := $(BIN)/python -c 'import configparser, sys; c = configparser.ConfigParser(); \
 	c.read("setup.cfg"); print(c["options.extras_require"][sys.argv[1]])'
+# The GPU machine's Python and processor, for gpu-wheels.
+GPU_PYTHON ?= $(shell $(PYTHON) -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+GPU_MACHINE ?= $(shell uname -m)
+DOWNLOAD = $(PYTHON) -m pip download --quiet --disable-pip-version-check --dest .wheels \
+	--only-binary :all: --python-version $(GPU_PYTHON)
 
 .NOTPARALLEL:
-.PHONY: run test test-gpu bench bench-gpu on-gpu-test on-gpu-bench lint build clean platform
+.PHONY: run test test-gpu bench bench-gpu gpu-wheels rehearse-gpu lint build clean platform
 .PHONY: test-asan test-tsan test-spin on-tsan soak $(INTERPRETERS:%=test-%) FORCE
 .PHONY: test-install bench-3.14t on-free-bench
 
@@ -60,15 +65,31 @@ test-install: platform $(VENV)/has-test
 soak: build $(VENV)/has-test
 	$(BIN)/python -m pytest tests/soak --full-soak --capture=no $(ARGS)
 
-# These use the machine's own CUDA build of PyTorch, so they get an environment that sees it.
-test-gpu bench-gpu:
-	$(MAKE) VENV=.venv-gpu VENV_FLAGS=--system-site-packages on-gpu-$(@:-gpu=)
+# These use $(PYTHON) as it is, with its own CUDA build of PyTorch, and need no network.
+test-gpu:
+	$(PYTHON) tests/gpu/run.py $(ARGS)
 
-on-gpu-test: build $(VENV)/has-gpu
-	$(BIN)/python -m pytest tests/gpu $(ARGS)
+bench-gpu:
+	$(PYTHON) tests/gpu/run.py --bench-only
 
-on-gpu-bench: build $(VENV)/has-gpu
-	$(BIN)/python -m pytest bench/test_cuda.py --quiet --benchmark-quiet $(ARGS)
+# What they need that $(PYTHON) may lack. Cython also comes as pure Python, for any other version.
+gpu-wheels:
+	@rm -rf .wheels && mkdir .wheels
+	@$(PYTHON) tests/gpu/dependencies.py > .wheels/requirements.txt
+	$(DOWNLOAD) $(foreach glibc,2014 _2_28,--platform manylinux$(glibc)_$(GPU_MACHINE)) \
+		--requirement .wheels/requirements.txt
+	$(DOWNLOAD) --platform any cython
+	@du -sh .wheels
+
+# test-gpu in a fresh copy, with no network and no GPU. It must get as far as to miss the GPU.
+rehearse-gpu: gpu-wheels .checks/gpu/Makefile
+	rm -rf .checks/gpu/.wheels .checks/gpu/build && cp -r .wheels .checks/gpu
+	find .checks/gpu/switchboard -name '*.so' -delete
+	$(PYTHON) -m venv .checks/gpu-venv
+	$(MAKE) .checks/gpu-venv/cpu-torch VENV=.checks/gpu-venv --old-file .checks/gpu-venv/installed
+	! CUDA_VISIBLE_DEVICES= unshare --map-root-user --net \
+		$(MAKE) -C .checks/gpu test-gpu PYTHON=$(abspath .checks/gpu-venv)/bin/python
+	grep -E '^FAILED: 1 passed, [0-9]+ skipped for want of a GPU$$' .checks/gpu/build/gpu-report.txt
 
 bench: platform $(VENV)/has-bench $(VENV)/has-cuda-headers $(TORCH)
 	@$(BIN)/python -m compileall -q switchboard
@@ -83,7 +104,7 @@ lint: build $(VENV)/has-lint
 build: $(VENV)/built $(if $(SWITCHBOARD_SANITIZE),$(TESTED))
 
 clean:
-	rm -rf $(VENV) .venv-gpu .checks build *.egg-info
+	rm -rf $(VENV) .wheels .checks build *.egg-info
 	find switchboard -name '*.so' -delete
 
 platform: build $(VENV)/has-demo
@@ -93,7 +114,7 @@ platform: build $(VENV)/has-demo
 		echo 'pip has none for this machine: install a driver, such as pocl-opencl-icd.'; }
 
 $(VENV)/installed: setup.cfg setup.py
-	$(PYTHON) -m venv $(VENV_FLAGS) $(VENV)
+	$(PYTHON) -m venv $(VENV)
 	@touch $@.begun
 	$(PIP) 'setuptools>=70.1' 'cython>=3.1'
 	@echo 'Compiling switchboard, which takes a minute or two.'

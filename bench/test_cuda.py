@@ -55,7 +55,11 @@ class Rig:
     @contextmanager
     def _subscribed(self, callback):
         cupti, handle = ctypes.CDLL(self.source.status.library), ctypes.c_void_p()
-        assert cupti.cuptiSubscribe(ctypes.byref(handle), callback, None) == 0
+        if self.source.status.shared:  # CUPTI refuses a mix of its old calls and its new ones
+            asked = (ctypes.c_size_t * 5)(40, 0, 0, 0, 1)
+            assert cupti.cuptiSubscribe_v2(ctypes.byref(handle), callback, None, asked) == 0
+        else:
+            assert cupti.cuptiSubscribe(ctypes.byref(handle), callback, None) == 0
         assert [cupti.cuptiEnableDomain(1, handle, domain) for domain in (1, 2)] == [0, 0]
         yield
         assert cupti.cuptiUnsubscribe(handle) == 0
@@ -67,7 +71,7 @@ def rig():
         pytest.skip("needs an NVIDIA GPU")
     torch = pytest.importorskip("torch")
     if not torch.cuda.is_available():
-        pytest.skip("needs a CUDA build of PyTorch")
+        pytest.skip("needs an NVIDIA GPU, and a CUDA build of PyTorch")
     return Rig(torch)
 
 

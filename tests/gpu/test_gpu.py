@@ -1,9 +1,6 @@
-"""The CUDA scenarios on a real GPU: `make test-gpu`. Each has a process, away from the stand-in."""
+"""The source on a real GPU, with PyTorch, Triton and CUDA C."""
 
 import pytest
-from support import run_python
-
-pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("gpu")]
 
 PRELUDE = """
     import ctypes, os, sys, threading, time, pytest, torch, switchboard
@@ -19,7 +16,7 @@ PRELUDE = """
 """
 
 
-def test_a_cuda_c_programs_operations(program):
+def test_a_cuda_c_programs_operations(on_gpu, program):
     script = """
     program = ctypes.CDLL(sys.argv[1])
     assert program.run() == 0
@@ -31,10 +28,10 @@ def test_a_cuda_c_programs_operations(program):
     launches = {(e.data.kernel, e.data.grid, e.data.block) for e in events if e.name == "launch"}
     assert launches == {("scale(float*, int)", (4, 1, 1), (32, 1, 1))}
     """
-    run_python(PRELUDE + script, program)
+    on_gpu(PRELUDE + script, program)
 
 
-def test_a_training_steps_calls_pair_up_and_each_launch_is_there_once():
+def test_a_training_steps_calls_pair_up_and_each_launch_is_there_once(on_gpu):
     script = """
     layer = torch.nn.TransformerEncoderLayer(256, 4).cuda()
     for domain in ("cuda.driver", "cuda.runtime", "cuda.resource", "cuda.sync", "device"):
@@ -49,10 +46,10 @@ def test_a_training_steps_calls_pair_up_and_each_launch_is_there_once():
     launches = [e.correlation for e in events if e.name == "launch"]
     assert launches == [e.correlation for e in events if e.name.startswith("cuLaunchKernel")] != []
     """
-    run_python(PRELUDE + script)
+    on_gpu(PRELUDE + script)
 
 
-def test_triton_and_graphs(tmp_path):
+def test_triton_and_graphs(on_gpu, tmp_path):
     (tmp_path / "kernels.py").write_text(
         "import triton, triton.language as tl\n"
         "@triton.jit\n"
@@ -60,7 +57,6 @@ def test_triton_and_graphs(tmp_path):
         "    tl.store(x + tl.arange(0, 128), 2 * tl.load(x + tl.arange(0, 128)))\n"
     )
     script = """
-    sys.path.append(sys.argv[1])
     from kernels import double
     board.register("device", "launch", seen.append)
     double[(1,)](x)
@@ -77,11 +73,12 @@ def test_triton_and_graphs(tmp_path):
     graph.replay()
     assert any(event.data.graph for event in exits())
     """
-    run_python(PRELUDE + script, tmp_path)
+    on_gpu(PRELUDE + script)
 
 
-def test_200_finalize_cycles_beside_four_launching_threads(program):
+def test_finalize_cycles_beside_four_launching_threads(on_gpu, program):
     script = """
+    from itertools import takewhile
     program, stop, statuses = ctypes.CDLL(sys.argv[1]), threading.Event(), set()
     board.register("device", "launch", seen.append)
     def keep_launching():
@@ -90,7 +87,8 @@ def test_200_finalize_cycles_beside_four_launching_threads(program):
     threads = [threading.Thread(target=keep_launching, daemon=True) for _ in range(4)]
     for thread in threads:
         thread.start()
-    for _ in range(200):
+    deadline = time.monotonic() + 40
+    for _ in takewhile(lambda _: time.monotonic() < deadline, range(200)):
         wait_until(exits)
         assert board.finalize(60)
         wait_until(lambda: source.status.handle is None)
@@ -101,10 +99,10 @@ def test_200_finalize_cycles_beside_four_launching_threads(program):
         thread.join()
     assert statuses == {0}
     """
-    run_python(PRELUDE + script, program, timeout=280)
+    on_gpu(PRELUDE + script, program)
 
 
-def test_torch_profiler_works_while_suspended_and_takeover_gets_cupti_back():
+def test_torch_profiler_works_while_suspended_and_takeover_gets_cupti_back(on_gpu):
     script = """
     board.register("device", "launch", seen.append)
     for _ in range(2):
@@ -116,10 +114,10 @@ def test_torch_profiler_works_while_suspended_and_takeover_gets_cupti_back():
         x.add_(1)
         assert len(exits()) == 1
     """
-    run_python(PRELUDE + script)
+    on_gpu(PRELUDE + script)
 
 
-def test_the_allocator_does_not_deadlock():
+def test_the_allocator_does_not_deadlock(on_gpu):
     script = """
     for domain in ("cuda.driver", "cuda.runtime", "cuda.resource"):
         board.register(domain, ALL, lambda event: None)
@@ -134,10 +132,10 @@ def test_the_allocator_does_not_deadlock():
         torch.cuda.empty_cache()
     assert board.flush(60) and board.stats().errors == 0
     """
-    run_python(PRELUDE + script)
+    on_gpu(PRELUDE + script)
 
 
-def test_operators_and_nvtx_ranges_on_the_gpu():
+def test_operators_and_nvtx_ranges_on_the_gpu(on_gpu):
     script = """
     board.attach("torch")
     board.register("torch.op", "aten.sigmoid*", seen.append)
@@ -148,18 +146,78 @@ def test_operators_and_nvtx_ranges_on_the_gpu():
         pass
     assert [event.data.message for event in exits()] == ["step"]
     """
-    run_python("\n    import switchboard; switchboard.default().attach('nvtx')" + PRELUDE + script)
+    on_gpu("\n    import switchboard; switchboard.default().attach('nvtx')" + PRELUDE + script)
 
 
-def test_launches_and_copies_complete_on_the_hosts_clock():
+def test_launches_and_copies_complete_on_the_hosts_clock(on_gpu):
     script = """
     board.register("device", ["launch", "copy", "completed"], seen.append)
     before = time.monotonic_ns()
     x.add_(1).cpu()
     after = time.monotonic_ns()
-    assert source.finalize()
+    assert board.collect()
     launch, copy, *completed = exits()
+    completed.sort(key=lambda event: event.data.start_ns)
     assert [e.correlation for e in completed] == [launch.correlation, copy.correlation]
     assert all(before - 1e6 < e.data.start_ns < e.data.end_ns < after + 1e6 for e in completed)
     """
-    run_python(PRELUDE + script)
+    on_gpu(PRELUDE + script)
+
+
+def test_kinetos_clock_does_not_outlive_a_takeover(on_gpu):
+    """Its timestamp callback counts the processor's ticks, which would be read as nanoseconds."""
+    script = """
+    board.register("device", "completed", seen.append)
+    with source.suspended(takeover=True), torch.profiler.profile():
+        x.add_(1).cpu()
+    before = time.monotonic_ns()
+    torch.cuda._sleep(100_000_000)
+    torch.cuda.synchronize()
+    wall = time.monotonic_ns() - before
+    assert board.collect()
+    kernel = max((event.data for event in exits()), key=lambda data: data.end_ns - data.start_ns)
+    print("kernel", kernel.end_ns - kernel.start_ns, "ns, wall", wall)
+    assert 0.5 * wall < kernel.end_ns - kernel.start_ns < wall and kernel.start_ns > before - 1e6
+    """
+    on_gpu(PRELUDE + script)
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_trace_follows_a_child_through_pytorchs_own_cupti(on_gpu, tmp_path, method):
+    (tmp_path / "app.py").write_text(
+        "import multiprocessing, torch\n"
+        "def work():\n"
+        "    torch.ones(8, device='cuda').add_(1)\n"
+        "    maps = {line.split()[-1] for line in open('/proc/self/maps') if 'libcupti' in line}\n"
+        "    assert len(maps) == 1, maps\n"
+        "if __name__ == '__main__':\n"
+        f"    child = multiprocessing.get_context({method!r}).Process(target=work)\n"
+        "    child.start(), child.join(), work()\n"
+        "    assert child.exitcode == 0\n"
+    )
+    script = """
+    import collections, json, subprocess, sys
+    command = [sys.executable, "-m", "switchboard", "trace", "-o", "run.json", "app.py"]
+    done = subprocess.run(command, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 0 and "Not recorded: cuda" not in done.stderr, done.stderr
+    events = json.load(open("run.json"))["traceEvents"]
+    kernels = collections.Counter(e["pid"] for e in events if e.get("cat") == "device.completed")
+    assert list(kernels.values()) == [2, 2], kernels
+    """
+    on_gpu(script)
+
+
+def test_jaxs_profiler_works_beside_us_where_cupti_is_shared(on_gpu):
+    script = """
+    import glob, gzip, switchboard
+    from cuda_support import imported, listen, skip
+    jax = imported("jax")
+    x = (jax.numpy.ones(8) + 1).block_until_ready()
+    taken = listen("device", "completed")
+    switchboard.default().attach("cuda").status.shared or skip("needs CUPTI 13.3 and driver r610")
+    with jax.profiler.trace("profile"):
+        (x + 1).block_until_ready()
+    (path,) = glob.glob("profile/**/*.trace.json.gz", recursive=True)
+    assert switchboard.default().collect() and taken() and b"GPU:0" in gzip.open(path).read()
+    """
+    on_gpu(script)

@@ -5,16 +5,14 @@ import subprocess
 import textwrap
 
 import pytest
-from support import TESTS, run_python
-
-pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("gpu")]
+from support import TESTS
 
 PRELUDE = """
-import ctypes, os, sys, pytest, torch
+import ctypes, sys, pytest, torch
+from cuda_support import imported, skip
 from switchboard.tools.kernels import *
 from switchboard.tools.watch import Watcher
 sys.path.append(sys.argv[1])
-os.chdir(sys.argv[2])
 kernels = ctypes.CDLL(sys.argv[1] + "/kernels.so")
 def multiply(x, last):
     assert kernels.run_multiply(ctypes.c_void_p(x.data_ptr()), last) == 0
@@ -43,7 +41,7 @@ LANGUAGES = {
 
 
 @pytest.fixture(scope="module")
-def built(tmp_path_factory):
+def built(gpu, tmp_path_factory):
     if not shutil.which("nvcc"):
         pytest.skip("needs nvcc")
     folder = tmp_path_factory.mktemp("kernels")
@@ -55,11 +53,8 @@ def built(tmp_path_factory):
 
 
 @pytest.fixture
-def run(built, tmp_path):
-    def run(*parts):
-        return run_python(PRELUDE + "".join(map(textwrap.dedent, parts)), built, tmp_path)
-
-    return run
+def run(on_gpu, built):
+    return lambda *parts: on_gpu(PRELUDE + "".join(map(textwrap.dedent, parts)), built)
 
 
 def test_a_kernel_that_overruns_inside_the_caching_allocator(run):
@@ -111,7 +106,7 @@ def test_a_dump_replays_in_a_fresh_process_and_a_wrong_candidate_is_caught(run, 
 
 
 def test_the_slow_load_is_at_the_top_or_the_reason_is_given(run):
-    done = run("""
+    run("""
         chain = torch.arange(32, dtype=torch.int32, device="cuda")
         with Profiler() as profiler:
             found = profiler.profile(
@@ -119,10 +114,52 @@ def test_the_slow_load_is_at_the_top_or_the_reason_is_given(run):
             )
         assert found.device_ns > 1e6 and chain.tolist() == list(range(32))
         if "not permitted" in (found.reason or ""):
-            print(found.reason)
-        else:  # a warp stalls at the instruction that needs the load
-            top = found.instructions[0]
-            assert max(top.stalls, key=top.stalls.get) == "long_scoreboard" and top.disassembly
+            skip(found.reason)
+        top = found.instructions[0]  # a warp stalls at the instruction that needs the load
+        assert max(top.stalls, key=top.stalls.get) == "long_scoreboard" and top.disassembly
     """)
-    if done.stdout:
-        pytest.skip(done.stdout)
+
+
+def test_a_tensor_in_an_expandable_segment_is_dumped_and_watched(run):
+    run("""
+        torch.cuda.memory._set_allocator_settings("expandable_segments:True")
+        first, big = (torch.ones(16 << 20, device="cuda") for _ in range(2))
+        with Watcher() as watcher, dump("dumps", kernel="multiply", args={0: "f32[128]"}) as tool:
+            watcher.watch(big[:128], name="big")
+            del first
+            torch.cuda.empty_cache()
+            multiply(big, 127)
+        assert [(change.kind, change.count) for change in watcher.changes] == [("changed", 128)]
+        assert load(tool.paths[0])[0].after.tolist() == [2] * 128 and replay(tool.paths[0]).matches
+    """)
+
+
+@pytest.mark.parametrize(
+    "making",
+    [
+        'y = imported("cupy").ones((2, 64), "f4"); address = y.data.ptr',
+        'y = imported("jax").numpy.ones((2, 64), "f4"); address = y.unsafe_buffer_pointer()',
+    ],
+    ids=["cupy", "jax"],
+)
+def test_another_librarys_array_is_a_target(run, making):
+    script = """
+        with Watcher() as watcher:
+            watcher.watch(y, name="y")
+            assert kernels.run_multiply(ctypes.c_void_p(address + 4 * 65), 0) == 0
+        assert [(change.element, change.new) for change in watcher.changes] == [((1, 1), 2)]
+    """
+    run(making, script)
+
+
+def test_a_collective_of_one_thread_does_not_hold_up_the_watcher(run):
+    run("""
+        torch.cuda.device_count() > 1 or skip("needs two devices")
+        ranks = [x, x.to("cuda:1")]
+        torch.cuda.nccl.all_reduce(ranks)
+        with Watcher() as watcher:
+            for at, rank in enumerate(ranks):
+                watcher.watch(rank, name=str(at))
+            torch.cuda.nccl.all_reduce(ranks)
+        assert [(c.new, c.culprit[:4]) for c in watcher.changes] == [(4, "nccl")] * 2
+    """)
