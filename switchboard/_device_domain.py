@@ -72,7 +72,7 @@ class _Completed(Structure):
         *((name, c_uint64) for name in ("start_ns", "end_ns", "stream", "bytes")),
         *_ORIGIN,
         *((name, c_uint64 * 3) for name in ("grid", "block")),
-        *((name, c_uint64) for name in ("graph_id", "node_id")),
+        *((name, c_uint64) for name in ("grid_id", "graph_id", "node_id")),
         ("fill", c_bool),
     ]
 

@@ -17,7 +17,7 @@ class SourceStatus:
     shared: bool | None = None
     """Whether other tools can use the runtime's tracing interface while the source does."""
     dropped: int | None = None
-    """The operations so far whose `device.completed` was lost; at least that many."""
+    """How many of the runtime's records have been lost on their way to `device.completed`."""
 
 
 def with_attached(status: SourceStatus, attached: bool) -> SourceStatus:

@@ -11,7 +11,7 @@ from switchboard_api cimport (
     sb_handler, sb_options, sb_origin, sb_selector, sb_span, sb_stats,
 )
 
-from ..core cimport boards, dispatch, fast_path, subscribers, table
+from ..core cimport boards, dispatch, fast_path, layout, subscribers, table
 from ..core.interpreter cimport (
     PythonEntry, defer_decref, enter_python, is_interrupt, is_main_thread, leave_python, postpone,
 )
@@ -28,6 +28,7 @@ from ..platform.machine cimport add64, load64, store32, store_pointer
 from ..platform.status cimport fail, last_error
 from . cimport external_ids
 from .handles cimport Table
+from .short_payloads cimport emit_short, enter_short, exit_short
 
 
 cdef extern from "switchboard_cuda.h" nogil:
@@ -44,6 +45,7 @@ ctypedef int (*ExitFrom)(sb_span *, const void *, const void *, const sb_origin 
 ctypedef void (*Abandon)(sb_span *) noexcept nogil
 ctypedef int (*IsEcho)(sb_callback *) noexcept nogil
 
+cdef sb_api first_api  # for libraries built with the header of 0.1
 cdef Board *the_default = NULL
 cdef type board_type = None
 cdef dict known = {}  # C may hold these boards for good, by address
@@ -316,7 +318,7 @@ def capsule(default, type switchboard):
     global the_default, board_type
     board_type = switchboard
     the_default = <Board *>board_of(<void *>default)
-    return PyCapsule_New(&api, "switchboard._C_API", NULL)
+    return PyCapsule_New(&first_api, "switchboard._C_API", NULL)
 
 
 api.version = SB_API_VERSION
@@ -356,6 +358,13 @@ api.collect = collect
 api.push_external_id = external_ids.push
 api.pop_external_id = external_ids.pop
 api.external_id = external_ids.top
+api.unwritten = &layout.unwritten
+api.revised = &api
+
+first_api = api
+first_api.emit = <Emit>emit_short
+first_api.enter = <Enter>enter_short
+first_api.exit = <Exit>exit_short
 
 
 # For CHandler's signatures.

@@ -15,7 +15,9 @@ from switchboard_api cimport (
 from ..platform.frames cimport Copied, copy_frames, measure_frames, size_of
 from ..platform.machine cimport load_pointer, now, replace_pointer
 from ..platform.memory cimport Cursor, padded, strnlen
-from .layout cimport copy_payload, element_count, free_layout, measure, measure_filled, read_integer
+from .layout cimport (
+    copy_payload, element_count, free_layout, measure, measure_filled, read_integer, unwritten,
+)
 from .structs cimport Field
 
 from switchboard._core.errors import ExpiredEventError
@@ -141,7 +143,7 @@ cdef object read_field(Memory memory, const Field *field, const char *structure)
         raise_expired(memory.label)
     if field.flags & SB_INDIRECT:
         memcpy(&at, at, sizeof(at))
-        if at == NULL or field.flags & SB_OUTPUT and memory.at_enter:
+        if at == NULL or field.flags & SB_OUTPUT and (memory.at_enter or at == <char *>&unwritten):
             return None
     count = element_count(field, structure)
     if field.type == SB_CHAR:

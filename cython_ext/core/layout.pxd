@@ -5,6 +5,8 @@ from ..platform.memory cimport Cursor, padded, take
 from .structs cimport Field, Layout
 
 
+cdef uint64_t unwritten  # always 0; an output that points here has no value
+
 cdef int compile_layout(const sb_layout *declared, Layout **layout) noexcept nogil
 cdef void free_layout(Layout *layout) noexcept nogil
 cdef bint same_layout(const Layout *a, const Layout *b) noexcept nogil

@@ -242,7 +242,7 @@ cdef void copy_pointees(const Layout *layout, char *copy, bint outputs,
         field = &layout.fields[i]
         at = copy + field.offset
         count = element_count(field, copy)
-        if field.flags & SB_OUTPUT and not outputs:
+        if field.flags & SB_OUTPUT and (not outputs or pointer_at(at) == <char *>&unwritten):
             memcpy(at, &nothing, sizeof(nothing))
         if field.flags & SB_INDIRECT:
             at = move_pointee(at, count * field.size, cursor) if pointer_at(at) != NULL else NULL

@@ -246,6 +246,12 @@ typedef struct sb_api {
     int (*push_external_id)(uint64_t id);
     uint64_t (*pop_external_id)(void);
     uint64_t (*external_id)(void);
+
+    /* Eight zero bytes, for an SB_OUTPUT that a failed call left alone. Python shows None. */
+    const void *unwritten;
+
+    /* For sb_import. The capsule's own table takes the shorter `device` payloads of release 0.1. */
+    const struct sb_api *revised;
 } sb_api;
 
 /* Whether anyone listens: one load. */
@@ -332,6 +338,7 @@ typedef struct sb_device_completed {
     uint64_t bytes; /* of a copy or a fill */
     uint64_t device, context, external_id;
     uint64_t grid[3], block[3]; /* of a kernel */
+    uint64_t grid_id;           /* the runtime's number for this run of a kernel, or 0 */
     uint64_t graph_id, node_id; /* the runtime's numbers, or 0 outside a graph */
     uint8_t fill;
 } sb_device_completed;
@@ -365,7 +372,7 @@ static inline const sb_api *sb_import(void) {
                                         "that this library was built with: upgrade it");
         return NULL;
     }
-    return api;
+    return api->revised;
 }
 
 #ifdef __cplusplus

@@ -127,6 +127,8 @@ cdef extern from "switchboard.h" nogil:
         int (*push_external_id)(uint64_t id) noexcept nogil
         uint64_t (*pop_external_id)() noexcept nogil
         uint64_t (*external_id)() noexcept nogil
+        const void *unwritten
+        const sb_api *revised
 
     bint sb_active(const sb_callback *callback)
     void sb_span_clear(sb_span *span)
@@ -180,5 +182,5 @@ cdef extern from "switchboard.h" nogil:
         uint64_t device, context, external_id
         uint64_t grid[3]
         uint64_t block[3]
-        uint64_t graph_id, node_id
+        uint64_t grid_id, graph_id, node_id
         uint8_t fill

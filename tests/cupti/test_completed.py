@@ -49,6 +49,7 @@ def test_every_kind_of_work_completes_where_it_was_submitted(run, version):
         assert [(e.correlation, e.data.external_id, e.data.graph_id) for e in nodes] == [
             (launch.correlation, 5, 1)
         ] * 3
+        assert [kernel.grid_id, *(e.data.grid_id for e in nodes)] == [1, 2, 0, 0]
         assert [e.data.node_id for e in nodes] == [1 << 32 | at for at in range(3)]
     """
     run(script, version)
@@ -116,7 +117,7 @@ def test_what_is_lost_is_counted_and_what_had_ended_is_kept(run, stops):
         board.finalize(0.4)
         cupti["stalled"] = 0
         assert (len(taken()), source.status.dropped) == (1, 4)
-        assert "at least 4 operations" in source.take_gaps()[0] and source.take_gaps() == []
+        assert "at least 4 of its records" in source.take_gaps()[0] and source.take_gaps() == []
     """)
 
 
@@ -131,7 +132,7 @@ def test_a_trace_has_the_work_that_its_program_left_running_and_says_what_it_los
     """
     done = cli.trace(script, arguments=[library()])
     assert len(cli.events(cat="device.completed", name="scale(float*, int)")) == 2
-    assert "Not recorded: cuda: the device's times of at least 1 operations" in done.err
+    assert "Not recorded: cuda: the device's times of some operations" in done.err
     assert [event["name"] for event in cli.events(cat="cuda.resource")] == ["module_loaded"]
 
 

@@ -69,7 +69,7 @@ def test_our_own_declarations(major):
     places = "start=start end=end device=deviceId context=contextId stream=streamId "
     places += "correlation=correlationId graph=graphId node=graphNodeId"
     for ours, (kind, first, more) in [  # the first is CUDA 12.0's
-        ("kernel", ("Kernel", 9, "name=name grid[0]=gridX grid[2]=gridZ block[0]=blockX")),
+        ("kernel", ("Kernel", 9, "name=name grid[0]=gridX block[2]=blockZ grid_id=gridId")),
         ("copy", ("Memcpy", 5, "bytes=bytes")),
         ("copy", ("Memset", 4, "bytes=bytes")),
         ("peer_copy", ("MemcpyPtoP", 4, "bytes=bytes")),

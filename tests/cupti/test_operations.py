@@ -151,7 +151,7 @@ def test_the_outputs_of_a_failed_call_are_not_read(run, queued):
         assert app.status("cuFuncGetName", ctypes.byref(variable), None)
         assert app.status("cuMemAlloc_v2", ctypes.byref(variable), 1 << 50)
         app.get("cuFuncGetName", app.load(two))
-        assert board.flush() and seen == [None, 0, SYMBOL] and variable.value == 8
+        assert board.flush() and seen == [None, None, SYMBOL] and variable.value == 8
     """)
 
 

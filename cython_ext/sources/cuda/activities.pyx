@@ -60,7 +60,7 @@ cdef Functions v1
 cdef FunctionsV2 v2
 cdef sb_callback *cell = NULL
 cdef sb_callback *launches = NULL
-cdef uint64_t lent = 0, lost = 0  # atomic: buffers that CUPTI has, and operations without an event
+cdef uint64_t lent = 0, lost = 0  # atomic: buffers that CUPTI has, and records without an event
 cdef void *labels = NULL  # atomic; by correlation, round and round; made for the first external id
 
 
@@ -102,7 +102,7 @@ cdef uint32_t read_kernel(const sb_cupti_kernel *record, sb_device_completed *fa
     facts.kernel = demangled(record.name)
     facts.start_ns, facts.end_ns = record.start, record.end
     facts.device, facts.context, facts.stream = record.device, record.context, record.stream
-    facts.graph_id, facts.node_id = record.graph, record.node
+    facts.grid_id, facts.graph_id, facts.node_id = record.grid_id, record.graph, record.node
     for i in range(3):
         facts.grid[i], facts.block[i] = record.grid[i], record.block[i]
     return record.correlation

@@ -29,7 +29,7 @@ cdef extern from "sources/cuda/cupti_abi.h" nogil:
         uint32_t kind, device, context, stream, correlation, graph
         uint32_t grid[3]
         uint32_t block[3]
-        uint64_t start, end, node
+        uint64_t start, end, node, grid_id
         const char *name
 
     ctypedef struct sb_cupti_copy:

@@ -96,16 +96,15 @@ cdef void exit_failed(Outputs declared, const sb_cupti_call *call, sb_span *span
                       const sb_origin *origin) noexcept nogil:
     """A call that fails need not write its outputs, so they may hold anything.
 
-    Handlers get a copy of the arguments whose outputs point to zeros. Null pointers would crash a
-    C handler that reads an output without looking at the status.
+    Handlers get a copy of the arguments whose outputs point to `unwritten`. Null pointers would
+    crash a C handler that reads an output without looking at the status.
     """
     cdef const void *copy[MAX_WORDS]
-    cdef uint64_t zero = 0
     cdef int at
     memcpy(copy, call.params, declared.size)
     for at in range(MAX_WORDS):
         if declared.words >> at & 1 and copy[at] != NULL:
-            copy[at] = &zero
+            copy[at] = sb.unwritten
     sb.exit_from(span, copy, call.result, origin)
 
 

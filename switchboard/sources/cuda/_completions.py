@@ -11,7 +11,7 @@ _LOCK_SECONDS = 1.0
 class Completions:
     def __init__(self, subscription: Subscription) -> None:
         self._subscription = subscription
-        self._said = 0  # of the lost operations
+        self._said = 0  # of the lost records, which may also be those of the driver's calls
         self._was_held_back = False
 
     def collect(self, seconds: float) -> bool:
@@ -41,8 +41,8 @@ class Completions:
         gaps, lost = [], activities.count_lost() - self._said
         if lost:
             gaps.append(
-                f"the device's times of at least {lost} operations: they were still running at "
-                "the end, or CUPTI was short of memory"
+                f"the device's times of some operations: CUPTI lost at least {lost} of its "
+                "records, since work was still running at the end, or memory was short"
             )
         if self._was_held_back:
             gaps.append(

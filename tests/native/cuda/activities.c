@@ -106,6 +106,7 @@ static void record_call(int id, uint32_t correlation) {
 /* With the lock. "Correlation ID Mechanism": there are ids only while a kind of API calls is on. */
 static void begin_records(work *job, int device, uint32_t stream) {
     int has_ids = kinds & (1u << CUPTI_ACTIVITY_KIND_DRIVER | 1u << CUPTI_ACTIVITY_KIND_RUNTIME);
+    static int64_t grids; /* gridId: "each kernel is assigned a unique grid ID" */
     record made;
 #define COMMON .kind = job->kind, .deviceId = device, .contextId = 11 + device, .streamId = stream, \
     .correlationId = has_ids ? job->correlation : 0, .graphId = job->graph, .graphNodeId = job->node
@@ -116,7 +117,7 @@ static void begin_records(work *job, int device, uint32_t stream) {
     default:
         made.kernel = (kernel_record){
             COMMON, .name = job->symbol, .gridX = job->grid[0], .gridY = job->grid[1], .gridZ = job->grid[2],
-            .blockX = job->block[0], .blockY = job->block[1], .blockZ = job->block[2]};
+            .blockX = job->block[0], .blockY = job->block[1], .blockZ = job->block[2], .gridId = ++grids};
     }
     for (int at = 0; at < SUBSCRIBERS; at++)
         if ((job->records[at].at = append(&clients[at], &made))) (job->records[at].in = clients[at].buffers)->incomplete++;
