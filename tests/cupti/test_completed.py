@@ -129,8 +129,11 @@ def test_a_trace_has_the_work_that_its_program_left_running_and_says_what_it_los
         scale, app.counter("records_to_drop").value = app.compile(ptx(2)), 1
         for _ in range(3):
             app.scale(scale, 0, 1)
+        app.call("cuMemsetD8Async", app.address, 0, 24, None)
     """
     done = cli.trace(script, arguments=[library()])
+    (fill,) = cli.events(cat="device.completed", name="fill")
+    assert fill["args"]["bytes"] == 24 and cli.events(ph="f", ts=fill["ts"], tid=fill["tid"])
     assert len(cli.events(cat="device.completed", name="scale(float*, int)")) == 2
     assert "Not recorded: cuda: the device's times of some operations" in done.err
     assert [event["name"] for event in cli.events(cat="cuda.resource")] == ["module_loaded"]

@@ -86,21 +86,14 @@ def test_a_collective_of_one_thread_is_checked_after_its_whole_group(run):
     assert done.stderr == ""
 
 
-def test_a_fill_can_be_read_around(run):
+def test_the_watcher_names_a_fill(run):
     run("""
-        from switchboard.sources._runtimes import attach
-        runtime, seen = attach("cuda"), []
-        def around(event):
-            operation = runtime.operation(event.data)
-            read = operation.read_before if event.site is Site.ENTER else operation.read_after
-            reading = read([runtime.region_at(app.address, 4)])
-            assert reading.wait() and [(e.start, e.size) for e in operation.extents()] == [
-                (app.address, 2)
-            ]
-            seen.append(reading.arrays[0].tolist())
-        board.register("device", "fill", around, queued=False)
-        app.call("cuMemsetD8Async", app.address, 7, 2, None)
-        assert seen == [[0, 0, 128, 63], [7, 7, 128, 63]]
+        with Watcher() as watcher:
+            watcher.watch(app.address, length=4, name="x")
+            app.call("cuMemsetD8Async", app.address, 7, 2, None)
+        assert [(c.culprit, c.count, c.new, c.overrun) for c in watcher.changes] == [
+            ("fill", 2, 7, False)
+        ]
     """)
 
 

@@ -51,7 +51,7 @@ def test_a_kernel_that_writes_one_element_past_its_sub_buffer(job, watcher, list
     assert second.location.endswith(f"opencl.py:{inspect.getsourcelines(Job.put)[1] + 1}")
 
 
-def test_copies_are_named_in_both_directions_and_a_fill_is_between(job, watcher):
+def test_copies_are_named_in_both_directions_and_so_is_a_fill(job, watcher):
     host = np.ones(job.count, np.float32)
     watcher.watch(job.first, name="device")
     watcher.watch(host, name="host")
@@ -59,7 +59,7 @@ def test_copies_are_named_in_both_directions_and_a_fill_is_between(job, watcher)
     cl.enqueue_fill_buffer(job.queue, job.first, np.float32(4), 0, 4)
     cl.enqueue_copy(job.queue, host, job.first, is_blocking=False)
     assert [(c.name, c.culprit, c.overrun) for c in watcher.changes] == [
-        ("device", "copy", False), ("device", None, False), ("host", "copy", False),
+        ("device", "copy", False), ("device", "fill", False), ("host", "copy", False),
     ]  # fmt: skip
 
 
