@@ -13,19 +13,18 @@ from switchboard import Callback, Domain
 from switchboard.sources.device import Array
 
 from ._dynamo import never_compiled
-from ._operators import has_other_modes, pass_on, runner_of
+from ._operators import Run, has_other_modes, pass_on, runner_of
 
 
 class _Stoppable:
-    __slots__ = ("_stop",)
-    _stop: BaseException
+    _stop: BaseException | None = None
 
     def stop_with(self, error: BaseException) -> None:
         """For a tool's handler, which cannot raise. At the enter, the operator does not run."""
-        object.__setattr__(self, "_stop", error)
+        vars(self)["_stop"] = error
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)  # which is quicker to make
 class OperatorCall(_Stoppable):
     op: Any
     args: tuple[Any, ...]
@@ -49,7 +48,8 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
         super().__init__()
         self.connected = False
         self._domain = domain
-        self._callbacks: dict[object, Callback] = {}
+        # By id, since an operator's hash is a Python function. Its runner keeps it alive.
+        self._known: dict[int, tuple[Run, Callback]] = {}
 
     @classmethod
     def ignore_compile_internals(cls) -> bool:
@@ -66,19 +66,22 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
         self, op: Any, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
         kwargs = kwargs or {}
-        run = partial(pass_on, op) if types or has_other_modes() else runner_of(op)
+        is_shared = types or has_other_modes()
         if not self.connected:
-            return run(args, kwargs)
-        callback = self._callbacks.get(op)
-        if callback is None:
-            callback = self._callbacks[op] = self._domain.add(_name_of(op))
+            return pass_on(op, args, kwargs) if is_shared else runner_of(op)(args, kwargs)
+        known = self._known.get(id(op))
+        if known is None:
+            known = self._known[id(op)] = runner_of(op), self._domain.add(name_of(op))
+        run, callback = known
+        if is_shared:
+            run = partial(pass_on, op)
         if not callback.active:
             return run(args, kwargs)
         call = OperatorCall(op, args, kwargs)
         with callback.span(call) as span:
-            if not hasattr(call, "_stop"):
+            if call._stop is None:
                 span.result = result = run(args, kwargs)
-        if hasattr(call, "_stop"):
+        if call._stop is not None:
             raise call._stop
         return result
 
@@ -101,7 +104,7 @@ def _top_is_internal() -> bool:
     return getattr(top, "_mode_key", None) is not None
 
 
-def _name_of(op: Any) -> str:
+def name_of(op: Any) -> str:
     if isinstance(op, torch._ops.HigherOrderOperator):
         return f"{op.namespace}.{op.name()}"
     return str(op)
