@@ -1,7 +1,15 @@
-"""A check of host memory that has not changed, against comparing it with a copy."""
+"""A check of host memory that has not changed, against comparing it with a copy; and a
+training step with its whole model watched, against the plain step and `detect_anomaly`.
+"""
 
 import ctypes
+import json
+import os
+import subprocess
+import sys
 import time
+from contextlib import contextmanager
+from statistics import median
 
 import numpy as np
 import pytest
@@ -34,3 +42,61 @@ def test_check(race, kind, within):
         peer = "memcmp", timed(lambda: memcmp(*arguments)), {"within": within}
         race(f"Watcher's check of 16 MiB, {kind}", timed(watcher.check), peer)
     assert watcher.changes == []
+
+
+# Layers, width, and the length of 8 sequences.
+MODELS = {"small": (4, 128, 32), "tiny": (2, 64, 32)}
+TRAINING = os.path.join(os.path.dirname(__file__), "training_step.py")
+
+
+@contextmanager
+def training(shape, **variables):
+    """Gives a function that has the program make a step in some way, and returns its answers."""
+    pytest.importorskip("torch")
+    command, pipe = [sys.executable, TRAINING, *map(str, shape)], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | variables) as program:
+
+        def step(way):
+            os.write(program.stdin.fileno(), f"{way}\n".encode())
+            return json.loads(program.stdout.readline())
+
+        yield step
+
+
+@pytest.mark.parametrize("size", MODELS)
+@pytest.mark.parametrize("way", ["all parameters", "non-finite values"])
+def test_training_step(race, way, size):
+    with training(MODELS[size]) as step:
+        latest = {}
+
+        def timing(way):
+            def run():
+                latest[way] = step(way)["ns"]
+                return latest[way]
+
+            return run
+
+        def the_more():
+            return max(latest["detect_anomaly"], 3 * latest["plain"])
+
+        peers = [("plain step", timing("plain"), {"within": 3} if way == "all parameters" else {})]
+        if way == "non-finite values":
+            peers.append(("detect_anomaly", timing("detect_anomaly"), {}))
+            peers.append(("that, or 3 plain steps", the_more, {"within": 1}))
+        path = f"A {size} transformer's step, watching {way}"
+        race(path, timing(way), *peers, rounds=31, statistic=median)
+
+
+def test_memory(report):
+    """The peak of a process, over that of one which watches nothing, in copies of its model."""
+
+    def peak(way):
+        # With a fixed threshold, glibc gives back each tensor as it is freed.
+        with training((4, 512, 8), MALLOC_MMAP_THRESHOLD_="65536") as step:
+            return step(way)["copies"]
+
+    plain = peak("plain")
+    for way, copies in ("all parameters", 1), ("non-finite values", 0):
+        extra = peak(way) - plain
+        path = f"Copies of a 50 MB model, watching {way}"
+        report(path, f"{extra:.2f}", f"{copies}, to within 0.1", extra <= copies + 0.1)

@@ -41,6 +41,7 @@ class Declaration:
         check: Callable[[], object] = _nothing,
         runtime: str | None = None,
         arrays: str | None = None,
+        models: str | None = None,
         attach_early: bool = False,
     ) -> None:
         self.source = source
@@ -62,4 +63,5 @@ class Declaration:
         # For the watcher and the kernel tools
         self.runtime = runtime
         self.arrays = arrays
+        self.models = models
         self.attach_early = attach_early

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _COMMANDS = ["trace", "report", "query", "convert", "list", "doctor"]
-_COMMANDS += ["dump", "replay", "replace", "profile"]
+_COMMANDS += ["watch", "dump", "replay", "replace", "profile"]
 _INTERRUPTED = -2  # as by SIGINT
 
 

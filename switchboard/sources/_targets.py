@@ -12,6 +12,7 @@ from .._core.errors import ArgumentTypeError, ArgumentValueError, SourceError
 from .._discovery import resolve
 from ._elements import Elements, in_a_row
 from ._loaded import is_imported
+from ._models import Models
 from ._runtimes import attach, device_region, installed
 from ._views import AddressView, DeviceView, View
 from .device import ADDRESSES, Array, GoneError, OperatorCall, Region
@@ -28,6 +29,15 @@ def attach_operators() -> None:
     for name in operator_domains():
         if is_imported(installed()[name]):
             default().attach(name)
+
+
+def frameworks() -> dict[str, Models]:
+    """Of those that the program has imported, by the domain of their operators."""
+    return {
+        each.operators: resolve(name, each.models)
+        for name, each in installed().items()
+        if each.operators and each.models and is_imported(each)
+    }
 
 
 def operands(call: OperatorCall) -> list[Elements]:

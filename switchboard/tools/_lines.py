@@ -31,17 +31,19 @@ def ownership(filename: str, folder: str) -> int:
     return 2
 
 
+def is_own(frame: FrameType) -> bool:
+    filename = frame.f_code.co_filename
+    # Libraries generate code under names in brackets, as pyopencl does for each kernel.
+    is_generated = filename.startswith("<") and frame.f_globals.get("__name__") != "__main__"
+    return not is_generated and not is_library(filename)
+
+
 def own_line() -> tuple[str, int] | None:
     """The calling thread's innermost."""
     frame: FrameType | None = sys._getframe(1)
-    while frame is not None:
-        filename = frame.f_code.co_filename
-        # Libraries generate code under names in brackets, as pyopencl does for each kernel.
-        is_generated = filename.startswith("<") and frame.f_globals.get("__name__") != "__main__"
-        if not is_generated and not is_library(filename):
-            return filename, frame.f_lineno
+    while frame is not None and not is_own(frame):
         frame = frame.f_back
-    return None
+    return frame and (frame.f_code.co_filename, frame.f_lineno)
 
 
 def as_location(line: tuple[str, int] | None) -> str | None:

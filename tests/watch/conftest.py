@@ -1,6 +1,7 @@
 import sys
 
 import pytest
+from cli_support import cli  # noqa: F401
 from shared_board import board, listen, pocl, tool  # noqa: F401
 
 from switchboard.tools.watch import Watcher
@@ -21,3 +22,10 @@ def operators(board):  # noqa: F811
 def watcher():
     with Watcher() as watcher:
         yield watcher
+
+
+@pytest.fixture(autouse=True)
+def no_handler_fails(caplog):
+    """The board logs a handler's error and goes on, so a test that expects silence would pass."""
+    yield
+    assert [r.getMessage() for r in caplog.get_records("call") if r.levelname == "ERROR"] == []

@@ -70,6 +70,39 @@ def test_writing_outside_an_argument_is_an_overrun_though_they_interleave(
     ]  # fmt: skip
 
 
+class Wrapper(torch.Tensor):
+    """A subclass that does not say which tensors it is made of."""
+
+    def __new__(cls, inner):
+        wrapper = torch.Tensor._make_wrapper_subclass(cls, inner.shape)
+        wrapper.inner = inner
+        return wrapper
+
+    @classmethod
+    def __torch_dispatch__(cls, op, types, args, kwargs=None):
+        op(args[0].inner, *args[1:])
+        return args[0]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # PyTorch calls these layouts beta
+@pytest.mark.parametrize(("make", "part"), [
+    (lambda x: x.to_sparse_coo(), lambda x: x.values()),
+    (lambda x: x.to_sparse_csr(), lambda x: x.values()),
+    (lambda x: x.to_sparse_csc(), lambda x: x.values()),
+    (lambda x: x.to_sparse_bsr(2), lambda x: x.values()),
+    (lambda x: x.to_sparse_bsc(2), lambda x: x.values()),
+    (lambda x: torch.nested.nested_tensor([x[0], x[1, :3]]), lambda x: x.unbind()[1]),
+    (lambda x: torch.nested.nested_tensor([x, x[:2]], layout=torch.jagged), lambda x: x.values()),
+    (Wrapper, lambda x: x.inner),
+])  # fmt: skip
+@pytest.mark.parametrize("in_a_mapping", [False, True])
+def test_writing_to_a_tensor_is_no_overrun_of_its_parts(watcher, make, part, in_a_mapping):
+    whole = make(torch.eye(4))
+    watcher.watch({"part": part(whole)} if in_a_mapping else part(whole), name="part")
+    whole.neg_()
+    assert [(c.culprit, c.overrun) for c in watcher.changes] == [("aten.neg_.default", False)]
+
+
 def test_a_numpy_write_between_operators_names_both_and_blames_neither(watcher):
     x = torch.zeros(4)
     alias = x.numpy()

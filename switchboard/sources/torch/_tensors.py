@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -11,19 +11,92 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch.utils._python_dispatch import _disable_current_modes
-from torch.utils._pytree import tree_leaves
 
 from switchboard import ArgumentTypeError, ArgumentValueError
 from switchboard.sources.device import ADDRESSES, Array, Extent, GoneError
 
+_BY_ROWS, _BY_COLUMNS = ("crow_indices", "col_indices"), ("ccol_indices", "row_indices")
+_SPARSE_PARTS = {
+    torch.sparse_coo: ("_values", "_indices"),
+    torch.sparse_csr: ("values", *_BY_ROWS),
+    torch.sparse_bsr: ("values", *_BY_ROWS),
+    torch.sparse_csc: ("values", *_BY_COLUMNS),
+    torch.sparse_bsc: ("values", *_BY_COLUMNS),
+}
+_ORDINARY = torch.Tensor, torch.nn.Parameter
 
-def _plain_tensors(value: Any) -> Iterator[Any]:
+
+@contextmanager
+def unobserved() -> Iterator[None]:
+    """For our own operators, which no mode, subclass or autograd graph may see."""
+    with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch(), torch.no_grad():
+        yield
+
+
+def tensors_among(values: Iterable[Any]) -> list[Any]:
+    found = []
+    for value in values:
+        if isinstance(value, torch.Tensor):
+            found.append(value)
+        elif isinstance(value, list | tuple):
+            found += tensors_among(value)
+        elif isinstance(value, dict):
+            found += tensors_among(value.values())
+    return found
+
+
+def _plain_tensors(tensor: Any) -> Iterator[Any]:
     """A wrapper, such as a sharded tensor, stands for the tensors that it has on this rank."""
-    if isinstance(value, torch.Tensor) and hasattr(value, "__tensor_flatten__"):
-        for name in value.__tensor_flatten__()[0]:
-            yield from _plain_tensors(getattr(value, name))
-    elif isinstance(value, torch.Tensor):
-        yield value
+    if hasattr(tensor, "__tensor_flatten__"):
+        inner = [getattr(tensor, name) for name in tensor.__tensor_flatten__()[0]]
+        for each in tensors_among(inner):
+            yield from _plain_tensors(each)
+    else:
+        yield tensor
+
+
+def dense_parts(tensor: Any) -> list[Any]:
+    """The dense tensors whose memory it consists of. Most tensors are their own only part."""
+    if type(tensor) in _ORDINARY and tensor.layout is torch.strided and not tensor.is_nested:
+        return [tensor] if _has_address(tensor) and not tensor.is_meta else []
+    with unobserved():
+        if hasattr(tensor, "__tensor_flatten__"):
+            parts = list(_plain_tensors(tensor))
+        elif tensor.layout in _SPARSE_PARTS:
+            parts = [getattr(tensor, name)() for name in _SPARSE_PARTS[tensor.layout]]
+        elif tensor.is_nested:
+            parts = [tensor.values()]
+        elif _has_memory(tensor) and _has_address(tensor):
+            return [tensor]
+        else:  # a wrapper that does not say what it wraps
+            parts = [each for each in tensors_among([vars(tensor)]) if type(each) in _ORDINARY]
+            parts = [each for each in parts if _has_memory(each)]
+        return [dense for part in parts for dense in dense_parts(part)]
+
+
+def _has_address(tensor: Any) -> bool:
+    try:
+        return bool(tensor.data_ptr())
+    except RuntimeError:
+        return False
+
+
+def ranges_of(tensors: Iterable[Any]) -> list[tuple[int, int]]:
+    """The addresses from each part's first byte to just past its last."""
+    found = []
+    with torch._C.DisableTorchFunction():
+        for tensor in tensors:
+            for part in dense_parts(tensor):
+                start = part.data_ptr()
+                size = part.nbytes if part.is_contiguous() else _reach(part) * part.element_size()
+                found.append((start, start + size))
+    return found
+
+
+def _reach(tensor: Any) -> int:
+    """In elements, from the first to the last, gaps included."""
+    steps = zip(tensor.shape, tensor.stride(), strict=True)
+    return int(1 + sum((size - 1) * stride for size, stride in steps))
 
 
 def _has_memory(tensor: Any) -> bool:
@@ -47,13 +120,9 @@ def _as_array(tensor: Any, **more: Any) -> Array:
     )
 
 
-def arrays_among(values: Any) -> list[Array]:
-    found = []
-    for leaf in tree_leaves(values):
-        for tensor in filter(_has_memory, _plain_tensors(leaf)):
-            with suppress(RuntimeError):  # a subclass that only pretends to have memory
-                found.append(_as_array(tensor))
-    return found
+def arrays_among(values: Iterable[Any]) -> list[Array]:
+    with torch._C.DisableTorchFunction():
+        return [_as_array(part) for each in tensors_among(values) for part in dense_parts(each)]
 
 
 def _as_floats(dtype: Any, raw: NDArray[Any]) -> NDArray[Any]:
@@ -75,11 +144,10 @@ def array_of(target: Any) -> Array | None:
             f"only dense tensors with memory on the CPU or under CUDA can be watched, "
             f"and this is {tensor.layout} on {tensor.device}"
         )
-    storage, steps = tensor.untyped_storage(), zip(tensor.shape, tensor.stride(), strict=True)
-    last = tensor.storage_offset() + sum((size - 1) * stride for size, stride in steps)
+    storage = tensor.untyped_storage()
     if (
         not tensor.numel()
-        or (last + 1) * tensor.element_size() > storage.nbytes()
+        or (tensor.storage_offset() + _reach(tensor)) * tensor.element_size() > storage.nbytes()
         or not storage.data_ptr()
     ):
         raise ArgumentValueError("the target is empty, or its storage has been freed")

@@ -7,6 +7,7 @@ import sys
 _TOOLS = {
     "SWITCHBOARD_TRACE": "switchboard.tools.trace._commanded",
     "SWITCHBOARD_KERNELS": "switchboard.tools._kernel_start",
+    "SWITCHBOARD_WATCH": "switchboard.tools._watch_start",
 }
 
 

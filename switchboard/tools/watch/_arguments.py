@@ -14,6 +14,7 @@ from ..._arguments import as_integer, encode_name, kind_of
 from ..._core.errors import ArgumentTypeError, ArgumentValueError, LimitError
 from ...sources import _targets
 from ...sources._views import View
+from ._groups import Group, Options
 from ._watch import Watch
 
 MAX_NAME = 64  # characters
@@ -61,6 +62,44 @@ def view_of(target: Any, length: int | None, dtype: DTypeLike | None) -> View:
     if address := _address(target, length):
         return _targets.view_of_address(*address, type or np.dtype(np.uint8))
     return _targets.view_of(target, type)
+
+
+def group_of(name: str, target: object, options: Options, gradients: bool) -> Group | None:
+    """None for a single target."""
+    group, frameworks = Group(target, options), _targets.frameworks().values()
+
+    def add_model(name: str, target: object, tensors: bool) -> bool:
+        for framework in frameworks:
+            model = framework.model_of(target, gradients=gradients, tensors=tensors)
+            if model is not None:
+                group.add_model(name, model)
+                return True
+        return False
+
+    def add_mapping(name: str, mapping: Mapping[Any, object], around: list[object]) -> None:
+        if any(mapping is each for each in around):
+            raise ArgumentValueError(f"the mapping {name!r} contains itself")
+        for key, each in mapping.items():
+            if not encode_name(key, "member"):
+                raise ArgumentValueError(f"a member of {name!r} needs a name")
+            if add_model(f"{name}.{key}", each, tensors=True):
+                continue
+            if isinstance(each, Mapping):
+                add_mapping(f"{name}.{key}", each, [*around, mapping])
+                continue
+            try:
+                group.add_fixed(f"{name}.{key}", each, _targets.view_of(each, None))
+            except (ArgumentTypeError, ArgumentValueError) as error:
+                raise type(error)(f"{name}.{key}: {error}") from None
+
+    if add_model(name, target, tensors=False):
+        return group
+    if not isinstance(target, Mapping):
+        return None
+    if not target:
+        raise ArgumentValueError("the mapping is empty")
+    add_mapping(name, target, [])
+    return group
 
 
 def watches_of(watches: Mapping[str, Watch], target: Any, length: int | None) -> list[Watch]:

@@ -39,6 +39,8 @@ class Running:
     extents: Sequence[Extent] = ()
     checked: set[int] = attrs.field(factory=set)
     """The watches, by number, that were looked at as it began. It can be blamed for no others."""
+    watches: Sequence[Any] = ()
+    """The swept watches that it could write."""
 
     @property
     def operator(self) -> Running | None:

@@ -9,6 +9,8 @@ import attrs
 from ..._core import log
 from ..._core.errors import SwitchboardError
 
+_SWEPT = ". A sweep found it, and it is now checked around every operation, to name the next write"
+
 
 @attrs.frozen
 class Step:
@@ -25,10 +27,13 @@ class Step:
 
 @attrs.frozen(kw_only=True)
 class Change:
-    """A write that a watch saw. If `kind` is "resized" or "freed", the watch has ended instead."""
+    """A write that a watch saw. If `kind` is "resized" or "freed", the watch has ended instead.
+
+    "replaced" is of a model's member that has been given other memory, with other values.
+    """
 
     name: str
-    kind: Literal["changed", "resized", "freed"] = "changed"
+    kind: Literal["changed", "replaced", "resized", "freed", "nonfinite"] = "changed"
     culprit: str | None = None
     launch: int | None = None
     operator: str | None = None
@@ -42,6 +47,8 @@ class Change:
     count: int = 0
     old: Any = None
     new: Any = None
+    swept: bool = False
+    """A sweep found it, so any operation between the two may have made it."""
 
     def __str__(self) -> str:
         if self.between is None:
@@ -50,13 +57,13 @@ class Change:
         else:
             before, after = self.between
             cause = f"between {before or 'the start of the watch'} and {after or 'a check'}"
-        if self.kind != "changed":
+        if self.kind in ("resized", "freed"):
             return f"{self.name} was {self.kind} {cause}, and is no longer watched"
         return (
-            f"{self.name} was {'overrun' if self.overrun else 'changed'} {cause}: "
+            f"{self.name} was {'overrun' if self.overrun else self.kind} {cause}: "
             f"{self.count} element{'s' * (self.count != 1)}, first {list(self.element or ())} "
             f"(byte {self.offset}) from {self.old!r} to {self.new!r}"
-        )
+        ) + _SWEPT * self.swept
 
 
 class ChangeError(SwitchboardError, RuntimeError):

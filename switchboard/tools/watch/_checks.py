@@ -1,20 +1,22 @@
-"""Looking at every watch, around an operation or on demand. The watcher's lock is held."""
+"""Looking at watches, around an operation or on demand. The watcher's lock is held."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
 from numpy.typing import NDArray
 
 from ..._core.errors import SourceError
+from ...sources._models import Range
 from ...sources.device import GoneError, Operation, Reading
 from ._blame import Running
 from ._changes import Change, log_problem
 from ._dumps import Dumps
-from ._watch import Moment, Watch
+from ._index import Index
+from ._watch import Moment, Watch, When
 
 MAX_AWAITED = 1 << 30  # bytes of reads that wait for the program, past which checks are left out
 
@@ -22,10 +24,27 @@ MAX_AWAITED = 1 << 30  # bytes of reads that wait for the program, past which ch
 class Checks:
     def __init__(self) -> None:
         self.watches: dict[str, Watch] = {}
+        self.exact: dict[str, Watch] = {}
+        """Those of them that are checked around every operation."""
         self.dumps: Dumps | None = None
         self.allowances = 0
         self.running: dict[int, Running] = {}  # each thread's innermost
-        self.found: list[tuple[Watch, Change]] = []
+        self.found: list[tuple[When | None, Change]] = []
+        self._index: Index | None = None
+
+    def add(self, watch: Watch) -> None:
+        self.watches[watch.name], self._index = watch, None
+        if not watch.is_swept:
+            self.exact[watch.name] = watch
+
+    def drop(self, watch: Watch) -> None:
+        self.watches.pop(watch.name, None)
+        self.exact.pop(watch.name, None)
+        self._index = None
+
+    def overlapping(self, ranges: Iterable[Range]) -> list[Watch]:
+        index = self._index = self._index or Index(list(self.watches.values()))
+        return index.overlapping(ranges)
 
     def moment(
         self, site: Literal["before", "after", "check"] | None, running: Running | None = None
@@ -36,21 +55,21 @@ class Checks:
         suspects = [self.running[thread] for thread in threads]
         return Moment(site, running, suspects, self.allowances > 0)
 
-    def on_host(self, moment: Moment) -> None:
-        for watch in list(self.watches.values()):
+    def on_host(self, moment: Moment, watches: Iterable[Watch]) -> None:
+        for watch in list(watches):
             self.look_at(watch, moment)
 
-    def on_device(self, moment: Moment, operation: Operation) -> None:
+    def on_device(self, moment: Moment, watches: Iterable[Watch], operation: Operation) -> None:
         """What is in the operation's context is read in its order, whenever that runs."""
         ordered, others = [], []
         room = MAX_AWAITED - sum(
             len(watch.awaited) * watch.view.elements.size for watch in self.watches.values()
         )
-        for watch in list(self.watches.values()):
+        for watch in watches:
             region = watch.view.region
             if region is None or region.memory.context != operation.context:
                 others.append(watch)
-            elif room > 0 and not self._is_in_use(watch):
+            elif room > 0 and not self._is_in_use(watch, moment):
                 with self._minding(watch, moment):
                     if watch.view.verify():
                         ordered.append((watch, region))
@@ -65,11 +84,15 @@ class Checks:
             self.look_at(watch, moment)
 
     def look_at(self, watch: Watch, moment: Moment) -> None:
-        if self.catch_up(watch, None) and not self._is_in_use(watch):
+        if self.catch_up(watch, None) and not self._is_in_use(watch, moment):
             with self._minding(watch, moment):
                 if (seen := watch.view.look(watch.known)) is not None:
                     self._mark(watch, moment)
                     self._see(watch, moment, seen)
+
+    def accept(self, watch: Watch, moment: Moment) -> None:
+        with self._minding(watch, moment):
+            watch.accept(moment)
 
     def catch_up(self, watch: Watch, seconds: float | None) -> bool:
         """Whether no earlier look is still waiting for the device."""
@@ -86,13 +109,17 @@ class Checks:
 
     def _see(self, watch: Watch, moment: Moment, seen: NDArray[Any]) -> None:
         if change := watch.see(moment, seen, self.dumps):
-            self.found.append((watch, change))
+            self.found.append((watch.when, change))
+            if change.swept:
+                self.exact[watch.name] = watch
 
     def _mark(self, watch: Watch, moment: Moment) -> None:
         if moment.site == "before" and moment.running is not None:
             moment.running.checked.add(watch.number)
 
-    def _is_in_use(self, watch: Watch) -> bool:
+    def _is_in_use(self, watch: Watch, moment: Moment) -> bool:
+        if watch.steps and not (moment.running and watch.number in moment.running.checked):
+            return True
         own = threading.get_ident()
         return any(
             thread != own and running.may_be_writing(watch.view)
@@ -104,7 +131,10 @@ class Checks:
         try:
             yield
         except GoneError as gone:
-            del self.watches[watch.name]
-            self.found.append((watch, watch.lose(moment, gone.args[0])))
+            self.drop(watch)
+            if watch.is_member:
+                watch.release()
+            else:
+                self.found.append((watch.when, watch.lose(moment, gone.args[0])))
         except SourceError as error:
             log_problem(watch.name, str(error))

@@ -5,9 +5,11 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,14 +29,42 @@ def checksum(array: NDArray[Any]) -> str:
     return hashlib.sha256(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data).hexdigest()
 
 
+def make_folder(template: str | os.PathLike[str]) -> Path:
+    folder = Path(expand(template, os.getpid()))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OutputError(f"cannot write to {folder}: {error.strerror}") from None
+    return folder
+
+
+def _write_new(path: Path, write: Callable[[BinaryIO], object]) -> None:
+    """It overwrites nothing, and leaves no half of a file."""
+    with path.open("xb") as file:
+        try:
+            write(file)
+            file.flush()
+        except BaseException:
+            with suppress(OSError):
+                path.unlink()
+            raise
+
+
+def save_new(folder: Path, stem: str, suffix: str, write: Callable[[BinaryIO], object]) -> Path:
+    """Under the first number that is free."""
+    paths = (folder / f"{stem}-{number}{suffix}" for number in count())
+    path = next(each for each in paths if not os.path.lexists(each))
+    _write_new(path, write)
+    return path
+
+
 class Dumps:
     def __init__(self, template: str | os.PathLike[str], content: bool) -> None:
-        self._folder = Path(expand(template, os.getpid()))
+        self._folder = make_folder(template)
         self._content = content
         self._count = 0
         self._has_failed = False
         try:
-            self._folder.mkdir(parents=True, exist_ok=True)
             self._index.touch(exist_ok=False)
         except FileExistsError as error:
             raise OutputError(
@@ -57,19 +87,9 @@ class Dumps:
         self._count += 1
         try:
             if name is not None:
-                self._save(self._folder / name, array)
+                _write_new(self._folder / name, lambda file: np.save(file, array))
             with self._index.open("a") as index:
                 index.write(line + "\n")
         except OSError as error:
             self._has_failed = True
             log_problem(facts["name"], f"dumps have stopped, and checks go on: {error}")
-
-    def _save(self, path: Path, array: NDArray[Any]) -> None:
-        with path.open("xb") as file:
-            try:
-                np.save(file, array)
-                file.flush()
-            except OSError:
-                with suppress(OSError):
-                    path.unlink()
-                raise

@@ -11,9 +11,10 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core.errors import ArgumentValueError
+from ..._core.errors import ArgumentValueError, LimitError, StateError
+from ...sources._elements import in_a_row
 from ...sources._views import View
-from ...sources.device import Reading
+from ...sources.device import ADDRESSES, GoneError, Reading
 from ._blame import Label, Running, blame
 from ._changes import Change
 from ._dumps import Dumps, checksum
@@ -21,6 +22,8 @@ from ._dumps import Dumps, checksum
 When: TypeAlias = Literal["changed", "overrun", "nonfinite"] | Callable[[Change], object]
 
 _numbers = count()
+_NOTHING: NDArray[Any] = np.empty(0)
+_NO_VIEW = View(in_a_row(ADDRESSES, 0, 1), np.dtype(np.uint8), None, verify=lambda: False)
 
 
 @attrs.frozen
@@ -33,11 +36,31 @@ class Moment:
     is_allowed: bool
 
 
+def has_floats(view: View) -> bool:
+    size = view.elements.itemsize
+    zero = np.zeros(size, np.uint8).view(f"u{size}" if size in (1, 2, 4, 8) else f"V{size}")
+    return view.values(zero).dtype.kind in "fc"
+
+
+def first_look(name: str, view: View) -> NDArray[Any]:
+    try:
+        known = view.look(None)
+    except GoneError:
+        raise ArgumentValueError(
+            f"{view.elements.size} bytes at {view.elements.start:#x} cannot be read"
+        ) from None
+    except MemoryError:
+        raise LimitError(f"there is no memory for a copy of {name!r}") from None
+    if known is None:
+        raise StateError("the target cannot be read now: a graph is being captured")
+    return known
+
+
 class Watch:
     def __init__(
         self, name: str, target: object, view: View, known: NDArray[Any], when: When, dumps: int
     ) -> None:
-        if when == "nonfinite" and view.values(known.reshape(-1)[:1]).dtype.kind not in "fc":
+        if when == "nonfinite" and not has_floats(view):
             raise ArgumentValueError(
                 f'when="nonfinite" needs floating-point values, and {name!r} has {view.dtype}'
             )
@@ -48,6 +71,14 @@ class Watch:
         self.known = known
         self.when = when
         self.awaited: deque[tuple[Moment, Reading, int]] = deque()
+        self.is_swept = False
+        """Checked only around the operations that could write it, and by sweeps."""
+        self.is_member = False
+        """Of a model, so that losing its memory is no event."""
+        self.allows_optimizer = False
+        self.steps: set[object] = set()
+        """The optimizers' steps in progress that may write it."""
+        self._is_replaced = False
         self._dumps_left = dumps
         self._checksum: str | None = None
         self._last: Label | None = None  # the latest operation after which it was looked at
@@ -60,12 +91,44 @@ class Watch:
             self._checksum = None
             if not moment.is_allowed:
                 change = self._describe(moment, old.reshape(-1), seen.reshape(-1))
-        if moment.site == "after" and moment.running is not None:
+        self._is_replaced = False
+        if moment.running is not None and (
+            moment.site == "after" or (moment.site and self.is_swept)
+        ):
             self._last = moment.running.label
         if dumps is not None and self._dumps_left and moment.site and not moment.is_allowed:
             self._dumps_left -= self._dumps_left > 0
             self._dump(dumps, moment, seen is not old)
         return change
+
+    def accept(self, moment: Moment) -> None:
+        """Whatever it holds now. The old copy goes first, so that there are never two."""
+        if self.view.verify():
+            self.known = _NOTHING
+            self.known = first_look(self.name, self.view)
+            self._checksum, self._is_replaced = None, False
+            self._last = moment.running.label if moment.running else self._last
+
+    def move_to(self, view: View, keeps_values: bool) -> None:
+        """Other values in the new memory are a change, unless the type or the shape differs too."""
+        old, values = self.view, self.known
+        self.view, self.known, self._checksum = view, _NOTHING, None
+        is_alike = values.size and (old.dtype, old.elements.shape) == (
+            view.dtype,
+            view.elements.shape,
+        )
+        if not (keeps_values and is_alike):
+            del values
+            self.known = first_look(self.name, view)
+            return
+        self.known, self._is_replaced = first_look(self.name, view), True
+        arranged = view.elements.arrange(self.known)
+        arranged.flags.writeable = True
+        arranged[...] = old.elements.arrange(values)
+
+    def release(self) -> None:
+        """While its member is absent, it holds neither the memory nor a copy."""
+        self.view, self.known, self.target = _NO_VIEW, _NOTHING, None
 
     def lose(self, moment: Moment, kind: Any) -> Change:
         return Change(name=self.name, kind=kind, **self._cause(moment, None))
@@ -78,7 +141,10 @@ class Watch:
         if not len(positions):
             return None
         cause = self._cause(moment, positions)
-        if self.when == "overrun" and not cause.get("overrun"):
+        swept = self.is_swept and "between" in cause and not self._is_replaced
+        if swept:
+            self.is_swept = False
+        elif self.when == "overrun" and not cause.get("overrun"):
             return None
         first = int(positions[0])
         before, after = old[first : first + 1], new[first : first + 1]
@@ -90,6 +156,8 @@ class Watch:
             count=len(positions),
             old=view.values(before).tolist()[0],
             new=view.values(after).tolist()[0],
+            kind="replaced" if self._is_replaced else "changed",
+            swept=swept,
             **cause,
         )
 

@@ -1,43 +1,35 @@
-"""The watcher: its calls, its handlers and its reactions."""
+"""The watcher's calls."""
 
 from __future__ import annotations
 
 import os
-import threading
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import Any, Literal, Self
 
 from numpy.typing import DTypeLike
 
-from ..._board import default
-from ..._core.errors import (
-    ArgumentValueError,
-    ConflictError,
-    LimitError,
-    StateError,
-    SwitchboardError,
-    UnknownNameError,
-)
-from ..._core.site import Site
-from ..._native.core.event import Event
-from ..._subscriber import Subscriber
-from ...sources import _runtimes, _targets
-from ...sources.device import GoneError, MissingPartError, Operation, Runtime
-from .._lines import own_line
+from ..._core.errors import ArgumentValueError, ConflictError, StateError, UnknownNameError
+from ...sources import _targets
+from ...sources._models import Finder
+from .._paths import expand
 from . import _arguments as arguments
-from ._blame import Label, Running
 from ._changes import Change, ChangeError, log_problem
 from ._checks import Checks
-from ._dumps import Dumps
-from ._watch import Watch, When
+from ._dumps import Dumps, make_folder
+from ._groups import Group, Options
+from ._guard import Guard
+from ._listener import Listener
+from ._nonfinite import NAME
+from ._nonfinite_watch import NonFiniteWatch
+from ._sweeps import Sweeps
+from ._watch import Watch, When, first_look
 
 MAX_CHANGES = 100_000  # that are kept; reactions go on
 
 _watchers: weakref.WeakSet[Watcher] = weakref.WeakSet()
-_inherited: list[Checks] = []  # never released: that would call a runtime which is inert here
-_thread = threading.local()  # `is_ours` while a watcher itself is calling the runtimes
+_inherited: list[object] = []  # never released: that would call a runtime which is inert here
 
 
 class Watcher:
@@ -62,8 +54,6 @@ class Watcher:
         self.on_change = on_change
         self.changes: list[Change] = []
         self._is_closed = False
-        self._lacking: set[str] = set()  # the sources that cannot be checked around
-        self._tool: Subscriber | None = None
         self._start_afresh()
         _watchers.add(self)
 
@@ -76,76 +66,104 @@ class Watcher:
         dtype: DTypeLike | None = None,
         when: When = "changed",
         dump_nums: int = -1,
+        gradients: bool = False,
+        optimizer: bool = False,
     ) -> None:
-        """Watch a tensor, an array, a buffer, or `length` bytes at an address."""
+        """Watch a tensor, an array, a buffer, `length` bytes at an address, a module, or a mapping
+        of names to those.
+
+        For the last two, `gradients` adds the gradients, and `optimizer` reports its writes too.
+        """
         arguments.check_settings(self.output, self.content, self.on_change)
         arguments.check_watch(name, when, dump_nums)
-        with self._own_call():
-            checks = self._checks
-            if self._is_closed:
-                raise StateError("the watcher is closed")
-            if name in checks.watches:
-                raise ConflictError(f"there is a watch named {name!r} already")
+        with self._guard.own_call():
+            self._check_is_free([name])
+            options = Options(when, dump_nums, optimizer)
+            if (group := arguments.group_of(name, target, options, gradients)) is not None:
+                if length is not None or dtype is not None:
+                    raise ArgumentValueError("length and dtype are for a single target")
+                self._check_is_free(group.names())
+                self._open_dumps()
+                self._add_group(name, group)
+                if not group.watches:
+                    log_problem(name, "it has nothing to watch yet")
+                return
+            if gradients or optimizer:
+                raise ArgumentValueError("gradients and optimizer are for a module or a mapping")
             view = arguments.view_of(target, length, dtype)
-            try:
-                known = view.look(None)
-            except GoneError:
-                raise ArgumentValueError(
-                    f"{view.elements.size} bytes at {view.elements.start:#x} cannot be read"
-                ) from None
-            except MemoryError:
-                raise LimitError(f"there is no memory for a copy of {name!r}") from None
-            if known is None:
-                raise StateError("the target cannot be read now: a graph is being captured")
-            watch = Watch(name, target, view, known, when, dump_nums)
-            _targets.attach_operators()
+            watch = Watch(name, target, view, first_look(name, view), when, dump_nums)
             self._listen()
-            if self.output is not None and checks.dumps is None:
-                checks.dumps = Dumps(self.output, self.content)
-            checks.watches[name] = watch
+            self._open_dumps()
+            self._checks.add(watch)
+
+    def watch_nonfinite(self) -> None:
+        """Report each NaN or infinity that matters, as a `NonFinite` that names its origin."""
+        arguments.check_settings(self.output, self.content, self.on_change)
+        with self._guard.own_call():
+            self._check_is_free([NAME])
+            if not _targets.frameworks():
+                raise StateError("there are no operators to watch: import the framework first")
+            if self.output is not None:
+                make_folder(self.output)
+            self._add_nonfinite()
 
     def remove(self, target: Any, *, length: int | None = None) -> None:
         """End the watch of a name, or those of a target, after a last check."""
-        with self._own_call():
-            checks = self._checks
-            chosen = arguments.watches_of(checks.watches, target, length)
-            if not chosen:
-                what = repr(target) if isinstance(target, str) else "that target"
-                watched = ", ".join(checks.watches) or "nothing"
-                raise UnknownNameError(f"{what} is not watched; the watcher has: {watched}")
-            self._end(chosen)
-        self._stop_here()
+        with self._guard.own_call():
+            groups, name = self._sweeps.groups, target if isinstance(target, str) else None
+            self._sweeps.follow()
+            if name == NAME and self._nonfinite:
+                self._end_nonfinite()
+            elif keys := [k for k, each in groups.items() if k == name or each.target is target]:
+                self._end([each for key in keys for each in groups.pop(key).watches.values()])
+            elif chosen := arguments.watches_of(self._checks.watches, target, length):
+                self._end(chosen)
+                for group in groups.values():
+                    group.remove(chosen)
+            else:
+                members = {name for group in groups.values() for name in group.watches}
+                watched = ", ".join(each for each in self._names() if each not in members)
+                what = "that target" if name is None else repr(name)
+                raise UnknownNameError(
+                    f"{what} is not watched; the watcher has: {watched or 'nothing'}"
+                )
+        self._guard.stop_here()
 
     def check(self) -> list[Change]:
         """Check now. Gives the changes that this finds."""
         found: list[Change] = []
-        with self._own_call(found):
-            self._checks.on_host(self._checks.moment("check"))
-        self._stop_here()
+        with self._guard.own_call(found):
+            self._look_at_all("check")
+            for each in self._nonfinite:
+                each.settle(is_last=False)
+        self._guard.stop_here()
         return found
 
     @contextmanager
     def allow(self) -> Iterator[None]:
         """Accept what happens inside the block, on any thread."""
-        with self._own_call():
-            self._checks.on_host(self._checks.moment(None))
-        self._stop_here()
-        with self._own_call():
-            self._checks.allowances += 1
+        with self._guard.own_call():
+            self._look_at_all(None)
+        self._guard.stop_here()
+        with self._guard.own_call():
+            self._add_allowance(1)
         try:
             yield
         finally:
-            with self._own_call():
-                self._checks.on_host(self._checks.moment(None))
-                self._checks.allowances -= 1
-        self._stop_here()
+            with self._guard.own_call():
+                self._look_at_all(None)
+                self._add_allowance(-1)
+        self._guard.stop_here()
 
     def close(self) -> None:
         """End every watch, after a last check."""
-        with self._own_call():
+        with self._guard.own_call():
             self._is_closed = True
+            self._end_nonfinite()
+            self._sweeps.follow()
+            self._sweeps.groups.clear()
             self._end(list(self._checks.watches.values()))
-        self._stop_here()
+        self._guard.stop_here()
 
     def __enter__(self) -> Self:
         return self
@@ -158,143 +176,106 @@ class Watcher:
                 self.close()
 
     def _start_afresh(self) -> None:
-        self._lock = threading.RLock()
         self._checks = Checks()
-        self._stop: BaseException | None = None  # for the next safe point
+        self._sweeps = Sweeps(self._checks)
+        self._guard = Guard(self._checks, self._tidy, self._react)
+        self._listener: Listener | None = None
+        self._nonfinite: list[NonFiniteWatch] = []
+
+    def _names(self) -> list[str]:
+        return [*self._checks.watches, *self._sweeps.groups, *[NAME] * bool(self._nonfinite)]
+
+    def _check_is_free(self, names: list[str]) -> None:
+        if self._is_closed:
+            raise StateError("the watcher is closed")
+        taken = {
+            *self._names(),
+            *(n for each in self._sweeps.groups.values() for n in each.watches),
+        }
+        for name in names:
+            if name in taken:
+                raise ConflictError(f"there is a watch named {name!r} already")
+            taken.add(name)
+
+    def _listen(self) -> Listener:
+        _targets.attach_operators()
+        self._listener = self._listener or Listener(self._checks, self._sweeps, self._guard)
+        return self._listener
+
+    def _open_dumps(self) -> None:
+        if self.output is not None and self._checks.dumps is None:
+            self._checks.dumps = Dumps(self.output, self.content)
+
+    def _add_group(self, name: str, group: Group) -> None:
+        self._listen().follow_steps()
+        self._sweeps.groups[name] = group
+        for watch in group.watches.values():
+            self._checks.add(watch)
+        self._sweeps.follow()
+
+    def _add_nonfinite(self) -> None:
+        _targets.attach_operators()
+        output = None if self.output is None else expand(self.output, os.getpid())
+        for domain, models in _targets.frameworks().items():
+            self._nonfinite.append(
+                NonFiniteWatch(domain, models, output, self._checks, self._guard)
+            )
+        self._add_allowance(0)
+
+    def _look_at_all(self, site: Literal["check"] | None) -> None:
+        self._sweeps.follow()
+        self._checks.on_host(self._checks.moment(site), self._checks.watches.values())
+
+    def _add_allowance(self, count: int) -> None:
+        self._checks.allowances += count
+        for each in self._nonfinite:
+            each.finder.is_allowing = self._checks.allowances > 0
 
     def _end(self, watches: list[Watch]) -> None:
         checks = self._checks
         for watch in watches:
-            checks.look_at(watch, checks.moment(None))
-            if watch.awaited:
-                log_problem(watch.name, "it ends while operations still wait for a user event")
-            checks.watches.pop(watch.name, None)
+            if checks.watches.get(watch.name) is watch:
+                checks.look_at(watch, checks.moment(None))
+                if watch.awaited:
+                    log_problem(watch.name, "it ends while operations still wait for a user event")
+                checks.drop(watch)
 
-    def _listen(self) -> None:
-        if self._tool is not None:
-            return
-        tool = default().subscriber("watch")
-        options: dict[str, Any] = {"queued": False, "pending": True}
-        try:
-            for domain in _targets.operator_domains().values():
-                tool.register(domain, "*", self._on_operator, **options)
-            tool.register("device", ["launch", "copy"], self._on_device, **options)
-        except SwitchboardError:
-            tool.close()
-            raise
-        self._tool = tool
+    def _end_nonfinite(self) -> None:
+        while self._nonfinite:
+            watch = self._nonfinite.pop()
+            watch.close()
+            watch.settle(is_last=True)
+            self._conclude(watch.finder)
 
-    @contextmanager
-    def _own_call(self, reported: list[Change] | None = None) -> Iterator[None]:
-        """Holds the lock, and then reacts to what was found. Nothing inside is an operation."""
-        was_ours, _thread.is_ours = getattr(_thread, "is_ours", False), True
-        try:
-            with self._lock:
-                try:
-                    yield
-                finally:
-                    found, self._checks.found = self._checks.found, []
-                    if not self._checks.watches and self._tool is not None:
-                        self._tool.close(0)
-                        self._tool = None
-                        self._checks.running.clear()
-            for watch, change in found:
-                if self._react(watch, change) and reported is not None:
-                    reported.append(change)
-        finally:
-            _thread.is_ours = was_ours
+    def _conclude(self, finder: Finder) -> None:
+        for gap in finder.gaps():
+            log_problem(NAME, f"not checked: {gap}")
 
-    def _react(self, watch: Watch, change: Change) -> bool:
-        """What the user's functions raise stops the program as "raise" does."""
-        try:
-            if callable(watch.when) and change.kind == "changed" and not watch.when(change):
-                return False
-            if len(self.changes) < MAX_CHANGES:
-                self.changes.append(change)
-                if len(self.changes) == MAX_CHANGES:
-                    log_problem(change.name, f"only the first {MAX_CHANGES} changes are kept")
-            if self.on_change == "raise":
-                raise ChangeError(change)
-            if callable(self.on_change):
-                self.on_change(change)
-        except BaseException as error:
-            self._stop = self._stop or error
-        return True
+    def _tidy(self) -> None:
+        if self._listener is not None and not (self._checks.watches or self._sweeps.groups):
+            self._listener.close()
+            self._listener = None
 
-    def _stop_here(self) -> None:
-        error, self._stop = self._stop, None
-        if error is not None:
-            raise error
-
-    def _begin(self, running: Running, look: Callable[[Any], None] | None) -> None:
-        checks = self._checks
-        running.outer = checks.running.get(threading.get_ident())
-        if look is not None:
-            look(checks.moment("before", running))
-        checks.running[threading.get_ident()] = running
-
-    def _finish(self, running: Running, look: Callable[[Any], None] | None) -> None:
-        checks = self._checks
-        try:
-            if look is not None:
-                look(checks.moment("after", running))
-        finally:
-            checks.running.pop(threading.get_ident(), None)
-            if running.outer is not None:
-                checks.running[threading.get_ident()] = running.outer
-
-    def _on_operator(self, event: Event) -> None:
-        if getattr(_thread, "is_ours", False):
-            return
-        with self._own_call():
-            look = None if self._checks.allowances else self._checks.on_host
-            if event.site is Site.ENTER:
-                event.slot = Running(Label(event.name, None, own_line()), None, event.data)
-                self._begin(event.slot, look)
-            elif event.slot is not None:
-                self._finish(event.slot, look)
-        if self._stop is not None and event.error is None:
-            event.data.stop_with(self._stop)
-            self._stop = None
-
-    def _on_device(self, event: Event) -> None:
-        if getattr(_thread, "is_ours", False) or event.data.runtime in self._lacking:
-            return
-        try:
-            self._around_device(event)
-        except MissingPartError as missing:
-            self._lacking.add(event.data.runtime)
-            for name in self._checks.watches:
-                log_problem(name, f"no check around launches and copies: {missing}")
-
-    def _around_device(self, event: Event) -> None:
-        if event.site is Site.ENTER:
-            runtime = _runtimes.runtime_of(event.data.runtime) or Runtime(event.data.runtime)
-            if (operation := runtime.operation(event.data)) is None:
-                return
-            name, launch = getattr(event.data, "kernel", "copy"), getattr(event.data, "index", None)
-            running = Running(Label(name, launch, own_line()), None)
-            event.slot = running, operation
-            running.extents = operation.extents()
-            with self._own_call():
-                self._begin(running, self._around(operation))
-        elif event.slot is not None:
-            running, operation = event.slot
-            with closing(operation), self._own_call():
-                self._finish(running, None if event.result else self._around(operation))
-
-    def _around(self, operation: Operation) -> Callable[[Any], None]:
-        return lambda moment: self._checks.on_device(moment, operation)
+    def _react(self, change: Change) -> None:
+        if len(self.changes) < MAX_CHANGES:
+            self.changes.append(change)
+            if len(self.changes) == MAX_CHANGES:
+                log_problem(change.name, f"only the first {MAX_CHANGES} changes are kept")
+        if self.on_change == "raise":
+            raise ChangeError(change)
+        if callable(self.on_change):
+            self.on_change(change)
 
 
 def _after_fork_in_child() -> None:
     """A child, such as a data loader's worker, inherits no watches."""
     for watcher in _watchers:
-        _inherited.append(watcher._checks)
+        listening: list[Listener | NonFiniteWatch] = [*watcher._nonfinite]
+        listening += filter(None, [watcher._listener])
+        _inherited.append((watcher._sweeps, listening))
         watcher._start_afresh()
-        if watcher._tool is not None:
-            watcher._tool.close(0)
-            watcher._tool = None
+        for each in listening:
+            each.close()
 
 
 os.register_at_fork(after_in_child=_after_fork_in_child)

@@ -1,0 +1,86 @@
+"""What `watch` says once the program has ended, and the status that it exits with."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import Any
+
+from ..tools._notes import Note, gaps, source_states
+from ..tools._text import printable
+from ._reporting import reporting
+
+_MAX_LINES = 10
+
+
+def _values(notes: list[Note], key: str) -> list[Any]:
+    return [note[key] for note in notes if key in note]
+
+
+def _some(items: list[str], most: int = 3) -> str:
+    return ", ".join(items[:most]) + f" and {len(items) - most} more" * (len(items) > most)
+
+
+def _limited(lines: list[str]) -> list[str]:
+    return lines[:_MAX_LINES] + [f"and {len(lines) - _MAX_LINES} more"] * (len(lines) > _MAX_LINES)
+
+
+def _findings(notes: list[Note]) -> list[str]:
+    """A line for each cause in each process. One that did not exit normally has no totals."""
+    names: dict[tuple[str, str], list[str]] = {}
+    for note in notes:
+        if "found" in note:
+            names.setdefault((note["who"], note["found"]), []).append(note["name"])
+    totals = {note["who"]: note["totals"] for note in notes if "totals" in note}
+    is_alone = len(_values(notes, "watching")) == 1
+    lines = []
+    for (who, cause), tensors in names.items():
+        count = totals.get(who, {}).get(cause, 0)
+        text = cause if tensors[0] is None else f"{_some(tensors)} {cause}"
+        lines.append(f"{who}: " * (not is_alone) + text + f" ({count} times)" * (count > 1))
+    return lines
+
+
+def _failures(notes: list[Note], globs: list[str]) -> Iterator[str]:
+    """Why the absence of findings would prove nothing."""
+    if not _values(notes, "watching"):
+        reasons = source_states(notes) or ["no Python process started with the command's variables"]
+        yield f"nothing was watched. {'; '.join(reasons)}"
+        return
+    names = list(dict.fromkeys(name for each in _values(notes, "names") for name in each))
+    matched = {glob for each in _values(notes, "matched") for glob in each}
+    for glob in globs:
+        if glob in matched:
+            continue
+        if not names:
+            yield f"no tensor matched {glob!r}: the program called no module that has any"
+        elif any(fnmatchcase(name, f"*.{glob}") for name in names):
+            yield f"no tensor matched {glob!r}: a glob is for the whole name, so try '*.{glob}'"
+        else:
+            yield f"no tensor matched {glob!r}: there are {_some(names, 8)}"
+
+
+def _all_clear(notes: list[Note], settings: Note) -> Iterator[str]:
+    if settings["nonfinite"]:
+        count = sum(_values(notes, "operators"))
+        yield "no NaN or infinity mattered" + f", in {count:,} operators" * bool(count)
+    if settings["tensors"]:
+        what = "no write" if settings["when"] == "changed" else f"no {settings['when']} write"
+        is_apart = not settings["optimizer"] and settings["when"] == "changed"
+        yield f"{what} to the watched tensors" + ", but for the optimizer's" * is_apart
+
+
+def conclude(notes: list[Note], settings: Note, status: int) -> int:
+    findings, failures = _findings(notes), list(_failures(notes, settings["tensors"]))
+    is_stopped = bool(_values(notes, "stopped"))
+    lines = [f"found: {each}" for each in _limited(findings)]
+    lines += ["the program was stopped there"] * is_stopped + failures
+    if not findings and not failures:
+        lines += _all_clear(notes, settings)
+    remarks = [n["remark"] for n in notes if "remark" in n and (n["always"] or not findings)]
+    lines += [f"note: {each}" for each in _limited(list(dict.fromkeys(remarks)))]
+    lines += [f"not checked: {gap}" for gap in gaps(notes) if gap not in str(failures)]
+    with reporting() as stderr:
+        for line in lines:
+            print(f"switchboard: {printable(line)}", file=stderr)
+    if findings and (status >= 0 or is_stopped):
+        return 1
+    return status or 2 * bool(failures)

@@ -1,0 +1,1 @@
+"""Finding the operator that made a NaN or an infinity which matters."""

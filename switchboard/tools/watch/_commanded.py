@@ -1,0 +1,182 @@
+"""The watcher that `switchboard watch` has asked for, in a process that has loaded a framework."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from fnmatch import fnmatchcase
+
+from ... import _exiting
+from ..._board import default
+from ..._core.site import Site
+from ..._native.core.event import Event
+from ...sources import _targets
+from ...sources._models import Finder, Model
+from .._notes import Note, write_note
+from .._paths import expand
+from .._text import printable
+from ._changes import Change, Step
+from ._dumps import OutputError
+from ._groups import Group, Options
+from ._guard import thread
+from ._nonfinite import NonFinite, short_location
+from ._watcher import Watcher
+
+MAX_SHOWN = 20  # changes with different causes, in one process
+MAX_ALIKE = 3  # tensors shown for one cause
+
+
+def start(folder: str, settings: Note) -> None:
+    """A watcher's forked child inherits no watches, but a command follows the children too."""
+    watchers = [CommandedWatcher(folder, settings)]
+
+    def after_fork_in_child() -> None:
+        watchers[-1].stop_discovering()
+        watchers.append(CommandedWatcher(folder, settings))
+
+    os.register_at_fork(after_in_child=after_fork_in_child)
+    _exiting.functions.append(lambda: watchers[-1].finish())
+
+
+class CommandedWatcher(Watcher):
+    def __init__(self, folder: str, settings: Note) -> None:
+        super().__init__(settings["output"], content=settings["content"])
+        self._folder, self._settings = folder, settings
+        self._has_stopped = False
+        self._causes: dict[str, Counter[str]] = {}  # how often each changed each tensor
+        self._seen: set[str] = set()  # the names of tensors
+        self._matched: set[str] = set()  # globs
+        self._tool = default().subscriber("watch")
+        if settings["tensors"]:
+            options = Options(settings["when"], settings["dump_nums"], settings["optimizer"])
+            self._group = Group(None, options, self._is_chosen)
+            for domain, models in _targets.frameworks().items():
+                self._discover(domain, models.discover(settings["gradients"]))
+            self._add_group("", self._group)
+        if settings["nonfinite"]:
+            self._add_nonfinite()
+        write_note(folder, {"watching": True})
+
+    def stop_discovering(self) -> None:
+        self._tool.close(0)
+
+    def finish(self) -> None:
+        self.stop_discovering()
+        with suppress(SystemExit):
+            self.close()
+        totals = {cause: counts.total() for cause, counts in self._causes.items()}
+        write_note(self._folder, {"totals": totals, "who": _who()})
+
+    def _discover(self, domain: str, new_model: Callable[[], tuple[str, Model] | None]) -> None:
+        """This handler comes before the watcher's, which so sees a model's first operator."""
+
+        def on_operator(event: Event) -> None:
+            if not thread.is_ours and (found := new_model()) is not None:
+                self._add(*found)
+
+        self._tool.register(domain, "*", on_operator, site=Site.ENTER, queued=False, pending=True)
+
+    def _add(self, kind: str, model: Model) -> None:
+        names = {member.name for member in model.members()}
+        if names - self._seen:
+            write_note(self._folder, {"names": sorted(names - self._seen)})
+            self._seen |= names
+        with self._guard.own_call():
+            self._sweeps.follow()  # which forgets the models that have been freed
+            prefix, taken = "", self._group.prefixes
+            if not names.isdisjoint(self._checks.watches):
+                numbered = (f"{kind}#{number}" for number in range(2, len(taken) + 3))
+                prefix = next(each for each in numbered if each not in taken)
+            self._group.add_model(prefix, model)
+            if any(map(self._is_chosen, names)):
+                self._open_dumps()
+            self._sweeps.follow()
+
+    def _is_chosen(self, name: str) -> bool:
+        names = name, name.removesuffix(".grad")
+        globs = self._settings["tensors"]
+        matching = {glob for glob in globs for each in names if fnmatchcase(each, glob)}
+        if matching - self._matched:
+            write_note(self._folder, {"matched": sorted(matching)})
+            self._matched |= matching
+        return bool(matching)
+
+    def _open_dumps(self) -> None:
+        """A process whose folder another has taken gets one inside it."""
+        try:
+            super()._open_dumps()
+        except OutputError:
+            self.output = os.path.join(self._settings["output"], "pid-{pid}")
+            try:
+                super()._open_dumps()
+            except OutputError as error:
+                _say(f"there will be no dumps: {error}")
+
+    def _react(self, change: Change) -> None:
+        if self._has_stopped:
+            return
+        cause = _cause_of(change)
+        counts = self._causes.setdefault(cause, Counter())
+        counts[change.name] += 1
+        if counts[change.name] == 1:
+            name = None if isinstance(change, NonFinite) else change.name
+            write_note(self._folder, {"found": cause, "name": name, "who": _who()})
+            if len(counts) <= MAX_ALIKE and list(self._causes).index(cause) < MAX_SHOWN:
+                _say(str(change))
+        is_default = self._settings["on_change"] is None
+        if self._settings["on_change"] == "stop" or (is_default and isinstance(change, NonFinite)):
+            self._stop()
+
+    def _stop(self) -> None:
+        """Not by an `Exception`, which a training loop may catch, and go on."""
+        self._has_stopped = True
+        if not self._is_closed:
+            write_note(self._folder, {"stopped": True})
+            if threading.current_thread() is not threading.main_thread():
+                self._stop_main_thread()
+        raise SystemExit(1)
+
+    def _stop_main_thread(self) -> None:
+        """At its next operator, since on another thread the exit ends only that thread."""
+        exits = [SystemExit(1)]
+
+        def on_operator(event: Event) -> None:
+            if exits and threading.current_thread() is threading.main_thread():
+                event.data.stop_with(exits.pop())
+
+        for domain in _targets.frameworks():
+            self._tool.register(domain, "*", on_operator, queued=False, pending=True)
+
+    def _conclude(self, finder: Finder) -> None:
+        write_note(self._folder, {"operators": finder.operators})
+        for each in finder.remarks():
+            step = Step(each.operator, None, each.line and short_location(each.line))
+            write_note(self._folder, {"remark": f"{step} {each.text}", "always": each.may_matter})
+        for gap in finder.gaps():
+            write_note(self._folder, {"gap": gap})
+
+
+def _cause_of(change: Change) -> str:
+    """What the summary groups by."""
+    if isinstance(change, NonFinite):
+        return str(change).partition("\n")[0] + f", at {change.location}" * bool(change.location)
+    if change.swept:
+        return "changed by a write that only a sweep found"
+    if change.between is not None:
+        before, after = change.between
+        return f"{change.kind} between {before or 'the start'} and {after or 'a check'}"
+    return f"{change.kind} by {Step(str(change.culprit), None, change.location)}"
+
+
+def _who() -> str:
+    rank = os.path.basename(expand("/{rank}", 0))
+    return f"rank {rank}, " * (rank != "0" or "RANK" in os.environ) + f"pid {os.getpid()}"
+
+
+def _say(text: str) -> None:
+    lines = "\n".join(map(printable, text.splitlines()))
+    with suppress(OSError):  # the program may have closed it
+        os.write(2, f"switchboard: {lines}\n".encode(errors="backslashreplace"))

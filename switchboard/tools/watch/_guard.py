@@ -1,0 +1,65 @@
+"""What surrounds all of a watcher's work: its lock, and then its reactions to what was found."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from ._changes import Change
+from ._checks import Checks
+
+
+class _Thread(threading.local):
+    is_ours = False
+    """While a watcher itself is calling the runtimes."""
+
+
+thread = _Thread()
+
+
+class Guard:
+    """`tidy` runs under the lock, and `react` after it."""
+
+    def __init__(
+        self, checks: Checks, tidy: Callable[[], None], react: Callable[[Change], None]
+    ) -> None:
+        self.stop: BaseException | None = None
+        """For the next safe point."""
+        self._checks, self._tidy, self._react = checks, tidy, react
+        self._lock = threading.RLock()
+
+    @contextmanager
+    def own_call(self, reported: list[Change] | None = None) -> Iterator[None]:
+        """Nothing inside is an operation."""
+        was_ours, thread.is_ours = thread.is_ours, True
+        try:
+            with self._lock:
+                try:
+                    yield
+                finally:
+                    found, self._checks.found = self._checks.found, []
+                    self._tidy()
+            for when, change in found:
+                if self._report(when, change) and reported is not None:
+                    reported.append(change)
+        finally:
+            thread.is_ours = was_ours
+
+    def _report(self, when: object, change: Change) -> bool:
+        """What the user's functions raise stops the program as "raise" does."""
+        try:
+            if callable(when) and change.kind in ("changed", "replaced") and not when(change):
+                return False
+            self._react(change)
+        except BaseException as error:
+            self.stop = self.stop or error
+        return True
+
+    def take_stop(self) -> BaseException | None:
+        error, self.stop = self.stop, None
+        return error
+
+    def stop_here(self) -> None:
+        if (error := self.take_stop()) is not None:
+            raise error

@@ -1,0 +1,86 @@
+"""Feeding a framework's operators and steps to its finder of non-finite values."""
+
+from __future__ import annotations
+
+import os
+
+from ..._board import default
+from ..._core.errors import SwitchboardError
+from ..._core.site import Site
+from ..._native.core.event import Event
+from ...sources._models import Models, OptimizerStep, Origin
+from .._lines import is_own
+from ._changes import log_problem
+from ._checks import Checks
+from ._dumps import make_folder, save_new
+from ._guard import Guard, thread
+from ._nonfinite import NAME, as_change
+
+_ENTER = Site.ENTER
+
+
+class NonFiniteWatch:
+    def __init__(
+        self, domain: str, models: Models, folder: str | None, checks: Checks, guard: Guard
+    ) -> None:
+        self._folder, self._checks, self._guard = folder, checks, guard
+        self._steps = models.follow_steps(self._before_step, self._after_step)
+        self.finder = models.finder(is_own, self._steps, folder is not None)
+        self._tool = default().subscriber("watch")
+        try:
+            self._tool.register(domain, "*", self._on_operator, queued=False, pending=True)
+        except SwitchboardError:
+            self.close()
+            raise
+
+    def settle(self, is_last: bool) -> None:
+        """The watcher's lock is held."""
+        self.finder.settle(is_last)
+        self._collect()
+
+    def close(self) -> None:
+        self._tool.close(0)
+        self._steps.close()
+
+    def _on_operator(self, event: Event) -> None:
+        if thread.is_ours:
+            return
+        if event.site is _ENTER:
+            event.slot = self.finder.before(event.data)
+        elif event.error is None:
+            self.finder.after(event.data, event.slot, event.result)
+            if self.finder.found:
+                self._report()
+            if self._guard.stop is not None:
+                event.data.stop_with(self._guard.take_stop())
+
+    def _before_step(self, step: OptimizerStep) -> None:
+        self.finder.before_step(step)
+        self._report()
+        self._guard.stop_here()
+
+    def _after_step(self, step: OptimizerStep, has_returned: bool) -> None:
+        if has_returned:
+            self.finder.after_step(step)
+            self._report()
+            self._guard.stop_here()
+
+    def _report(self) -> None:
+        with self._guard.own_call():
+            self._collect()
+
+    def _collect(self) -> None:
+        while self.finder.found:
+            finding = self.finder.found.pop(0)
+            self._checks.found.append((None, as_change(finding, self._save(finding.origin))))
+
+    def _save(self, origin: Origin) -> str | None:
+        if self._folder is None or origin.save is None:
+            return None
+        try:
+            folder, stem = make_folder(self._folder), f"{NAME}-{os.getpid()}"
+            path = save_new(folder, stem, self.finder.suffix, origin.save)
+        except Exception as error:  # an argument may refuse to be pickled in any way
+            log_problem(NAME, f"the call of {origin.site.operator} was not saved: {error}")
+            return None
+        return str(path)
