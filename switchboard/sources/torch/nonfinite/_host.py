@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ctypes import string_at
+from ctypes import PyDLL, c_size_t, c_uint64, c_void_p, string_at
 from typing import Any
 
 import torch
 
-from switchboard._native.platform.floats import are_finite
+from switchboard._native import library
 
 from ._operands import FLOATS
 
@@ -21,6 +21,8 @@ _EXPONENTS = {
     torch.float64: 0x7FF0_0000_0000_0000,
 }
 _STRIDED = torch.strided
+_are_finite = PyDLL(library("platform", "floats")).sb_are_finite
+_are_finite.argtypes = c_void_p, c_size_t, c_uint64
 
 
 def _address_of(value: Any) -> int:
@@ -45,7 +47,7 @@ def is_plainly_finite(value: Any) -> bool:
         return False
     if (exponents := _EXPONENTS.get(value.dtype)) is None:
         return value.dtype not in FLOATS
-    return are_finite(address, value.nbytes, exponents)
+    return bool(_are_finite(address, value.nbytes, exponents))
 
 
 def content_of(value: Any) -> bytes | None:
