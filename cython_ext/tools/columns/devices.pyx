@@ -3,7 +3,7 @@
 cimport cython
 
 from .batch cimport COUNTER, DEVICE
-from .buffers cimport contents, literal, slice_of
+from .buffers cimport contents, equals, literal, slice_of
 from .json_text cimport as_unsigned, is_empty, member
 
 
@@ -71,7 +71,9 @@ cdef class Devices:
         )
         row.start = as_unsigned(member(arguments, "start_ns")) & (1ULL << 61) - 1
         row.duration = (as_unsigned(member(arguments, "end_ns")) & (1ULL << 61) - 1) - row.start
-        row.name = batch.label(literal('"copy"') if is_empty(kernel) else kernel)
+        cdef bint is_fill = equals(member(arguments, "fill"), "true")
+        row.name = batch.label(
+            literal('"fill"' if is_fill else '"copy"') if is_empty(kernel) else kernel)
         self.text.size = 0
         if is_empty(kernel):
             copy_member(self.text, arguments, "bytes")

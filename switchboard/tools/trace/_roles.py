@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from ..._declaration import Declaration
     from .._notes import Note
 
-_OF_DEVICE = {name: name for name in ("launch", "completed", "alloc", "free")} | {"copy": "launch"}
+_OF_DEVICE = {name: name for name in ("completed", "alloc", "free")}
+_OF_DEVICE |= dict.fromkeys(["launch", "copy", "fill"], "launch")
 
 
 def roles_of(declarations: Iterable[Declaration]) -> dict[str, str]:

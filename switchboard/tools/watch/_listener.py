@@ -38,7 +38,7 @@ class Listener:
         try:
             for domain in _targets.operator_domains().values():
                 self._tool.register(domain, "*", partial(self._on_operator, domain), **options)
-            self._tool.register("device", ["launch", "copy"], self._on_device, **options)
+            self._tool.register("device", ["launch", "copy", "fill"], self._on_device, **options)
         except SwitchboardError:
             self._tool.close()
             raise
@@ -132,7 +132,7 @@ class Listener:
         runtime = _runtimes.runtime_of(event.data.runtime) or Runtime(event.data.runtime)
         if (operation := runtime.operation(event.data)) is None:
             return
-        name, launch = getattr(event.data, "kernel", "copy"), getattr(event.data, "index", None)
+        name, launch = getattr(event.data, "kernel", event.name), getattr(event.data, "index", None)
         running = Running(Label(name, launch, own_line()), None)
         event.slot = running, operation
         running.extents = operation.extents()
