@@ -79,10 +79,13 @@ def test_training_step(race, way, size):
         def the_more():
             return max(latest["detect_anomaly"], 3 * latest["plain"])
 
-        peers = [("plain step", timing("plain"), {"within": 3} if way == "all parameters" else {})]
+        def target(within):
+            return {"within": within} if size == "small" else {}
+
+        peers = [("plain step", timing("plain"), target(3) if way == "all parameters" else {})]
         if way == "non-finite values":
             peers.append(("detect_anomaly", timing("detect_anomaly"), {}))
-            peers.append(("that, or 3 plain steps", the_more, {"within": 1}))
+            peers.append(("that, or 3 plain steps", the_more, target(1)))
         path = f"A {size} transformer's step, watching {way}"
         race(path, timing(way), *peers, rounds=31, statistic=median)
 

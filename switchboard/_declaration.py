@@ -22,6 +22,9 @@ class Declaration:
     >>> Declaration("my_tool._source:MySource", events=["my"])  # doctest: +SKIP
     """
 
+    _models: str | None = None
+    """A framework's `Models`, of sources/_models.py. That is private while only one has it."""
+
     def __init__(
         self,
         source: str,
@@ -41,7 +44,6 @@ class Declaration:
         check: Callable[[], object] = _nothing,
         runtime: str | None = None,
         arrays: str | None = None,
-        models: str | None = None,
         attach_early: bool = False,
     ) -> None:
         self.source = source
@@ -63,5 +65,4 @@ class Declaration:
         # For the watcher and the kernel tools
         self.runtime = runtime
         self.arrays = arrays
-        self.models = models
         self.attach_early = attach_early

@@ -34,9 +34,9 @@ def attach_operators() -> None:
 def frameworks() -> dict[str, Models]:
     """Of those that the program has imported, by the domain of their operators."""
     return {
-        each.operators: resolve(name, each.models)
+        each.operators: resolve(name, each._models)
         for name, each in installed().items()
-        if each.operators and each.models and is_imported(each)
+        if each.operators and each._models and is_imported(each)
     }
 
 

@@ -29,6 +29,6 @@ def start(folder: str) -> None:
             _commanded.start(folder, settings)
 
     for name, declaration in declarations(note_problem).items():
-        if declaration.models:
+        if declaration._models:
             write_note(folder, {"source": name, "problem": NOT_USED, "waiting": True})
             LateAttach(name, declaration, attach, note_problem)

@@ -18,5 +18,5 @@ declaration = Declaration(
     modules=["torch"],
     check=_check,
     arrays=f"{__name__}._tensors:array_of",
-    models=f"{__name__}._models:models",
 )
+declaration._models = f"{__name__}._models:models"
