@@ -31,10 +31,13 @@ class Declaration:
         *,
         catalogue: Callable[..., Mapping[str, Mapping[int, str] | str]] = dict,
         default: bool = False,
+        passive: bool = False,
         events: Iterable[str] = (),
+        details: Mapping[str, str] | None = None,
         titles: Mapping[str, str] | None = None,
         ranges: str | None = None,
         operators: str | None = None,
+        collectives: str | None = None,
         thread_names: str | None = None,
         failures: Iterable[str] = (),
         modules: Iterable[str] = (),
@@ -50,10 +53,13 @@ class Declaration:
         self.catalogue = catalogue
         # In a trace
         self.default = default
+        self.passive = passive
         self.events = as_strings(events)
+        self.details = dict(details or {})
         self.titles = dict(titles or {})
         self.ranges = ranges
         self.operators = operators
+        self.collectives = collectives
         self.thread_names = thread_names
         self.failures = as_strings(failures)
         # At a program's start

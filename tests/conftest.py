@@ -55,6 +55,14 @@ def pytest_make_collect_report(collector):
     return refuse_skip(collector, (yield))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_recordings(tmp_path_factory):
+    """So that the tests neither see nor remove the developer's."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SWITCHBOARD_RECORDINGS", str(tmp_path_factory.mktemp("recordings")))
+        yield
+
+
 @pytest.fixture
 def board():
     board = Switchboard()

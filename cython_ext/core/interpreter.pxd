@@ -19,6 +19,8 @@ cdef void leave_python(PythonEntry *entry) noexcept nogil
 cdef bint python_is_closed() noexcept nogil
 cdef void close_python(double timeout) noexcept nogil
 
+cdef Reader *hold_interpreter() noexcept nogil
+cdef void release_interpreter(Reader *reader) noexcept nogil
 cdef size_t measure_stack(unsigned int depth) noexcept nogil
 cdef void *copy_stack(unsigned int depth, Cursor *cursor) noexcept nogil
 

@@ -12,12 +12,7 @@
 #endif
 #undef Py_BUILD_CORE
 
-typedef struct {
-    void *next; /* the frame to look at; at first, sb_innermost_frame() */
-    PyObject *file, *function;
-    const unsigned char *lines, *lines_end; /* the code's location table */
-    int first_line, instruction;
-} sb_frame_walk;
+/* sb_frame_walk is declared in frames.pxd. */
 
 static inline void *sb_innermost_frame(void) {
     PyThreadState *state = PyGILState_GetThisThreadState();
@@ -55,6 +50,19 @@ static inline int sb_is_incomplete(_PyInterpreterFrame *frame) {
 #define sb_instruction(frame, code) _PyInterpreterFrame_LASTI(frame)
 #define sb_is_incomplete _PyFrame_IsIncomplete
 #endif
+
+/* Freed code may be replaced at the same addresses, so two frames are taken for the same only if
+ * they also agree in this: the end of the file's name, and the start of the location table.
+ */
+static inline uint64_t sb_frame_mark(const sb_frame_walk *walk) {
+    uint64_t name = 0, lines = 0;
+    size_t size = (size_t)PyUnicode_GET_LENGTH(walk->file) * PyUnicode_KIND(walk->file);
+    size_t table = (size_t)(walk->lines_end - walk->lines);
+    const char *text = (const char *)PyUnicode_DATA(walk->file);
+    size >= 8 ? memcpy(&name, text + size - 8, 8) : memcpy(&name, text, size);
+    table >= 8 ? memcpy(&lines, walk->lines, 8) : memcpy(&lines, walk->lines, table);
+    return (name + size) * 0x9E3779B97F4A7C15u + lines;
+}
 
 /* Fills in the next frame outwards. 0 if there is none. */
 static inline int sb_next_frame(sb_frame_walk *walk) {

@@ -3,22 +3,13 @@
 A copy has the names' characters, not their objects: without the GIL we could not keep those.
 """
 
-from cpython.ref cimport PyObject
-
-from .memory cimport padded, take
+from .memory cimport take
 
 
 cdef extern from "platform/frames.h" nogil:
-    ctypedef struct sb_frame_walk:
-        void *next
-        PyObject *file
-        PyObject *function
-        const unsigned char *lines
-        const unsigned char *lines_end
-        int first_line, instruction
-
     void *sb_innermost_frame()
     bint sb_next_frame(sb_frame_walk *)
+    uint64_t sb_frame_mark(const sb_frame_walk *)
     int PyUnicode_KIND(PyObject *)
     void *PyUnicode_DATA(PyObject *)
     Py_ssize_t PyUnicode_GET_LENGTH(PyObject *)
@@ -68,10 +59,16 @@ cdef size_t measure_frames(unsigned int depth) noexcept nogil:
     cdef size_t size = sizeof(size_t)
     walk.next = sb_innermost_frame()
     while depth and sb_next_frame(&walk):
-        size += sizeof(Copied)
-        size += padded(size_of(text_of(walk.file))) + padded(size_of(text_of(walk.function)))
+        size += copied_size(text_of(walk.file), text_of(walk.function))
         depth -= 1
     return size
+
+
+cdef bint copy_frame(const sb_frame_walk *walk, Cursor *cursor) noexcept nogil:
+    cdef Copied frame = Copied(text_of(walk.file), text_of(walk.function), line_of(walk), 0)
+    return (take(cursor, &frame, sizeof(frame)) != NULL
+            and take(cursor, PyUnicode_DATA(walk.file), size_of(frame.file)) != NULL
+            and take(cursor, PyUnicode_DATA(walk.function), size_of(frame.function)) != NULL)
 
 
 cdef void *copy_frames(unsigned int depth, Cursor *cursor) noexcept nogil:
@@ -79,16 +76,23 @@ cdef void *copy_frames(unsigned int depth, Cursor *cursor) noexcept nogil:
     cdef size_t none = 0
     cdef size_t *count = <size_t *>take(cursor, &none, sizeof(none))
     cdef sb_frame_walk walk
-    cdef Copied frame
     walk.next = sb_innermost_frame()
-    while count != NULL and count[0] < depth and sb_next_frame(&walk):
-        frame.file = text_of(walk.file)
-        frame.function = text_of(walk.function)
-        frame.line = line_of(&walk)
-        frame.unused = 0
-        if not (take(cursor, &frame, sizeof(frame))
-                and take(cursor, PyUnicode_DATA(walk.file), size_of(frame.file))
-                and take(cursor, PyUnicode_DATA(walk.function), size_of(frame.function))):
-            break
+    while count != NULL and count[0] < depth and sb_next_frame(&walk) and copy_frame(&walk, cursor):
         count[0] += 1
+    return count
+
+
+cdef unsigned int see_frames(Seen *frames, unsigned int depth, size_t room) noexcept nogil:
+    """From the innermost on, while their copies would fit the room. Gives their number."""
+    cdef unsigned int count = 0
+    cdef sb_frame_walk walk
+    cdef size_t size
+    walk.next = sb_innermost_frame()
+    while count < depth and sb_next_frame(&walk):
+        size = copied_size(text_of(walk.file), text_of(walk.function))
+        if size > room:
+            break
+        room -= size
+        frames[count] = Seen(walk, sb_frame_mark(&walk), size)
+        count += 1
     return count

@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_COMMANDS = ["trace", "report", "query", "convert", "list", "doctor"]
+_COMMANDS = ["trace", "snapshot", "report", "query", "convert", "list", "doctor"]
 _COMMANDS += ["watch", "dump", "replay", "replace", "profile"]
 _INTERRUPTED = -2  # as by SIGINT
 

@@ -30,7 +30,7 @@ def run(options: argparse.Namespace) -> int:
     if options.domain is None:
         for name, each in domains.items():
             count = f"{len(each)} callback{'s' * (len(each) != 1)}"
-            print(f"{name:16} {each if isinstance(each, str) else count}")
+            print(f"{name:20} {each if isinstance(each, str) else count}")
     elif options.domain not in domains:
         message = f"unknown domain {options.domain!r}"
         raise UnknownNameError(with_suggestions(message, options.domain, list(domains)))

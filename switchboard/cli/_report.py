@@ -2,18 +2,23 @@
 
 import argparse
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from .._core.errors import ArgumentValueError
+from ..tools._lines import is_in_packages
 from ..tools.trace._reading import add_to
+from ..tools.trace._settings import check_packages
 from ..tools.trace._summary import Summary
 from ._progress import progress_of
+from ._reporting import reporting
 from ._summaries import SORTS, print_diff, print_folded, print_summary
 
 # Why a trace would have nothing to split its rows by.
 _CURES = {
     "line": "record it with trace --stacks",
+    "module": "record it with trace --modules",
+    "shape": "record it with trace --shapes",
     "range": "mark some in the program",
     "rank": "no traced process had RANK, or MPI's or Slurm's variable for it",
 }
@@ -28,33 +33,45 @@ def _positive(text: str) -> int:
 def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("traces", type=Path, nargs="+", metavar="TRACE")
-    add("--by", choices=["name", "line", "range", "thread", "process", "rank"], default="name")
-    add("--sort", choices=list(SORTS), help="largest first; default: total")
+    splits = ["name", "line", "range", "module", "shape", "thread", "process", "rank"]
+    add("--by", choices=splits, default="name")
+    add("--own", action="append", default=[], metavar="PACKAGE", help="whose lines count too")
+    add("--sort", choices=list(SORTS), help="largest first; default: total, and self for operators")
     add("--top", type=_positive, metavar="N", help="only the first N rows")
     add("--format", choices=["table", "json", "csv", "folded"], default="table")
     add("--diff", action="store_true", help="compare the first with the second")
 
 
-def _summarize(paths: Iterable[Path], by: str, with_ids: bool = True) -> Summary:
+def _summarize(
+    paths: Iterable[Path], by: str, own: Sequence[str], with_ids: bool = True
+) -> Summary:
     summary = Summary(by, with_ids)
     for path in paths:
         with progress_of(path.name) as progress:
-            add_to(summary, path, progress)
+            add_to(summary, path, progress, own)
     if by in _CURES and {key.group for key in summary.rows} == {""}:
         raise ArgumentValueError(f"this trace has no {by}s: {_CURES[by]}")
+    files = {key.group.rpartition(":")[0] for key in summary.rows}
+    for package in own:
+        if not any(is_in_packages(file, [package]) for file in files):
+            with reporting() as stderr:
+                print(f"switchboard: no line is in a package named {package}", file=stderr)
     return summary
 
 
 def run(options: argparse.Namespace) -> int:
     shape = options.format, sys.stdout, options.sort, options.top
+    own = check_packages(options.own)
+    if own and options.by != "line":
+        raise ArgumentValueError("--own chooses each event's line, so it needs --by line")
     if options.format == "folded":
         if options.diff or options.by != "name" or options.sort or options.top:
             raise ArgumentValueError("--format folded takes no --diff, --by, --sort or --top")
-        print_folded(_summarize(options.traces, "path"), sys.stdout)
+        print_folded(_summarize(options.traces, "path", own), sys.stdout)
     elif not options.diff:
-        print_summary(_summarize(options.traces, options.by), *shape)
+        print_summary(_summarize(options.traces, options.by, own), *shape)
     elif len(options.traces) == 2:
-        before, after = (_summarize([path], options.by, False) for path in options.traces)
+        before, after = (_summarize([path], options.by, own, False) for path in options.traces)
         print_diff(before, after, *shape)
     else:
         raise ArgumentValueError(f"--diff takes two traces, not {len(options.traces)}")

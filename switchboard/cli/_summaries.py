@@ -2,11 +2,13 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TextIO
 
-from ..tools._text import duration, printable
+from ..tools._text import amount, duration, printable
 from ..tools.trace._summary import Key, Summary, Totals
+from ._open_calls import calls_of, print_calls
+from ._ranks import print_ranks, ranks_of
 from ._tables import SHOWN, print_csv, print_table
 
 Row = dict[str, Any]
@@ -20,6 +22,7 @@ SORTS: dict[str, Callable[[Totals], float]] = {
 }
 _SUMMARY = ["count", "total_us", "mean_us", "worst_us", "failed", "unfinished", "self_us"]
 _IN_TABLE = ["count", "total_us", "self_us", "mean_us", "worst_us", "failed", "unfinished"]
+_OPTIONAL = ["unfinished", "device_us", "allocated"]  # shown only if some row has them
 _DIFF = ["count_before", "count_after", "before_us", "after_us", "change_us"]
 _NAME_WIDTH = 100
 
@@ -44,6 +47,8 @@ def _row(summary: Summary, key: Key, columns: Sequence[str], figures: Sequence[f
 def _cell(column: str, value: Any) -> str:
     if column.endswith("_us"):
         return duration(value * 1000) if value else ""
+    if column == "allocated":
+        return amount(value) if value else ""
     if value is None or (column in ("failed", "unfinished") and not value):
         return ""
     text = str(value)
@@ -51,69 +56,114 @@ def _cell(column: str, value: Any) -> str:
 
 
 def _print_rows(
-    keys: list[str], figures: list[str], rows: Sequence[Row], format: str, file: TextIO
+    keys: list[str],
+    figures: list[str],
+    rows: Sequence[Row],
+    format: str,
+    file: TextIO,
+    most: int = SHOWN,
 ) -> None:
     if format == "csv":
         print_csv(keys + figures, ([row[name] for name in keys + figures] for row in rows), file)
         return
-    shown = keys + [name for name in figures if name != "unfinished" or any(r[name] for r in rows)]
+    shown = keys + [name for name in figures if name not in _OPTIONAL or any(r[name] for r in rows)]
     headings = [name.removesuffix("_us").replace("_", " ") for name in shown]
-    cells = ([_cell(name, row[name]) for name in shown] for row in rows[:SHOWN])
+    cells = ([_cell(name, row[name]) for name in shown] for row in rows[:most])
     print_table(headings, [name not in keys for name in shown], cells, file)
-    if len(rows) > SHOWN:
-        print(f"and {len(rows) - SHOWN} more rows: use report --format csv", file=file)
+    if len(rows) > most:
+        print(f"and {len(rows) - most} more rows: use report --format csv", file=file)
 
 
-def _ranks(summary: Summary) -> list[Row]:
-    """The slowest first. Self times add up to the time in recorded calls, each moment once."""
-    busy: Counter[int] = Counter()
+def _rows(summary: Summary, keys: Iterable[Key], sort: str, extras: list[str]) -> list[Row]:
+    size, rows = SORTS[sort], []
+    for key in sorted(keys, key=lambda key: (-size(summary.rows[key]), key)):
+        each = summary.rows[key]
+        times = map(_us, (each.total_ns, each.total_ns / each.count, each.worst_ns))
+        figures = each.count, *times, each.failed, each.unfinished, _us(each.self_ns)
+        more = {"device_us": _us(summary.device_ns_of(key)), "allocated": each.allocated}
+        rows.append(_row(summary, key, _SUMMARY, figures) | {name: more[name] for name in extras})
+    return rows
+
+
+def _modules(summary: Summary) -> list[Row]:
+    """Each one's own operators, forward and backward, and not its submodules'."""
+    host: Counter[str] = Counter()
+    device: Counter[str] = Counter()
     for key, totals in summary.rows.items():
-        if key.group:
-            busy[int(key.group)] += totals.self_ns * (key.clock == "host")
-    return [{"rank": rank, "busy_us": _us(ns)} for rank, ns in busy.most_common()]
+        if summary.role_of(key) == "operator":
+            host[key.group] += totals.self_ns
+            device[key.group] += summary.device_ns_of(key)
+    return [
+        {"module": name or "(no module)", "operators_us": _us(ns), "device_us": _us(device[name])}
+        for name, ns in host.most_common()
+    ]
 
 
-def _print_slowest(ranks: list[Row], file: TextIO) -> None:
-    if len(ranks) > 1:
-        slowest, quickest = (
-            f"rank {each['rank']}, with {duration(each['busy_us'] * 1000)}"
-            for each in (ranks[0], ranks[-1])
-        )
-        print(f"Slowest: {slowest} in recorded calls. Quickest: {quickest}.", file=file)
+def _print_tables(
+    summary: Summary, extras: list[str], file: TextIO, sort: str | None, top: int | None, most: int
+) -> None:
+    """Operators lead, by self time, since they nest; `most` is for them."""
+    keys, figures = _key_columns(summary), _IN_TABLE + extras
+    operators = {key for key in summary.rows if sort is None and summary.role_of(key) == "operator"}
+    others = summary.rows.keys() - operators
+    if summary.by == "module":
+        _print_rows(["module"], ["operators_us", "device_us"], _modules(summary)[:top], "", file)
+        print(file=file)
+    if operators:
+        rows = _rows(summary, operators, "self", extras)[:top]
+        shown = [name for name in figures if name != "failed"]
+        _print_rows(keys[:-1], shown, rows, "table", file, most)
+    if others or not operators:
+        file.write("\n" * bool(operators))
+        _print_rows(keys, figures, _rows(summary, others, sort or "total", extras)[:top], "", file)
 
 
 def print_summary(
-    summary: Summary, format: str, file: TextIO, sort: str | None = None, top: int | None = None
+    summary: Summary,
+    format: str,
+    file: TextIO,
+    sort: str | None = None,
+    top: int | None = None,
+    most_operators: int = SHOWN,
 ) -> None:
-    size, rows = SORTS[sort or "total"], []
-    for key, each in sorted(summary.rows.items(), key=lambda row: (-size(row[1]), row[0]))[:top]:
-        times = map(_us, (each.total_ns, each.total_ns / each.count, each.worst_ns))
-        figures = each.count, *times, each.failed, each.unfinished, _us(each.self_ns)
-        rows.append(_row(summary, key, _SUMMARY, figures))
+    extras = ["device_us"] * bool(summary.device_ns)
+    extras += ["allocated"] * any(each.allocated for each in summary.rows.values())
     unfreed = [
         {"line": line or None, "count": summary.unfreed_count[line], "bytes": size}
         for line, size in summary.unfreed_bytes.most_common()
     ]
-    ranks = {"ranks": _ranks(summary)} if summary.by == "rank" else {}
-    if format == "json":
-        lacks = {"lost": summary.lost, "gaps": list(summary.gaps)}
-        print(json.dumps({"rows": rows, "never_freed": unfreed, **ranks, **lacks}), file=file)
+    if format != "table":
+        rows = _rows(summary, summary.rows, sort or "total", extras)[:top]
+        if format == "csv":
+            _print_rows(_key_columns(summary), _SUMMARY + extras, rows, format, file)
+        else:
+            print(json.dumps({"rows": rows, "never_freed": unfreed, **_rest(summary)}), file=file)
         return
-    _print_rows(
-        _key_columns(summary), _SUMMARY if format == "csv" else _IN_TABLE, rows, format, file
-    )
-    if format == "table":
-        _print_slowest(ranks.get("ranks", []), file)
-        for leak in unfreed:
-            where = f", from {printable(str(leak['line']))}" if leak["line"] else ""
-            print(
-                f"Allocations never freed: {leak['count']}, of {leak['bytes']} bytes{where}",
-                file=file,
-            )
-        print_lacks(summary, file)
+    print_calls(summary, file)
+    _print_tables(summary, extras, file, sort, top, most_operators)
+    if summary.by == "rank":
+        print_ranks(summary, file)
+    for name, peak in summary.peaks.items():
+        print(f"Peak of {printable(name)}: {amount(peak)}", file=file)
+    for leak in unfreed:
+        where = f", from {printable(str(leak['line']))}" if leak["line"] else ""
+        print(
+            f"Allocations never freed: {leak['count']}, of {leak['bytes']} bytes{where}", file=file
+        )
+    print_lacks(summary, file)
+
+
+def _rest(summary: Summary) -> dict[str, Any]:
+    rest = ranks_of(summary) if summary.by == "rank" else {}
+    rest |= {"modules": _modules(summary)} if summary.by == "module" else {}
+    some = {"peaks": summary.peaks, "overwritten": summary.overwritten, "calls": calls_of(summary)}
+    rest |= {name: value for name, value in some.items() if value}
+    return rest | {"lost": summary.lost, "gaps": list(summary.gaps)}
 
 
 def print_lacks(summary: Summary, file: TextIO) -> None:
+    if summary.overwritten:
+        print(f"Older events that the ring has overwritten: {summary.overwritten}", file=file)
     if summary.lost:
         print(f"Events lost because the trace could not be written: {summary.lost}", file=file)
     for gap in summary.gaps:

@@ -6,6 +6,7 @@ import os
 from .._core.errors import ArgumentValueError
 from ..tools._paths import expand
 from ..tools.trace._folder import discard, how_to_finish, prepare_folder
+from ..tools.trace._quantities import as_bytes, as_ns
 from ..tools.trace._settings import VARIABLE, Settings
 from ._programs import USAGE, command_of, declare_program, start
 from ._reporting import reporting
@@ -26,36 +27,51 @@ def declare(parser: argparse.ArgumentParser) -> None:
         action="append",
         help="a file to write: .pftrace, .parquet, or else JSON; takes {rank}, {host} and {pid}",
     )
-    add("--source", type=_names, action="extend", default=[], help="default: cuda,nvtx,opencl")
+    add("--source", type=_names, action="extend", default=[], help="instead of the default ones")
     add("--events", type=_names, action="extend", default=[], metavar="DOMAIN[:GLOB]")
     add("--stacks", action="store_true", help="record the Python frames of each call")
+    add(
+        "--own",
+        type=_names,
+        action="extend",
+        default=[],
+        metavar="PACKAGE",
+        help="whose lines count as the program's",
+    )
+    add("--shapes", action="store_true", help="record the shapes and types of operators' inputs")
+    add("--modules", action="store_true", help="record the calls of a model's modules")
+    add("--memory", action="store_true", help="record the host's tensor memory")
     add("--print", action="store_true", help="show events on stderr as they happen")
-    add("--range", metavar="NAME", help="record only inside NVTX ranges of this name")
+    add("--range", metavar="NAME", help="record only inside ranges of this name")
     add("--skip", type=int, default=0, metavar="N", help="but not the first N of them")
     add("--count", type=int, metavar="M", help="and only M of them")
+    add("--ring", metavar="SIZE", help="keep only each process's newest events, such as 64M")
+    add("--standby", action="store_true", help="record nothing until `snapshot --next` asks")
+    add("--stuck", metavar="TIME", help="take a snapshot when a call is open so long, such as 120s")
     declare_program(parser)
 
 
-def _import_meanwhile(module: str) -> None:
-    """It is slow to import, so neither the program's start nor the table should wait for it."""
-    from threading import Timer
-
-    timer = Timer(0.1, __import__, [module])
-    timer.daemon = True
-    timer.start()
-
-
-def run(options: argparse.Namespace) -> int:
-    command = command_of(options)
-    settings = Settings(
+def _settings(options: argparse.Namespace) -> Settings:
+    return Settings(
         sources=options.source,
         events=options.events,
         stacks=options.stacks,
+        shapes=options.shapes,
+        modules=options.modules,
+        memory=options.memory,
+        own=options.own,
         live=options.print,
         range=options.range,
         skip=options.skip,
         count=options.count,
+        ring=None if options.ring is None else as_bytes(options.ring),
+        standby=options.standby,
+        stuck_ns=None if options.stuck is None else as_ns(options.stuck),
     )
+
+
+def run(options: argparse.Namespace) -> int:
+    command, settings = command_of(options), _settings(options)
     templates = list(filter(None, options.output or ()))
     folder = prepare_folder([expand(each, os.getpid()) for each in templates], settings)
     try:
@@ -63,8 +79,11 @@ def run(options: argparse.Namespace) -> int:
     except ArgumentValueError:
         discard(folder)
         raise
-    outputs = list(dict.fromkeys(expand(each, program.pid) for each in templates))
-    _import_meanwhile(f"{__package__}._trace_ending")
+    from ._monitor import Monitor  # only now, since the program is waiting to start
+
+    by_rank = settings.is_flight_recording
+    outputs = list(dict.fromkeys(expand(each, program.pid, by_rank) for each in templates))
+    monitor = Monitor(folder, settings, outputs, command, program.pid)
     status = program.wait()
     try:
         with stoppable(
@@ -72,6 +91,7 @@ def run(options: argparse.Namespace) -> int:
         ):
             from ._trace_ending import conclude
 
+            monitor.stop()
             status = conclude(folder, settings, outputs, status)
     except Stopped as stopped:
         status = -stopped.signal
@@ -81,4 +101,5 @@ def run(options: argparse.Namespace) -> int:
                 print(f"switchboard: the trace was not written. {advice}", file=stderr)
         else:
             discard(folder)
+    monitor.listing.remove()
     return exit_like(status)

@@ -8,18 +8,23 @@ from ..tools.trace._collecting import collect
 from ..tools.trace._errors import TraceError
 from ..tools.trace._settings import Settings, split_selector
 from ..tools.trace._summary import Summary
+from ._open_calls import print_calls
 from ._progress import progress_of
 from ._reporting import reporting
 from ._summaries import print_lacks, print_summary
 
+OPERATORS_SHOWN = 40  # so that what follows them stays in sight
 
-def _reasons(folder: str, settings: Settings) -> list[str]:
+
+def reasons_of(folder: str, settings: Settings) -> list[str]:
     """Why a trace would be empty. Ask before the folder goes."""
     notes = [note for each in read_notes(folder).values() for note in each]
-    if not notes:
+    if not any("started" in note for note in notes):
         return ["no Python process started with the trace's environment"]
     reasons = source_states(notes)
-    if settings.range is not None:
+    if settings.standby:
+        reasons.append("on standby, events are recorded only during a `snapshot --next`")
+    elif settings.range is not None:
         reasons.append(f"no range {settings.range!r} had events, after {settings.skip} skipped")
     if not settings.events:
         reasons.append("the program's own domains and API calls are recorded only with --events")
@@ -35,10 +40,11 @@ def _unmatched(settings: Settings, callbacks: set[tuple[str, str]]) -> list[str]
     ]
 
 
-def _report(summary: Summary, reasons: list[str], file: TextIO) -> None:
-    if summary.rows:
-        print_summary(summary, "table", file)
+def report(summary: Summary, settings: Settings, reasons: list[str], file: TextIO) -> None:
+    if summary.has_events or (summary.rows and settings.events) or summary.peaks:
+        print_summary(summary, "table", file, most_operators=OPERATORS_SHOWN)
     else:
+        print_calls(summary, file)
         print("switchboard: nothing was recorded.", *reasons, sep="\n  ", file=file)
         summary.gaps = {gap: None for gap in summary.gaps if gap not in reasons}
         print_lacks(summary, file)
@@ -46,15 +52,15 @@ def _report(summary: Summary, reasons: list[str], file: TextIO) -> None:
 
 def conclude(folder: str, settings: Settings, outputs: list[str], status: int) -> int:
     """The status to exit with."""
-    summary, reasons = Summary(), _reasons(folder, settings)
+    summary, reasons = Summary(), reasons_of(folder, settings)
     with reporting() as stderr:
         try:
             with progress_of("switchboard") as progress:
-                callbacks = collect(folder, outputs, summary, progress)
+                collect(folder, outputs, summary, progress)
         except TraceError as error:
             print(f"switchboard: {error}", file=stderr)
             return status or 2
-        _report(summary, reasons, stderr)
-        for selector in _unmatched(settings, callbacks):
+        report(summary, settings, reasons, stderr)
+        for selector in [] if settings.standby else _unmatched(settings, summary.callbacks):
             print(f"switchboard: no event matched {selector!r}: see switchboard list", file=stderr)
     return status

@@ -3,6 +3,7 @@
 import os
 import sys
 import sysconfig
+from collections.abc import Iterable
 from pathlib import Path
 from types import FrameType
 
@@ -11,6 +12,13 @@ _LIBRARIES = (sysconfig.get_path("stdlib"), f"{Path(__file__).parents[1]}/", "<f
 
 def is_library(filename: str) -> bool:
     return filename.startswith(_LIBRARIES) or "-packages/" in filename
+
+
+def is_in_packages(filename: str, packages: Iterable[str]) -> bool:
+    """Of installed packages or modules, by the names that import them."""
+    path = filename.rpartition("-packages/")[2].removeprefix(f"{_LIBRARIES[0]}/")
+    dotted = path.removesuffix(".py").replace("/", ".") + "."
+    return any(dotted.startswith(f"{package}.") for package in packages)
 
 
 def ownership(filename: str, folder: str) -> int:

@@ -55,9 +55,9 @@ def read_notes(folder: str) -> dict[int, list[Note]]:
             notes = found[int(name.removesuffix(".notes"))] = []
             with open(os.path.join(folder, name), "rb") as file:
                 try:
-                    while True:
-                        notes.append(marshal.load(file))
-                except (EOFError, ValueError, TypeError):
+                    while type(note := marshal.load(file)) is dict:
+                        notes.append(note)
+                except (EOFError, ValueError, TypeError, MemoryError):
                     continue
     return found
 

@@ -1,9 +1,14 @@
-"""Showing a program's names, and times, on a terminal."""
+"""Showing a program's names, times and sizes on a terminal."""
 
 
 def printable(text: str) -> str:
     """A name from the program must not be able to steer the terminal."""
     return text if text.isprintable() else repr(text)[1:-1]
+
+
+def amount(size: int) -> str:
+    units = (1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")
+    return next((f"{size / n:.1f} {unit}" for n, unit in units if size >= n), f"{size} B")
 
 
 def duration(ns: float) -> str:

@@ -16,8 +16,8 @@ FOLDERS = {"_core": PLATFORM, "sources": SOURCES, "hooks": HOSTS, "ops": HOSTS, 
 FOLDERS |= {"cli": COMMAND, "__main__": COMMAND, "testing": COMMAND}
 NATIVE = {"platform": PLATFORM, "core": CORE, "api": API, "sources": SOURCES, "hosts": HOSTS}
 NATIVE |= {"tools": TOOLS}
-RUNTIMES = "cuda|nvtx|opencl|torch"
-OF_A_RUNTIME = re.compile(rf"switchboard\.(_native\.)?sources\.({RUNTIMES})\b")
+RUNTIMES = "cuda|nvtx|opencl|libtorch|torch"
+OF_A_RUNTIME = re.compile(rf"switchboard\.(_native\.)?sources\.({RUNTIMES}|python)\b")
 # What a source may use of the layers below, beside the public names: none of it touches a board.
 HELPERS = re.compile(r"switchboard\.(_native\.(platform\.|library$)|_thread_starts\b)")
 CYTHON_IMPORT = re.compile(r"^[ \t]*(from +\S+ +)?c?import +(\([^)]*\)|.+)", re.M)

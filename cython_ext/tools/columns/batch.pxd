@@ -21,16 +21,20 @@ cdef struct Columns:  # in the order of COLUMNS
     int64_t *self_time
     uint64_t *correlation
     int64_t *origin  # when work on a device was asked for, and below by which thread, or 0
+    int64_t *bytes  # that it allocated; of a counter, its value
     int32_t *origin_tid
     int32_t *pid
     int32_t *tid
     uint32_t *lane
-    uint32_t *arguments  # an id in `arguments`; the next five are ids in `names`
+    uint32_t *arguments  # an id in `arguments`; the next eight are ids in `names`
     uint32_t *domain
     uint32_t *name
     uint32_t *line
     uint32_t *range
     uint32_t *path
+    uint32_t *module
+    uint32_t *shape
+    uint32_t *operator_name
     uint8_t *kind
     uint8_t *failed
     uint8_t *unfinished
@@ -51,6 +55,7 @@ cdef class Batch:
     cdef size_t capacity
     cdef readonly dict columns
     cdef public Keys names, arguments
+    cdef public int64_t since  # rows that end before this are left out
     cdef bint keeps_arguments
     cdef Buffer scratch
     cdef int add(self, const Row *row, Slice arguments) except -1

@@ -4,16 +4,20 @@ A batch holds its own texts, so nothing grows with the length of the trace.
 """
 
 cimport cython
+from libc.stdint cimport INT64_MIN
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy
 
 from .buffers cimport contents, equals, room, slice_of
-from .json_text cimport Members, add_normal, is_empty, members_of, next_member, put_plain
+from .json_text cimport (
+    Members, add_normal, is_empty, members_of, next_member, put_plain, read_integer,
+)
 
 # Each column's name, and the bytes of a value.
 COLUMNS = {
-    "start": 8, "duration": 8, "self": 8, "correlation": 8, "origin": 8, "origin_tid": 4, "pid": 4,
-    "tid": 4, "lane": 4, "arguments": 4, "domain": 4, "name": 4, "line": 4, "range": 4, "path": 4,
+    "start": 8, "duration": 8, "self": 8, "correlation": 8, "origin": 8, "bytes": 8,
+    "origin_tid": 4, "pid": 4, "tid": 4, "lane": 4, "arguments": 4, "domain": 4, "name": 4,
+    "line": 4, "range": 4, "path": 4, "module": 4, "shape": 4, "operator": 4,
     "kind": 1, "failed": 1, "unfinished": 1,
 }
 KINDS = "span", "instant", "device", "counter"
@@ -44,6 +48,7 @@ cdef class Batch:
 
     def __cinit__(self, size_t capacity, bint keeps_arguments, size_t count=0):
         cdef char **column = <char **>&self.rows
+        self.since = INT64_MIN
         self.capacity = capacity
         self.count = count
         self.keeps_arguments = keeps_arguments
@@ -63,6 +68,9 @@ cdef class Batch:
     cdef int add(self, const Row *row, Slice arguments) except -1:
         """There must be room. `arguments` is a JSON object that has been checked, or nothing."""
         cdef size_t at = self.count
+        if row.start + row.duration < self.since:
+            self.rows.origin[at] = self.rows.origin_tid[at] = 0
+            return 0
         self.rows.start[at] = row.start
         self.rows.duration[at] = max(row.duration, 0)
         self.rows.correlation[at] = row.correlation
@@ -88,6 +96,14 @@ cdef class Batch:
                 self.rows.line[at] = 0 if is_empty(walk.value) else self.label(walk.value)
             elif equals(walk.key, "range") and self.rows.kind[at] == DEVICE:
                 self.rows.range[at] = self.label(walk.value)
+            elif equals(walk.key, "module"):
+                self.rows.module[at] = self.label(walk.value)
+            elif equals(walk.key, "shapes"):
+                self.rows.shape[at] = self.label(walk.value)
+            elif equals(walk.key, "operator") and self.rows.kind[at] == DEVICE:
+                self.rows.operator_name[at] = self.label(walk.value)
+            elif equals(walk.key, "bytes" if self.rows.kind[at] == COUNTER else "allocated"):
+                read_integer(walk.value, &self.rows.bytes[at])
             elif equals(walk.key, "failed"):
                 self.rows.failed[at] = equals(walk.value, "true")
             elif equals(walk.key, "unfinished"):

@@ -1,167 +1,83 @@
 """One process's journal as rows: its threads' records in order, each exit with its enter."""
 
 cimport cython
-from libc.stdint cimport int32_t, uint32_t, uint64_t, uint8_t
-from libc.stdlib cimport calloc, free, malloc
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, int64_t, uint64_t, uint8_t
+from libc.stdlib cimport calloc, free
 from switchboard_api cimport SB_ENTER, SB_EXIT
 
-from ..trace.records cimport (
-    DATA, DEFINITION, FROM_SOURCE, JSON, OUTSIDE, RESULT, STACK, Chunk, Record,
-)
-from .batch cimport FULL, INSTANT, SPAN, Batch, Row
-from .buffers cimport Buffer, Slice, contents, equals, literal, slice_of
+from ..trace.records cimport CARRIED, DATA, ENDED, JSON, OUTSIDE, RESULT, STACK, Record
+from .batch cimport COUNTER, FULL, INSTANT, SPAN, Batch, Row
+from .buffers cimport Buffer, Slice, contents, equals, literal, put_signed, room, slice_of, written
 from .devices cimport Devices
-from .json_text cimport add_string, as_unsigned, is_empty, member, put_plain
-from .payloads cimport Field, Reader, add_members, add_stack, damaged, skip
-
-
-cdef enum:  # the roles of callbacks
-    PLAIN
-    RANGE
-    OPERATOR
-    THREAD_NAME
-    LAUNCH
-    COMPLETED
-    ALLOC
-    FREE
-
-
-ROLES = "plain", "range", "operator", "thread name", "launch", "completed", "alloc", "free"
+from .json_text cimport add_string, as_unsigned, is_empty, member, put_plain, read_integer
+from .payloads cimport Field, Reader, add_members, skip
+from .spans cimport OpenSpans, Span
+from .streams cimport (
+    ALLOC, BACKGROUND, COLLECTIVE, COMPLETED, FREE, LAUNCH, MEMORY, MODULE, OPERATOR, RANGE, SHAPES,
+    THREAD_NAMED, Definition, Places, Stream,
+)
 
 
 cdef enum:
-    BUCKETS = 1 << 16
-    SEARCHED = 1024  # ranges and operators, for the one that is around an event
-
-
-@cython.final
-cdef class Definition:
-    """`title` is the field that names an event, if any. `good` says which results are no failure:
-    0 for zero, 1 for the others, and -1 for all.
-    """
-
-    cdef readonly bytes domain, name
-    cdef readonly bint has_rows
-    cdef bytes title, table
-    cdef int role, good
-    cdef uint64_t batch  # the one that the next two are ids in
-    cdef uint32_t domain_id, name_id
-
-    def __cinit__(self, bytes domain, bytes name, role, bytes title, int good, bytes table):
-        self.domain = domain
-        self.name = name
-        self.role = ROLES.index(role)
-        self.title = title
-        self.good = good
-        self.table = table
-
-
-cdef struct Open:  # a span between its enter and its exit. Three texts follow it.
-    Open *chain
-    Open *outer  # among the open ranges and operators, by age
-    Open *inner
-    void *definition
-    Record enter
-    uint32_t payload, place, title  # the sizes of the texts
-
-
-cdef inline Slice payload_of(const Open *span) noexcept:
-    return Slice(<const char *>(span + 1), span.payload)
-
-
-cdef inline Slice place_of(const Open *span) noexcept:
-    return Slice(<const char *>(span + 1) + span.payload, span.place)
-
-
-cdef inline Slice title_of(const Open *span) noexcept:
-    return Slice(<const char *>(span + 1) + span.payload + span.place, span.title)
-
-
-@cython.final
-cdef class Stream:
-    """The records of one writer."""
-
-    cdef object chunks, define
-    cdef bytes chunk
-    cdef const char *at
-    cdef const char *end
-    cdef dict definitions
-    cdef Definition definition  # of the record at `at`
-    cdef uint64_t key
-
-    cdef bint advance(self) except -1:
-        """To the next event, from `at` on. False if there is none."""
-        cdef const Record *record
-        cdef uint64_t key
-        while True:
-            record = <const Record *>self.at
-            if <size_t>(self.end - self.at) < sizeof(Record) or record.size == 0:
-                self.chunk = next(self.chunks, None)
-                if self.chunk is None:
-                    return False
-                self.at = <const char *>self.chunk + min(<Py_ssize_t>sizeof(Chunk), len(self.chunk))
-                self.end = <const char *>self.chunk + len(self.chunk)
-                continue
-            if record.size % 8 or not sizeof(Record) <= record.size <= self.end - self.at:
-                damaged()
-            key = <uint64_t>record.domain << 32 | record.id
-            if record.kind == DEFINITION:
-                self.definitions[key] = self.define(
-                    self.at[sizeof(Record):record.size], record.flags & FROM_SOURCE != 0
-                )
-                self.definition = None
-                self.at += record.size
-                continue
-            if self.definition is None or key != self.key:
-                self.definition = self.definitions.get(key)
-                self.key = key
-            if self.definition is None or record.time_ns >> 61:
-                damaged()
-            return True
+    MAX_OPEN_CALLS = 1000  # that are listed
 
 
 cdef inline uint64_t time_of(void *stream) noexcept:
     return (<const Record *>(<Stream>stream).at).time_ns
 
 
+cdef inline int put_members(Buffer out, bytes members) except -1:
+    return out.put(slice_of(members)) if members is not None else 0
+
+
+cdef inline bytes as_bytes(Slice text):
+    return text.at[:text.size] if text.size else None
+
+
+cdef tuple summary_of(Span span, uint64_t time_ns):
+    return (span.enter.thread, span.definition, span.title, span.place, time_ns,
+            span.stream.latest_ns)
+
+
 @cython.final
 cdef class Decoder:
-    """`writers` has an iterator of chunks for each. `define` makes a Definition of a record's
-    bytes, and must keep it. `ownership` says of a file's name how surely it is the program's own.
+    """`writers` has an iterator of chunks for each. `define` must keep the Definitions it makes.
+
+    `open_calls` has the oldest of those that never returned, and `last_call` the latest that did.
+    Each is a thread, a Definition, a title, a place, a time, and the time of its thread's last
+    event. The first time is that of its enter or its exit.
     """
 
     cdef readonly dict thread_names
+    cdef readonly list open_calls
+    cdef readonly uint64_t end_ns
     cdef Devices devices
-    cdef object ownership
+    cdef OpenSpans spans
+    cdef Span last
+    cdef uint64_t last_ns
     cdef list streams, unfinished
     cdef void **heap  # of the streams that have records left, the earliest on top
     cdef size_t heap_size
-    cdef Open **buckets
-    cdef Open *innermost
     cdef int32_t pid
-    cdef uint64_t end_ns
+    cdef bint is_partial  # exits may be missing, so only a writer's last chunk says what is open
     cdef Batch batch
     cdef uint64_t batch_number
     cdef Buffer text  # an event's arguments: the comma of the first member becomes the brace
-    cdef Buffer place, scratch
+    cdef Buffer scratch
 
-    def __cinit__(self, int pid, uint64_t end_ns, list writers, define, ownership, Devices devices):
+    def __cinit__(self, int pid, uint64_t end_ns, list writers, bint is_partial, define,
+                  Places places, Devices devices):
         cdef Stream stream
-        self.pid = pid
-        self.end_ns = end_ns
-        self.ownership = ownership
-        self.devices = devices
-        self.thread_names = {}
-        self.text, self.place, self.scratch = Buffer(), Buffer(), Buffer()
-        self.buckets = <Open **>calloc(BUCKETS + len(writers), sizeof(void *))
-        if self.buckets == NULL:
+        self.pid, self.end_ns, self.is_partial = pid, end_ns, is_partial
+        self.devices, self.spans = devices, OpenSpans()
+        self.thread_names, self.open_calls = {}, []
+        self.text, self.scratch = Buffer(), Buffer()
+        self.heap = <void **>calloc(len(writers) + 1, sizeof(void *))
+        if self.heap == NULL:
             raise MemoryError
-        self.heap = <void **>self.buckets + BUCKETS
         self.streams = []
         for chunks in writers:
-            stream = Stream()
-            stream.chunks, stream.define, stream.definitions = chunks, define, {}
+            stream = Stream(chunks, define, places, self.thread_names)
             if stream.advance():
                 self.streams.append((time_of(<void *>stream), len(self.streams), stream))
         for _, _, stream in sorted(self.streams):
@@ -169,14 +85,11 @@ cdef class Decoder:
             self.heap_size += 1
 
     def __dealloc__(self):
-        cdef Open *span
-        cdef size_t i
-        for i in range(BUCKETS if self.buckets != NULL else 0):
-            while self.buckets[i] != NULL:
-                span = self.buckets[i]
-                self.buckets[i] = span.chain
-                free(span)
-        free(self.buckets)
+        free(self.heap)
+
+    @property
+    def last_call(self):
+        return summary_of(self.last, self.last_ns) if self.last is not None else None
 
     cdef void sink(self, void *stream) noexcept:
         cdef size_t at = 0, child = 1
@@ -223,41 +136,35 @@ cdef class Decoder:
         cdef Slice found = member(self.arguments(), definition.title)
         return Slice("", 0) if is_empty(found) else found
 
-    cdef const Open *around(self, uint32_t thread, int role) noexcept:
-        """The innermost of that role, or with PLAIN of any; on that thread, or with 0 on any."""
-        cdef const Open *span = self.innermost
-        cdef int left = SEARCHED
-        while span != NULL and left:
-            if thread in (0, span.enter.thread) and role in (
-                PLAIN, (<Definition>span.definition).role
-            ):
-                return span
-            span = span.outer
-            left -= 1
-        return NULL
-
-    cdef int name_span(self, Buffer out, const char *key, const char *before,
-                       const Open *span) except -1:
-        if span == NULL:
-            return 0
+    cdef bytes naming(self, const char *key, const char *before, Span span):
+        """A member that has the span's name, or None without a span."""
+        if span is None:
+            return None
+        cdef Buffer out = Buffer()
         self.scratch.size = 0
         self.scratch.put(literal(before))
-        if span.title:
-            put_plain(self.scratch, title_of(span))
+        if span.title is not None:
+            put_plain(self.scratch, slice_of(span.title))
         else:
-            self.scratch.put(slice_of((<Definition>span.definition).name))
+            self.scratch.put(slice_of(span.definition.name))
         out.put(literal(key))
-        return add_string(out, contents(self.scratch))
+        add_string(out, contents(self.scratch))
+        return out.take()
 
-    cdef int locate(self, const Record *record, Reader *reader) except -1:
-        """Into `place`. Without frames, the line is the range or operator around it."""
-        self.place.size = 0
-        if not record.flags & STACK or add_stack(self.place, reader, self.scratch, self.ownership):
-            return 0
-        cdef const Open *span = self.around(record.thread, PLAIN)
-        return self.name_span(
-            self.place, ',"line":', "in ", span if span != NULL else self.around(0, PLAIN)
-        )
+    cdef Span locate(self, Stream stream, const Record *record, bytes place):
+        """Without frames, its line is the context around it. `text` has its payload."""
+        cdef Span span = Span.__new__(Span)
+        span.enter, span.definition = record[0], stream.definition
+        span.stream, span.chunk = stream, stream.chunks_read
+        span.place, span.has_frames = place, place is not None
+        span.title = as_bytes(self.title(span.definition))
+        if self.spans.innermost is not None or span.definition.role == MODULE:
+            self.spans.inherit(span)
+        if record.flags & STACK and span.place is None:
+            outer = (self.spans.around(record.thread, RANGE, COLLECTIVE)
+                     or self.spans.around(0, RANGE, COLLECTIVE))
+            span.place = b',"stack":[]' + (self.naming(',"line":', "in ", outer) or b"")
+        return span
 
     # ---- Rows
 
@@ -269,75 +176,86 @@ cdef class Decoder:
         return Row(record.time_ns, 0, record.correlation, self.pid, record.thread,
                    definition.domain_id, definition.name_id, kind)
 
-    cdef int add_row(self, Definition definition, Row *row) except -1:
+    cdef int add_row(self, Span span, Row *row, const char *ending) except -1:
+        """`text` has its payload."""
+        cdef Definition definition = span.definition
         cdef Slice title = self.title(definition)
         if title.size:
             row.name = self.batch.label(title)
+        put_members(self.text, span.place)
+        put_members(self.text, span.module)
+        put_members(self.text, span.shapes)
+        if span.allocated:
+            self.text.put(literal(',"allocated":'))
+            written(self.text, put_signed(room(self.text, 32), span.allocated))
+        if ending != NULL:
+            self.text.put(literal(ending))
         if row.name != definition.name_id:
             self.text.put(literal(',"callback":'))
             add_string(self.text, slice_of(definition.name))
         definition.has_rows = True
+        if definition.role != BACKGROUND and self.unfinished is None and (
+            span.has_frames or self.last is None or not self.last.has_frames
+        ):
+            self.last, self.last_ns = span, row.start + row.duration
         return self.batch.add(row, self.arguments())
 
-    cdef int instant(self, Definition definition, const Record *record, Reader *reader) except -1:
+    cdef int change_memory(self, Row *row) except -1:
+        cdef int64_t size = 0
+        if read_integer(member(self.arguments(), "bytes"), &size) and size > 0:
+            self.spans.allocate(row.tid, size)
+        text = b'{"bytes":%d}' % as_unsigned(member(self.arguments(), "total"))
+        row.kind, row.tid, row.domain, row.correlation = COUNTER, 0, 0, 0
+        return self.batch.add(row, slice_of(text))
+
+    cdef int instant(self, Stream stream, const Record *record, bytes place) except -1:
+        cdef Definition definition = stream.definition
         cdef Row row = self.row_of(definition, record, INSTANT)
-        self.add_payload(definition, record.flags, reader)
+        cdef Span span
+        definition.has_rows = True
         if definition.role == COMPLETED:
-            definition.has_rows = True
             return self.devices.completed(self.batch, row, self.arguments())
-        if definition.role == THREAD_NAME:
+        if definition.role == MEMORY:
+            return self.change_memory(&row)
+        if definition.role == SHAPES:
+            span = self.spans.around(record.thread, OPERATOR, COLLECTIVE)
+            if span is not None and span.enter.correlation == record.correlation:
+                span.shapes = b"," + self.text.take().lstrip(b",")
+        elif definition.role == THREAD_NAMED:
             self.scratch.size = 0
             put_plain(self.scratch, member(self.arguments(), "name"))
             self.thread_names[as_unsigned(member(self.arguments(), "thread"))] = self.scratch.take()
-            definition.has_rows = True
-            return 0
-        self.locate(record, reader)
-        self.text.put(contents(self.place))
-        return self.add_row(definition, &row)
-
-    cdef Open **link_of(self, const Record *record) noexcept:
-        """Where the open span of that callback and correlation is, or would be."""
-        cdef Open **link = &self.buckets[(record.correlation * 0x9E3779B97F4A7C15U) >> 48]
-        while link[0] != NULL and not (
-            link[0].enter.correlation == record.correlation
-            and link[0].enter.id == record.id and link[0].enter.domain == record.domain
-        ):
-            link = &link[0].chain
-        return link
-
-    cdef int enter(self, Definition definition, const Record *record, Reader *reader) except -1:
-        self.add_payload(definition, record.flags, reader)
-        self.locate(record, reader)
-        cdef bint is_context = definition.role in (RANGE, OPERATOR)
-        cdef Slice title = self.title(definition) if is_context else Slice("", 0)
-        cdef size_t size = sizeof(Open) + self.text.size + self.place.size + title.size
-        cdef Open *span = <Open *>malloc(size)
-        if span == NULL:
-            raise MemoryError
-        span.outer = span.inner = NULL
-        span.definition = <void *>definition
-        span.enter = record[0]
-        span.payload, span.place, span.title = self.text.size, self.place.size, title.size
-        if span.payload + span.place:
-            memcpy(<void *>payload_of(span).at, self.text.data, span.payload)
-            memcpy(<void *>place_of(span).at, self.place.data, span.place)
-            memcpy(<void *>title_of(span).at, title.at, span.title)
-        cdef Open **link = self.link_of(record)
-        span.chain = link[0]
-        link[0] = span
-        if is_context:
-            span.outer = self.innermost
-            if span.outer != NULL:
-                span.outer.inner = span
-            self.innermost = span
-        cdef Row row
-        if definition.role == LAUNCH:
-            row = self.row_of(definition, record, SPAN)
-            self.text.put(contents(self.place))
-            self.place.size = 0
-            self.name_span(self.place, ',"range":', "", self.around(record.thread, RANGE))
-            self.devices.launched(&row, self.arguments(), contents(self.place))
+        else:
+            self.add_row(self.locate(stream, record, place), &row, NULL)
         return 0
+
+    cdef int launch(self, Span span) except -1:
+        """Its work on the device counts for the same line, range, module and operator."""
+        cdef Row row = self.row_of(span.definition, &span.enter, SPAN)
+        cdef Span caller = self.spans.around(span.enter.thread, OPERATOR, COLLECTIVE)
+        context = (
+            span.place, span.module, caller.shapes if caller is not None else None,
+            self.naming(',"range":', "", self.spans.around(span.enter.thread, RANGE, RANGE)),
+            self.naming(',"operator":', "", caller),
+        )
+        return self.devices.launched(&row, self.arguments(), context)
+
+    cdef int enter(self, Stream stream, const Record *record, bytes place) except -1:
+        cdef Span span = self.locate(stream, record, place)
+        cdef Slice node = Slice("", 0)
+        if span.definition.role == OPERATOR and not record.flags & JSON:
+            node = member(self.arguments(), "node")
+        if node.size:  # it serves only to find the forward operator
+            span.is_final = True
+            if as_unsigned(node):
+                self.spans.link_node(span, as_unsigned(node),
+                                     equals(member(self.arguments(), "backward"), "true"))
+        elif self.text.size:
+            self.text.data[0] = c","
+            span.payload = as_bytes(contents(self.text))
+        if span.definition.role == LAUNCH:
+            self.launch(span)
+        return self.spans.add(span)
 
     cdef bint has_failed(self, Definition definition, uint8_t flags) except -1:
         if flags & JSON:
@@ -347,61 +265,62 @@ cdef class Decoder:
         cdef Slice result = member(self.arguments(), "result")
         return result.size and equals(result, "0") == definition.good
 
-    cdef int exit(self, Open **link, const Record *record, Reader *reader) except -1:
+    cdef int exit(self, Span span, const Record *record, Reader *reader) except -1:
         """With no record, it never returned."""
-        cdef Open *span = link[0]
-        cdef Definition definition = <Definition>span.definition
-        cdef uint8_t flags = record.flags if record != NULL else 0
+        cdef Definition definition = span.definition
+        cdef uint8_t flags = record.flags if record != NULL and not span.is_final else 0
         cdef Row row = self.row_of(definition, &span.enter, SPAN)
-        cdef bint failed = False
+        cdef const char *ending = NULL
         row.duration = (record.time_ns if record != NULL else self.end_ns) - row.start
         if flags & (DATA | JSON) != DATA:  # a native exit has the payload again, with its outputs
-            self.text.put(payload_of(span))
+            put_members(self.text, span.payload)
         if flags & (DATA | RESULT):
             self.add_payload(definition, flags, reader)
-            failed = self.has_failed(definition, flags)
-        if span.place:
-            self.text.put(place_of(span))
-        if failed or record == NULL:
-            self.text.put(literal(',"failed":true' if failed else ',"unfinished":true'))
+            if self.has_failed(definition, flags):
+                ending = ',"failed":true'
+        if record == NULL:
+            ending = ',"unfinished":true'
         if not span.enter.flags & OUTSIDE:
-            self.add_row(definition, &row)
-        if definition.role in (ALLOC, FREE) and record != NULL and not failed:
+            self.add_row(span, &row, ending)
+        if definition.role in (ALLOC, FREE) and ending == NULL:
             self.devices.changed_memory(self.batch, &row, self.arguments(),
                                         definition.role == ALLOC)
-        link[0] = span.chain
-        if span.outer != NULL:
-            span.outer.inner = span.inner
-        if span.inner != NULL:
-            span.inner.outer = span.outer
-        elif span == self.innermost:
-            self.innermost = span.outer
-        free(span)
-        return 0
+        return self.spans.remove(span)
 
     cdef int take(self, Stream stream) except -1:
         cdef const Record *record = <const Record *>stream.at
         cdef Reader reader = Reader(stream.at + sizeof(Record), stream.at + record.size)
-        cdef Open **link
+        cdef Span span
         stream.at = reader.end
+        stream.latest_ns = max(stream.latest_ns, record.time_ns)
+        self.end_ns = max(self.end_ns, record.time_ns)
         self.text.size = 0
+        cdef bytes place = stream.read_stack(&reader) if record.flags & STACK else None
+        if record.kind == SB_EXIT:
+            span = self.spans.find(record)  # a forked child has the exit of one that it inherited
+            return self.exit(span, record, &reader) if span is not None else 0
+        if record.kind == SB_ENTER and record.flags & CARRIED and stream.chunks_read > 1:
+            span = self.spans.find(record)
+            if span is not None:
+                span.chunk = stream.chunks_read
+                span.enter.flags |= record.flags & ENDED
+            return 0
+        self.add_payload(stream.definition, record.flags, &reader)
         if record.kind == SB_ENTER:
-            return self.enter(stream.definition, record, &reader)
-        if record.kind != SB_EXIT:
-            return self.instant(stream.definition, record, &reader)
-        link = self.link_of(record)  # a forked child has the exit of a span that it inherited
-        return self.exit(link, record, &reader) if link[0] != NULL else 0
+            return self.enter(stream, record, place)
+        return self.instant(stream, record, place)
 
-    cdef list oldest_first(self):
-        cdef Open *span
-        cdef size_t i
-        found = []
-        for i in range(BUCKETS):
-            span = self.buckets[i]
-            while span != NULL:
-                found.append((span.enter.time_ns, <size_t>span, i))
-                span = span.chain
-        return sorted(found)
+    cdef list still_open(self):
+        cdef Span span
+        found = [
+            span for span in self.spans.oldest_first()
+            if not span.enter.flags & ENDED
+            and not (self.is_partial and span.chunk != span.stream.chunks_read)
+        ]
+        for span in found[:MAX_OPEN_CALLS]:
+            if not span.enter.flags & OUTSIDE:
+                self.open_calls.append(summary_of(span, span.enter.time_ns))
+        return found
 
     cdef inline bint has_room(self) noexcept:
         """For the two rows that a record can make."""
@@ -410,7 +329,6 @@ cdef class Decoder:
 
     def fill(self, Batch batch not None):
         """False once the journal has ended."""
-        cdef Open **link
         self.batch = batch
         self.batch_number += 1
         while self.heap_size and self.has_room():
@@ -421,12 +339,8 @@ cdef class Decoder:
             elif self.heap_size > 1:
                 self.sink(self.heap[0])
         if self.heap_size == 0 and self.unfinished is None:
-            self.unfinished = self.oldest_first()
+            self.unfinished = self.still_open()
         while self.unfinished and self.has_room():
-            _, address, bucket = self.unfinished.pop()
-            link = &self.buckets[<size_t>bucket]
-            while <size_t>link[0] != <size_t>address:
-                link = &link[0].chain
             self.text.size = 0
-            self.exit(link, NULL, NULL)
+            self.exit(self.unfinished.pop(), NULL, NULL)
         return self.unfinished != []

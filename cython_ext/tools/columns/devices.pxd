@@ -11,7 +11,7 @@ cdef class Devices:
     cdef object allocated
     cdef bint windowed
     cdef Buffer text
-    cdef int launched(self, const Row *launch, Slice arguments, Slice context) except -1
+    cdef int launched(self, const Row *launch, Slice arguments, tuple context) except -1
     cdef int completed(self, Batch batch, Row row, Slice arguments) except -1
     cdef int changed_memory(self, Batch batch, const Row *call, Slice arguments,
                             bint is_alloc) except -1

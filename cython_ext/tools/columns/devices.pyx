@@ -42,16 +42,14 @@ cdef class Devices:
         self.allocated = 0
         self.text = Buffer()
 
-    cdef int launched(self, const Row *launch, Slice arguments, Slice context) except -1:
-        """`context` has members that say where the launch was, for its work to have too."""
+    cdef int launched(self, const Row *launch, Slice arguments, tuple context) except -1:
+        """`context` has members, or None, that say where the launch was."""
         self.text.size = 0
         copy_member(self.text, arguments, "index")
-        copy_member(self.text, arguments, "line")
-        self.text.put(context)
         if len(self.awaited) == AWAITED:
             self.awaited_before, self.awaited = self.awaited, {}
         self.awaited[text_of(arguments, "runtime"), launch.correlation] = (
-            launch.start, launch.tid, self.text.take(), is_empty(member(arguments, "graph"))
+            launch.start, launch.tid, (self.text.take(), *context), is_empty(member(arguments, "graph"))
         )
         return 0
 
@@ -78,10 +76,11 @@ cdef class Devices:
         if is_empty(kernel):
             copy_member(self.text, arguments, "bytes")
         if origin is not None:
-            self.text.put(slice_of(origin[2]))
+            for members in origin[2]:
+                self.text.put(slice_of(members or b""))
             batch.rows.origin[batch.count] = origin[0]
             batch.rows.origin_tid[batch.count] = origin[1]
-        self.text.put(literal("}"))
+        self.text.put(literal("}" if self.text.size else ",}"))
         self.text.data[0] = c"{"
         return batch.add(&row, contents(self.text))
 

@@ -18,4 +18,4 @@ cdef struct Reader:  # the rest of a record
 cdef int damaged() except -1
 cdef const char *skip(Reader *reader, size_t size) except NULL
 cdef int add_members(Buffer out, const Field *table, const Field *root, Reader *reader) except -1
-cdef int add_stack(Buffer out, Reader *reader, Buffer scratch, object ownership) except -1
+cdef tuple read_frame(Reader *reader, Buffer scratch)

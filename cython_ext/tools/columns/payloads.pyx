@@ -146,26 +146,18 @@ cdef int add_name(Buffer out, Reader *reader, Text text) except -1:
     return 0
 
 
-cdef int add_stack(Buffer out, Reader *reader, Buffer scratch, object ownership) except -1:
-    """`stack`, and `line` if there are frames: the first whose file has the highest `ownership`."""
-    cdef size_t count = (<const size_t *>skip(reader, sizeof(size_t)))[0], i
-    cdef const Copied *frame
-    cdef int best = -1, score
-    out.put(literal(',"stack":['))
-    for i in range(count):
-        frame = <const Copied *>skip(reader, sizeof(Copied))
-        scratch.size = 0
-        add_name(scratch, reader, frame.file)
-        score = ownership(scratch.data[:scratch.size]) if best < 2 else 0
-        scratch.put(literal(":"))
-        written(scratch, put_signed(room(scratch, 32), frame.line))
-        if score > best:
-            best, line = score, scratch.data[:scratch.size]
-        scratch.put(literal(" "))
-        add_name(scratch, reader, frame.function)
-        out.put(literal("," if i else ""))
-        add_string(out, contents(scratch))
-    out.put(literal('],"line":' if count else "]"))
-    if count:
-        add_string(out, slice_of(line))
-    return count > 0
+cdef tuple read_frame(Reader *reader, Buffer scratch):
+    """Its file's name; and as JSON, its place and then that with its function."""
+    cdef const Copied *frame = <const Copied *>skip(reader, sizeof(Copied))
+    cdef Buffer out = Buffer()
+    scratch.size = 0
+    add_name(scratch, reader, frame.file)
+    file = scratch.data[:scratch.size]
+    scratch.put(literal(":"))
+    written(scratch, put_signed(room(scratch, 32), frame.line))
+    add_string(out, contents(scratch))
+    line = out.take()
+    scratch.put(literal(" "))
+    add_name(scratch, reader, frame.function)
+    add_string(out, contents(scratch))
+    return file, line, out.take()

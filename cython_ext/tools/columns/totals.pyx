@@ -1,14 +1,14 @@
 """A batch's events, added up."""
 
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t, uint8_t
 from libc.string cimport memcmp, memset
 
-from .batch cimport COUNTER, DEVICE, Batch, Columns
+from .batch cimport COUNTER, INSTANT, SPAN, Batch, Columns
 from .buffers cimport Buffer, Keys, Slice, key_of, room
 
 
 cdef struct Key:
-    uint32_t first, second, domain, name, on_device
+    uint32_t first, second, domain, name, kind, operator_name
 
 
 cdef struct Sum:  # in two halves, so that no time in a file can overflow it
@@ -16,7 +16,7 @@ cdef struct Sum:  # in two halves, so that no time in a file can overflow it
 
 
 cdef struct Totals:
-    Sum total, self_time
+    Sum total, self_time, bytes
     int64_t worst
     uint64_t count, failed, unfinished
 
@@ -37,10 +37,11 @@ cdef const uint32_t *column_of(Batch batch, name) except? NULL:
 
 
 def add_up(Batch batch not None, first, second):
-    """By domain, name and clock, and by the two columns of four bytes that are named, or None.
+    """By the two columns of four bytes that are named, or None; and by domain, name and clock.
 
-    Each item is those two values, the domain's and name's ids and whether it is on a device; and
-    then the count, the total, self and worst times, and how many failed and never finished.
+    Each item is those two values, the domain's and name's ids, the kind (SPAN for an instant too)
+    and the operator's id; and then the count, the total, self and worst times, the bytes, and how
+    many failed and never finished. A counter's worst is its highest value.
     """
     cdef const Columns *rows = &batch.rows
     cdef const uint32_t *firsts = column_of(batch, first)
@@ -51,10 +52,9 @@ def add_up(Batch batch not None, first, second):
     cdef Key key, last
     cdef size_t at, id
     for at in range(batch.count):
-        if rows.kind[at] == COUNTER:
-            continue
         key = Key(firsts[at] if firsts != NULL else 0, seconds[at] if seconds != NULL else 0,
-                  rows.domain[at], rows.name[at], rows.kind[at] == DEVICE)
+                  rows.domain[at], rows.name[at],
+                  <uint8_t>SPAN if rows.kind[at] == INSTANT else rows.kind[at], rows.operator_name[at])
         if totals == NULL or memcmp(&key, &last, sizeof(Key)):
             last = key
             id = keys.add(Slice(<const char *>&key, sizeof(Key))) - 1
@@ -65,7 +65,9 @@ def add_up(Batch batch not None, first, second):
         totals.count += 1
         add(&totals.total, rows.duration[at])
         add(&totals.self_time, rows.self_time[at])
-        totals.worst = max(totals.worst, rows.duration[at])
+        add(&totals.bytes, rows.bytes[at])
+        totals.worst = max(totals.worst,
+                           rows.bytes[at] if key.kind == COUNTER else rows.duration[at])
         totals.failed += rows.failed[at]
         totals.unfinished += rows.unfinished[at]
     found = []
@@ -73,8 +75,8 @@ def add_up(Batch batch not None, first, second):
         key = (<const Key *>key_of(keys, id).at)[0]
         totals = <Totals *>table.data + id - 1
         found.append((
-            (<int>key.first, <int>key.second, key.domain, key.name, key.on_device),
+            (<int>key.first, <int>key.second, key.domain, key.name, key.kind, key.operator_name),
             (totals.count, whole(totals.total), whole(totals.self_time), totals.worst,
-             totals.failed, totals.unfinished),
+             whole(totals.bytes), totals.failed, totals.unfinished),
         ))
     return found

@@ -2,115 +2,136 @@
 
 cimport cython
 from libc.stdint cimport uint32_t, uint64_t, uint8_t, uintptr_t
-from libc.stdlib cimport free, malloc
-from libc.string cimport memset, strcmp, strlen
+from libc.stdlib cimport calloc, free, malloc
+from libc.string cimport strcmp, strncpy
 from switchboard_api cimport (
     SB_DEVICE_COMPLETED, SB_DEVICE_FREE, SB_ENTER, SB_EXIT, SB_PYOBJECT, SB_STRING, sb_event,
 )
 
 from ...api.handles cimport Table
-from ...core.interpreter cimport copy_stack, measure_stack
+from ...core.interpreter cimport hold_interpreter, release_interpreter
 from ...core.layout cimport copy_payload, measure, measure_filled
-from ...core.structs cimport SOURCED, Board, Call, Cell, Field, Layout
+from ...core.lock cimport Reader
+from ...core.structs cimport Call, Cell, Field, Layout
 from ...core.table cimport lookup
-from ...platform.machine cimport add64, likely, load64, now, prefetch_write, store32, unlikely
+from ...platform.frames cimport Seen, copy_frame, is_same_frame, see_frames
+from ...platform.machine cimport (
+    add64, likely, load64, load_pointer, now, prefetch_write, store64, store_pointer, unlikely,
+)
 from ...platform.memory cimport Cursor, padded, take
 from ...sources.shared.describe cimport MAX_JSON, Json, put_object, put_raw, put_type_name
+from .chunks cimport (
+    Output, carry_open_calls, commit, key_of, learn, make_way, max_record, place_of,
+)
 from .journal cimport (
-    KNOWN, Journal, Known, Writer, close_journal, make_way, open_journal, this_writer,
+    MAX_THREAD_NAME, Known, Writer, close_journal, open_journal, own_header, this_writer,
 )
-from .records cimport (
-    DATA, DEFINITION, FROM_SOURCE, JSON, MAX_RECORD, OUTSIDE, RESULT, STACK, Record,
-)
+from .open_calls cimport close_call, open_call
+from .records cimport DATA, JSON, MAX_FRAMES, OUTSIDE, RESULT, STACK, Header, Record, Stack
 
 
 cdef struct Window:
-    const char *name  # NULL if there is none
-    uint64_t first, last  # which ranges of that name, from 0
+    void *name  # atomic: a string, or NULL if there is no window
+    uint64_t first, last  # atomic: which ranges of that name, from 0
     uint64_t seen, inside  # atomic
 
 
 cdef struct State:
-    Journal *journal
-    Board *board
-    uint32_t stack_depth
+    Output output
     Window window
 
 
-ctypedef void (*AssumingGil)(State *, const sb_event *, Writer *, uint8_t) noexcept nogil
+cdef struct Draft:  # a record that is being written
+    Writer *writer
+    Cursor cursor
+    uint8_t flags
 
 
-cdef inline Cursor begin(Writer *writer, const sb_event *event, uint8_t kind,
-                         size_t size) noexcept nogil:
+ctypedef void (*AssumingGil)(State *, const sb_event *, uint8_t) noexcept nogil
+
+
+cdef inline Known *known_of(State *state, Writer *writer, const sb_event *event) noexcept nogil:
+    if unlikely(writer == NULL):
+        return NULL
+    cdef Known *known = place_of(writer, event.domain, event.callback)
+    if likely(known.key == key_of(event.domain, event.callback)):
+        return known
+    return known if learn(&state.output, known, event.domain, event.callback) else NULL
+
+
+cdef inline bint has_room(State *state, Writer *writer, Known *known, size_t size) noexcept nogil:
+    return (likely(known.epoch == writer.epoch and size <= <size_t>(writer.end - writer.at))
+            or make_way(&state.output, writer, known, size))
+
+
+cdef inline void put_record(Draft *draft, const sb_event *event, size_t size) noexcept nogil:
+    cdef Writer *writer = draft.writer
     cdef Record *record = <Record *>writer.at
-    record.kind = kind
+    record.kind = event.site
     record.domain = event.domain
     record.id = event.callback
     record.thread = writer.thread
     record.correlation = event.correlation
     record.time_ns = now()
     prefetch_write(writer.at + 512)
-    return Cursor(writer.at + sizeof(Record), writer.at + size)
+    draft.cursor = Cursor(writer.at + sizeof(Record), writer.at + size)
 
 
-cdef inline void commit(Writer *writer, uint8_t flags, const Cursor *cursor) noexcept nogil:
-    (<Record *>writer.at).flags = flags
-    store32(&(<Record *>writer.at).size, cursor.at - writer.at)
-    writer.at = cursor.at
-
-
-cdef bint put_text(Cursor *cursor, const char *text) noexcept nogil:
-    return take(cursor, text, strlen(text) + 1) != NULL
-
-
-cdef bint put_layout(Cursor *cursor, const Layout *layout) noexcept nogil:
-    """Its size and number of fields; then for each, eight numbers, its name and its layout."""
-    cdef uint32_t numbers[8]
-    cdef const Field *field
-    cdef uint32_t i
-    numbers[0] = layout.size if layout != NULL else 0
-    numbers[1] = layout.count if layout != NULL else 0
-    if not take(cursor, numbers, 8):
+cdef bint begin_with_stack(State *state, Draft *draft, const sb_event *event, Known *known,
+                           size_t size) noexcept nogil:
+    """Calls mostly share their outer frames with the call before, so those are not repeated."""
+    cdef Writer *writer = draft.writer
+    cdef Seen *frames = writer.frames + MAX_FRAMES * (1 - writer.last_stack)
+    cdef const Seen *last = writer.frames + MAX_FRAMES * writer.last_stack
+    cdef size_t most = max_record(state.output.journal)
+    cdef uint32_t count = see_frames(frames, MAX_FRAMES, most // 2), i
+    size += sizeof(Stack)
+    for i in range(count):
+        size += frames[i].size
+    size = min(size, most)
+    if not has_room(state, writer, known, size):
         return False
-    for i in range(layout.count if layout != NULL else 0):
-        field = &layout.fields[i]
-        numbers[:] = [
-            field.type, field.offset, field.flags, field.length, field.size, field.bit_offset,
-            field.bit_width, field.counter - layout.fields + 1 if field.counter != NULL else 0,
-        ]
-        if not (take(cursor, numbers, sizeof(numbers)) and put_text(cursor, field.name)
-                and put_layout(cursor, field.layout)):
-            return False
+    put_record(draft, event, size)
+    cdef Stack stack = Stack(0, count)
+    while (stack.added and stack.kept < writer.frame_count
+           and is_same_frame(&frames[stack.added - 1], &last[writer.frame_count - 1 - stack.kept])):
+        stack.kept += 1
+        stack.added -= 1
+    take(&draft.cursor, &stack, sizeof(stack))
+    for i in reversed(range(stack.added)):
+        copy_frame(&frames[i].walk, &draft.cursor)
+    writer.frame_count = count
+    writer.last_stack = 1 - writer.last_stack
+    draft.flags |= STACK
     return True
 
 
-cdef bint define(State *state, Writer *writer, const sb_event *event, Known *known) noexcept nogil:
-    """Write what a reader needs to know of this callback: its names, and its two layouts."""
-    cdef Cell *cell = lookup(state.board, event.domain, event.callback)
-    if cell == NULL or not make_way(state.journal, writer, MAX_RECORD // 2):
+cdef inline bint begin(State *state, Draft *draft, const sb_event *event, Known *known,
+                       size_t size) noexcept nogil:
+    """With room for a payload of that size, or for as much as a record can have."""
+    cdef Writer *writer = draft.writer
+    cdef Reader *reader
+    cdef bint has_begun
+    size = min(sizeof(Record) + size, max_record(state.output.journal))
+    if unlikely(state.output.has_stacks) and event.site != SB_EXIT:
+        if writer.frames == NULL:
+            writer.frames = <Seen *>calloc(2 * MAX_FRAMES, sizeof(Seen))
+        reader = hold_interpreter() if writer.frames != NULL else NULL
+        if reader != NULL:  # finalization frees a daemon thread's frames
+            has_begun = begin_with_stack(state, draft, event, known, size)
+            release_interpreter(reader)
+            return has_begun
+    if unlikely(not has_room(state, writer, known, size)):
         return False
-    cdef Cursor cursor = begin(writer, event, DEFINITION, MAX_RECORD // 2)
-    put_text(&cursor, cell.domain.name)
-    put_text(&cursor, cell.name)
-    cdef Cursor named = cursor
-    known.layout = cell.layout
-    if known.layout == NULL or not (put_layout(&cursor, known.layout)
-                                    and put_layout(&cursor, known.layout.result)):
-        known.layout = NULL
-        memset(named.at, 0, cursor.at - named.at)  # the room must read as empty again
-        cursor = named
-    commit(writer, FROM_SOURCE if cell.flags & SOURCED else 0, &cursor)
+    put_record(draft, event, size)
     return True
 
 
-cdef inline uint8_t put_stack(const State *state, Cursor *cursor, size_t size) noexcept nogil:
-    return STACK if size and copy_stack(state.stack_depth, cursor) != NULL else 0
-
-
-cdef inline size_t stack_size(const State *state, const sb_event *event) noexcept nogil:
-    if likely(state.stack_depth == 0) or event.site == SB_EXIT:
-        return 0
-    return measure_stack(state.stack_depth)
+cdef inline void finish(State *state, Draft *draft, const sb_event *event) noexcept nogil:
+    if event.site == SB_ENTER:
+        event.slot[0] |= open_call(state.output.journal, draft.writer, draft.writer.at)
+    draft.writer.events += 1
+    commit(draft.writer, draft.flags, &draft.cursor)
 
 
 cdef void put_fields(Json *json, data, result, error, bint whole) noexcept:
@@ -128,74 +149,68 @@ cdef void put_fields(Json *json, data, result, error, bint whole) noexcept:
     put_raw(json, "}")
 
 
-cdef void record_objects(State *state, const sb_event *event, Writer *writer,
-                         uint8_t flags) noexcept:
+cdef void record_objects(State *state, const sb_event *event, uint8_t flags) noexcept:
     """A Python emit always comes from `dispatch`, so its event is the start of a Call."""
     cdef const void *data = event.data if event.site != SB_EXIT else <void *>None
     cdef const void *result = event.result if event.site == SB_EXIT else <void *>None
     cdef const void *error = (<const Call *>event).error if event.site == SB_EXIT else <void *>None
     cdef Json *json = NULL
     cdef uint64_t length = 0
+    cdef size_t most = max_record(state.output.journal) // 2 - sizeof(Record) - 32
     if not data == result == error == <void *>None:
         json = <Json *>malloc(sizeof(Json))  # a thread's stack may be small
     if json != NULL:
         put_fields(json, <object>data, <object>result, <object>error, True)
-        if json.size == MAX_JSON:
+        if json.size >= min(most, <size_t>MAX_JSON):
             put_fields(json, <object>data, <object>result, <object>error, False)
         length = json.size
-        writer = this_writer(state.journal)  # a finalizer may have run, and even forked
-    cdef size_t stack = stack_size(state, event)
-    cdef size_t size = min(sizeof(Record) + 8 + padded(length) + stack, <size_t>MAX_RECORD)
-    cdef Cursor cursor
-    if writer != NULL and make_way(state.journal, writer, size):
-        cursor = begin(writer, event, event.site, size)
-        if length:
-            take(&cursor, &length, 8)
-            take(&cursor, json.text, length)
-            flags |= DATA | JSON
-        commit(writer, flags | put_stack(state, &cursor, stack), &cursor)
+    cdef Draft draft
+    draft.writer = this_writer(state.output.journal)  # only now: a finalizer may have forked
+    draft.flags = flags
+    cdef Known *known = known_of(state, draft.writer, event)
+    if known != NULL and begin(state, &draft, event, known, 8 + padded(length)):
+        if length and 8 + padded(length) <= <size_t>(draft.cursor.end - draft.cursor.at):
+            take(&draft.cursor, &length, 8)
+            take(&draft.cursor, json.text, length)
+            draft.flags |= DATA | JSON
+        finish(state, &draft, event)
     free(json)
+    if event.site == SB_EXIT:
+        close_call(state.output.journal, draft.writer, event.slot[0])
 
 
 cdef inline void write_event(State *state, const sb_event *event, uint8_t flags) noexcept nogil:
-    cdef Writer *writer = this_writer(state.journal)
-    if unlikely(writer == NULL):
-        return
-    cdef uint64_t key = <uint64_t>event.domain << 32 | event.callback
-    cdef Known *known = &writer.known[(event.domain * 877 + event.callback) % KNOWN]
-    if unlikely(known.key != key):
-        if not define(state, writer, event, known):
-            return
-        known.key = key
     if event.flags & SB_PYOBJECT:
-        (<AssumingGil><void *>record_objects)(state, event, writer, flags)
+        (<AssumingGil><void *>record_objects)(state, event, flags)
         return
-    cdef const Layout *layout = known.layout
+    cdef Draft draft
+    draft.writer = this_writer(state.output.journal)
+    draft.flags = flags
+    cdef Known *known = known_of(state, draft.writer, event)
+    cdef const Layout *layout = known.layout if likely(known != NULL) else NULL
     cdef bint outputs = event.site != SB_ENTER
-    cdef size_t stack = stack_size(state, event)
-    cdef size_t size = sizeof(Record) + stack
-    size += measure_filled(layout, event.data) if outputs else measure(layout, event.data)
-    if event.result != NULL and layout != NULL:
+    cdef bint has_result = event.result != NULL and layout != NULL
+    cdef size_t size = (
+        measure_filled(layout, event.data) if outputs else measure(layout, event.data))
+    if has_result:
         size += measure_filled(layout.result, event.result)
-    size = min(size, <size_t>MAX_RECORD)
-    if unlikely(not make_way(state.journal, writer, size)):
-        return
-    cdef Cursor cursor = begin(writer, event, event.site, size)
-    if copy_payload(layout, event.data, outputs, &cursor) != NULL:
-        flags |= DATA
-    if event.result != NULL and layout != NULL:
-        if copy_payload(layout.result, event.result, True, &cursor) != NULL:
-            flags |= RESULT
-    commit(writer, flags | put_stack(state, &cursor, stack), &cursor)
+    if likely(known != NULL) and begin(state, &draft, event, known, size):
+        if copy_payload(layout, event.data, outputs, &draft.cursor) != NULL:
+            draft.flags |= DATA
+        if has_result and copy_payload(layout.result, event.result, True, &draft.cursor) != NULL:
+            draft.flags |= RESULT
+        finish(state, &draft, event)
+    if event.site == SB_EXIT:
+        close_call(state.output.journal, draft.writer, event.slot[0])
 
 
 cdef inline void record(State *state, const sb_event *event, bint sequel) noexcept nogil:
-    """A span's slot remembers whether its enter was inside the window."""
+    """The lowest bit of a span's slot remembers whether its enter was outside the window."""
     cdef bint outside = False
-    if unlikely(state.window.name != NULL):
+    if unlikely(load_pointer(&state.window.name) != NULL):
         if event.site != SB_EXIT:
             event.slot[0] = load64(&state.window.inside) == 0
-        outside = event.slot[0]
+        outside = event.slot[0] & 1
     if not outside or sequel:
         write_event(state, event, OUTSIDE if outside else 0)
 
@@ -216,7 +231,7 @@ cdef void on_every_event(const sb_event *event, void *user) noexcept nogil:
 
 cdef const char *message_of(const State *state, const sb_event *event) noexcept nogil:
     """The first field of a native payload, if that is a string."""
-    cdef const Cell *cell = lookup(state.board, event.domain, event.callback)
+    cdef const Cell *cell = lookup(state.output.board, event.domain, event.callback)
     cdef const Layout *layout = cell.layout if cell != NULL else NULL
     if event.flags & SB_PYOBJECT or event.data == NULL or layout == NULL or layout.count == 0:
         return NULL
@@ -229,13 +244,14 @@ cdef const char *message_of(const State *state, const sb_event *event) noexcept 
 cdef void on_range(const sb_event *event, void *user) noexcept nogil:
     """Runs around the recording handlers."""
     cdef Window *window = &(<State *>user).window
+    cdef const char *name = <const char *>load_pointer(&window.name)
     cdef const char *message
     if event.site == SB_EXIT:
         add64(&window.inside, -event.slot[0])
     else:
         message = message_of(<State *>user, event)
-        if message != NULL and strcmp(message, window.name) == 0:
-            event.slot[0] = window.first <= add64(&window.seen, 1) <= window.last
+        if name != NULL and message != NULL and strcmp(message, name) == 0:
+            event.slot[0] = load64(&window.first) <= add64(&window.seen, 1) <= load64(&window.last)
             add64(&window.inside, event.slot[0])
 
 
@@ -244,24 +260,49 @@ cdef class Recorder:
     """The user data of the handlers below."""
 
     cdef State native
-    cdef object kept
+    cdef Table table
+    cdef dict names  # of the windows so far, which a handler may still be reading
 
-    def __cinit__(self, Table table not None, bytes folder not None, uint32_t stack_depth,
-                  bytes window, uint64_t first, uint64_t last):
-        self.kept = table, window
-        self.native.board = table.board
-        self.native.stack_depth = stack_depth
-        self.native.window.first = first
-        self.native.window.last = last
-        if window is not None:
-            self.native.window.name = window
-        self.native.journal = open_journal(folder)
-        if self.native.journal == NULL:
+    def __cinit__(self, Table table not None, bytes folder not None, bint has_stacks,
+                  size_t ring_size):
+        cdef Output *output = &self.native.output
+        self.table, self.names = table, {}
+        output[0] = Output(NULL, table.board, has_stacks)
+        output.journal = open_journal(folder, ring_size, carry_open_calls, output)
+        if output.journal == NULL:
             raise MemoryError
 
     def __dealloc__(self):
-        if self.native.journal != NULL:
-            close_journal(self.native.journal)
+        if self.native.output.journal != NULL:
+            close_journal(self.native.output.journal)
+
+    def choose_ranges(self, bytes name, uint64_t skip, uint64_t count):
+        """Of those that begin from now on. Without a name, everything is recorded."""
+        cdef Window *window = &self.native.window
+        store64(&window.first, load64(&window.seen) + skip)
+        store64(&window.last, window.first + count - 1)
+        name = self.names.setdefault(name, name)
+        store_pointer(&window.name, <char *>name if name is not None else NULL)
+
+    @property
+    def has_had_ranges(self):
+        """All those that were chosen."""
+        cdef Window *window = &self.native.window
+        return load64(&window.seen) > window.last and not load64(&window.inside)
+
+    def answer(self, uint64_t begun, uint64_t finished):
+        """Tell whoever made the requests of those numbers."""
+        cdef Header *header = own_header(self.native.output.journal)
+        if header != NULL:
+            header.ranges = load64(&self.native.window.seen) - self.native.window.first
+            store64(&header.begun, begun)
+            store64(&header.finished, finished)
+
+    def name_this_thread(self, bytes name not None):
+        cdef Writer *writer = this_writer(self.native.output.journal)
+        if writer != NULL:
+            strncpy(writer.name, name, MAX_THREAD_NAME - 1)
+            writer.epoch += 1
 
     def __index__(self):
         """Its address as user data, so that a CHandler keeps it alive."""

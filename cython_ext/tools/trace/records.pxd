@@ -1,36 +1,55 @@
-# The form of a journal's file. It is scratch data, and never outlives the version that wrote it.
+# The form of a journal's file. It is scratch data, for the version that wrote it.
 #
-# The file is a page of Header, then chunks. A chunk is a Chunk, then records, then zeros.
+# The file is a Header, then chunks. A chunk is a Chunk, then records. Each chunk can be read alone:
+# it has its own definitions and first stack, and begins with copies of its writer's open enters.
+# So a ring, which is a journal that reuses its oldest chunks, forgets no open call.
 from libc.stdint cimport uint16_t, uint32_t, uint64_t, uint8_t
 
 
 cdef enum:
     HEADER_SIZE = 65536  # a multiple of every page size
-    CHUNK_SIZE = 512 << 10
-    MAX_RECORD = 128 << 10
+    MAX_CHUNK = 512 << 10
+    MIN_CHUNK = 16 << 10
+    MAX_FRAMES = 128
 
-    DEFINITION = 8  # a kind, beside the sites
+    # Kinds, beside the sites
+    DEFINITION = 8
+    THREAD_NAME = 9
 
     # Record.flags. The first three say what follows the record, in this order.
-    DATA = 1
-    RESULT = 2
-    STACK = 4
+    STACK = 1
+    DATA = 2
+    RESULT = 4
     JSON = 8  # DATA is a length and that much JSON, for a Python emit
     OUTSIDE = 16  # of the window, and only to be matched with what was inside
     FROM_SOURCE = 32  # of a definition
+    CARRIED = 32  # of an enter: it is a copy of one in an earlier chunk
+    ENDED = 64  # of an enter: another thread has had its exit
 
 
-cdef struct Header:
+cdef struct Header:  # tools/trace/_chunks.py reads this and Chunk
+    uint64_t chunk_size
+    uint64_t ring_chunks  # 0 if it is no ring
     uint64_t lost  # atomic: events for which there was no room
+    uint64_t forgotten  # atomic: open calls that there was no room to carry
+    uint64_t begun, finished  # on standby: the numbers of the latest requests
+    uint64_t ranges  # and how many of the window's ranges have begun in the latest
 
 
 cdef struct Chunk:
-    uint32_t writer, sequence  # both count from 1
+    uint64_t sequence  # atomic: among its writer's, from 1; or 0 while it is being set up
+    uint64_t events_before  # in its writer's earlier chunks
+    uint32_t writer
+    uint32_t used  # atomic: bytes, so a record is whole or absent
 
 
 cdef struct Record:
-    uint32_t size  # stored last, so a record is whole or absent
+    uint32_t size
     uint8_t kind, flags
     uint16_t domain
     uint32_t id, thread
     uint64_t time_ns, correlation
+
+
+cdef struct Stack:  # the outer frames of the chunk's last stack; then those that follow, inwards
+    uint32_t kept, added

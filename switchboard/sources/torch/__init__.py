@@ -3,7 +3,7 @@
 from switchboard import Declaration, SourceError
 
 
-def _check() -> None:
+def check_installed() -> None:
     from importlib.util import find_spec
 
     if find_spec("torch") is None:
@@ -16,7 +16,7 @@ declaration = Declaration(
     events=["torch.op"],
     operators="torch.op",
     modules=["torch"],
-    check=_check,
+    check=check_installed,
     arrays=f"{__name__}._tensors:array_of",
 )
 declaration._models = f"{__name__}._models:models"

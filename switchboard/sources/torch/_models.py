@@ -11,7 +11,8 @@ import torch
 from ._frames import caller
 from ._members import TorchModel
 from ._mode import OperatorCall
-from ._modules import Modules, follow_parents
+from ._module_paths import follow_parents
+from ._modules import Modules
 from ._schemas import effects_of
 from ._steps import Steps
 from ._tensors import ranges_of, tensors_among

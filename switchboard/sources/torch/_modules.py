@@ -6,26 +6,20 @@ warns of them, and compiles them into the program.
 
 from __future__ import annotations
 
-import re
 import weakref
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
 import torch
-from torch.nn import DataParallel, Module
-from torch.nn.parallel import DistributedDataParallel
+from torch.nn import Module
 
 from ._frames import frames, is_in_backward
 from ._members import TorchModel
+from ._module_paths import ByModule, model_around, without_wrappers
 
 MODULE_CALL = Module._wrapped_call_impl.__code__
 _BACKWARD = torch.autograd.graph._engine_run_backward.__code__
-_WRAPPERS = re.compile(r"\b(_orig_mod|_checkpoint_wrapped_module|_fsdp_wrapped_module)(\.|$)")
-
-
-def without_wrappers(path: str) -> str:
-    return _WRAPPERS.sub("", path).rstrip(".")
 
 
 def running_modules() -> Iterator[Any]:
@@ -37,59 +31,9 @@ def running_modules() -> Iterator[Any]:
             return
 
 
-class _ByModule:
-    """A weak table that goes by identity, since a module can define its own equality."""
-
-    def __init__(self) -> None:
-        self._entries: dict[int, tuple[object, Any]] = {}
-
-    def get(self, module: Any) -> Any:
-        entry = self._entries.get(id(module))
-        return entry and entry[1]
-
-    def set(self, module: Any, value: Any) -> None:
-        key, entries = id(module), self._entries
-        entries[key] = weakref.ref(module, lambda _: entries.pop(key, None)), value
-
-
-_parents = _ByModule()
-_hooks: list[Any] = []
-
-
-def follow_parents() -> None:
-    """For a model that is never called itself, such as one whose `generate` calls its parts."""
-
-    def note(parent: Any, name: str, child: Any) -> None:
-        if not torch.compiler.is_compiling() and child is not None:
-            living = [each for each in _parents.get(child) or () if each() is not None]
-            _parents.set(child, [*living, weakref.ref(parent)])
-
-    if not _hooks:
-        _hooks.append(torch.nn.modules.module.register_module_module_registration_hook(note))
-
-
-def _model_around(module: Any) -> Any:
-    climbed = [module]
-    while parents := [
-        parent
-        for reference in _parents.get(module) or ()
-        if (parent := reference()) is not None
-        and any(child is module for child in parent._modules.values())
-        and not any(parent is each for each in climbed)
-    ]:
-        climbed.append(module := parents[0])
-    while True:
-        if isinstance(module, DataParallel | DistributedDataParallel):
-            module = module.module
-        elif (compiled := module._modules.get("_orig_mod")) is not None:
-            module = compiled
-        else:
-            return module
-
-
 class Modules:
     def __init__(self) -> None:
-        self._paths = _ByModule()
+        self._paths = ByModule()
         self._models: list[weakref.ref[Any]] = []
 
     def path_of(self, call: FrameType) -> tuple[str, str] | None:
@@ -119,7 +63,7 @@ class Modules:
             unknown.append(module)
         if not unknown:
             return None, None
-        model = _model_around(unknown[-1])
+        model = model_around(unknown[-1])
         is_new = not any(reference() is model for reference in self._models)
         self._paths.set(unknown[-1], ("", type(model).__name__))  # which may be a wrapper
         for path, module in model.named_modules():

@@ -5,11 +5,14 @@ Until a runtime is loaded or the program uses the default board, it only waits.
 
 from __future__ import annotations
 
+import os
+
 from ... import _first_use
 from ..._core.errors import SourceError
 from .._late_attach import NOT_USED, LateAttach
 from .._notes import read_settings
 from .._own_imports import own_imports
+from ._processes import ids_of
 from ._settings import Settings
 from ._sources import Sources
 
@@ -38,7 +41,7 @@ def start(folder: str) -> None:
 
             Recording(board, sources, settings).listen()
 
-    sources.note(started=True)
+    sources.note(started=True, ids=ids_of(os.getpid()))
     _first_use.call(record)
     for name, declaration in sources.wanted.items():
         if name in sources.required:

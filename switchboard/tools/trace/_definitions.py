@@ -1,11 +1,11 @@
-"""Reading what a journal says of a callback: its names and layouts. recorder.pyx writes it."""
+"""Reading what a journal says of a callback: its names and layouts. chunks.pyx writes it."""
 
 import json
 import struct
 from array import array
 from typing import NamedTuple
 
-from ..._native.tools.columns.decoder import Definition
+from ..._native.tools.columns.streams import Definition
 from ._roles import Roles
 
 _INT32, _POINTER, _STRUCT = 3, 12, 15

@@ -1,7 +1,11 @@
-"""The tracer's error."""
+"""The tracer's errors."""
 
 from ..._core.errors import SwitchboardError
 
 
 class TraceError(SwitchboardError, OSError):
     """A trace cannot be written, or read."""
+
+
+class DamagedError(TraceError):
+    """A recording's scratch files are not as they were written."""

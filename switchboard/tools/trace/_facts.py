@@ -21,6 +21,28 @@ class NeverFreed(NamedTuple):
     line: str | None
 
 
+class Call(NamedTuple):
+    state: str  # "open"; "cut off" by its process's end; or that process's "last" to return
+    pid: int
+    tid: int
+    role: str
+    domain: str
+    name: str
+    line: str | None
+    time_ns: int  # when it began, or for the last, returned
+    age_ns: int  # from then until the trace ends
+    quiet_ns: int  # from its thread's last event until then
+
+
+def _read_call(given: Any) -> Call:
+    call = Call(*(given[name] for name in Call._fields))
+    texts = call.state, call.role, call.domain, call.name, call.line or ""
+    numbers = call.pid, call.tid, call.time_ns, call.age_ns, call.quiet_ns
+    if {*map(type, texts)} != {str} or not all(type(n) is int and abs(n) < 2**62 for n in numbers):
+        raise TypeError
+    return call
+
+
 def check_format(version: float) -> None:
     if version > FORMAT:
         raise TraceError(f"it has format {version}, which needs a later switchboard")
@@ -38,7 +60,11 @@ class Facts:
     clock_offset_ns: int | None = None
     """What turns a time of the trace into Unix time."""
     roles: dict[str, str] | None = None
-    """By domain, "range" or "operator". A trace that does not say has the installed sources'."""
+    """By domain, such as "range". A trace that does not say has the installed sources'."""
+    overwritten: int = 0
+    """Events that a ring no longer had."""
+    snapshot: bool = False
+    calls: list[Call] = attrs.Factory(list)
     processes: dict[int, str] = attrs.Factory(dict)
     ranks: dict[int, int] = attrs.Factory(dict)
     threads: dict[tuple[int, int], str] = attrs.Factory(dict)
@@ -52,6 +78,10 @@ class Facts:
         """Those of the whole trace, as JSON values."""
         names = "gaps", "host", "clock_offset_ns", "roles"
         given = {name: value for name in names if (value := getattr(self, name)) not in (None, [])}
+        given |= {
+            name: value for name in ("overwritten", "snapshot") if (value := getattr(self, name))
+        }
+        given |= {"calls": [call._asdict() for call in self.calls]} if self.calls else {}
         return {"format": FORMAT, "lost": self.lost, **given}
 
     def read_header(self, header: dict[str, Any]) -> None:
@@ -61,6 +91,12 @@ class Facts:
         offset = _optional(int, header.get("clock_offset_ns"))
         self.clock_offset_ns = offset if offset and abs(offset) < 2**62 else None
         self.roles = _optional(dict, header.get("roles"))
+        self.overwritten += _optional(int, header.get("overwritten")) or 0
+        self.snapshot = header.get("snapshot") is True
+        try:
+            self.calls += map(_read_call, header.get("calls", ()))
+        except (LookupError, TypeError):
+            raise TraceError("its list of open calls is damaged") from None
 
     def whole(self) -> dict[str, Any]:
         return {

@@ -21,6 +21,12 @@ def prepare_folder(outputs: list[str], settings: Settings) -> str:
     try:
         folder = make_folder(os.path.dirname(outputs[0]) if outputs else None)
         write_settings(folder, vars(settings))
+        if settings.standby:
+            from ..._native.tools.trace.requests import SIZE
+            from ._standby import REQUESTS
+
+            with open(os.path.join(folder, REQUESTS), "wb") as file:
+                file.write(bytes(SIZE))
     except OSError as error:
         raise TraceError(f"cannot write to {error.filename}: {error.strerror}") from None
     return folder

@@ -1,108 +1,200 @@
-"""Reading the folder that a program recorded into. A journal's form is in records.pxd."""
+"""Reading the folder that a program records into."""
 
 import json
-import os
 import struct
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+import time
+from collections import Counter
+from collections.abc import Collection, Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from ..._native.tools.columns.batch import Batch
-from ..._native.tools.columns.decoder import Decoder, Definition
+from ..._native.tools.columns.decoder import Decoder
 from ..._native.tools.columns.devices import Devices
-from .._lines import ownership
-from .._notes import Note, gaps, read_notes, read_settings
-from ._batches import Progress, new_batch
+from ..._native.tools.columns.streams import Definition, Places
+from .._lines import is_in_packages, ownership
+from .._notes import Note, gaps, read_notes
+from ._batches import Progress, new_batch, no_progress
+from ._chunks import Chunks, journals_in
 from ._definitions import define
-from ._facts import Facts, NeverFreed, decode
+from ._errors import DamagedError, TraceError
+from ._facts import Call, Facts, NeverFreed, decode
+from ._registry import Entry
 from ._roles import Roles
 
-_HEADER_SIZE, _CHUNK_SIZE = 65536, 512 << 10
+_MAX_CALLS, _MAX_TEXT = 2000, 200  # among a trace's facts
+
+
+class View(NamedTuple):
+    """What to read of a recording."""
+
+    is_snapshot: bool = False
+    since_ns: int = 0
+    pids: Collection[int] | None = None
+    gaps: Collection[str] = ()
+    newest_only: bool = False
+    """Just enough to know the open calls."""
 
 
 def _last(notes: list[Note], key: str) -> object:
     return next((note[key] for note in reversed(notes) if note.get(key) is not None), None)
 
 
-class Journals:
-    """`end_ns` is where calls that never returned are cut off."""
+def _rank(notes: list[Note]) -> int | None:
+    rank = str(_last(notes, "rank"))
+    return int(rank) if rank.isdecimal() and len(rank) < 10 else None
 
-    def __init__(self, folder: str, end_ns: int, progress: Progress) -> None:
-        self._paths = sorted(Path(folder).glob("*.journal"))
+
+def ranks_in(folder: str) -> dict[int, int | None]:
+    """Of each process that has a journal."""
+    notes = read_notes(folder)
+    return {pid: _rank(notes.get(pid, [])) for pid, _ in journals_in(folder)}
+
+
+def _short(text: bytes | None, key: bytes = b"") -> str | None:
+    """Of a JSON value, or of the member that ends some."""
+    value = text.rpartition(key)[2] if text and key else text
+    if not value or key not in (text or b""):
+        return None
+    return str(json.loads(decode(value)))[-_MAX_TEXT:]
+
+
+class Journals:
+    def __init__(self, folder: str, view: View, progress: Progress = no_progress) -> None:
+        self._entry, self._view, self._progress = Entry(folder), view, progress
+        self._settings = self._entry.settings
+        self._paths = [
+            (pid, path)
+            for pid, path in journals_in(folder)
+            if view.pids is None or pid in view.pids
+        ]
         self._notes = read_notes(folder)
-        self._is_windowed = read_settings(folder)["range"] is not None
-        self._end_ns, self._progress = end_ns, progress
-        self._size, self._read = sum(path.stat().st_size for path in self._paths), 0
+        self._running = self._entry.running_processes() if view.is_snapshot else set()
+        self._number = 0  # of the journal that is being read
         every = [note for own in self._notes.values() for note in own]
         self._roles = Roles(every)
         self.facts = Facts()
         self.facts.read_header(
             {name: _last(every, name) for name in ("host", "clock_offset_ns")}
-            | {"lost": 0, "gaps": gaps(every)}
+            | {"lost": 0, "gaps": [*gaps(every), *view.gaps], "snapshot": view.is_snapshot}
         )
         self.callbacks: set[tuple[str, str]] = set()
         """Those that have events, by domain."""
 
     def batches(self, keeps_arguments: bool) -> Iterator[Batch]:
-        batch = new_batch(keeps_arguments)
-        for path in self._paths:
-            pid = int(path.name.partition("-")[0])
-            with path.open("rb", buffering=0) as file:
-                self.facts.lost += int.from_bytes(file.read(8), "little")
-                devices = Devices(self._is_windowed)
-                defined: dict[tuple[bytes, bool], Definition] = {}
-                decoder = self._decoder(pid, file.fileno(), devices, defined)
-                while decoder.fill(batch):
-                    yield batch
-                    batch = new_batch(keeps_arguments)
-            self._describe_process(pid, decoder, devices)
-            used = [each for each in defined.values() if each.has_rows]
-            self.callbacks |= {(decode(each.domain), decode(each.name)) for each in used}
+        batch = self._new_batch(keeps_arguments)
+        for number, (pid, path) in enumerate(self._paths):
+            self._number = number
+            try:
+                for decoder in self._decoder(pid, path, keeps_arguments):
+                    while decoder.fill(batch):
+                        yield batch
+                        batch = self._new_batch(keeps_arguments)
+            except FileNotFoundError:  # an ended process's ring may have just been removed
+                if not path.parent.is_dir():
+                    raise TraceError(
+                        "the program has ended meanwhile, and its command has what it recorded"
+                    ) from None
+            except (ValueError, IndexError, OverflowError, RecursionError, struct.error) as error:
+                raise DamagedError(f"the recording {path} is damaged: {error}") from None
         domains = {domain for domain, _ in self.callbacks}
         self.facts.roles = {
             domain: role for domain, role in self._roles.domains.items() if domain in domains
         }
         yield batch
 
-    def _decoder(
-        self, pid: int, file: int, devices: Devices, defined: dict[tuple[bytes, bool], Definition]
-    ) -> Decoder:
+    def _new_batch(self, keeps_arguments: bool) -> Batch:
+        batch = new_batch(keeps_arguments)
+        if self._view.since_ns:
+            batch.since = self._view.since_ns
+        return batch
+
+    def _end_ns(self, pid: int) -> int:
+        """Where calls that have not returned are cut off. With 0, at the last event."""
+        if pid in self._running or not self._view.is_snapshot:
+            return time.monotonic_ns()
+        return 0 if self._entry.is_running else self._entry.last_beat_ns
+
+    def _decoder(self, pid: int, path: Path, with_stacks: bool) -> Iterator[Decoder]:
+        """Once it has been used, what it has found goes into the facts."""
+        defined: dict[tuple[bytes, bool], Definition] = {}
+        settings, folder = self._settings, str(_last(self._notes.get(pid, []), "folder"))
+        size, read = path.stat().st_size, 0
+
         def define_once(*record: bytes) -> Definition:
             key = record[0], bool(record[1])
             return defined.get(key) or defined.setdefault(key, define(self._roles, *key))
 
-        writers = defaultdict(list)
-        for offset in range(_HEADER_SIZE, os.fstat(file).st_size, _CHUNK_SIZE):
-            writer, sequence = struct.unpack("<II", os.pread(file, 8, offset))
-            if writer:
-                writers[writer].append((sequence, offset))
-        chunks = [self._chunks(file, sorted(places)) for places in writers.values()]
-        folder = str(_last(self._notes.get(pid, []), "folder"))
-        own = cache(lambda filename: ownership(decode(filename), folder))
-        return Decoder(pid, self._end_ns, chunks, define_once, own, devices)
+        @cache
+        def own(filename: bytes) -> int:
+            name = decode(filename)
+            return 2 if is_in_packages(name, settings.own) else ownership(name, folder)
 
-    def _chunks(self, file: int, places: list[tuple[int, int]]) -> Iterator[bytes]:
-        for _, offset in places:
-            self._read += _CHUNK_SIZE
-            self._progress("reading", self._read / self._size)
-            yield os.pread(file, _CHUNK_SIZE, offset)
+        def on_read(more: int) -> None:
+            nonlocal read
+            read += more
+            self._progress("reading", (self._number + min(read / size, 1)) / len(self._paths))
+
+        with path.open("rb", buffering=0) as file:
+            chunks = Chunks(file.fileno(), self._view.newest_only, on_read)
+            devices = Devices(settings.range is not None or settings.standby)
+            is_partial, places = chunks.overwritten > 0, Places(own, with_stacks)
+            decoder = Decoder(
+                pid, self._end_ns(pid), chunks.writers, is_partial, define_once, places, devices
+            )
+            yield decoder
+        used = [each for each in defined.values() if each.has_rows]
+        self.callbacks |= {(decode(each.domain), decode(each.name)) for each in used}
+        self._describe_process(pid, decoder, devices)
+        self._describe_lacks(pid, chunks)
+        if self._view.is_snapshot or settings.is_flight_recording:
+            self._describe_calls(pid, decoder)
+        if not (self._view.is_snapshot or settings.standby or is_partial):
+            self._describe_leaks(pid, decoder.end_ns, devices)
 
     def _describe_process(self, pid: int, decoder: Decoder, devices: Devices) -> None:
         facts, notes = self.facts, self._notes.get(pid, [])
         facts.processes[pid] = str(_last(notes, "process") or pid)
-        if (rank := str(_last(notes, "rank"))).isdecimal() and len(rank) < 10:
-            facts.ranks[pid] = int(rank)
+        if (rank := _rank(notes)) is not None:
+            facts.ranks[pid] = rank
         facts.threads |= {(pid, note["thread"]): note["name"] for note in notes if "thread" in note}
-        facts.threads |= {(pid, tid): decode(name) for tid, name in decoder.thread_names.items()}
+        for tid, name in decoder.thread_names.items():
+            facts.threads[pid, tid] = name.decode(errors="replace")
         for (runtime, stream), tid in devices.streams.items():
             facts.threads[pid, tid] = f"{json.loads(runtime)} stream {int(stream):#x}"
+
+    def _describe_lacks(self, pid: int, chunks: Chunks) -> None:
+        self.facts.lost += chunks.header.lost
+        self.facts.overwritten += chunks.overwritten
+        if chunks.outran:
+            lack = f"{chunks.outran} threads of process {pid}, which outran the copying"
+            self.facts.gaps.append(f"{lack}: use a larger ring")
+        if chunks.overwritten and chunks.header.forgotten:
+            lack = f"the beginnings of {chunks.header.forgotten} calls of process {pid}"
+            self.facts.gaps.append(f"{lack}, since too many were open at once: use a larger ring")
+
+    def _describe_calls(self, pid: int, decoder: Decoder) -> None:
+        def describe(found: Any, state: str) -> Call:
+            tid, definition, title, place, time_ns, latest_ns = found
+            domain, name = decode(definition.domain), decode(definition.name)
+            role, line = self._roles.of(domain, name), _short(place, b',"line":')
+            times = time_ns, decoder.end_ns - time_ns, decoder.end_ns - latest_ns
+            return Call(state, pid, tid, role, domain, _short(title) or name, line, *times)
+
+        has_ended = self._view.is_snapshot and self._entry.is_running and pid not in self._running
+        calls = [describe(each, "cut off" if has_ended else "open") for each in decoder.open_calls]
+        if decoder.last_call is not None and not has_ended:
+            calls.append(describe(decoder.last_call, "last"))
+        self.facts.calls += calls[: _MAX_CALLS - len(self.facts.calls)]
+
+    def _describe_leaks(self, pid: int, end_ns: int, devices: Devices) -> None:
         counts: Counter[bytes] = Counter()
         sizes: Counter[bytes] = Counter()
         for size, line in devices.allocations.values():
             counts[line] += 1
             sizes[line] += size
-        facts.never_freed += [
-            NeverFreed(pid, self._end_ns, count, sizes[line], json.loads(line or "null"))
+        self.facts.never_freed += [
+            NeverFreed(pid, end_ns, count, sizes[line], json.loads(line or "null"))
             for line, count in counts.items()
         ]

@@ -31,6 +31,8 @@ _SCHEMA = pa.schema(
         ("launch_ns", pa.int64()),
         ("launch_tid", pa.int32()),
         ("clock_offset_ns", pa.int64()),
+        *((name, pa.string()) for name in ("module", "shape", "operator")),
+        ("bytes", pa.int64()),
     ]
 )
 # By a batch's name for it
@@ -39,10 +41,12 @@ _NUMBERS = {
     "duration": "duration_ns",
     "self": "self_ns",
     "origin": "launch_ns",
+    "bytes": "bytes",
 }
 _NUMBERS |= {"origin_tid": "launch_tid", "correlation": "correlation", "pid": "pid", "tid": "tid"}
 _FLAGS = {name: name for name in ("failed", "unfinished")}
-_TEXTS = {name: name for name in ("domain", "name", "line", "range")} | {"arguments": "args"}
+_LABELS = "line", "range", "module", "shape", "operator"
+_TEXTS = {name: name for name in ("domain", "name", *_LABELS)} | {"arguments": "args"}
 _NAMES = _NUMBERS | _FLAGS | _TEXTS | {"kind": "kind"}
 _GROWING = dict.fromkeys(["start_ns", "correlation", "launch_ns"], "DELTA_BINARY_PACKED")
 _SURROGATE = re.compile(rb"(\\\\)|(\\ud[89a-f])")
@@ -94,7 +98,7 @@ class Writer:
         names = _strings(map(decode, batch.names.keys()))
         made |= {name: names.take(column(name, pa.uint32())) for name in ("domain", "name")}
         labels = pa.concat_arrays([_strings([None]), names[1:]])
-        made |= {name: labels.take(column(name, pa.uint32())) for name in ("line", "range")}
+        made |= {name: labels.take(column(name, pa.uint32())) for name in _LABELS}
         arguments = pa.array([_valid_json(text) or b"{}" for text in batch.arguments.keys()])  # noqa: SIM118
         made["args"] = arguments.cast(pa.string()).take(column("arguments", pa.uint32()))
         kinds = column("kind", pa.uint8())
@@ -104,6 +108,8 @@ class Writer:
         made |= {
             name: pc.if_else(has_launch, made[name], None) for name in ("launch_ns", "launch_tid")
         }
+        has_bytes = pc.or_(made["bytes"].cast(pa.bool_()), pc.equal(kinds, KINDS.index("counter")))
+        made["bytes"] = pc.if_else(has_bytes, made["bytes"], None)
         keys = pc.add(pc.multiply(made["pid"].cast(pa.int64()), 2**32), made["tid"])
         threads = pc.index_in(keys, self._threads)
         made |= {name: values.take(threads) for name, values in self._of_thread.items()}
@@ -171,9 +177,22 @@ def _fill(batch: Batch, name: str, values: Any) -> None:
         batch.translate(name, [*texts, b"{}" if name == "arguments" else b""])
 
 
+def _is_null(metadata: Any, name: str) -> bool:
+    """As most traces' are in these two columns, which every summary reads."""
+    if name not in ("operator", "bytes"):
+        return False
+    place = metadata.schema.names.index(name)
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    return all(
+        (known := group.column(place).statistics) and known.null_count == group.num_rows
+        for group in groups
+    )
+
+
 def batches(parquet: Any, columns: Iterable[str], progress: Progress) -> Iterator[Batch]:
     """With only those columns filled in."""
-    names, done = {name: _NAMES[name] for name in columns}, 0
+    names = {name: _NAMES[name] for name in columns if not _is_null(parquet.metadata, name)}
+    done = 0
     for rows in parquet.iter_batches(ROWS, columns=list(names.values()), use_threads=False):
         batch = Batch(rows.num_rows, "arguments" in names, rows.num_rows)
         for ours, name in names.items():

@@ -37,7 +37,7 @@ class Printer:
         if event.site is Site.EXIT:
             self._inside -= bool(event.slot)
         elif next(iter(event.data._asdict().values())) == self._settings.range:
-            event.slot = self._settings.skip <= self._seen <= self._settings.last
+            event.slot = 0 <= self._seen - self._settings.skip < self._settings.ranges
             self._seen += 1
             self._inside += event.slot
 

@@ -4,7 +4,7 @@ import gzip
 import io
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from ._batches import Progress, Trace, nested
 from ._errors import TraceError
 from ._facts import Facts
 from ._formats import format_of, require
+from ._own_lines import with_own_lines
 from ._summary import Summary
 
 
@@ -100,11 +101,13 @@ def _add_parquet(summary: Summary, path: Path, progress: Progress) -> bool:
         return True
 
 
-def add_to(summary: Summary, path: Path, progress: Progress) -> None:
-    if _add_parquet(summary, path, progress):
+def add_to(summary: Summary, path: Path, progress: Progress, own: Sequence[str] = ()) -> None:
+    """The lines of the packages in `own` count as the program's."""
+    if not own and _add_parquet(summary, path, progress):
         return
     facts = Facts()
-    batches = _batches(path, facts, False, progress)
+    batches = _batches(path, facts, bool(own), progress)
+    batches = with_own_lines(batches, own) if own else batches
     with nested(batches, facts, progress, wants_paths=summary.wants_paths) as trace:
         for batch in trace.batches("adding up"):
             summary.add(batch, facts)

@@ -8,10 +8,11 @@ import threading
 import time
 
 from ... import _exiting, _hook_domains, _thread_starts
-from ..._core.errors import StateError
+from ..._core.errors import StateError, UnknownNameError
 from ..._handlers import OwnCHandler
 from ..._native.tools.trace import recorder
 from .._paths import rank
+from ._processes import ids_of
 from ._settings import Settings, split_selector
 
 TYPE_CHECKING = False
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from ._printing import Printer
     from ._sources import Sources
 
-_STACK_DEPTH = 48
 _recordings: set[Recording] = set()
 
 
@@ -34,12 +34,15 @@ class Recording:
         self._board, self._sources, self._settings = board, sources, settings
         self._printer: Printer | None = None
         self._note = sources.note
+        self._gaps: set[str] = set()
+        self._registered: set[tuple[str, str, int]] = set()
+        self._is_on = False
         self._describe_process()
 
     def listen(self) -> None:
         self._tool = self._board.subscriber("trace")
         try:
-            self._register()
+            self._open()
         except BaseException:
             self._tool.close()
             raise
@@ -48,6 +51,7 @@ class Recording:
         _hook_domains.listeners.append(self._on_hook_domain)
         _recordings.add(self)
         _exiting.functions.append(self._take_last_events)
+        self._stand_by()
 
     def stop(self) -> None:
         _recordings.discard(self)
@@ -63,54 +67,91 @@ class Recording:
         self._board._drain_sources()
         self._note(rank=rank())  # which a worker may have set for itself
         for gap in self._board._gaps_of_sources():
+            self._note_gap(gap)
+
+    def _note_gap(self, gap: str) -> None:
+        if gap not in self._gaps:
+            self._gaps.add(gap)
             self._note(gap=gap)
 
     def _selectors(self) -> list[tuple[str, str]]:
         """By default, what the sources declare, and the hosts' domains."""
-        if self._settings.events:
-            return list(map(split_selector, self._settings.events))
-        chosen = list(self._sources.events)
-        names = [domain.name for domain in self._board.domains]
-        chosen += [name for name in names if name.endswith(".resource")]
-        chosen += ["ops", *(name for name in names if name.startswith(_hook_domains.PREFIX))]
+        chosen = list(self._settings.events or self._sources.events) + self._sources.details
+        if not self._settings.events:
+            names = [domain.name for domain in self._board.domains]
+            chosen += [name for name in names if name.endswith(".resource")]
+            chosen += ["ops", *(name for name in names if name.startswith(_hook_domains.PREFIX))]
         return list(dict.fromkeys(map(split_selector, chosen)))
 
-    def _register(self) -> None:
-        settings, tool = self._settings, self._tool
+    def _open(self) -> None:
+        settings, sources = self._settings, self._sources
+        folder = os.fsencode(sources.folder)
         self._state = recorder.Recorder(
-            self._board._table,
-            os.fsencode(self._sources.folder),
-            _STACK_DEPTH * settings.stacks,
-            None if settings.range is None else os.fsencode(settings.range),
-            settings.skip,
-            settings.last,
+            self._board._table, folder, settings.stacks, settings.ring or 0
         )
         if settings.live:
             from ._printing import Printer
 
             self._printer = Printer(settings)
-        handler = OwnCHandler(recorder.ON_RANGE, self._state)
-        for ranges in map(split_selector, self._sources.ranges * (settings.range is not None)):
-            tool.register(*ranges, handler, priority=1, pending=True)
-            if self._printer:
-                tool.register(
-                    *ranges, self._printer.on_range, priority=1, pending=True, queued=True
-                )
+        domains = {domain for domain, _ in self._selectors()}
+        for name, declaration in sources.passive.items():
+            if not domains.isdisjoint(declaration.events):
+                self._board.attach(name)
+        always = OwnCHandler(recorder.ON_EVERY_EVENT, self._state)
+        for names in map(split_selector, sources.thread_names):
+            self._tool.register(*names, always, pending=True)
+        self._tool.register("source", "detaching", self._on_detaching)
+        if not settings.standby:
+            name = None if settings.range is None else os.fsencode(settings.range)
+            self.turn_on(name, settings.skip, settings.ranges)
+
+    def _stand_by(self) -> None:
+        if self._settings.standby:
+            from ._standby import stand_by
+
+            stand_by(self, self._state, self._sources.folder)
+
+    def turn_on(self, ranges: bytes | None, skip: int, count: int) -> None:
+        self._state.choose_ranges(ranges, skip, count)
+        self._is_on = True
+        for selector in self._sources.ranges * (ranges is not None):
+            self._register(*split_selector(selector), recorder.ON_RANGE)
         for domain, pattern in self._selectors():
             self._record(domain, pattern)
-        always = OwnCHandler(recorder.ON_EVERY_EVENT, self._state)
-        for names in map(split_selector, self._sources.thread_names):
-            tool.register(*names, always, pending=True)
-        tool.register("source", "detaching", self._on_detaching)
+
+    def turn_off(self) -> None:
+        """A muted handler still gets the exits that it is owed."""
+        self._take_last_events()
+        self._is_on = False
+        for key in list(self._registered):
+            domain, pattern, function = key
+            try:
+                self._tool.disable(domain, pattern)
+            except UnknownNameError:  # what is still to come cannot be muted
+                self._tool.unregister(domain, pattern, OwnCHandler(function, self._state))
+                self._registered.remove(key)
 
     def _record(self, domain: str, pattern: str) -> None:
         function = recorder.ON_DEVICE_EVENT if domain == "device" else recorder.ON_EVENT
-        self._tool.register(domain, pattern, OwnCHandler(function, self._state), pending=True)
-        if self._printer:
-            self._tool.register(domain, pattern, self._printer.on_event, pending=True, queued=True)
+        self._register(domain, pattern, function)
+
+    def _register(self, domain: str, pattern: str, function: int) -> None:
+        tool, printer, is_window = self._tool, self._printer, function == recorder.ON_RANGE
+        if (domain, pattern, function) not in self._registered:
+            handler = OwnCHandler(function, self._state)
+            tool.register(domain, pattern, handler, priority=+is_window, pending=True)
+            if printer:
+                show = printer.on_range if is_window else printer.on_event
+                tool.register(domain, pattern, show, priority=+is_window, pending=True, queued=True)
+            self._registered.add((domain, pattern, function))
+        if self._settings.standby:
+            try:
+                tool.enable(domain, pattern)
+            except UnknownNameError:
+                return
 
     def _on_hook_domain(self, domain: str) -> None:
-        if not self._settings.events:
+        if self._is_on and not self._settings.events:
             try:
                 self._record(domain, "*")
             except (StateError, AttributeError):  # another thread has just stopped us
@@ -118,7 +159,7 @@ class Recording:
 
     def _on_detaching(self, event: Event) -> None:
         if event.data.name in self._sources.wanted:
-            self._note(gap=f"{event.data.name}: what happened while the program had it detached")
+            self._note_gap(f"{event.data.name}: what happened while the program had it detached")
 
     def _describe_process(self) -> None:
         self._sources.note_roles()
@@ -129,18 +170,22 @@ class Recording:
             host=os.uname().nodename,
             clock_offset_ns=time.time_ns() - time.monotonic_ns(),
             rank=rank(),
+            ids=ids_of(os.getpid()),
         )
         for thread in threading.enumerate():
             self._note(thread=thread.native_id, name=thread.name)
 
     def _describe_thread(self) -> None:
-        self._note(thread=threading.get_native_id(), name=threading.current_thread().name)
+        """In the journal, so that a ring bounds it."""
+        if (state := vars(self).get("_state")) is not None:
+            state.name_this_thread(threading.current_thread().name.encode(errors="replace"))
 
 
 def _after_fork_in_child() -> None:
     for recording in _recordings:
         recording._describe_process()
         recording._describe_thread()
+        recording._stand_by()
 
 
 os.register_at_fork(after_in_child=_after_fork_in_child)

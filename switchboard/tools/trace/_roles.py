@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 _OF_DEVICE = {name: name for name in ("completed", "alloc", "free")}
 _OF_DEVICE |= dict.fromkeys(["launch", "copy", "fill"], "launch")
+_OF_DETAIL = {"shapes": "shapes", "modules": "module", "memory": "memory"}
 
 
 def roles_of(declarations: Iterable[Declaration]) -> dict[str, str]:
@@ -19,9 +20,12 @@ def roles_of(declarations: Iterable[Declaration]) -> dict[str, str]:
         selector.partition(":")[0]: role
         for each in declarations
         for role, selector in (
+            *(("background", events) for events in each.events if each.passive),
             ("range", each.ranges),
             ("operator", each.operators),
+            ("collective", each.collectives),
             ("thread name", each.thread_names),
+            *((role, each.details.get(detail)) for detail, role in _OF_DETAIL.items()),
         )
         if selector
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._core.errors import ArgumentValueError
 from ..._discovery import declaration_of, declarations
 from .._notes import write_note
 from ._roles import roles_of
@@ -26,13 +27,26 @@ class Sources:
         ):
             with_ranges = {name: each for name, each in defaults.items() if each.ranges}
             self.wanted |= with_ranges
-            self.required |= with_ranges.keys()
+            self.required |= {name for name, each in with_ranges.items() if not each.operators}
+        self.passive = {
+            name: self.wanted.pop(name)
+            for name in list(self.wanted)
+            if self.wanted[name].passive and name not in self.required
+        }
+        """Those that attach only once something else has started the recording."""
+        self.details = [domain for name in settings.details for domain in self._domains_with(name)]
         self.ranges = [each.ranges for each in self.wanted.values() if each.ranges]
         # The program may attach a default source itself, so those events are always listened for.
         heard = (defaults | self.wanted).values()
         self.events = [event for each in heard for event in each.events]
         self.thread_names = [each.thread_names for each in heard if each.thread_names]
         self._declared, self._known = list(installed), installed.values()
+
+    def _domains_with(self, detail: str) -> list[str]:
+        found = [each.details[detail] for each in self.wanted.values() if detail in each.details]
+        if not found:
+            raise ArgumentValueError(f"none of these sources records {detail}: add libtorch")
+        return found
 
     def note_roles(self) -> None:
         """For the process that makes the trace, which may have other sources installed."""

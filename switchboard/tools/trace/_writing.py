@@ -10,6 +10,7 @@ from typing import Any
 from ..._native.tools.columns.batch import Batch
 from ._batches import Trace
 from ._errors import TraceError
+from ._facts import Facts
 from ._formats import format_of
 
 
@@ -49,7 +50,9 @@ class _Output:
             self._open.pop().close()
 
 
-def write(trace: Trace, paths: Sequence[str], see: Callable[[Batch], object] | None = None) -> None:
+def write(
+    trace: Trace, paths: Sequence[str], see: Callable[[Batch, Facts], object] | None = None
+) -> None:
     """`see` gets each batch too."""
     with ExitStack() as cleanup:
         outputs = []
@@ -58,7 +61,7 @@ def write(trace: Trace, paths: Sequence[str], see: Callable[[Batch], object] | N
                 outputs.append(_Output(path, trace, cleanup))
         for batch in trace.batches("writing" if paths else "adding up"):
             if see is not None:
-                see(batch)
+                see(batch, trace.facts)
             for output in outputs:
                 with _writing(output.path):
                     output.writer.write(batch)

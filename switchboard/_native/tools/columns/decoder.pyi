@@ -1,25 +1,25 @@
 from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 from .batch import Batch
 from .devices import Devices
+from .streams import Definition, Places
 
-class Definition:
-    domain: bytes
-    name: bytes
-    has_rows: bool
-    def __init__(
-        self, domain: bytes, name: bytes, role: str, title: bytes, good: int, table: bytes
-    ) -> None: ...
+Call: TypeAlias = tuple[int, Definition, bytes | None, bytes | None, int, int]
 
 class Decoder:
     thread_names: dict[int, bytes]
+    open_calls: list[Call]
+    last_call: Call | None
+    end_ns: int
     def __init__(
         self,
         pid: int,
         end_ns: int,
         writers: list[Iterator[bytes]],
+        is_partial: bool,
         define: Callable[..., Definition],
-        ownership: Callable[[bytes], int],
+        places: Places,
         devices: Devices,
     ) -> None: ...
     def fill(self, batch: Batch) -> bool: ...

@@ -1,0 +1,221 @@
+"""PyTorch's RecordFunction callbacks as spans. Nothing here takes the GIL."""
+
+from libc.stdint cimport int64_t, uint32_t, uint64_t, uint8_t, uintptr_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memset, strncpy
+from switchboard_api cimport (
+    SB_BOOL, SB_UINT64, sb_active, sb_callback, sb_field, sb_layout, sb_origin, sb_span,
+    sb_span_clear, sb_span_correlation, sb_span_is_open,
+)
+
+from ...platform.machine cimport likely, unlikely
+from ..shared.calls cimport address_of, import_table, sb
+from .abi cimport (
+    SB_BACKWARD_SCOPE, SB_SCOPES, SB_THREAD_OFFSET, SB_USER_SCOPE, sb_torch_callback,
+    sb_torch_values,
+)
+from .operators cimport callback_named, use_domain
+from .shapes cimport MAX_SHAPES, describe_tensors
+
+
+cdef extern from "switchboard_libtorch.h" nogil:
+    ctypedef struct sb_libtorch_op_data:
+        uint64_t node
+        uint8_t backward
+
+
+cdef extern from * nogil:
+    """
+    #include "sources/libtorch/abi.h"
+    static void *sb_on_start(const char *function);
+    SB_START_CALLBACK(sb_on_start)
+    """
+    void start_callback "sb_torch_start"()
+
+
+cdef enum:
+    SEQUENCE_BITS = 40
+    STACK_REACH = 1 << 16  # bytes, from a callback's frame to the inputs in its caller's
+
+
+ctypedef uint64_t (*Add)(sb_torch_callback) noexcept nogil
+ctypedef void (*Remove)(uint64_t handle) noexcept nogil
+ctypedef const char *(*Name)(const char *function) noexcept nogil
+ctypedef uint8_t (*IsAsync)(const char *function) noexcept nogil
+
+
+cdef struct Context:  # an at::ObserverContext
+    void **methods
+    sb_libtorch_op_data operator_data
+    const char *message
+    sb_span span
+
+
+cdef struct Observed:  # by `observe`
+    bint is_wanted
+    int64_t sequence
+    uint64_t thread, forward_thread
+    char name[64]
+    char shapes[MAX_SHAPES]
+
+
+cdef Add add_global, add_local
+cdef Remove remove
+cdef Name name_of
+cdef IsAsync is_async
+cdef size_t sequence_offset, forward_thread_offset
+cdef sb_callback *ranges = NULL
+cdef sb_callback *collectives = NULL
+cdef sb_callback *inputs = NULL
+cdef uint64_t handle = 0, inputs_handle = 0
+cdef Observed observed
+cdef void *context_methods[2]
+cdef sb_field operator_fields[2]
+cdef sb_layout operator_layout
+
+
+cdef inline uint64_t word_at(const char *function, size_t offset) noexcept nogil:
+    return (<const uint64_t *>(function + offset))[0]
+
+
+cdef inline const sb_torch_values *inputs_of(const char *function) noexcept nogil:
+    """None unless some callback needs them."""
+    return <const sb_torch_values *>(function + sequence_offset + 8)
+
+
+cdef bint is_collective(const char *function, const char *name) noexcept nogil:
+    """A process group marks its work as asynchronous, and names it as in `gloo:all_reduce`."""
+    while c"a" <= name[0] <= c"z":
+        name += 1
+    return name[0] == c":" and is_async(function)
+
+
+cdef void emit_inputs(const char *function, uint64_t correlation) noexcept nogil:
+    cdef char text[MAX_SHAPES]
+    cdef const char *data = text
+    cdef sb_origin origin = sb_origin(correlation, NULL, 0)
+    if describe_tensors(inputs_of(function), text):
+        sb.emit_from(inputs, &data, &origin)
+
+
+cdef void take_note(const char *function) noexcept nogil:
+    """It follows no pointer that a layout of ours, if that were wrong, would have made up."""
+    cdef const sb_torch_values *given = inputs_of(function)
+    observed.is_wanted = False
+    observed.sequence = word_at(function, sequence_offset)
+    observed.thread = word_at(function, SB_THREAD_OFFSET)
+    observed.forward_thread = word_at(function, forward_thread_offset)
+    strncpy(observed.name, name_of(function), sizeof(observed.name) - 1)
+    if given.count == 1 and <uintptr_t>given.items - <uintptr_t>&given < STACK_REACH:
+        describe_tensors(given, observed.shapes)
+
+
+cdef void *on_start "sb_on_start"(const char *function) noexcept nogil:
+    if unlikely(observed.is_wanted):
+        take_note(function)
+    if unlikely(ranges == NULL):
+        return NULL
+    cdef uint8_t scope = function[SB_THREAD_OFFSET + 8]
+    cdef const char *name = name_of(function)
+    cdef sb_callback *callback
+    if likely(scope != SB_USER_SCOPE):
+        callback = callback_named(name)
+    else:
+        callback = collectives if is_collective(function, name) else ranges
+    cdef Context *context = <Context *>malloc(sizeof(Context)) if sb_active(callback) else NULL
+    cdef uint64_t sequence = word_at(function, sequence_offset) + 1, thread, correlation = 0
+    if context != NULL:
+        context.methods = context_methods
+        context.message = name
+        context.operator_data.backward = scope == SB_BACKWARD_SCOPE
+        thread = word_at(function, forward_thread_offset if scope == SB_BACKWARD_SCOPE
+                         else <size_t>SB_THREAD_OFFSET)
+        context.operator_data.node = thread << SEQUENCE_BITS | sequence if sequence else 0
+        sb_span_clear(&context.span)
+        sb.enter(callback, <void *>&context.message if scope == SB_USER_SCOPE
+                 else <void *>&context.operator_data, &context.span)
+        correlation = sb_span_correlation(&context.span)
+    if unlikely(sb_active(inputs)) and callback != ranges:
+        emit_inputs(function, correlation)
+    return context
+
+
+cdef void on_end(const char *_, Context *context) noexcept nogil:
+    if context != NULL:
+        sb.exit(&context.span, NULL)
+
+
+cdef void destroy(Context *context) noexcept nogil:
+    if sb_span_is_open(&context.span):
+        sb.abandon(&context.span)
+
+
+cdef void delete(Context *context) noexcept nogil:
+    destroy(context)
+    free(context)
+
+
+cdef sb_torch_callback new_callback(bint needs_inputs) noexcept:
+    cdef sb_torch_callback callback
+    memset(&callback, 0, sizeof(callback))
+    callback.start, callback.end = <void *>start_callback, <void *>on_end
+    callback.probability = 1
+    memset(callback.scopes, True, SB_SCOPES)
+    callback.needs_inputs = needs_inputs
+    return callback
+
+
+def configure(layout, functions):
+    global add_global, add_local, remove, name_of, is_async, sequence_offset, forward_thread_offset
+    add_global = <Add><uintptr_t>functions["add_global"]
+    add_local = <Add><uintptr_t>functions["add_local"]
+    remove = <Remove><uintptr_t>functions["remove"]
+    name_of = <Name><uintptr_t>functions["name"]
+    is_async = <IsAsync><uintptr_t>functions["is_async"]
+    sequence_offset, forward_thread_offset = layout.sequence, layout.forward_thread
+
+
+def observe(call):
+    """What we read of the first operator that it runs. Only before `install`."""
+    memset(&observed, 0, sizeof(observed))
+    observed.is_wanted = True
+    cdef uint64_t own = add_local(new_callback(True))
+    try:
+        call()
+    finally:
+        remove(own)
+        observed.is_wanted = False
+    return (<bytes>observed.name, <bytes>observed.shapes, observed.sequence, observed.thread,
+            observed.forward_thread)
+
+
+def install(others, range_callback, collective_callback, inputs_callback):
+    global ranges, collectives, inputs
+    import_table()
+    use_domain(address_of(others), &operator_layout)
+    collectives, inputs = address_of(collective_callback), address_of(inputs_callback)
+    ranges = address_of(range_callback)
+
+
+cdef uint64_t keep_added(uint64_t added, bint is_wanted, sb_torch_callback callback) noexcept:
+    if added and not is_wanted:
+        remove(added)
+    return (added or add_global(callback)) if is_wanted else 0
+
+
+def listen(bint on, bint to_inputs):
+    """PyTorch locks its list of callbacks, and a call in progress keeps those it began with.
+
+    All callbacks get the inputs if one needs them, so one that does nothing asks for those.
+    """
+    global handle, inputs_handle
+    cdef sb_torch_callback asking = new_callback(True)
+    asking.start = asking.end = NULL
+    inputs_handle = keep_added(inputs_handle, to_inputs, asking)
+    handle = keep_added(handle, on, new_callback(False))
+
+
+context_methods[:] = [<void *>destroy, <void *>delete]
+operator_fields[0].name, operator_fields[0].type = "node", SB_UINT64
+operator_fields[1].name, operator_fields[1].type, operator_fields[1].offset = "backward", SB_BOOL, 8
+operator_layout = sb_layout(sizeof(sb_libtorch_op_data), 2, &operator_fields[0], NULL)

@@ -1,0 +1,59 @@
+cimport cython
+from libc.stdint cimport uint32_t, uint64_t
+
+from .buffers cimport Buffer
+from .payloads cimport Reader
+
+
+cdef enum:  # the roles of callbacks, as in ROLES. The first four are contexts of later events.
+    RANGE
+    OPERATOR
+    COLLECTIVE
+    MODULE
+    PLAIN
+    BACKGROUND
+    SHAPES
+    MEMORY
+    THREAD_NAMED
+    LAUNCH
+    COMPLETED
+    ALLOC
+    FREE
+
+
+@cython.final
+cdef class Definition:
+    cdef readonly bytes domain, name
+    cdef readonly bint has_rows
+    cdef bytes title, table
+    cdef int role, good
+    cdef uint64_t batch  # the one that the next two are ids in
+    cdef uint32_t domain_id, name_id
+
+
+@cython.final
+cdef class Places:
+    cdef object ownership
+    cdef bint with_stacks
+    cdef dict frames, places
+    cdef Buffer scratch
+    cdef tuple frame(self, Reader *reader)
+    cdef bytes of_stack(self, list frames)
+
+
+@cython.final
+cdef class Stream:
+    cdef object chunks, define
+    cdef dict definitions, thread_names
+    cdef Places places
+    cdef bytes chunk
+    cdef uint64_t chunks_read
+    cdef const char *at
+    cdef const char *end
+    cdef Definition definition  # of the record at `at`
+    cdef uint64_t key
+    cdef uint64_t latest_ns  # of the records that have been taken
+    cdef list frames  # of the last stack, from the outermost on
+    cdef bytes place
+    cdef bint advance(self) except -1
+    cdef bytes read_stack(self, Reader *reader)

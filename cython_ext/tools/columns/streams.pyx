@@ -1,0 +1,138 @@
+"""One writer's records in a journal, with the definitions and the stacks that they refer to."""
+
+cimport cython
+
+from ...platform.frames cimport Copied, copied_size
+from ...platform.memory cimport strnlen
+from ..trace.records cimport DEFINITION, FROM_SOURCE, MAX_FRAMES, THREAD_NAME, Record, Stack
+from .payloads cimport damaged, read_frame, skip
+
+ROLES = (
+    "range", "operator", "collective", "module", "plain", "background", "shapes", "memory",
+    "thread name", "launch", "completed", "alloc", "free",
+)
+
+
+cdef enum:
+    SHOWN_FRAMES = 48
+    REMEMBERED = 4096  # frames, and stacks
+
+
+@cython.final
+cdef class Definition:
+    """`title` is the field that names an event, if any. `good` says which results are no failure:
+    0 for zero, 1 for the others, and -1 for all.
+    """
+
+    def __cinit__(self, bytes domain, bytes name, role, bytes title, int good, bytes table):
+        self.domain = domain
+        self.name = name
+        self.role = ROLES.index(role)
+        self.title = title
+        self.good = good
+        self.table = table
+
+
+@cython.final
+cdef class Places:
+    """A place is the JSON members `stack` and `line`, each with a comma before it.
+
+    `ownership` says of a file's name how surely it is the program's own.
+    """
+
+    def __cinit__(self, ownership, bint with_stacks):
+        self.ownership = ownership
+        self.with_stacks = with_stacks
+        self.frames, self.places = {}, {}
+        self.scratch = Buffer()
+
+    cdef tuple frame(self, Reader *reader):
+        """Its ownership, its line and its text."""
+        cdef Reader inside = reader[0]
+        cdef const Copied *copied = <const Copied *>skip(&inside, sizeof(Copied))
+        inside = reader[0]
+        cdef size_t size = copied_size(copied.file, copied.function)
+        cdef bytes key = skip(reader, size)[:size]
+        found = self.frames.get(key)
+        if found is None:
+            if len(self.frames) == REMEMBERED:
+                self.frames.clear()
+            file, line, text = read_frame(&inside, self.scratch)
+            found = self.frames[key] = self.ownership(file), line, text
+        return found
+
+    cdef bytes of_stack(self, list frames):
+        """Its line is the innermost of those with the highest ownership. None without frames."""
+        cdef int best = -1
+        cdef tuple frame
+        if not frames:
+            return None
+        for frame in reversed(frames):
+            if <int>frame[0] > best:
+                best, line = frame[0], frame[1]
+        place = b',"line":' + line
+        if self.with_stacks:
+            texts = [frame[2] for frame in reversed(frames[-<int>SHOWN_FRAMES:])]
+            place = b"".join((b',"stack":[', b",".join(texts), b"]", place))
+        if len(self.places) == REMEMBERED:
+            self.places.clear()
+        return self.places.setdefault(place, place)  # backward operators will need many of them
+
+
+@cython.final
+cdef class Stream:
+    """`chunks` gives the records of each. `define` makes a Definition of a record's bytes."""
+
+    def __cinit__(self, chunks, define, Places places not None, dict thread_names not None):
+        self.chunks, self.define, self.places = chunks, define, places
+        self.thread_names = thread_names
+        self.definitions, self.frames = {}, []
+
+    cdef bint advance(self) except -1:
+        """To the next event, from `at` on. False if there is none."""
+        cdef const Record *record
+        cdef const char *text
+        cdef uint64_t key
+        while True:
+            if self.at == self.end:
+                self.chunk = next(self.chunks, None)
+                if self.chunk is None:
+                    return False
+                self.chunks_read += 1
+                self.at = <const char *>self.chunk
+                self.end = self.at + len(self.chunk)
+                continue
+            record = <const Record *>self.at
+            if (<size_t>(self.end - self.at) < sizeof(Record) or record.size % 8
+                    or not sizeof(Record) <= record.size <= self.end - self.at):
+                damaged()
+            key = <uint64_t>record.domain << 32 | record.id
+            if record.kind == DEFINITION:
+                self.definitions[key] = self.define(
+                    self.at[sizeof(Record):record.size], record.flags & FROM_SOURCE != 0
+                )
+                self.definition = None
+            elif record.kind == THREAD_NAME:
+                text = <const char *>(record + 1)
+                name = text[:strnlen(text, record.size - sizeof(Record))]
+                self.thread_names.setdefault(record.thread, name)
+            else:
+                if self.definition is None or key != self.key:
+                    self.definition = self.definitions.get(key)
+                    self.key = key
+                if self.definition is None or record.time_ns >> 61:
+                    damaged()
+                return True
+            self.at += record.size
+
+    cdef bytes read_stack(self, Reader *reader):
+        """Gives its place."""
+        cdef Stack stack = (<const Stack *>skip(reader, sizeof(Stack)))[0]
+        if stack.kept > <size_t>len(self.frames) or stack.added > MAX_FRAMES:
+            damaged()
+        if stack.added or stack.kept != <size_t>len(self.frames):
+            del self.frames[stack.kept:]
+            for _ in range(stack.added):
+                self.frames.append(self.places.frame(reader))
+            self.place = self.places.of_stack(self.frames)
+        return self.place

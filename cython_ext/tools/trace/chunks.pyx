@@ -1,0 +1,193 @@
+"""What lets a chunk be read alone: its definitions, its thread's name, and the open calls."""
+
+from libc.stdlib cimport free, malloc, qsort
+from libc.string cimport memcpy, strlen
+
+from ...core.structs cimport SOURCED, Cell, Field, Layout
+from ...core.table cimport lookup
+from ...platform.frames cimport Copied, copied_size
+from ...platform.machine cimport add64
+from ...platform.memory cimport compare_keys, padded, take
+from .journal cimport MAX_THREAD_NAME, next_chunk
+from .open_calls cimport ENDED_ELSEWHERE, FORGOTTEN, free_place, is_offset
+from .records cimport (
+    CARRIED, DEFINITION, FROM_SOURCE, MAX_FRAMES, STACK, THREAD_NAME, Stack,
+)
+
+
+cdef struct Frames:  # a stack, from the outermost frame on
+    uint32_t count
+    const Copied *items[MAX_FRAMES]
+
+
+cdef bint put_text(Cursor *cursor, const char *text) noexcept nogil:
+    return take(cursor, text, strlen(text) + 1) != NULL
+
+
+cdef bint put_layout(Cursor *cursor, const Layout *layout) noexcept nogil:
+    """Its size and number of fields; then for each, eight numbers, its name and its layout."""
+    cdef uint32_t numbers[8]
+    cdef const Field *field
+    cdef uint32_t i
+    numbers[0] = layout.size if layout != NULL else 0
+    numbers[1] = layout.count if layout != NULL else 0
+    if not take(cursor, numbers, 8):
+        return False
+    for i in range(layout.count if layout != NULL else 0):
+        field = &layout.fields[i]
+        numbers[:] = [
+            field.type, field.offset, field.flags, field.length, field.size, field.bit_offset,
+            field.bit_width, field.counter - layout.fields + 1 if field.counter != NULL else 0,
+        ]
+        if not (take(cursor, numbers, sizeof(numbers)) and put_text(cursor, field.name)
+                and put_layout(cursor, field.layout)):
+            return False
+    return True
+
+
+cdef size_t layout_size(const Layout *layout) noexcept nogil:
+    cdef size_t size = 8
+    cdef uint32_t i
+    for i in range(layout.count if layout != NULL else 0):
+        size += 32 + padded(strlen(layout.fields[i].name) + 1)
+        size += layout_size(layout.fields[i].layout)
+    return size
+
+
+cdef bint learn(const Output *output, Known *known, uint32_t domain, uint32_t id) noexcept nogil:
+    """A layout that is too long to describe is left out, and its payloads with it."""
+    cdef const Cell *cell = lookup(output.board, domain, id)
+    if cell == NULL:
+        return False
+    known[0] = Known(key_of(domain, id), cell.layout, 0, sizeof(Record))
+    known.size += padded(strlen(cell.domain.name) + 1) + padded(strlen(cell.name) + 1)
+    cdef size_t more = 0
+    if cell.layout != NULL:
+        more = layout_size(cell.layout) + layout_size(cell.layout.result)
+    if known.size + more > output.journal.chunk_size // 5:
+        known.layout = NULL
+    else:
+        known.size += more
+    return True
+
+
+cdef inline Cursor begin(Writer *writer, uint8_t kind, uint64_t key) noexcept nogil:
+    (<Record *>writer.at)[0] = Record(0, kind, 0, key >> 32, <uint32_t>key, writer.thread, 0, 0)
+    return Cursor(writer.at + sizeof(Record), writer.end)
+
+
+cdef bint define(const Output *output, Writer *writer, Known *known) noexcept nogil:
+    """Write what a reader needs to know of a callback: its names, and its two layouts."""
+    cdef const Cell *cell = lookup(output.board, known.key >> 32, <uint32_t>known.key)
+    if cell == NULL:
+        return False
+    cdef Cursor cursor = begin(writer, DEFINITION, known.key)
+    put_text(&cursor, cell.domain.name)
+    put_text(&cursor, cell.name)
+    if known.layout != NULL:
+        put_layout(&cursor, known.layout)
+        put_layout(&cursor, known.layout.result)
+    commit(writer, FROM_SOURCE if cell.flags & SOURCED else 0, &cursor)
+    known.epoch = writer.epoch
+    return True
+
+
+cdef bint make_way(Output *output, Writer *writer, Known *known, size_t size) noexcept nogil:
+    """For a record of that callback and size. False if it cannot be written."""
+    cdef Known wanted = known[0]
+    cdef Cursor cursor
+    if size + known.size + sizeof(Record) + MAX_THREAD_NAME > <size_t>(writer.end - writer.at):
+        if not next_chunk(output.journal, writer):
+            return False
+        if known.key != wanted.key:  # a carried call has taken its place
+            known[0] = wanted
+    if writer.named_in != writer.epoch and writer.name[0]:
+        writer.named_in = writer.epoch
+        cursor = begin(writer, THREAD_NAME, 0)
+        put_text(&cursor, writer.name)
+        commit(writer, 0, &cursor)
+    return known.epoch == writer.epoch or define(output, writer, known)
+
+
+cdef const char *follow_stack(const Record *record, Frames *frames) noexcept nogil:
+    """Gives where the rest of the record begins."""
+    cdef const Stack *stack = <const Stack *>(record + 1)
+    if not record.flags & STACK:
+        return <const char *>stack
+    cdef const char *at = <const char *>(stack + 1)
+    frames.count = stack.kept
+    while frames.count < stack.kept + stack.added:
+        frames.items[frames.count] = <const Copied *>at
+        frames.count += 1
+        at += copied_size((<const Copied *>at).file, (<const Copied *>at).function)
+    return at
+
+
+cdef const char *carry(const Output *output, Writer *writer, const Record *record, const char *rest,
+                       const Frames *frames, Frames *last) noexcept nogil:
+    """Gives the copy, or NULL if there is no room."""
+    cdef Known *known = place_of(writer, record.domain, record.id)
+    cdef Stack stack = Stack(0, 0)
+    cdef size_t rest_size = <const char *>record + record.size - rest
+    cdef size_t size = sizeof(Record) + sizeof(Stack) + rest_size
+    cdef uint32_t i, count = frames.count if record.flags & STACK else 0
+    while (stack.kept < min(count, last.count)
+           and frames.items[stack.kept] == last.items[stack.kept]):
+        stack.kept += 1
+    stack.added = count - stack.kept
+    for i in range(stack.kept, count):
+        size += copied_size(frames.items[i].file, frames.items[i].function)
+    if known.key != key_of(record.domain, record.id):
+        if not learn(output, known, record.domain, record.id):
+            return NULL
+    if writer.chunk.used + known.size + size > output.journal.chunk_size // 2:
+        return NULL
+    if known.epoch != writer.epoch and not define(output, writer, known):
+        return NULL
+    cdef const char *copy = writer.at
+    cdef Cursor cursor = Cursor(writer.at, writer.end)
+    take(&cursor, record, sizeof(Record))
+    if record.flags & STACK:
+        take(&cursor, &stack, sizeof(stack))
+        for i in range(stack.kept, count):
+            take(&cursor, frames.items[i],
+                 copied_size(frames.items[i].file, frames.items[i].function))
+        memcpy(last, frames, sizeof(Frames))
+    take(&cursor, rest, rest_size)
+    commit(writer, record.flags | CARRIED, &cursor)
+    return copy
+
+
+cdef void carry_open_calls(void *output, Writer *writer, const Chunk *old) noexcept nogil:
+    """Into a new chunk, the oldest first. The journal's mutex is held."""
+    cdef uint64_t *calls = <uint64_t *>malloc(8 * writer.calls_used + 2 * sizeof(Frames))
+    cdef uint32_t place, count = 0, i
+    for place in range(writer.calls_used):
+        if writer.calls[place] == ENDED_ELSEWHERE:
+            free_place(writer, place + 1)
+        elif is_offset(writer.calls[place]):
+            if calls != NULL:
+                calls[count] = <uint64_t>writer.calls[place] << 32 | place
+                count += 1
+            writer.calls[place] = FORGOTTEN
+    if calls == NULL:
+        return
+    qsort(calls, count, 8, compare_keys)
+    cdef Frames *frames = <Frames *>(calls + writer.calls_used)
+    cdef const char *at = <const char *>(old + 1)
+    cdef const char *record
+    cdef const char *rest
+    frames[0].count = frames[1].count = 0
+    for i in range(count):
+        record = <const char *>old + (calls[i] >> 32)
+        while (<Output *>output).has_stacks and at < record:
+            follow_stack(<const Record *>at, frames)
+            at += (<const Record *>at).size
+        rest = follow_stack(<const Record *>record, frames)
+        at = record + (<const Record *>record).size
+        record = carry(<Output *>output, writer, <const Record *>record, rest, frames, frames + 1)
+        if record != NULL:
+            writer.calls[<uint32_t>calls[i]] = record - <const char *>writer.chunk
+        else:
+            add64(&(<Output *>output).journal.header.forgotten, 1)
+    free(calls)

@@ -1,0 +1,63 @@
+# Which of a writer's enters still wait for their exits.
+#
+# A place in `Writer.calls` has the offset of an enter in the writer's chunk, which is a multiple
+# of 8, or one of the values below. A span's slot holds its ticket: the place, the writer's number
+# and the process's count of forks. The lowest bit is left to the recorder.
+from libc.stdint cimport uint32_t, uint64_t
+
+from ...platform.machine cimport add64, likely, unlikely
+from .journal cimport MAX_OPEN, Journal, Writer, lock_journals, unlock_journals
+from .records cimport ENDED, Record
+
+
+cdef enum:
+    FREE = 1  # a bit; above it is the next free place, plus 1
+    ENDED_ELSEWHERE = 2  # for the writer to free
+    FORGOTTEN = 4
+
+
+cdef inline bint is_offset(uint32_t value) noexcept nogil:
+    return value % 8 == 0
+
+
+cdef inline uint64_t owner_of(const Journal *journal, const Writer *writer) noexcept nogil:
+    return <uint64_t>journal.forks << 24 | writer.number
+
+
+cdef inline uint64_t open_call(Journal *journal, Writer *writer,
+                               const char *record) noexcept nogil:
+    """Gives the ticket."""
+    cdef uint32_t place = writer.free_call
+    if likely(place):
+        writer.free_call = writer.calls[place - 1] >> 1
+    elif writer.calls_used < MAX_OPEN:
+        place = writer.calls_used = writer.calls_used + 1
+    else:
+        add64(&journal.header.forgotten, 1)
+        return 0
+    writer.calls[place - 1] = record - <const char *>writer.chunk
+    return owner_of(journal, writer) << 24 | place << 1
+
+
+cdef inline void free_place(Writer *writer, uint32_t place) noexcept nogil:
+    writer.calls[place - 1] = writer.free_call << 1 | FREE
+    writer.free_call = place
+
+
+cdef inline void close_call(Journal *journal, Writer *own, uint64_t ticket) noexcept nogil:
+    """The exit of another thread may be overwritten first, so that marks the enter too."""
+    cdef uint32_t place = (ticket & 0xFFFFFF) >> 1
+    if unlikely(place == 0):
+        return
+    if likely(own != NULL and ticket >> 24 == owner_of(journal, own)):
+        free_place(own, place)
+        return
+    lock_journals()
+    cdef Writer *writer = journal.writers
+    while writer != NULL and ticket >> 24 != owner_of(journal, writer):
+        writer = writer.next
+    if writer != NULL:
+        if is_offset(writer.calls[place - 1]):
+            (<Record *>(<char *>writer.chunk + writer.calls[place - 1])).flags |= ENDED
+        writer.calls[place - 1] = ENDED_ELSEWHERE
+    unlock_journals()

@@ -1,0 +1,13 @@
+from collections.abc import Callable
+from typing import Any
+
+from switchboard import Callback
+
+class Call:
+    def __init__(
+        self, module: Any, known: dict[int, Any], describe: Callable[[Any], Any]
+    ) -> None: ...
+    def __enter__(self) -> None: ...
+    def __exit__(self, *exception: object) -> None: ...
+
+def install(callback: Callback) -> None: ...

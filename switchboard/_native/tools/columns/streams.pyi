@@ -1,0 +1,12 @@
+from collections.abc import Callable
+
+class Definition:
+    domain: bytes
+    name: bytes
+    has_rows: bool
+    def __init__(
+        self, domain: bytes, name: bytes, role: str, title: bytes, good: int, table: bytes
+    ) -> None: ...
+
+class Places:
+    def __init__(self, ownership: Callable[[bytes], int], with_stacks: bool) -> None: ...

@@ -1,0 +1,39 @@
+"""PyTorch's operators, natively, through its RecordFunction callbacks."""
+
+from switchboard import Declaration
+
+from ..torch import check_installed
+
+_FIXED = {
+    "libtorch.range": "range",
+    "libtorch.collective": "collective",
+    "libtorch.inputs": "inputs",
+    "libtorch.module": "forward",
+    "libtorch.memory": "tensor memory",
+}
+
+declaration = Declaration(
+    f"{__name__}._source:LibtorchSource",
+    catalogue=lambda: {
+        "libtorch.op": "one for each operator, such as aten::addmm",
+        **{domain: {0: name} for domain, name in _FIXED.items()},
+    },
+    default=True,
+    events=["libtorch.op", "libtorch.range", "libtorch.collective"],
+    titles={
+        "libtorch.range": "message",
+        "libtorch.collective": "message",
+        "libtorch.module": "path",
+    },
+    ranges="libtorch.range",
+    operators="libtorch.op",
+    collectives="libtorch.collective",
+    details={
+        "shapes": "libtorch.inputs",
+        "modules": "libtorch.module",
+        "memory": "libtorch.memory",
+    },
+    modules=["torch"],
+    libraries=["libtorch_cpu"],
+    check=check_installed,
+)
