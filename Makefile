@@ -64,6 +64,16 @@ test-install: platform $(VENV)/has-test
 
 soak: build $(VENV)/has-test
 	$(BIN)/python -m pytest tests/soak --full-soak --capture=no $(ARGS)
+	$(BIN)/python -m pytest tests/trace/test_snapshot.py -k flat_out --full-soak \
+		-o faulthandler_timeout=0 $(ARGS)
+
+# The libtorch source under another release of PyTorch, as in test-torch-2.6.0.
+test-torch-%: build
+	$(PYTHON) -m venv .checks/torch-$*
+	.checks/torch-$*/bin/python -m pip install --quiet torch==$* numpy expecttest pytest hypothesis
+	$(BIN)/python -c 'import site; print(*site.getsitepackages(), "$(CURDIR)", sep="\n")' \
+		> "$$(echo .checks/torch-$*/lib/*/site-packages)/checkout.pth"
+	.checks/torch-$*/bin/python -m pytest tests/libtorch 'tests/test_torch_opinfo.py' -k libtorch $(ARGS)
 
 # These use $(PYTHON) as it is, with its own CUDA build of PyTorch, and need no network.
 test-gpu:

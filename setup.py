@@ -29,13 +29,13 @@ FLAGS += ['-DCYTHON_SMALL_CODE=__attribute__((cold,optimize("O0")))', "-Wno-attr
 FAST = ["-O2", "-falign-functions=64"]
 # By a file's name: what compiles sooner, where that costs an event nothing that can be measured.
 LEVELS = dict.fromkeys([
-    "activities", "boards", "collections", "contexts", "cupti", "external_ids", "forks", "handlers", "handles",
-    "libraries", "requests", "runtime_starts", "sampler", "service", "status", "subscribers",
-    "tables", "threads",
-], ["-Og"]) | dict.fromkeys([
+    "activities", "boards", "collections", "contexts", "cupti", "external_ids", "forks", "handlers",
+    "handles", "libraries", "requests", "runtime_starts", "sampler", "service", "status",
+    "subscribers", "tables", "threads",
+], ("-Og",)) | dict.fromkeys([
     "completions", "describe", "devices", "inventory", "layer", "objects", "operations",
     "services", "tracking",
-], ["-O1"])  # fmt: skip
+], ("-O1",))  # fmt: skip
 LINK_FLAGS = ["-fno-lto"]  # conda asks for it, but modules call each other through pointers
 if SANITIZERS:
     LINK_FLAGS += [f"-fsanitize={SANITIZERS}"]

@@ -25,6 +25,7 @@ def expand(rows):
 # For each way of listening: what it is known to change, and what it may change of any operator.
 EXPECTED = {
     "torch": (expand(KNOWN), {(variant, "versions of results") for variant in DERIVATIVES}),
+    "libtorch": (set(), set()),
 }
 
 

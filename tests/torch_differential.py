@@ -32,10 +32,12 @@ SEED = 1
 
 
 @contextmanager
-def through_source(name):
+def through_source(name, *domains):
     board, heard = switchboard.default(), []
     board.attach(name)
-    with board.register("torch.op", switchboard.ALL, lambda event: heard.append(None)):
+    with board.subscriber("listener") as tool:
+        for domain in domains:
+            tool.register(f"{name}.{domain}", switchboard.ALL, lambda event: heard.append(None))
         yield heard
 
 
@@ -53,7 +55,11 @@ def through_bare_mode():
         yield heard
 
 
-WAYS = {"torch": partial(through_source, "torch"), "bare-mode": through_bare_mode}
+WAYS = {
+    "torch": partial(through_source, "torch", "op"),
+    "libtorch": partial(through_source, "libtorch", "op", "inputs", "module", "memory"),
+    "bare-mode": through_bare_mode,
+}
 
 
 # Ways to call an operator. Each takes the OpInfo and a sample's (args, kwargs).

@@ -73,7 +73,7 @@ class StuckCalls:
         return paths
 
     def make_way(self, outputs: list[str]) -> None:
-        """An earlier snapshot gets a number after its name, out of reach of a glob for the latest."""
+        """An earlier snapshot gets a number after its name, so that a glob finds the latest."""
         for path in sorted(self._written.keys() & self._paths(outputs)):
             stem, number = path.removesuffix(".gz"), min(self._written[path], _EARLIER_KEPT)
             with suppress(OSError), reporting() as stderr:

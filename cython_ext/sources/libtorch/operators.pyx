@@ -62,7 +62,7 @@ cdef sb_callback *declare(const char *name, size_t size) noexcept nogil:
     for at in range(size):
         printable[at] = name[at] if 32 <= <unsigned char>name[at] < 127 else c"?"
     printable[size] = 0
-    cdef sb_declaration declaration = sb_declaration(printable, count + 1, payload)
+    cdef sb_declaration declaration = sb_declaration(&printable[0], count + 1, payload)
     cdef sb_callback *callback = sb.find_or_add(shared, &declaration)
     return callback if callback != NULL else shared
 

@@ -1,4 +1,4 @@
-"""The process that writes the files of a `record` block, so that they are written however that ends.
+"""The process that writes a `record` block's files, so that they are written however that ends.
 
 Its arguments are the folder and the outputs. After `--wait`, it first waits for its input to speak
 or to close, and answers with the number of lost events once the files are written. After

@@ -1,0 +1,1 @@
+from cli_support import cli  # noqa: F401
