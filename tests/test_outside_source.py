@@ -54,7 +54,9 @@ def test_list_and_doctor_find_it(toy):
 def test_it_is_traced_by_default(toy):
     toy.trace(PROGRAM)
     rows = {
-        (row["domain"], row["clock"]): (row["count"], row["failed"]) for row in toy.rows("run.json")
+        (row["domain"], row["clock"]): (row["count"], row["failed"])
+        for row in toy.rows("run.json")
+        if row["domain"] != "python.gc"
     }
     assert rows == {
         ("toy.api", "host"): (3, 1),

@@ -151,7 +151,7 @@ def test_switchboard_trace_records_every_call(tmp_path):
     command = ["-m", "switchboard", "trace", "-o", "run.json", "app.py"]
     subprocess.run([sys.executable, *command], cwd=tmp_path, check=True, timeout=120)
     events = json.loads((tmp_path / "run.json").read_text())["traceEvents"]
-    spans = [event for event in events if event["ph"] == "X"]
+    spans = [event for event in events if event["ph"] == "X" and event["cat"] != "python.gc"]
     assert {(span["cat"], span["name"]) for span in spans} == {("hooks.app", "work")}
     assert [span["args"] for span in spans] == [
         {"data": {"value": 2}, "result": [3]},

@@ -69,7 +69,9 @@ def test_modules_lines_shapes_and_memory_in_every_format(cli):
     assert max(event["args"]["bytes"] for event in cli.events(ph="C")) >= 1 << 20
     for split in ("module", "shape"):
         expected = cli("report", "--by", split, "run.json").out
-        assert [cli("report", "--by", split, each).out for each in others] == [expected] * len(others)
+        assert [cli("report", "--by", split, each).out for each in others] == [expected] * len(
+            others
+        )
     (line,) = by(cli, "line", "aten::mm", "--own", "torch.nn")
     assert "torch/nn/modules/linear.py:" in line
     assert "no line is in" in cli("report", "--by=line", "--own=troch", "run.json").err

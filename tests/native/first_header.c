@@ -1,5 +1,6 @@
 /* What a library built with the header of 0.1 does to emit on `device`. That header's sb_import
  * gave the capsule's own table, and its payloads were these. */
+#define _GNU_SOURCE 1
 #include <string.h>
 #include <switchboard.h>
 #include <sys/mman.h>

@@ -72,7 +72,7 @@ def test_other_misuses_of_report(cli):
 
 
 def test_list(cli):
-    assert "opencl.runtime   150 callbacks" in cli("list").out
+    assert "opencl.runtime 150 callbacks" in " ".join(cli("list").out.split())
     launches = cli("list", "cuda.driver", "cuLaunch*").out.split()
     assert launches[launches.index("cuLaunchKernel") - 1] == "307" and "cuInit" not in launches
     assert "did you mean 'cuda.driver'" in cli("list", "cuda.drivr", status=2).err
@@ -81,7 +81,7 @@ def test_list(cli):
 
 def test_doctor(cli):
     lines = dict(line.split(maxsplit=1) for line in cli("doctor").out.splitlines())
-    assert lines.keys() == {"cuda", "nvtx", "opencl", "torch"}
+    assert lines.keys() == {"cuda", "libtorch", "nvtx", "opencl", "python", "torch"}
     assert lines["opencl"].startswith("ok: OpenCL ") and "libOpenCL" in lines["opencl"]
     cli.environment["NVTX_INJECTION64_PATH"] = "/opt/other.so"
     assert "run without that tool" in cli("doctor", "nvtx", status=1).out

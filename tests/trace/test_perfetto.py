@@ -39,7 +39,7 @@ def test_names_threads_and_overlaps_of_a_program(cli, suffix):
     cli("trace", "-o", "run.json", "-o", "run.pftrace", cli.program(script))
     slices, threads = ask_perfetto(
         cli.folder / f"run.{suffix}",
-        "select name, dur from slice order by ts",
+        "select name, dur from slice where category = 'nvtx' order by ts",
         f"select thread.name from {THREADS} where slice.name = 'last'",
     )
     recorded = sorted(cli.events(ph="X", cat="nvtx"), key=lambda event: event["ts"])

@@ -65,8 +65,8 @@ def test_disk_and_memory_stay_bounded_as_threads_names_and_stacks_come_and_go(cl
 def test_more_threads_than_a_ring_has_room_for_are_counted_as_lost(cli):
     script = """
         barrier = threading.Barrier(100)
-        threads = [threading.Thread(target=lambda: (query.emit(), barrier.wait())) for _ in range(100)]
-        [each.start() for each in threads], [each.join() for each in threads]
+        from support import in_threads
+        in_threads(*[lambda: (query.emit(), barrier.wait())] * 100)
     """
     cli.trace(script, "--events", "db", "--ring", "1M")
     report = json.loads(cli("report", "--format=json", "run.json").out)
@@ -90,7 +90,7 @@ def test_a_program_saves_its_own_last_moments(cli):
         from switchboard.tools.trace import TraceError, record
         os.chdir(sys.argv[1])
         query = switchboard.default().add_domain("db", ["query"])["query"]
-        with record(ring="1M", sources=["nvtx"], events=["db"]) as recording, query.span("open"):
+        with record(None, ring="1M", events=["db"]) as recording, query.span("open"):
             query.emit("old"), time.sleep(1), query.emit("new")
             recording.snapshot("last.json", last="900ms")
             recording.snapshot("all.json")

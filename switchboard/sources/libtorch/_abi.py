@@ -54,7 +54,7 @@ def layout_of(torch: Any) -> Layout:
     tensor = -8 if minor >= 13 else 0
     list_tag = 14 if minor >= 9 else 13
     return Layout(
-        200 + function, 304 + function, list_tag, *(n + tensor for n in (64, 168, 174)), 8
+        200 + function, 304 + function, list_tag, 64 + tensor, 168 + tensor, 174 + tensor, 8
     )
 
 

@@ -74,7 +74,7 @@ class Chunks:
 
     def _at(self, offset: int) -> _Chunk:
         header = os.pread(self._file, _CHUNK.size, offset).ljust(_CHUNK.size, b"\0")
-        return _Chunk(*_CHUNK.unpack(header), offset)
+        return _Chunk._make([*_CHUNK.unpack(header), offset])
 
     def _list(self) -> dict[int, list[_Chunk]]:
         """By writer, the oldest first."""

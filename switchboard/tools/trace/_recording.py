@@ -102,8 +102,8 @@ class Recording:
             self._tool.register(*names, always, pending=True)
         self._tool.register("source", "detaching", self._on_detaching)
         if not settings.standby:
-            name = None if settings.range is None else os.fsencode(settings.range)
-            self.turn_on(name, settings.skip, settings.ranges)
+            ranges = None if settings.range is None else os.fsencode(settings.range)
+            self.turn_on(ranges, settings.skip, settings.ranges)
 
     def _stand_by(self) -> None:
         if self._settings.standby:

@@ -47,7 +47,7 @@ class Region:
 
 @contextmanager
 def record(
-    output: str | os.PathLike[str] | None = None,
+    output: str | os.PathLike[str] | None,
     *,
     sources: Iterable[str] = (),
     events: Iterable[str] = (),

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class Sources:
     def __init__(self, folder: str, settings: Settings) -> None:
         self.folder = folder
-        installed = declarations(self.note_problem)
+        installed = self._installed = declarations(self.note_problem)
         defaults = {name: each for name, each in installed.items() if each.default}
         self.wanted = {
             name: installed.get(name) or declaration_of(name)
@@ -40,21 +40,22 @@ class Sources:
         heard = (defaults | self.wanted).values()
         self.events = [event for each in heard for event in each.events]
         self.thread_names = [each.thread_names for each in heard if each.thread_names]
-        self._declared, self._known = list(installed), installed.values()
 
     def _domains_with(self, detail: str) -> list[str]:
         found = [each.details[detail] for each in self.wanted.values() if detail in each.details]
         if not found:
-            raise ArgumentValueError(f"none of these sources records {detail}: add libtorch")
+            able = [name for name, each in self._installed.items() if detail in each.details]
+            raise ArgumentValueError(f"these sources record no {detail}: add {' or '.join(able)}")
         return found
 
     def note_roles(self) -> None:
         """For the process that makes the trace, which may have other sources installed."""
+        known = self._installed.values()
         self.note(
-            declared=self._declared,
-            titles={domain: field for each in self._known for domain, field in each.titles.items()},
-            roles=roles_of(self._known),
-            failures=[domain for each in self._known for domain in each.failures],
+            declared=list(self._installed),
+            titles={domain: field for each in known for domain, field in each.titles.items()},
+            roles=roles_of(known),
+            failures=[domain for each in known for domain in each.failures],
         )
 
     def attach(self, name: str) -> None:
