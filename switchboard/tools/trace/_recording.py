@@ -126,7 +126,7 @@ class Recording:
         for key in list(self._registered):
             domain, pattern, function = key
             try:
-                self._tool.disable(domain, pattern)
+                self._tool.disable(domain)
             except UnknownNameError:  # what is still to come cannot be muted
                 self._tool.unregister(domain, pattern, OwnCHandler(function, self._state))
                 self._registered.remove(key)
@@ -146,7 +146,7 @@ class Recording:
             self._registered.add((domain, pattern, function))
         if self._settings.standby:
             try:
-                tool.enable(domain, pattern)
+                tool.enable(domain)
             except UnknownNameError:
                 return
 
