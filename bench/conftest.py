@@ -1,11 +1,17 @@
 """Every figure is a ratio to a peer, with the two measured in alternating rounds."""
 
+import subprocess
+import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 from natives import Natives, build
 
 from switchboard import Switchboard
+
+ROOT = Path(__file__).parents[1]
+RELEASE = "b3e6a16"
 
 
 class Peer(NamedTuple):
@@ -79,6 +85,22 @@ def natives(tmp_path_factory):
     folder = tmp_path_factory.mktemp("native")
     build(folder)
     return Natives(folder)
+
+
+@pytest.fixture(scope="session")
+def release():
+    """A built copy of the release before the fast path took several handlers."""
+    folder = ROOT / ".checks" / f"release-{RELEASE}"
+    if not (folder / "built").exists():
+        archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True)
+        if archive.returncode:
+            pytest.skip(f"needs the commit {RELEASE} in git's history")
+        folder.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
+        build = [sys.executable, "setup.py", "--quiet", "build_ext", "--inplace"]
+        subprocess.run(build, cwd=folder, check=True)
+        (folder / "built").touch()
+    return folder
 
 
 @pytest.fixture

@@ -42,6 +42,8 @@ class Natives:
         kineto.kineto_register(2, 211, self.loops.kineto_nothing)
         for _ in range(4):
             kineto.kineto_register(3, 1, self.loops.kineto_nothing)
+        for _ in range(3):
+            kineto.kineto_register(3, 2, self.loops.kineto_nothing)
         self.kineto_dispatch = kineto.kineto_dispatch
 
     def find(self, board, domain, name):
@@ -62,4 +64,12 @@ class Natives:
         board.add_domain("bench", ["call"])
         for user_data in range(count):
             board.register("bench", "call", switchboard.CHandler(self.loops.nothing, user_data))
+        return self.find(board, "bench", "call")
+
+    def callback_of_three_tools(self, board):
+        """One of them wants only exits."""
+        board.add_domain("bench", ["call"])
+        self._tools = [board.subscriber(name) for name in ("first", "second", "third")]
+        for tool, site in zip(self._tools, (None, switchboard.Site.EXIT, None), strict=True):
+            tool.register("bench", "call", switchboard.CHandler(self.loops.nothing), site=site)
         return self.find(board, "bench", "call")

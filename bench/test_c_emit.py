@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
@@ -21,55 +22,105 @@ def test_one_thread(race, natives, board):
 
 def test_two_threads(race, natives, board):
     callback = natives.callback_with_c_handler(board)
-    peer = "Kineto's design", natives.kineto(**TWO), {"faster": 7}
+    peer = "Kineto's design", natives.kineto(**TWO), {"faster": 14}
     ours = natives.loop("emit", callback, **TWO)
     race("C emit, 2 threads", ours, peer, rounds=40, statistic=median)
 
 
-@pytest.mark.parametrize(("name", "size"), [("1 thread", ONE), ("2 threads", TWO)])
-def test_four_handlers(race, natives, board, name, size):
+def rounds_of(size):
+    return {"rounds": 40, "statistic": median} if size is TWO else {"rounds": 400}
+
+
+def twice(run):
+    """It has no spans: a runtime calls it at the enter and at the exit."""
+    return lambda: 2 * run()
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "target"), [("1 thread", ONE, {"faster": 1.5}), ("2 threads", TWO, {})]
+)
+def test_four_handlers(race, natives, board, name, size, target):
     ours = natives.loop("emit", natives.callback_with_c_handler(board, 4), **size)
-    peer = "Kineto's design", natives.loop("kineto_four", natives.kineto_dispatch, **size), {}
-    statistic = median if size is TWO else min
-    race(f"C emit, 4 handlers, {name}", ours, peer, rounds=40, statistic=statistic)
+    peer = "Kineto's design", natives.loop("kineto_four", natives.kineto_dispatch, **size), target
+    race(f"C emit, 4 handlers, {name}", ours, peer, **rounds_of(size))
 
 
-@pytest.mark.parametrize(("name", "size"), [("1 thread", ONE), ("2 threads", TWO)])
-def test_span(race, natives, board, name, size):
+@pytest.mark.parametrize(
+    ("name", "size", "target"), [("1 thread", ONE, {"faster": 2}), ("2 threads", TWO, {})]
+)
+def test_span(race, natives, board, name, size, target):
     ours = natives.loop("span", natives.callback_with_c_handler(board), **size)
-    kineto = natives.kineto(**size)
-    peer = "Kineto's design, twice", lambda: 2 * kineto(), {}
-    race(f"C span, {name}", ours, peer, rounds=40, statistic=median if size is TWO else min)
+    peer = "Kineto's design", twice(natives.kineto(**size)), target
+    race(f"C span, {name}", ours, peer, **rounds_of(size))
 
 
-FENCED = """
-import ctypes, sys
-assert ctypes.CDLL(sys.argv[1] + "/refuse_membarrier.so").refuse_membarrier() == 0
+@pytest.mark.parametrize(("name", "size", "faster"), [("1 thread", ONE, 1.5), ("2 threads", TWO, 7)])
+def test_span_to_three_tools(race, natives, board, name, size, faster):
+    ours = natives.loop("span", natives.callback_of_three_tools(board), **size)
+    kineto = natives.loop("kineto_three", natives.kineto_dispatch, **size)
+    peer = "Kineto's design", twice(kineto), {"faster": faster}
+    race(f"C span, 3 tools, {name}", ours, peer, **rounds_of(size))
+
+
+# Each runs `loop` on `callback` for each line of its input.
+WORKER = """
+import sys
+{before}
 from natives import Natives
 from switchboard import Switchboard
-from switchboard._native.core.lock import is_fenced
-natives = Natives(sys.argv[1])
-callback = natives.callback_with_c_handler(Switchboard())
-assert is_fenced()
-run = natives.loop("emit", callback, threads=int(sys.argv[2]), count=int(sys.argv[3]))
+natives, board = Natives(sys.argv[1]), Switchboard()
+run = natives.loop({loop!r}, natives.{callback}, **{size})
+{after}
 for _ in sys.stdin:
     print(run(), flush=True)
 """
+REFUSING = """
+import ctypes
+assert ctypes.CDLL(sys.argv[1] + "/refuse_membarrier.so").refuse_membarrier() == 0
+"""
+IS_FENCED = "from switchboard._native.core.lock import is_fenced; assert is_fenced()"
 
 
-@pytest.mark.parametrize(("name", "size"), [("1 thread", ONE), ("2 threads", TWO)])
-def test_fenced_fallback(race, natives, name, size):
-    command = [sys.executable, "-c", FENCED, natives.folder, *map(str, size.values())]
+@contextmanager
+def worker(natives, loop, callback, size, before="", after=""):
+    script = WORKER.format(loop=loop, callback=callback, size=size, before=before, after=after)
+    command = [sys.executable, "-c", script, natives.folder]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=Path(__file__).parent, **pipes) as fenced:
+    with subprocess.Popen(command, cwd=Path(__file__).parent, **pipes) as process:
 
-        def ours():
-            print(file=fenced.stdin, flush=True)
-            return float(fenced.stdout.readline())
+        def run():
+            print(file=process.stdin, flush=True)
+            return float(process.stdout.readline())
 
-        peer = "Kineto's design", natives.kineto(**size), {}
-        statistic = median if size is TWO else min
-        race(f"C emit, fenced fallback, {name}", ours, peer, rounds=40, statistic=statistic)
+        yield run
+
+
+@pytest.mark.parametrize(
+    ("name", "loop", "callback"),
+    [
+        ("C emit, 4 handlers", "emit", "callback_with_c_handler(board, 4)"),
+        ("C span, 3 tools", "span", "callback_of_three_tools(board)"),
+    ],
+)
+def test_beside_the_release(race, natives, release, name, loop, callback):
+    """Kineto's lock is dear on some processors, which flatters us. This peer has no such luck."""
+    first = f"sys.path.insert(0, {str(release)!r})"
+    check = f"assert sys.modules['switchboard'].__file__.startswith({str(release)!r})"
+    with (
+        worker(natives, loop, callback, ONE) as ours,
+        worker(natives, loop, callback, ONE, first, check) as theirs,
+    ):
+        race(f"{name}, 1 thread", ours, ("the release", theirs, {"within": 0.7}), rounds=1000)
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "target"), [("1 thread", ONE, {"within": 1}), ("2 threads", TWO, {})]
+)
+def test_fenced_fallback(race, natives, name, size, target):
+    callback = "callback_with_c_handler(board)"
+    with worker(natives, "emit", callback, size, REFUSING, IS_FENCED) as ours:
+        peer = "Kineto's design", natives.kineto(**size), target
+        race(f"C emit, fenced fallback, {name}", ours, peer, **rounds_of(size))
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_inline_from_a_new_thread(race, natives, board):
 
 
 @pytest.mark.parametrize(
-    ("name", "threads", "target"), [("1 thread", 0, {"within": 2}), ("2 threads", 2, {})]
+    ("name", "threads", "target"), [("1 thread", 0, {"within": 1.2}), ("2 threads", 2, {"within": 1.5})]
 )
 def test_queued_cost(race, natives, board, name, threads, target):
     """The median, so that it includes rounds in which the delivery thread is at work."""
@@ -69,3 +69,20 @@ def test_queued_rate(benchmark, report, natives, board):
     assert next(delivered) + dropped == events
     figure = f"{rate / 1e6:.2f} M/s, {dropped} dropped"
     report("Queued stream", figure, "1 M/s, none dropped", rate >= 1e6 and not dropped)
+
+
+def test_batched_rate(benchmark, report, natives, board):
+    """The handler adds up a field, as a profiler would."""
+    delivered, emitted = [], ctypes.c_long()
+    board.add_domain("bench", ["call"], layouts={"call": Payload})
+    handler = lambda batch: delivered.append((len(batch), batch["a"].sum()))  # noqa: E731
+    board.register("bench", "call", handler, batch=True)
+    flat_out = natives.loops.emit_for
+    flat_out.restype = ctypes.c_double
+    arguments = ctypes.c_double(5), natives.find(board, "bench", "call"), ctypes.byref(emitted)
+    rate = 1e9 / benchmark.pedantic(flat_out, arguments)
+    assert board.flush()
+    dropped = board.stats().dropped
+    assert sum(count for count, _ in delivered) + dropped == emitted.value
+    figure = f"{rate / 1e6:.1f} M/s, {dropped} dropped"
+    report("Queued stream in batches, flat out", figure, "none dropped", not dropped)

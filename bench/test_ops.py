@@ -61,7 +61,7 @@ def test_c_operator_on_a_tensor(race, pair, library):
     ours, peer = (
         timer("op(x)", 1000, op=op, x=library.ones(4)) for op in pair("take", "nothing", "released")
     )
-    race(f"C operator on a {library.__name__} tensor", ours, ("tvm-ffi", peer, {}))
+    race(f"C operator on a {library.__name__} tensor", ours, ("tvm-ffi", peer, {"within": 1}))
 
 
 @pytest.mark.parametrize("call", ["op(x)", "op(x, 3.0)", "op(x, factor=3.0)"])

@@ -14,7 +14,9 @@ from ._native.api.handles import Table
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection
-    from typing import Self, TypeAlias, TypedDict, TypeVar, Unpack
+    from typing import Any, Self, TypeAlias, TypedDict, TypeVar, Unpack
+
+    from numpy.typing import NDArray
 
     from ._chandler import CHandler
     from ._handlers import OwnCHandler
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 
     DomainKey: TypeAlias = str | int | Domain
     Selector: TypeAlias = str | int | Callback | Collection[str | int | Callback]
-    Handler: TypeAlias = Callable[[Event], object] | CHandler | OwnCHandler
+    Handler: TypeAlias = Callable[[Event], object] | Callable[[NDArray[Any]], object] | CHandler | OwnCHandler
     H = TypeVar("H", bound=Handler)
 
     class Options(TypedDict, total=False):
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
         stack: int
         queued: bool | None
         pending: bool | None
+        batch: bool
 
 
 _MAX_FRAMES = 1000
@@ -89,6 +92,7 @@ class Listener:
         stack: int = 0,
         queued: bool | None = None,
         pending: bool | None = None,
+        batch: bool = False,
     ) -> Registration:
         """Call `handler(event)` for the chosen callbacks, from now on.
 
@@ -101,6 +105,10 @@ class Listener:
             raise ArgumentValueError(
                 "the options queued, weak and stack are for Python handlers only"
             )
+        if batch and (native or once or stack or queued is False):
+            raise ArgumentValueError("batch is for a queued Python handler without once or stack")
+        if batch:
+            import numpy  # noqa: F401  # now, or the queue would overflow meanwhile
         if site is not None and not isinstance(site, Site):
             raise ArgumentTypeError(f"site must be a Site or None, not {site!r}")
         priority = as_integer(priority, "priority must be an int")
@@ -129,7 +137,8 @@ class Listener:
                 once=once,
                 weak=weak,
                 stack=stack,
-                queued=queued,
+                batch=batch,
+                queued=batch or queued,
                 pending=pending,
             )
         except UnknownNameError as error:

@@ -102,6 +102,17 @@ double kineto_four(int threads, long count, void (*dispatch)(unsigned, unsigned,
     return run(threads, count, [=] { dispatch(3, 1, &payload); });
 }
 
+double kineto_three(int threads, long count, void (*dispatch)(unsigned, unsigned, const void *)) {
+    return run(threads, count, [=] { dispatch(3, 2, &payload); });
+}
+
+double emit_for(double seconds, sb_callback *callback, long *count) {
+    double start = now();
+    for (*count = 0; now() - start < seconds * 1e9; *count += 1000)
+        for (int i = 0; i < 1000; i++) sb->emit(callback, &payload);
+    return (now() - start) / *count;
+}
+
 double call(int threads, long count, sb_handler handler) {
     return run(threads, count, [=] { handler(nullptr, &payload); });
 }

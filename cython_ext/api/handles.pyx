@@ -19,6 +19,7 @@ from ..core cimport boards, subscribers
 from ..core.interpreter cimport postpone, raise_postponed, release_deferred
 from ..core.invoke cimport Target, adopt_targets, dispose_target
 from ..core.lock cimport lock_table, unlock_table
+from ..core.owed_exits cimport is_wanted
 from ..core.queue cimport shut_down
 from ..core.reclaim cimport collect, release_registration
 from ..core.service cimport (
@@ -26,9 +27,9 @@ from ..core.service cimport (
     defer_sources, set_board_work, set_sources_call, wait_for_queue, wait_for_service,
 )
 from ..core.structs cimport (
-    ALL_SITES, DOMAIN_DECIDES_PENDING, DOMAIN_DECIDES_QUEUED, GROWS, ONCE, PENDING, PYTHON, QUEUED,
-    QUEUES, SOURCED, STACK, UNSILENCED, WEAK, Cell, Cells, Domain, Identity, Registration, Selector,
-    Term,
+    ALL_SITES, BATCH, DOMAIN_DECIDES_PENDING, DOMAIN_DECIDES_QUEUED, GROWS, ONCE, PENDING, PYTHON,
+    QUEUED, QUEUES, SOURCED, STACK, UNSILENCED, WEAK, Cell, Cells, Domain, Identity, Registration,
+    Selector, Term,
 )
 from ..core.subscriptions cimport is_awaited, next_number, registration_numbered
 from ..core.table cimport at_index, cell_named, release_board
@@ -185,7 +186,7 @@ cdef class DomainHandle:
         lock_table()
         for i in range(most):
             cell = self.domain.cells.items[i]
-            if cell.handlers != NULL or load64(&cell.open_spans):
+            if is_wanted(cell):
                 ids[count] = cell.id
                 count += 1
         unlock_table()
@@ -282,7 +283,7 @@ cdef class Table:
 
     def register(self, uint64_t subscriber, bytes domain, list terms, registration, handler,
                  tuple identity, *, bint native, uint32_t site, int32_t priority, bint once,
-                 bint weak, uint32_t stack, queued, pending):
+                 bint weak, uint32_t stack, bint batch, queued, pending):
         """Returns `registration`, or that of an identical earlier call.
 
         The identity of a native handler is its function and its user data.
@@ -306,7 +307,7 @@ cdef class Table:
         wanted.options.stack = stack
         wanted.options.flags = (
             (ALL_SITES & ~site if site else 0) | once * ONCE | weak * WEAK
-            | (STACK if stack else 0)
+            | (STACK if stack else 0) | batch * BATCH
             | (0 if native else PYTHON | flag(queued, QUEUED, DOMAIN_DECIDES_QUEUED))
             | flag(pending, PENDING, DOMAIN_DECIDES_PENDING)
         )

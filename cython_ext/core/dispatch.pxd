@@ -8,7 +8,6 @@ from .structs cimport Cell, OpenSpan
 cdef int emit(Cell *cell, const void *data, const sb_origin *origin) noexcept nogil
 cdef int enter(Cell *cell, const void *data, OpenSpan *span, const sb_origin *origin) noexcept nogil
 cdef int leave(OpenSpan *span, const void *result, const sb_origin *origin) noexcept nogil
-cdef void exit_no_longer_owed(Cell *cell) noexcept nogil
 
 cdef void abandon_native(OpenSpan *span) noexcept nogil
 cdef bint would_be_echo(Cell *cell) noexcept nogil

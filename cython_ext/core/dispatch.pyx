@@ -12,7 +12,7 @@ from switchboard_api cimport (
     SB_ENTER, SB_EXIT, SB_INSTANT, SB_INVALID, SB_LIMIT, SB_OK, SB_PYOBJECT, sb_span,
 )
 
-from ..platform.machine cimport add64, likely, load32, load64, store32, store_pointer, unlikely
+from ..platform.machine cimport likely, load32, load64, store32, store_pointer, unlikely
 from ..platform.status cimport fail, out_of_memory
 from .interpreter cimport claim_frame, defer_decref, release_deferred
 from .invoke cimport call_from_native, call_python, finish_native, put_event_back
@@ -20,12 +20,12 @@ from .lock cimport (
     MAX_NESTING, UNPINNED, Frame, Reader, admit, close_frame, find_frame, guard_first_frame,
     next_correlation, pin, this_reader,
 )
+from .owed_exits cimport owe_exit, settle_exit
 from .queue cimport enqueue, enqueue_exit, is_echo, recipients_of, takes_part
 from .reclaim cimport collect
-from .service cimport defer_sources
 from .structs cimport (
     ALL_SITES, COLLECT, LOCAL_RECIPIENTS, ONCE, PYTHON, SOURCED, Binding, Call, Entry, HandlerList,
-    Recipient, is_live,
+    Recipient,
 )
 from .subscribers cimport finish_once
 
@@ -148,12 +148,12 @@ cdef inline int dispatch_enter(Call *call, Reader *reader, OpenSpan *span, bint 
     if unlikely(nested) and is_echo(reader, cell):
         return SB_OK
     if unlikely(cell.flags & SOURCED):
-        # Before the list is read, or the source could be told to stop before the exit.
-        add64(&cell.open_spans, 1)
+        owe_exit(cell, reader)
     span.spill = NULL
+    span.is_plain = False
     cdef HandlerList *handlers = pin(frame, cell)
     if unlikely(handlers == NULL):
-        close_span(span, cell)
+        close_span(span, cell, reader)
         return SB_OK
     cdef size_t most = <size_t>handlers.inline_count + handlers.queued_count
     cdef Recipient *recipient = span.local
@@ -161,7 +161,7 @@ cdef inline int dispatch_enter(Call *call, Reader *reader, OpenSpan *span, bint 
         recipient = span.spill = <Recipient *>malloc(most * sizeof(Recipient))
         if recipient == NULL:
             close_frame(frame)
-            close_span(span, cell)
+            close_span(span, cell, reader)
             return out_of_memory()
     span.data = call.event.data
     span.epoch = handlers.epoch
@@ -199,20 +199,15 @@ cdef inline int dispatch_enter(Call *call, Reader *reader, OpenSpan *span, bint 
     if likely(count):
         span.cell = cell
     else:
-        close_span(span, cell)
+        close_span(span, cell, reader)
     return SB_OK
 
 
-cdef inline void close_span(OpenSpan *span, Cell *cell) noexcept nogil:
+cdef inline void close_span(OpenSpan *span, Cell *cell, Reader *reader) noexcept nogil:
     if unlikely(span.spill != NULL):
         free(span.spill)
     if unlikely(cell.flags & SOURCED):
-        exit_no_longer_owed(cell)
-
-
-cdef void exit_no_longer_owed(Cell *cell) noexcept nogil:
-    if add64(&cell.open_spans, -1) == 1 and not is_live(cell):
-        defer_sources(cell.domain.board)  # the source was delivering it for this span only
+        settle_exit(cell, reader)
 
 
 cdef inline int dispatch_exit(Call *call, Reader *reader, OpenSpan *span, bint python,
@@ -244,7 +239,7 @@ cdef inline int dispatch_exit(Call *call, Reader *reader, OpenSpan *span, bint p
     if unlikely(span.queued_count):
         enqueue_exit(span, call, reader, frame, abandoned)
     end_dispatch(frame, python)
-    close_span(span, cell)
+    close_span(span, cell, reader)
     return SB_OK
 
 

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport uint32_t, uint64_t
 
-from .structs cimport Cell, Layout
+from .structs cimport Cell, Field, Layout
 
 
 @cython.final
@@ -26,6 +26,8 @@ cdef class Memory:
 
 
 cdef Label label_of(Cell *cell)
+cdef object read_field(Memory memory, const Field *field, const char *structure)
+cdef object plain(value)
 
 
 cdef enum Holding:  # where an event's data and result are

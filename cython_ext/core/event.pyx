@@ -18,7 +18,6 @@ from ..platform.memory cimport Cursor, padded, strnlen
 from .layout cimport (
     copy_payload, element_count, free_layout, measure, measure_filled, read_integer, unwritten,
 )
-from .structs cimport Field
 
 from switchboard._core.errors import ExpiredEventError
 from switchboard._core.frame import Frame

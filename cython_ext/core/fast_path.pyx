@@ -1,19 +1,26 @@
-"""The shortest way through for native emitters: cells whose handlers have no options.
+"""The shortest way through for native emitters: cells whose handlers have no option but `site`.
 
 Anything else is left to `dispatch`, before this has had any effect. Those are tail calls, so the
 compiler saves next to no registers here, which is most of the gain.
 """
 
+from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 from switchboard_api cimport SB_ENTER, SB_EXIT, SB_OK, sb_event
 
 from ..platform.machine cimport (
-    add64, compiler_barrier, likely, load64, load_pointer, opaque, store_pointer, unlikely,
+    compiler_barrier, fence, likely, load64, load_pointer, opaque, store_pointer, unlikely,
 )
 from . cimport dispatch
-from .lock cimport FAST_PATH_STRIDE, Frame, Reader, admit, cached_reader, close_frame, pin
+from .lock cimport (
+    FAST_PATH_STRIDE, UNPINNED, Frame, Reader, admit, cached_reader, close_frame, find_reader,
+    next_correlation, pin,
+)
+from .owed_exits cimport can_count, owe_exit, settle_exit
 from .queue cimport enqueue_solo
-from .structs cimport NOT_PLAIN, SOURCED, Binding, Entry, HandlerList, is_live
+from .structs cimport (
+    LOCAL_RECIPIENTS, SOURCED, Binding, Entry, HandlerList, Recipient, is_live,
+)
 
 
 cdef extern from *:
@@ -24,6 +31,10 @@ cdef extern from *:
 
 
 ctypedef int (*Several)(Cell *, const void *, Reader *) noexcept nogil
+ctypedef int (*Fenced)(Cell *, const void *) noexcept nogil
+ctypedef int (*EnterSeveral)(Cell *, const void *, OpenSpan *, const sb_origin *,
+                             Reader *) noexcept nogil
+ctypedef int (*LeaveSeveral)(OpenSpan *, const void *, const sb_origin *, Reader *) noexcept nogil
 
 
 cdef inline Binding *solo_of(Cell *cell) noexcept nogil:
@@ -69,7 +80,7 @@ cdef inline void describe_instant(Reader *reader, const Cell *cell,
 cdef int emit_to_several(Cell *cell, const void *data, Reader *reader) noexcept nogil:
     cdef Frame *frame = &reader.frames[0]
     cdef HandlerList *handlers = pin(frame, cell)
-    if handlers == NULL or not handlers.plain:
+    if handlers == NULL or not handlers.takes_instants:
         unpin(frame)
         return dispatch.emit(cell, data, NULL)
     cdef const Entry *entry = handlers.entries
@@ -83,6 +94,26 @@ cdef int emit_to_several(Cell *cell, const void *data, Reader *reader) noexcept 
             binding.function(&reader.instant, binding.user)
         entry += 1
     close_frame(frame)
+    return SB_OK
+
+
+cdef int emit_with_fence(Cell *cell, const void *data) noexcept nogil:
+    """For a thread that is not in the cache, as none is where readers must fence."""
+    cdef Reader *reader = find_reader()
+    cdef Binding *binding = solo_of(cell)
+    if unlikely(is_busy(reader) or binding == NULL):
+        return dispatch.emit(cell, data, NULL)
+    store_pointer(&reader.frames[0].pinned, binding)
+    fence()  # as the barrier in `pin_binding`
+    if unlikely(solo_of(cell) != binding):
+        unpin(&reader.frames[0])
+        return dispatch.emit(cell, data, NULL)
+    cdef sb_event event
+    cdef uint64_t slot = 0
+    describe(&event, cell, data, NULL)
+    event.correlation, event.result, event.slot = next_correlation(reader), NULL, &slot
+    binding.function(&event, binding.user)
+    unpin(&reader.frames[0])
     return SB_OK
 
 
@@ -111,7 +142,7 @@ cdef int emit(Cell *cell, const void *data) noexcept nogil:
         return emit_without_solo(cell, data)
     cdef Reader *reader = cached_reader()
     if unlikely(is_busy(reader)):
-        return dispatch.emit(cell, data, NULL)
+        return (<Fenced>opaque(<void *>emit_with_fence))(cell, data)
     pin_binding(&reader.frames[0], binding)
     if unlikely(solo_of(cell) != binding):
         unpin(&reader.frames[0])
@@ -119,6 +150,91 @@ cdef int emit(Cell *cell, const void *data) noexcept nogil:
     describe_instant(reader, cell, data)
     binding.function(&reader.instant, binding.user)
     unpin(&reader.frames[0])
+    return SB_OK
+
+
+cdef inline void begin_span(sb_event *event, Cell *cell, const void *data, OpenSpan *span,
+                            const sb_origin *origin, Reader *reader) noexcept nogil:
+    cdef uint64_t correlation = reader.instant.correlation + FAST_PATH_STRIDE
+    reader.instant.correlation = correlation
+    if origin != NULL and origin.correlation:
+        correlation = origin.correlation
+    span.data = data
+    span.correlation = event.correlation = correlation
+    span.queued_count = 0
+    span.spill = NULL
+    describe(event, cell, data, origin)
+    event.site = SB_ENTER
+    event.result = NULL
+
+
+cdef inline void describe_exit(sb_event *event, Cell *cell, const OpenSpan *span,
+                               const void *result, const sb_origin *origin) noexcept nogil:
+    describe(event, cell, span.data, origin)
+    event.site = SB_EXIT
+    event.correlation = span.correlation
+    event.result = result
+
+
+cdef int enter_several(Cell *cell, const void *data, OpenSpan *span, const sb_origin *origin,
+                       Reader *reader) noexcept nogil:
+    cdef Frame *frame = &reader.frames[0]
+    if unlikely(cell.flags & SOURCED):
+        owe_exit(cell, reader)
+    cdef HandlerList *handlers = pin(frame, cell)
+    if handlers == NULL or not handlers.plain or handlers.inline_count > LOCAL_RECIPIENTS:
+        unpin(frame)
+        if cell.flags & SOURCED:
+            settle_exit(cell, reader)
+        return dispatch.enter(cell, data, span, origin)
+    cdef sb_event event
+    cdef const Entry *entry = handlers.entries
+    cdef const Entry *end = entry + handlers.inline_count
+    cdef Recipient *recipient = span.local
+    cdef Binding *binding
+    span.cell = NULL
+    span.epoch = handlers.epoch
+    span.is_plain = True
+    begin_span(&event, cell, data, span, origin, reader)
+    while entry != end:
+        binding = admit(frame, entry)
+        if likely(binding != NULL):
+            recipient.entry = entry[0]
+            recipient.slot = recipient.flags = 0
+            event.slot = &recipient.slot
+            recipient += not binding.flags & SB_EXIT
+            if likely(not binding.flags & SB_ENTER):
+                binding.function(&event, binding.user)
+        entry += 1
+    close_frame(frame)
+    span.count = recipient - span.local
+    if likely(span.count):
+        span.cell = cell
+    elif cell.flags & SOURCED:
+        settle_exit(cell, reader)
+    return SB_OK
+
+
+cdef int leave_several(OpenSpan *span, const void *result, const sb_origin *origin,
+                       Reader *reader) noexcept nogil:
+    cdef Cell *cell = span.cell
+    cdef Frame *frame = &reader.frames[0]
+    cdef uint64_t *epoch = &cell.domain.board.epoch
+    cdef Recipient *recipient = span.local + span.count
+    cdef Binding *binding
+    cdef sb_event event
+    span.cell = NULL
+    store_pointer(&frame.pinned, <void *>UNPINNED)
+    describe_exit(&event, cell, span, result, origin)
+    while recipient != span.local:
+        recipient -= 1
+        binding = admit(frame, &recipient.entry)
+        if likely(binding != NULL) and likely(load64(epoch) == span.epoch):
+            event.slot = &recipient.slot
+            binding.function(&event, binding.user)
+    close_frame(frame)
+    if unlikely(cell.flags & SOURCED):
+        settle_exit(cell, reader)
     return SB_OK
 
 
@@ -131,39 +247,39 @@ cdef inline int open_span(Cell *cell, const void *data, OpenSpan *span,
         return SB_OK
     cdef Binding *binding = solo_of(cell)
     cdef Reader *reader = cached_reader()
-    if unlikely(binding == NULL) or unlikely(is_busy(reader)):
+    if unlikely(is_busy(reader)):
         return dispatch.enter(cell, data, span, origin)
-    if unlikely(cell.flags & SOURCED):
-        add64(&cell.open_spans, 1)  # first, as in `dispatch`
+    if unlikely(binding == NULL):
+        return (<EnterSeveral>opaque(<void *>enter_several))(cell, data, span, origin, reader)
+    if cell.flags & SOURCED:
+        if unlikely(not can_count(cell, reader)):
+            return dispatch.enter(cell, data, span, origin)
+        owe_exit(cell, reader)
     pin_binding(&reader.frames[0], binding)
     span.epoch = load64(&cell.domain.board.epoch)  # finalize clears `solo` before it changes this
     if unlikely(solo_of(cell) != binding):
-        unpin(&reader.frames[0])
-        if cell.flags & SOURCED:
-            dispatch.exit_no_longer_owed(cell)
-        return dispatch.enter(cell, data, span, origin)
+        return (<EnterSeveral>opaque(<void *>enter_again))(cell, data, span, origin, reader)
     cdef sb_event event
-    reader.instant.correlation += FAST_PATH_STRIDE
     span.cell = cell
-    span.data = data
-    span.correlation = reader.instant.correlation
-    if origin != NULL and origin.correlation:
-        span.correlation = origin.correlation
-    event.correlation = span.correlation
     span.count = 1
-    span.queued_count = 0
-    span.spill = NULL
+    span.is_plain = True
     span.local[0].entry.binding = binding
     span.local[0].entry.serial = binding.given_serial
-    span.local[0].slot = 0
-    span.local[0].flags = binding.flags
-    describe(&event, cell, data, origin)
-    event.site = SB_ENTER
-    event.result = NULL
+    span.local[0].slot = span.local[0].flags = 0
+    begin_span(&event, cell, data, span, origin, reader)
     event.slot = &span.local[0].slot
     binding.function(&event, binding.user)
     unpin(&reader.frames[0])
     return SB_OK
+
+
+cdef int enter_again(Cell *cell, const void *data, OpenSpan *span, const sb_origin *origin,
+                     Reader *reader) noexcept nogil:
+    """A writer has just changed the cell."""
+    unpin(&reader.frames[0])
+    if cell.flags & SOURCED:
+        settle_exit(cell, reader)
+    return dispatch.enter(cell, data, span, origin)
 
 
 cdef inline int close_span(OpenSpan *span, const void *result,
@@ -174,24 +290,22 @@ cdef inline int close_span(OpenSpan *span, const void *result,
     if cell == NULL:
         return SB_OK
     cdef Reader *reader = cached_reader()
-    if (unlikely(is_busy(reader)) or unlikely(span.count != 1) or unlikely(span.spill != NULL)
-            or unlikely(span.local[0].flags & NOT_PLAIN)):
+    if unlikely(is_busy(reader)) or unlikely(not span.is_plain):
         return dispatch.leave(span, result, origin)
+    if unlikely(span.count != 1):
+        return (<LeaveSeveral>opaque(<void *>leave_several))(span, result, origin, reader)
     cdef sb_event event
     span.cell = NULL
     cdef Binding *binding = span.local[0].entry.binding
     pin_binding(&reader.frames[0], binding)
     if (likely(load64(&binding.serial) == span.local[0].entry.serial)
             and likely(load64(&cell.domain.board.epoch) == span.epoch)):
-        describe(&event, cell, span.data, origin)
-        event.site = SB_EXIT
-        event.correlation = span.correlation
-        event.result = result
+        describe_exit(&event, cell, span, result, origin)
         event.slot = &span.local[0].slot
         binding.function(&event, binding.user)
     unpin(&reader.frames[0])
-    if unlikely(cell.flags & SOURCED):
-        dispatch.exit_no_longer_owed(cell)
+    if cell.flags & SOURCED:
+        settle_exit(cell, reader)
     return SB_OK
 
 

@@ -31,7 +31,7 @@ cdef class Target:
     cdef object registration  # the public handle
     cdef set owner
     cdef dict slots  # of a queued handler's open spans
-    cdef object failures
+    cdef object failures, batcher
 
 
 cdef void dispose_target(void *target) noexcept
@@ -39,6 +39,7 @@ cdef void adopt_targets(set targets) noexcept
 
 cdef bint new_event(Binding *binding, Call *call, Reader *reader) noexcept
 cdef void attach_stack(Binding *binding, Call *call, bint python_emitter) noexcept
+cdef void note_failure(Binding *binding, Call *call, error, bint python_emitter) noexcept
 cdef void handler_failed(Binding *binding, Call *call, bint python_emitter) noexcept
 cdef void after_unusual_call(Binding *binding, Call *call) noexcept
 cdef void call_from_native(Binding *binding, uint64_t serial, Call *call,

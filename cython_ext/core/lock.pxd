@@ -7,6 +7,7 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport uint32_t, uint64_t
 from switchboard_api cimport sb_event
 
+from ..platform.clock cimport Clock
 from ..platform.machine cimport (
     add64, assume, compiler_barrier, fence, likely, load32, load64, load_pointer, opaque,
     store_pointer, thread_pointer, unlikely,
@@ -51,7 +52,9 @@ cdef struct Reader:  # a thread's slot. Never freed: a later thread takes it ove
     uint32_t frames_used  # atomic: a high-water mark
     uint32_t in_python  # atomic: how many times it has entered Python from native code
     uint32_t interleaved  # greenlets are taking turns in its frames
+    uint32_t *open_spans  # see owed_exits.pxd; NULL until it is needed
     Frame frames[MAX_NESTING]
+    Clock clock
     bint touched_source  # its latest write changed what a source should deliver
     bint in_use
     void *thread_state  # the PyThreadState that we keep for a native thread
@@ -95,6 +98,7 @@ cdef bint inside_handler() noexcept nogil
 cdef void pass_gate(Frame *frame) noexcept nogil
 cdef void lock_table() noexcept nogil
 cdef void unlock_table() noexcept nogil
+cdef void barrier_for_readers() noexcept nogil
 cdef void write_lock() noexcept nogil
 cdef void write_unlock() noexcept nogil
 

@@ -237,6 +237,13 @@ cdef void order_all_threads() noexcept nogil:
     usleep(20000)
 
 
+cdef void barrier_for_readers() noexcept nogil:
+    """Needs the table mutex."""
+    pthread_mutex_lock(&gate_mutex)
+    order_all_threads()
+    pthread_mutex_unlock(&gate_mutex)
+
+
 cdef void wait_for_reader(Frame *frame) noexcept nogil:
     cdef size_t tries = 0
     while load_pointer(&frame.pinned) == <void *>READING:

@@ -5,15 +5,17 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memset
 from switchboard_api cimport SB_ENTER, SB_EXIT, SB_INSTANT, SB_OK, SB_PYOBJECT, sb_event
 
+from ..platform.clock cimport read_clock
 from ..platform.machine cimport (
-    add64, fence, likely, load32, load64, now, store32, store64, store_pointer, thread_pointer,
-    unlikely,
+    add64, fence, likely, load32, load64, prefetch_write, store32, store64, store_pointer,
+    thread_pointer, unlikely,
 )
 from ..platform.memory cimport Cursor, padded, take
 from ..platform.ring cimport (
     MAX_RECORD, commit_record, record_at, reserve, reserve_promised, rewind_ring, ring,
 )
 from ..platform.threads cimport after_users_code, before_users_code, sleep_for
+from .batches cimport add_to_batch, deliver_batches, forget_batches, has_batches
 from .event cimport QUEUES, Event
 from .interpreter cimport (
     PythonEntry, close_python, copy_stack, enter_python, leave_python, measure_stack,
@@ -27,8 +29,8 @@ from .lock cimport (
 from .reclaim cimport collect
 from .service cimport request_service
 from .structs cimport (
-    ALL_SITES, ALWAYS, CANCELLED, FROM_SOURCE, ONCE, SOURCED, Entry, Identity, Layout, Record,
-    record_size,
+    ALL_SITES, ALWAYS, BATCH, CANCELLED, FROM_SOURCE, ONCE, SOURCED, Entry, Identity, Layout,
+    Record, record_size,
 )
 from .subscribers cimport claim_once, finish_once
 
@@ -118,7 +120,7 @@ cdef void enqueue(const HandlerList *handlers, Call *call, Reader *reader, Frame
     """Queue an instant, or an enter along with a promise of room for its exit."""
     cdef const Layout *layout = NULL if call.event.flags & SB_PYOBJECT else call.cell.layout
     cdef size_t count = handlers.queued_count, promised = 0, size, i
-    cdef uint64_t time_ns = now()
+    cdef uint64_t time_ns = read_clock(&reader.clock)
     cdef Record *record = NULL
     cdef size_t stack = measure_stack(handlers.queued_stack) if handlers.queued_stack else 0
     if span == NULL:
@@ -178,7 +180,7 @@ cdef int enqueue_solo(Cell *cell, const void *data, Reader *reader,
                       Binding *binding) noexcept nogil:
     """End a fast-path emit: queue an instant for the binding that it has pinned, and unpin that."""
     cdef size_t size = record_size(1, measure_filled(cell.layout, data))
-    cdef uint64_t time_ns = now()
+    cdef uint64_t time_ns = read_clock(&reader.clock)
     cdef Record *record = <Record *>reserve(size)
     cdef Cursor cursor
     if unlikely(record == NULL):
@@ -214,7 +216,7 @@ cdef void enqueue_exit(OpenSpan *span, Call *call, Reader *reader, Frame *frame,
     """Always finds room. A cancelled exit is queued too, to release what the enter left."""
     cdef const Layout *layout = NULL if call.event.flags & SB_PYOBJECT else call.cell.layout
     cdef size_t count = span.queued_count, size = record_size(count, 0), i
-    cdef uint64_t time_ns = now()
+    cdef uint64_t time_ns = read_clock(&reader.clock)
     if span.forks != ring.forks:
         return  # the enter went to the parent's queue
     if layout != NULL and not abandoned:
@@ -251,8 +253,8 @@ cdef enum:
     # Waiting lets events gather, so that the GIL is taken once for many of them.
     POLL_NS = 4_000_000
     IDLE_POLLS = 25  # after these, sleep until an emitter wakes us
-    # Handlers written in C never offer the GIL to other threads, so a batch has to end.
-    BATCH = 65536
+    # Handlers written in C never offer the GIL to other threads, so a turn has to end.
+    TURN = 65536
     TAIL_INTERVAL = 256
 
 cdef double EXIT_HANDLER_SECONDS = 1
@@ -310,7 +312,11 @@ cdef inline void deliver(const Record *record, Reader *reader, Frame *frame) noe
         slot = 0
         if record.site == SB_EXIT and (<Target>binding.origin.target).slots:
             restore_slot(binding, &call)
-        if not record.flags & CANCELLED and not load32(&binding.discarded):
+        if record.flags & CANCELLED or load32(&binding.discarded):
+            pass
+        elif binding.flags & BATCH:
+            add_to_batch(binding, record, frame)
+        else:
             call_queued(binding, record, &call, reader)
         if forks != ring.forks:
             return
@@ -329,7 +335,7 @@ cdef inline void deliver(const Record *record, Reader *reader, Frame *frame) noe
         finish_native(&call)
 
 
-cdef size_t deliver_batch(Reader *reader) noexcept:
+cdef size_t take_turn(Reader *reader) noexcept:
     """Deliver what is there now, and say how many records that was."""
     cdef Frame *frame = &reader.frames[0]
     cdef uint64_t position = ring.delivered, end = load64(&ring.head)
@@ -338,8 +344,10 @@ cdef size_t deliver_batch(Reader *reader) noexcept:
     cdef size_t count = 0
     # Count as a handler throughout, so that a payload's destructor cannot wait for this thread.
     store_pointer(&frame.pinned, <void *>UNPINNED)
-    while position < end and count < BATCH and load64(&ring.limit):
+    forget_batches()
+    while position < end and count < TURN and load64(&ring.limit):
         record = <Record *>record_at(position)
+        prefetch_write(<char *>record + 1024)
         size = load32(&record.size)
         if size == 0:
             break  # its emitter is still writing it
@@ -349,10 +357,14 @@ cdef size_t deliver_batch(Reader *reader) noexcept:
         memset(record, 0, size)  # any of these words may be a later record's size
         position += size
         count += 1
-        store64(&ring.delivered, position)
+        if not has_batches():  # whose events count as queued until their handlers have had them
+            store64(&ring.delivered, position)
         if count % TAIL_INTERVAL == 0:
             store64(&ring.tail, position)
     if forks == ring.forks:
+        deliver_batches(frame)
+    if forks == ring.forks:
+        store64(&ring.delivered, position)
         store64(&ring.tail, position)
         rewind_ring()
     store_pointer(&frame.calling, NULL)
@@ -384,7 +396,7 @@ cdef void run() noexcept nogil:
                 return
             before_users_code()
             with gil:
-                count = deliver_batch(entry.reader)
+                count = take_turn(entry.reader)
             after_users_code()
             leave_python(&entry)
             idle = 0
@@ -392,7 +404,7 @@ cdef void run() noexcept nogil:
         if idle > IDLE_POLLS:
             sleep_until_woken()
             idle = 0
-        elif count < BATCH:
+        elif count < TURN:
             sleep_for(&ring.worker, POLL_NS)
 
 

@@ -14,6 +14,7 @@ cdef enum:
     STACK = 128
     NOT_PLAIN = 255
     FROM_SOURCE = 256
+    BATCH = 4096
     # Options.flags only.
     PENDING = 512
     DOMAIN_DECIDES_QUEUED = 1024
@@ -140,13 +141,14 @@ cdef struct Member:  # repeats what a writer needs of a binding, so that it scan
     Entry entry
     uint64_t key  # a hash of the subscriber and the identity
     int32_t priority
-    uint32_t flags
+    uint16_t flags, binding_flags
 
 
 cdef struct HandlerList:  # immutable once published
     uint32_t inline_count, queued_count
     uint32_t queued_stack  # the most frames that a queued handler wants
-    bint plain  # all are C handlers without options
+    bint plain  # all are C handlers with no option but `site`
+    bint takes_instants  # they are plain, and none skips an instant
     uint64_t epoch  # the board's
     Board *board
     HandlerList *next_retired
@@ -164,18 +166,20 @@ cdef struct Cell:
     char *name
     uint64_t zero  # with `name`, how that sb_event ends, and its slot
     uint32_t flags
+    uint32_t counter  # of a source's cell: see owed_exits.pxd
     Domain *domain
     size_t index  # in Domain.cells
     Layout *layout  # owned by `label` once that exists
     PyObject *label  # atomic: made on first use
     Member *members  # by falling priority, then by order of registration
     size_t member_count, member_capacity
-    size_t shadowed_count, not_plain_count
+    size_t shadowed_count
     uint64_t selected_in  # the number of the latest selection that held it
     bint touched
     Cell *next_touched
     HandlerList *staged
-    uint64_t open_spans  # atomic; counted in SOURCED domains only
+    uint64_t open_spans  # atomic: those that no thread has counted itself
+    bint was_heard  # since it was last found to owe no exit
 
 
 cdef struct Mutes:  # one subscriber's choices in one domain
@@ -238,7 +242,7 @@ cdef struct Subscriber:
 cdef struct Recipient:  # a handler that is owed an exit
     Entry entry
     uint64_t slot  # for a Python handler, an owned object or 0
-    uint32_t flags  # the binding's, which may be gone by then
+    uint32_t flags  # the binding's, which may be gone by then; or 0 from fast_path.pyx
 
 
 cdef enum:
@@ -252,6 +256,7 @@ cdef struct OpenSpan:  # what is inside an sb_span. switchboard.h reads `cell` a
     uint32_t count, queued_count  # the queued recipients come first
     uint32_t promised, forks  # room kept in the ring, and which process's ring that was
     uint32_t queued_stack
+    bint is_plain  # fast_path.pyx entered it, and so may end it
     Recipient *spill  # used instead of `local` if there are too many
     Recipient local[LOCAL_RECIPIENTS]
 

@@ -6,7 +6,7 @@ not found.
 
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memmove, strcmp, strdup
-from switchboard_api cimport SB_OK
+from switchboard_api cimport SB_INSTANT, SB_OK
 
 from ..platform.machine cimport (
     add64, load32, load64, store32, store64, store_pointer, thread_pointer,
@@ -20,8 +20,8 @@ from .reclaim cimport (
     retire_list,
 )
 from .structs cimport (
-    ALL_SITES, DOMAIN_DECIDES_QUEUED, FROM_SOURCE, GROWS, MUTED, NOT_PLAIN, ONCE, PYTHON, QUEUED,
-    QUEUES, SHADOWED, SOURCED, SPENT, STACK, UNSILENCED, WEAK, Entry, HandlerList, Mutes,
+    ALL_SITES, BATCH, DOMAIN_DECIDES_QUEUED, FROM_SOURCE, GROWS, MUTED, NOT_PLAIN, ONCE, PYTHON,
+    QUEUED, QUEUES, SHADOWED, SOURCED, SPENT, STACK, UNSILENCED, WEAK, Entry, HandlerList, Mutes,
 )
 from .table cimport (
     add_rule, all_rules_on, any_rule_on, clear_rules, domain_named, is_open_ended, mix, rules_say,
@@ -233,7 +233,7 @@ cdef Member *member_of(Binding *binding) noexcept nogil:
 
 cdef uint32_t binding_flags(const Registration *registration, const Domain *domain) noexcept nogil:
     cdef uint32_t options = registration.options.flags
-    cdef uint32_t flags = options & (ALL_SITES | ONCE | PYTHON | QUEUED | WEAK | STACK)
+    cdef uint32_t flags = options & (ALL_SITES | ONCE | PYTHON | QUEUED | WEAK | STACK | BATCH)
     if domain != NULL and options & DOMAIN_DECIDES_QUEUED and domain.flags & QUEUES:
         flags |= QUEUED
     if domain != NULL and domain.flags & SOURCED:
@@ -284,7 +284,7 @@ cdef bint bind(Registration *registration, Cell *cell) noexcept nogil:
 
     cdef Member member = Member(
         Entry(binding, serials), key_of(registration.subscriber, registration.identity),
-        registration.options.priority, flags & QUEUED,
+        registration.options.priority, flags & QUEUED, flags,
     )
     if is_muted(registration.subscriber, cell):
         member.flags |= MUTED
@@ -297,7 +297,6 @@ cdef bint bind(Registration *registration, Cell *cell) noexcept nogil:
     memmove(&cell.members[at + 1], &cell.members[at], (cell.member_count - at) * sizeof(Member))
     cell.members[at] = member
     cell.member_count += 1
-    cell.not_plain_count += flags & NOT_PLAIN != 0
     hold(registration, binding)
     touch(cell)
     return True
@@ -338,7 +337,6 @@ cdef void unbind(Binding *binding, bint hand_over) noexcept nogil:
             unshadow(cell, duplicate)
     unshadow(cell, member)
     cell.member_count -= 1
-    cell.not_plain_count -= binding.flags & NOT_PLAIN != 0
     memmove(member, member + 1, (cell.members + cell.member_count - member) * sizeof(Member))
     if load32(&binding.was_queued) and is_being_delivered(binding.origin):
         store32(&binding.discarded, 1)  # a handler that removes itself wants no more
@@ -462,13 +460,15 @@ cdef void touch_board(Board *board) noexcept nogil:
                     touch(domain.cells.items[j])
 
 
-cdef uint32_t gather(const Cell *cell, uint32_t flags, Entry *entries) noexcept nogil:
+cdef uint32_t gather(const Cell *cell, uint32_t flags, Entry *entries,
+                     uint32_t *options) noexcept nogil:
     cdef const Member *member = cell.members
     cdef const Member *end = member + cell.member_count
     cdef uint32_t count = 0
     while member != end:
         if member.flags == flags:
             entries[count] = member.entry
+            options[0] |= member.binding_flags
             count += 1
         member += 1
     return count
@@ -486,10 +486,10 @@ cdef bint stage(Cell *cell) noexcept nogil:
     if handlers == NULL:
         cell.staged = cell.handlers  # safe: readers skip the entries of removed handlers
         return False
-    cdef uint32_t count = gather(cell, 0, handlers.entries), i
+    cdef uint32_t options = 0, count = gather(cell, 0, handlers.entries, &options), i
     handlers.inline_count = count
     if count < cell.member_count:
-        count += gather(cell, QUEUED, handlers.entries + count)
+        count += gather(cell, QUEUED, handlers.entries + count, &options)
     if count == 0:
         free(handlers)
         return True
@@ -500,7 +500,8 @@ cdef bint stage(Cell *cell) noexcept nogil:
             handlers.queued_stack = max(
                 handlers.queued_stack, handlers.entries[i].binding.origin.options.stack
             )
-    handlers.plain = cell.not_plain_count == 0
+    handlers.plain = not options & NOT_PLAIN & ~ALL_SITES
+    handlers.takes_instants = handlers.plain and not options & SB_INSTANT
     handlers.epoch = board.epoch
     handlers.board = board
     cell.staged = handlers
@@ -509,6 +510,7 @@ cdef bint stage(Cell *cell) noexcept nogil:
 
 cdef void swap_in(Cell *cell, HandlerList *handlers) noexcept nogil:
     retire_list(cell.handlers)
+    cell.was_heard = True
     store_pointer(<void **>&cell.handlers, handlers)
     if handlers == NULL or handlers.inline_count + handlers.queued_count != 1:
         return

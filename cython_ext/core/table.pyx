@@ -16,7 +16,8 @@ from .lock cimport (
     Frame, Reader, close_frame, find_frame, lock_table, read_lock, this_reader, unlock_table,
     write_lock, write_unlock,
 )
-from .structs cimport Rule
+from .owed_exits cimport take_counter
+from .structs cimport SOURCED, Rule
 
 
 cdef int compare_domains(const void *a, const void *b) noexcept nogil:
@@ -152,6 +153,7 @@ cdef int add_cell(Domain *domain, const sb_declaration *declared) noexcept nogil
     cell.domain_id = domain.id
     cell.id = id
     cell.flags = domain.flags
+    cell.counter = take_counter() if domain.flags & SOURCED else 0
     cell.name = strdup(declared.name)
     cell.domain = domain
     cell.index = domain.cells.count

@@ -48,11 +48,14 @@ SB_INLINE uint64_t sb_thread_pointer(void) {
     __asm__("mov %%fs:0, %0" : "=r"(pointer));
     return pointer;
 }
+SB_INLINE uint64_t sb_cycles(void) { return __builtin_ia32_rdtsc(); }
 #elif defined(__aarch64__)
 SB_INLINE void sb_fence(void) { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 SB_INLINE void sb_relax(void) { __asm__ volatile("yield"); }
 SB_INLINE void sb_prefetch_write(const void *at) { __builtin_prefetch(at, 1); }
 SB_INLINE uint64_t sb_thread_pointer(void) { return (uint64_t)__builtin_thread_pointer(); }
+/* Not used here: the counter may tick as seldom as every 40 ns, and be read far out of order. */
+SB_INLINE uint64_t sb_cycles(void) { return 0; }
 #else
 #error "switchboard supports x86-64 and AArch64"
 #endif

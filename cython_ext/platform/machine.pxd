@@ -30,6 +30,7 @@ cdef extern from "platform/machine.h" nogil:
     uint64_t thread_pointer "sb_thread_pointer"()
     uint32_t thread_id "sb_thread_id"()
     uint64_t now "sb_now"()
+    uint64_t cycles "sb_cycles"()
     void futex_wait "sb_futex_wait"(uint32_t *at, uint64_t ns)
     void futex_wake "sb_futex_wake"(uint32_t *at)
 

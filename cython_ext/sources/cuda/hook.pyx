@@ -4,14 +4,16 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport calloc
 from libc.string cimport memcpy, memset
+from posix.unistd cimport usleep
 from switchboard_api cimport (
     SB_CUPTI, sb_active, sb_callback, sb_declaration, sb_origin, sb_span, sb_span_clear,
     sb_span_is_open,
 )
 
 from ...platform.machine cimport (
-    load32, load_pointer, pthread_atfork, pthread_getspecific, pthread_key_create, pthread_key_t,
-    pthread_setspecific, replace32, replace_pointer, store32, store_pointer, swap32, unlikely,
+    compiler_barrier, fence, load32, load_pointer, membarrier, pthread_atfork, pthread_getspecific,
+    pthread_key_create, pthread_key_t, pthread_setspecific, replace32, replace_pointer, store32,
+    store_pointer, unlikely,
 )
 from ...platform.threads cimport after_seconds, poll
 from ..shared.calls cimport address_of, import_table, sb
@@ -37,7 +39,8 @@ cdef struct Outputs:
 
 
 cdef struct OpenCall:
-    uint32_t state  # atomic
+    uint32_t state  # atomic: FREE, CLAIMED, or the generation that it was opened in plus OPEN
+    uint32_t is_ending  # atomic: its thread has it, or is about to find out whether
     uint32_t generation
     uint64_t key  # the domain, the id and CUPTI's correlation id
     sb_span span
@@ -49,10 +52,13 @@ cdef sb_callback *cells[DOMAINS][CACHED_IDS]  # atomic
 cdef Outputs outputs[2][CACHED_IDS]  # of the runtime's functions, and of the driver's
 cdef uint32_t connected = 0  # atomic
 cdef uint32_t inert = 0  # atomic
+cdef bint must_fence = True
 
 
 def install(dict by_number):
+    global must_fence
     import_table()
+    must_fence = not membarrier()
     memset(cells, 0, sizeof(cells))
     for number, domain in by_number.items():
         domains[<int>number] = address_of(next(iter(domain)))
@@ -217,6 +223,7 @@ cdef enum:
 
 cdef enum:
     FREE, CLAIMED, OPEN
+    GENERATION = 4
 
 
 cdef struct Stack:  # never freed: a later thread takes it over
@@ -251,11 +258,23 @@ cdef Stack *new_stack() noexcept nogil:
     return stack
 
 
-cdef void abandon(OpenCall *call) noexcept nogil:
-    if load32(&call.state) == OPEN and replace32(&call.state, OPEN, CLAIMED):
+cdef inline void order_with_abandoning() noexcept nogil:
+    """Pairs with the barrier in `abandon_calls`. Without it both sides could take a call, or none."""
+    compiler_barrier()
+    if unlikely(must_fence):
+        fence()
+
+
+cdef void abandon_if(OpenCall *call, uint32_t state) noexcept nogil:
+    if state & OPEN and not load32(&call.is_ending) and replace32(&call.state, state, CLAIMED):
         sb.abandon(&call.operation.span)
         sb.abandon(&call.span)
-        release_call(call)
+        store32(&call.state, FREE)
+
+
+cdef void abandon(OpenCall *call) noexcept nogil:
+    """On its own thread."""
+    abandon_if(call, load32(&call.state))
 
 
 cdef void abandon_stack(Stack *stack) noexcept nogil:
@@ -264,7 +283,7 @@ cdef void abandon_stack(Stack *stack) noexcept nogil:
         abandon(&stack.calls[i])
 
 
-cdef OpenCall *push_call(uint64_t key) noexcept nogil:
+cdef inline OpenCall *push_call(uint64_t key) noexcept nogil:
     """Room for an enter, claimed; or NULL."""
     cdef Stack *stack = <Stack *>pthread_getspecific(key_of_stack)
     if stack == NULL:
@@ -286,31 +305,45 @@ cdef OpenCall *push_call(uint64_t key) noexcept nogil:
     return call
 
 
-cdef void publish_call(OpenCall *call) noexcept nogil:
+cdef inline void publish_call(OpenCall *call) noexcept nogil:
     if not sb_span_is_open(&call.span) and not sb_span_is_open(&call.operation.span):
         release_call(call)
         return
-    # Pairs with the swap in abandon_calls. Without it, both could miss this call.
-    swap32(&call.state, OPEN)
-    if load32(&generation) != call.generation:
+    store32(&call.state, call.generation + OPEN)
+    order_with_abandoning()
+    if unlikely(load32(&generation) != call.generation):
         abandon(call)
 
 
-cdef OpenCall *claim_call(uint64_t key) noexcept nogil:
+cdef inline bint claim(OpenCall *call) noexcept nogil:
+    """No other thread takes a call of the current generation, so that needs no atomic exchange."""
+    cdef uint32_t state = call.generation + OPEN
+    if load32(&call.state) != state:
+        return False
+    store32(&call.is_ending, 1)
+    order_with_abandoning()
+    if load32(&generation) == call.generation or replace32(&call.state, state, CLAIMED):
+        return True
+    store32(&call.is_ending, 0)
+    return False
+
+
+cdef inline OpenCall *claim_call(uint64_t key) noexcept nogil:
     """The call that is ending, or NULL. Any that began inside it have lost their exits."""
     cdef Stack *stack = <Stack *>pthread_getspecific(key_of_stack)
     cdef uint32_t at = stack.depth if stack != NULL else 0, inner
     while at:
         at -= 1
-        if stack.calls[at].key == key and replace32(&stack.calls[at].state, OPEN, CLAIMED):
+        if stack.calls[at].key == key and claim(&stack.calls[at]):
             for inner in range(at + 1, stack.depth):
                 abandon(&stack.calls[inner])
             return &stack.calls[at]
     return NULL
 
 
-cdef void release_call(OpenCall *call) noexcept nogil:
+cdef inline void release_call(OpenCall *call) noexcept nogil:
     store32(&call.state, FREE)
+    store32(&call.is_ending, 0)
 
 
 cdef void thread_exits(void *stack) noexcept nogil:
@@ -337,11 +370,19 @@ def wait_for_exits(double seconds):
 def abandon_calls():
     """The subscription has ended, so no open call will get its exit."""
     cdef Stack *stack
+    cdef uint32_t state
+    cdef int i
     with nogil:
-        swap32(&generation, generation + 1)
+        store32(&generation, generation + GENERATION)
+        fence()
+        if not (must_fence or membarrier()):
+            usleep(20000)  # a seccomp filter has arrived. No store stays unseen for so long.
         stack = <Stack *>load_pointer(&stacks)
         while stack != NULL:
-            abandon_stack(stack)
+            for i in range(MAX_DEPTH):
+                state = load32(&stack.calls[i].state)
+                if state != generation + OPEN:
+                    abandon_if(&stack.calls[i], state)
             stack = stack.next
 
 

@@ -36,7 +36,8 @@ cdef inline char *put_size(char *at, uint64_t size) noexcept nogil:
 
 cdef char *put_tensor(char *at, const char *end, const char *tensor) noexcept nogil:
     cdef const sb_torch_sizes *sizes = <const sb_torch_sizes *>(tensor + sizes_offset)
-    cdef const int64_t *each = &sizes.inside[0] if sizes.count <= SB_INLINE_SIZES else sizes.outside
+    cdef const int64_t *each = (
+        <int64_t *>sizes.inside if sizes.count <= SB_INLINE_SIZES else <int64_t *>sizes.outside)
     cdef uint16_t type = (<const uint16_t *>(tensor + type_offset))[0]
     cdef size_t i
     at = put(at, type_names[type]) if type < MAX_TYPES and type_names[type][0] else put(at, "?")

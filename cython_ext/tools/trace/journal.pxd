@@ -3,6 +3,7 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from ...core.structs cimport Layout
+from ...platform.clock cimport Clock
 from ...platform.frames cimport Seen
 from ...platform.machine cimport likely, pthread_getspecific, pthread_key_t
 from .records cimport Chunk, Header
@@ -32,6 +33,7 @@ cdef struct Writer:  # a thread's place in the journal. A later thread carries o
     uint64_t events
     uint32_t thread, number
     uint32_t free_call, calls_used  # see `calls`
+    Clock clock
     uint32_t frame_count  # of the chunk's last stack
     uint32_t last_stack  # which half of `frames` has it
     uint64_t vacated_ns  # atomic: 0 while a thread has it

@@ -14,9 +14,10 @@ from ...core.layout cimport copy_payload, measure, measure_filled
 from ...core.lock cimport Reader
 from ...core.structs cimport Call, Cell, Field, Layout
 from ...core.table cimport lookup
+from ...platform.clock cimport read_clock
 from ...platform.frames cimport Seen, copy_frame, is_same_frame, see_frames
 from ...platform.machine cimport (
-    add64, likely, load64, load_pointer, now, prefetch_write, store64, store_pointer, unlikely,
+    add64, likely, load64, load_pointer, prefetch_write, store64, store_pointer, unlikely,
 )
 from ...platform.memory cimport Cursor, padded, take
 from ...sources.shared.describe cimport MAX_JSON, Json, put_object, put_raw, put_type_name
@@ -72,7 +73,7 @@ cdef inline void put_record(Draft *draft, const sb_event *event, size_t size) no
     record.id = event.callback
     record.thread = writer.thread
     record.correlation = event.correlation
-    record.time_ns = now()
+    record.time_ns = read_clock(&writer.clock)
     prefetch_write(writer.at + 512)
     draft.cursor = Cursor(writer.at + sizeof(Record), writer.at + size)
 

@@ -58,6 +58,7 @@ class Table:
         once: bool,
         weak: bool,
         stack: int,
+        batch: bool,
         queued: bool | None,
         pending: bool | None,
     ) -> _R: ...

@@ -1,0 +1,8 @@
+from .lock cimport Frame
+from .structs cimport Binding, Record
+
+
+cdef void add_to_batch(Binding *binding, const Record *record, Frame *frame) noexcept
+cdef bint has_batches() noexcept
+cdef void deliver_batches(Frame *frame) noexcept
+cdef void forget_batches() noexcept

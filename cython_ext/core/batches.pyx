@@ -1,0 +1,294 @@
+"""Queued events as rows of a NumPy array, for handlers that take many in a call.
+
+All of it runs on the delivery thread.
+"""
+
+cimport cython
+from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
+from cpython.ref cimport Py_INCREF, Py_XDECREF, PyObject
+from libc.stdint cimport uint32_t, uint64_t, uint8_t
+from libc.string cimport memcpy, memset, strcmp
+from switchboard_api cimport SB_DOUBLE, SB_ENTER, SB_INDIRECT, SB_POINTER, SB_PYOBJECT, SB_STRING
+
+from ..platform.machine cimport likely, load32, store_pointer, unlikely
+from ..platform.memory cimport Cursor, padded, take
+from ..platform.ring cimport ring
+from .event cimport Label, Memory, label_of, plain, read_field
+from .invoke cimport Target, call_with, finish_native, handler_failed, note_failure
+from .layout cimport same_layout
+from .structs cimport Call, Field, Layout
+
+
+cdef enum:
+    BYTES = 256 << 10  # of a batch, at most, so that it stays in the processor's cache
+
+
+cdef struct Head:  # how every row begins
+    uint64_t time_ns, correlation
+    uint32_t thread, id
+    uint64_t site
+
+
+cdef list HEAD = [
+    ("time_ns", "i8", 0), ("thread", "u4", 16), ("id", "u4", 20), ("site", "u1", 24),
+    ("correlation", "u8", 8),
+]
+cdef list FORMATS = [None, "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?", "f4", "f8", "u8"]
+cdef list waiting = []  # the batchers that have rows, or had since the last `deliver_batches`
+
+
+cdef bint is_number(const Field *field) noexcept:
+    """Or a fixed array of those. Any other field is shown as an object."""
+    return (field.type <= SB_DOUBLE or field.type == SB_POINTER) and not (
+        field.flags & SB_INDIRECT or field.bit_width)
+
+
+@cython.final
+cdef class Shape:
+    """A row is a Head, the payload's bytes, the result's bytes, and then its objects."""
+
+    cdef Label label  # whose layout it has; None for Python emits
+    cdef object dtype
+    cdef size_t size, result_at, objects_at
+    cdef size_t data_size, result_size
+    cdef list object_fields  # indices in the layout, where its count stands for the result
+    cdef list latest  # for each of those: the last string, as bytes and as text
+
+    def __cinit__(self, Label label):
+        cdef const Layout *layout = label.layout if label is not None else NULL
+        cdef uint32_t i
+        self.label, self.object_fields = label, []
+        if layout != NULL:
+            self.data_size = layout.size
+            self.result_size = layout.result.size if layout.result != NULL else 0
+        self.result_at = sizeof(Head) + padded(self.data_size)
+        self.size = self.objects_at = self.result_at + padded(self.result_size)
+        columns = {name: (format, at) for name, format, at in HEAD}
+        if label is None:
+            for name in "data", "result", "error":
+                columns[name] = "O", self.size
+                self.size += sizeof(PyObject *)
+        if self.result_size:
+            self.add(columns, layout.result.fields, self.result_at, layout.count)
+        for i in range(layout.count if layout != NULL else 0):
+            self.add(columns, &layout.fields[i], sizeof(Head), i)
+        self.latest = [(None, None)] * len(self.object_fields)
+        from numpy import dtype
+
+        formats, offsets = zip(*columns.values())
+        self.dtype = dtype(
+            {"names": list(columns), "formats": formats, "offsets": offsets, "itemsize": self.size})
+
+    cdef int add(self, dict columns, const Field *field, size_t base, uint32_t index) except -1:
+        name = field.name.decode(errors="backslashreplace")
+        while name in columns:
+            name += "_"
+        if is_number(field):
+            format = FORMATS[field.type]
+            columns[name] = (format, (field.length,)) if field.length else format, base + field.offset
+        else:
+            columns[name] = "O", self.size
+            self.size += sizeof(PyObject *)
+            self.object_fields.append(index)
+        return 0
+
+    cdef object read_object(self, size_t place, const Record *record):
+        cdef const Layout *layout = self.label.layout
+        cdef uint32_t index = self.object_fields[place]
+        cdef const Field *field = (
+            &layout.fields[index] if index < layout.count else layout.result.fields)
+        cdef const char *source = <char *>(record.data if index < layout.count else record.result)
+        cdef const char *string = NULL
+        if source == NULL:
+            return None
+        if field.type == SB_STRING and not (field.flags or field.length):
+            memcpy(&string, source + field.offset, sizeof(string))
+            if string == NULL:
+                return None
+            encoded, text = <tuple>self.latest[place]
+            if encoded is None or strcmp(<bytes>encoded, string):
+                text = string.decode(errors="backslashreplace")
+                self.latest[place] = <bytes>string, text
+            return text
+        cdef Memory memory = Memory.__new__(Memory)
+        memory.label, memory.at_enter = self.label, record.site == SB_ENTER
+        return plain(read_field(memory, field, source))
+
+    cdef int put_objects(self, PyObject **objects, const Record *record) except -1:
+        cdef size_t place
+        if self.label is None:
+            values = [
+                <object>record.data if record.data != NULL else None,
+                <object>record.result if record.result != NULL else None,
+                <object>record.error if record.error != NULL else None,
+            ]
+        else:
+            values = [self.read_object(place, record) for place in range(len(self.object_fields))]
+        for value in values:
+            Py_INCREF(value)
+            objects[0] = <PyObject *>value
+            objects += 1
+        return 0
+
+    cdef void release(self, char *rows, size_t count) noexcept:
+        """The objects of those rows."""
+        cdef size_t row, at
+        for row in range(count if self.objects_at != self.size else 0):
+            for at in range(self.objects_at // 8, self.size // 8):
+                Py_XDECREF((<PyObject **>(rows + row * self.size))[at])
+
+
+@cython.final
+cdef class Batcher:
+    """One registration's rows that wait for their call. They all have one shape."""
+
+    cdef char *rows
+    cdef size_t count, capacity
+    cdef Shape shape
+    cdef dict shapes  # by label, or None
+    cdef PyObject *label  # of the last row, which `shapes` keeps alive
+    cdef Binding *binding  # the same. The queue keeps it until the rows have been delivered.
+    cdef bint is_waiting
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.rows)
+
+    cdef Shape shape_of(self, Label label):
+        """Callbacks whose layouts are the same share one, and so share batches."""
+        cdef Shape shape
+        self.shapes = self.shapes or {}
+        if label not in self.shapes:
+            for shape in set(self.shapes.values()) if label is not None else ():
+                if shape.label is not None and same_layout(shape.label.layout, label.layout):
+                    break
+            else:
+                shape = Shape(label)
+            self.shapes[label] = shape
+        return self.shapes[label]
+
+    cdef int reshape(self, Shape shape) except -1:
+        """There must be no rows."""
+        if self.rows == NULL or shape.size > BYTES:
+            PyMem_RawFree(self.rows)
+            self.rows = <char *>PyMem_RawMalloc(max(shape.size, <size_t>BYTES))
+        self.shape = shape if self.rows != NULL else None
+        self.capacity = max(BYTES // shape.size, <size_t>1)
+        if self.rows == NULL:
+            raise MemoryError
+        return 0
+
+    cdef object take_array(self):
+        """NumPy fills the object fields with None, and takes over our references."""
+        from numpy import empty
+
+        array = empty(self.count, self.shape.dtype)
+        cdef char *memory = <char *><size_t>array.__array_interface__["data"][0]
+        self.shape.release(memory, self.count)
+        memcpy(memory, self.rows, self.count * self.shape.size)
+        self.count = 0
+        return array
+
+    cdef void drop_rows(self) noexcept:
+        cdef size_t count = self.count
+        self.count = 0
+        if count:
+            self.shape.release(self.rows, count)
+
+    cdef void deliver(self, Frame *frame) noexcept:
+        cdef Binding *binding = self.binding
+        cdef void *calling = frame.calling
+        cdef PyObject *result
+        cdef Call call
+        if self.count and not load32(&binding.discarded):
+            call.cell, call.after = binding.cell, 0
+            store_pointer(&frame.calling, binding)
+            try:
+                array = self.take_array()
+            except BaseException as error:
+                note_failure(binding, &call, error, False)
+            else:
+                result = call_with(<PyObject *>binding.user, <PyObject *>array)
+                if result == NULL:
+                    handler_failed(binding, &call, False)
+                Py_XDECREF(result)
+                array = None
+            store_pointer(&frame.calling, calling)
+            if call.after:
+                finish_native(&call)
+        self.drop_rows()
+
+    cdef bint make_way(self, Binding *binding, const Record *record, Frame *frame) except -1:
+        """False if the handler that this had to call wants no more."""
+        cdef Label label = None if record.flags & SB_PYOBJECT else label_of(binding.cell)
+        cdef Shape shape = self.shape_of(label)
+        cdef uint32_t forks = ring.forks
+        self.label = NULL
+        if shape is not self.shape or self.count == self.capacity:
+            self.deliver(frame)
+            self.reshape(shape)
+        if forks != ring.forks or load32(&binding.discarded):
+            return False
+        if not self.is_waiting:
+            waiting.append(self)
+            self.is_waiting = True
+        self.label = <PyObject *>label
+        return True
+
+    cdef inline int add(self, Binding *binding, const Record *record, Frame *frame) except -1:
+        cdef PyObject *label = (
+            <PyObject *>None if record.flags & SB_PYOBJECT else binding.cell.label)
+        if unlikely(label != self.label or label == NULL or self.count == self.capacity):
+            if not self.make_way(binding, record, frame):
+                return 0
+        cdef PyObject *shape = <PyObject *>self.shape
+        cdef char *row = self.rows + self.count * (<Shape>shape).size
+        cdef Cursor cursor = Cursor(row + sizeof(Head), row + (<Shape>shape).size)
+        (<Head *>row)[0] = Head(
+            record.time_ns, record.correlation, record.thread, binding.cell.id, <uint8_t>record.site)
+        if likely(record.data != NULL):
+            take(&cursor, record.data, (<Shape>shape).data_size)
+        else:
+            memset(cursor.at, 0, (<Shape>shape).data_size)
+        if (<Shape>shape).result_size and record.result != NULL:
+            memcpy(row + (<Shape>shape).result_at, record.result, (<Shape>shape).result_size)
+        elif (<Shape>shape).result_size:
+            memset(row + (<Shape>shape).result_at, 0, (<Shape>shape).result_size)
+        if (<Shape>shape).objects_at != (<Shape>shape).size:
+            (<Shape>shape).put_objects(<PyObject **>(row + (<Shape>shape).objects_at), record)
+        self.binding = binding
+        self.count += 1
+        return 0
+
+
+cdef void add_to_batch(Binding *binding, const Record *record, Frame *frame) noexcept:
+    cdef Call call
+    try:
+        if unlikely((<Target>binding.origin.target).batcher is None):
+            (<Target>binding.origin.target).batcher = Batcher()
+        (<Batcher>(<Target>binding.origin.target).batcher).add(binding, record, frame)
+    except BaseException as error:
+        call.cell, call.after = binding.cell, 0
+        note_failure(binding, &call, error, False)
+
+
+cdef bint has_batches() noexcept:
+    return len(waiting) != 0
+
+
+cdef void deliver_batches(Frame *frame) noexcept:
+    cdef uint32_t forks = ring.forks
+    cdef Batcher batcher
+    for batcher in waiting:
+        if forks == ring.forks:
+            batcher.deliver(frame)
+    if forks == ring.forks:
+        forget_batches()
+
+
+cdef void forget_batches() noexcept:
+    """In a forked child, they are the parent's to deliver."""
+    cdef Batcher batcher
+    for batcher in waiting:
+        batcher.drop_rows()
+        batcher.is_waiting, batcher.label = False, NULL
+    waiting.clear()
