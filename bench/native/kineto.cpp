@@ -7,12 +7,12 @@
 namespace {
 using Handler = void (*)(unsigned domain, unsigned id, const void *data);
 std::shared_timed_mutex lock;
-std::list<Handler> launches, contexts;
+std::list<Handler> launches, contexts, streams;
 
 std::list<Handler> *list_for(unsigned domain, unsigned id) {
     switch (domain) {
     case 2: return id == 211 ? &launches : nullptr;
-    case 3: return id == 1 ? &contexts : nullptr;
+    case 3: return id == 1 ? &contexts : id == 2 ? &streams : nullptr;
     default: return nullptr;
     }
 }

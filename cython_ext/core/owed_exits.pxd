@@ -2,18 +2,11 @@
 #
 # Each thread counts in an array of its own, by Cell.counter, and only the sum means anything: a
 # span may end on another thread. A cell past the arrays' end has one atomic counter instead.
-from libc.stdint cimport uint32_t
-
 from ..platform.machine cimport compiler_barrier, likely, store32, unlikely
 from .lock cimport Reader
 from .structs cimport Cell, is_live
 
 
-cdef enum:
-    COUNTERS = 1 << 15
-
-
-cdef uint32_t take_counter() noexcept nogil
 cdef void count_slowly(Cell *cell, Reader *reader, int change) noexcept nogil
 cdef void exit_was_all_it_owed(Cell *cell) noexcept nogil
 cdef bint is_wanted(Cell *cell) noexcept nogil

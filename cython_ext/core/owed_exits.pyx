@@ -1,21 +1,12 @@
 """The slow parts of counting a source's open spans, and adding the counts up."""
 
+from libc.stdint cimport uint32_t
 from libc.stdlib cimport calloc
 
 from ..platform.machine cimport add64, fence, load32, load64, load_pointer, store_pointer
 from .lock cimport FENCED, barrier_for_readers, lock
 from .service cimport defer_sources
-
-cdef uint32_t counters_taken = 0
-
-
-cdef uint32_t take_counter() noexcept nogil:
-    """Needs the table mutex. 0 if there is none left. A source's cells are never freed."""
-    global counters_taken
-    if counters_taken + 1 == COUNTERS:
-        return 0
-    counters_taken += 1
-    return counters_taken
+from .structs cimport COUNTERS
 
 
 cdef void count_slowly(Cell *cell, Reader *reader, int change) noexcept nogil:

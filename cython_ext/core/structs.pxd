@@ -247,6 +247,7 @@ cdef struct Recipient:  # a handler that is owed an exit
 
 cdef enum:
     LOCAL_RECIPIENTS = 6
+    COUNTERS = 1 << 15  # for Cell.counter, of which 0 stands for none
 
 
 cdef struct OpenSpan:  # what is inside an sb_span. switchboard.h reads `cell` and `correlation`.

@@ -16,8 +16,7 @@ from .lock cimport (
     Frame, Reader, close_frame, find_frame, lock_table, read_lock, this_reader, unlock_table,
     write_lock, write_unlock,
 )
-from .owed_exits cimport take_counter
-from .structs cimport SOURCED, Rule
+from .structs cimport COUNTERS, SOURCED, Rule
 
 
 cdef int compare_domains(const void *a, const void *b) noexcept nogil:
@@ -137,6 +136,16 @@ cdef int check_cell(Domain *domain, const char *name, uint32_t id) noexcept nogi
         return fail(SB_CONFLICT, "in domain '%s', both '%s' and '%s' have the id %u",
                     domain.name, other.name, name, id)
     return SB_OK
+
+
+cdef uint32_t counters_taken = 0
+
+
+cdef uint32_t take_counter() noexcept nogil:
+    """None is given back, since a source's cells are never freed."""
+    global counters_taken
+    counters_taken = min(counters_taken + 1, <uint32_t>COUNTERS)
+    return counters_taken % COUNTERS
 
 
 cdef int add_cell(Domain *domain, const sb_declaration *declared) noexcept nogil:
