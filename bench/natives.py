@@ -16,7 +16,7 @@ SOURCES = [
 ]
 
 
-def build(folder):
+def build(folder, include=None):
     for source in SOURCES:
         compiler = ["c++", "-std=c++17"] if source.suffix == ".cpp" else ["cc"]
         flags = [
@@ -25,7 +25,7 @@ def build(folder):
             "-shared",
             "-fPIC",
             "-pthread",
-            f"-I{switchboard.get_include()}",
+            f"-I{include or switchboard.get_include()}",
         ]
         output = folder / f"{source.stem}.so"
         subprocess.run([*compiler, *flags, source, "-o", output], check=True)

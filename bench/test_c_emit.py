@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import median
 
 import pytest
+from natives import build
 
 from switchboard import CHandler, Switchboard
 
@@ -82,9 +83,9 @@ IS_FENCED = "from switchboard._native.core.lock import is_fenced; assert is_fenc
 
 
 @contextmanager
-def worker(natives, loop, callback, size, before="", after=""):
+def worker(folder, loop, callback, size, before="", after=""):
     script = WORKER.format(loop=loop, callback=callback, size=size, before=before, after=after)
-    command = [sys.executable, "-c", script, natives.folder]
+    command = [sys.executable, "-c", script, folder]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, cwd=Path(__file__).parent, **pipes) as process:
 
@@ -102,13 +103,14 @@ def worker(natives, loop, callback, size, before="", after=""):
         ("C span, 3 tools", "span", "callback_of_three_tools(board)"),
     ],
 )
-def test_beside_the_release(race, natives, release, name, loop, callback):
+def test_beside_the_release(race, release, tmp_path, name, loop, callback):
     """Kineto's lock is dear on some processors, which flatters us. This peer has no such luck."""
     first = f"sys.path.insert(0, {str(release)!r})"
     check = f"assert sys.modules['switchboard'].__file__.startswith({str(release)!r})"
+    build(tmp_path, release / "switchboard/include")
     with (
-        worker(natives, loop, callback, ONE) as ours,
-        worker(natives, loop, callback, ONE, first, check) as theirs,
+        worker(tmp_path, loop, callback, ONE) as ours,
+        worker(tmp_path, loop, callback, ONE, first, check) as theirs,
     ):
         race(f"{name}, 1 thread", ours, ("the release", theirs, {"within": 0.7}), rounds=1000)
 
@@ -118,7 +120,7 @@ def test_beside_the_release(race, natives, release, name, loop, callback):
 )
 def test_fenced_fallback(race, natives, name, size, target):
     callback = "callback_with_c_handler(board)"
-    with worker(natives, "emit", callback, size, REFUSING, IS_FENCED) as ours:
+    with worker(natives.folder, "emit", callback, size, REFUSING, IS_FENCED) as ours:
         peer = "Kineto's design", natives.kineto(**size), target
         race(f"C emit, fenced fallback, {name}", ours, peer, **rounds_of(size))
 

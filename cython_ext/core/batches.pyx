@@ -6,13 +6,13 @@ All of it runs on the delivery thread.
 cimport cython
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
 from cpython.ref cimport Py_INCREF, Py_XDECREF, PyObject
-from libc.stdint cimport uint32_t, uint64_t, uint8_t
+from libc.stdint cimport uint32_t
 from libc.string cimport memcpy, memset, strcmp
 from switchboard_api cimport SB_DOUBLE, SB_ENTER, SB_INDIRECT, SB_POINTER, SB_PYOBJECT, SB_STRING
 
-from ..platform.machine cimport likely, load32, store_pointer, unlikely
+from ..platform.machine cimport likely, load32, prefetch_write, store_pointer, unlikely
 from ..platform.memory cimport Cursor, padded, take
-from ..platform.ring cimport ring
+from ..platform.ring cimport CAPACITY, record_at, ring
 from .event cimport Label, Memory, label_of, plain, read_field
 from .invoke cimport Target, call_with, finish_native, handler_failed, note_failure
 from .layout cimport same_layout
@@ -234,30 +234,64 @@ cdef class Batcher:
         self.label = <PyObject *>label
         return True
 
-    cdef inline int add(self, Binding *binding, const Record *record, Frame *frame) except -1:
+    cdef int add(self, Binding *binding, const Record *record, Frame *frame) except -1:
         cdef PyObject *label = (
             <PyObject *>None if record.flags & SB_PYOBJECT else binding.cell.label)
-        if unlikely(label != self.label or label == NULL or self.count == self.capacity):
+        if label != self.label or label == NULL or self.count == self.capacity:
             if not self.make_way(binding, record, frame):
                 return 0
-        cdef PyObject *shape = <PyObject *>self.shape
-        cdef char *row = self.rows + self.count * (<Shape>shape).size
-        cdef Cursor cursor = Cursor(row + sizeof(Head), row + (<Shape>shape).size)
-        (<Head *>row)[0] = Head(
-            record.time_ns, record.correlation, record.thread, binding.cell.id, <uint8_t>record.site)
-        if likely(record.data != NULL):
-            take(&cursor, record.data, (<Shape>shape).data_size)
-        else:
-            memset(cursor.at, 0, (<Shape>shape).data_size)
-        if (<Shape>shape).result_size and record.result != NULL:
-            memcpy(row + (<Shape>shape).result_at, record.result, (<Shape>shape).result_size)
-        elif (<Shape>shape).result_size:
-            memset(row + (<Shape>shape).result_at, 0, (<Shape>shape).result_size)
-        if (<Shape>shape).objects_at != (<Shape>shape).size:
-            (<Shape>shape).put_objects(<PyObject **>(row + (<Shape>shape).objects_at), record)
+        cdef Shape shape = self.shape
+        cdef char *row = self.rows + self.count * shape.size
+        put_numbers(row, record, binding.cell.id, shape.data_size, shape.result_size)
+        if shape.objects_at != shape.size:
+            shape.put_objects(<PyObject **>(row + shape.objects_at), record)
         self.binding = binding
         self.count += 1
         return 0
+
+
+cdef inline void put_numbers(char *row, const Record *record, uint32_t id, size_t data_size,
+                             size_t result_size) noexcept:
+    cdef Cursor cursor = Cursor(row + sizeof(Head), row + sizeof(Head) + padded(data_size))
+    (<Head *>row)[0] = Head(record.time_ns, record.correlation, record.thread, id, record.site)
+    if likely(record.data != NULL):
+        take(&cursor, record.data, data_size)
+    else:
+        memset(cursor.at, 0, data_size)
+    if result_size and record.result != NULL:
+        memcpy(cursor.end, record.result, result_size)
+    elif result_size:
+        memset(cursor.end, 0, result_size)
+
+
+cdef size_t add_run(Binding *binding, uint64_t position, uint64_t end, size_t *count) noexcept:
+    """The records from there on that go where the last went, and need nothing else done.
+
+    Gives their bytes. This is what keeps up with an emitter that does nothing but emit.
+    """
+    cdef Batcher batcher = (<Target>binding.origin.target).batcher
+    if (batcher is None or batcher.binding != binding or batcher.label != binding.cell.label
+            or batcher.label == NULL or batcher.shape.objects_at != batcher.shape.size
+            or load32(&binding.discarded)):
+        return 0
+    cdef size_t size = batcher.shape.size, data_size = batcher.shape.data_size
+    cdef size_t result_size = batcher.shape.result_size
+    cdef char *row = batcher.rows + batcher.count * size
+    cdef char *last_row = batcher.rows + batcher.capacity * size
+    cdef char *first = <char *>record_at(position)
+    cdef char *last = first + min(end - position, CAPACITY - position % CAPACITY)
+    cdef Record *record = <Record *>first
+    cdef uint32_t id = binding.cell.id
+    while (<char *>record < last and row != last_row and load32(&record.size)
+           and record.count == 1 and record.recipients[0] == binding and not record.flags):
+        prefetch_write(<char *>record + 2048)
+        put_numbers(row, record, id, data_size, result_size)
+        row += size
+        record = <Record *>(<char *>record + record.size)
+    cdef size_t added = (row - batcher.rows) // size - batcher.count
+    batcher.count += added
+    count[0] += added
+    return <char *>record - first
 
 
 cdef void add_to_batch(Binding *binding, const Record *record, Frame *frame) noexcept:

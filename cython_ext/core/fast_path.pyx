@@ -4,22 +4,22 @@ Anything else is left to `dispatch`, before this has had any effect. Those are t
 compiler saves next to no registers here, which is most of the gain.
 """
 
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 from switchboard_api cimport SB_ENTER, SB_EXIT, SB_OK, sb_event
 
 from ..platform.machine cimport (
-    compiler_barrier, fence, likely, load64, load_pointer, opaque, store_pointer, unlikely,
+    compiler_barrier, fence, likely, load32, load64, load_pointer, opaque, store_pointer, unlikely,
 )
 from . cimport dispatch
 from .lock cimport (
-    FAST_PATH_STRIDE, UNPINNED, Frame, Reader, admit, cached_reader, close_frame, find_reader,
-    next_correlation, pin,
+    FAST_PATH_STRIDE, FENCED, LIST, READING, UNPINNED, WRITING, Frame, Reader, admit, cached_reader,
+    close_frame, find_reader, lock, next_correlation,
 )
 from .owed_exits cimport can_count, owe_exit, settle_exit
 from .queue cimport enqueue_solo
 from .structs cimport (
-    LOCAL_RECIPIENTS, SOURCED, Binding, Entry, HandlerList, Recipient, is_live,
+    LOCAL_RECIPIENTS, SOURCED, Binding, Entry, HandlerList, Recipient, SpanPlan, is_live,
 )
 
 
@@ -34,6 +34,9 @@ ctypedef int (*Several)(Cell *, const void *, Reader *) noexcept nogil
 ctypedef int (*Fenced)(Cell *, const void *) noexcept nogil
 ctypedef int (*EnterSeveral)(Cell *, const void *, OpenSpan *, const sb_origin *,
                              Reader *) noexcept nogil
+ctypedef void (*CallIfThere)(Frame *, const Entry *, sb_event *) noexcept nogil
+ctypedef void (*ExitIfThere)(Frame *, const Entry *, sb_event *, const OpenSpan *,
+                             Cell *) noexcept nogil
 ctypedef int (*LeaveSeveral)(OpenSpan *, const void *, const sb_origin *, Reader *) noexcept nogil
 
 
@@ -77,23 +80,67 @@ cdef inline void describe_instant(Reader *reader, const Cell *cell,
     reader.instant.correlation += FAST_PATH_STRIDE
 
 
+cdef inline HandlerList *pin_unless_gated(Frame *frame, Cell *cell, uint64_t *gate) noexcept nogil:
+    """As `pin`, but it gives NULL where that would wait. `gate` gets what it saw there."""
+    store_pointer(&frame.pinned, <void *>READING)
+    compiler_barrier()  # as in `read_lock`
+    gate[0] = load64(&lock.gate)
+    cdef void *handlers = load_pointer(<void **>&cell.handlers)
+    if unlikely(gate[0] & (WRITING | FENCED)) or unlikely(handlers == NULL):
+        return NULL
+    store_pointer(&frame.pinned, <char *>handlers + LIST)
+    return <HandlerList *>handlers
+
+
+cdef inline bint call_unless_written(Frame *frame, const Entry *entry, sb_event *event,
+                                     uint64_t *gate, uint64_t seen) noexcept nogil:
+    """While no write has begun, no handler has gone, so one load stands for all of `admit`."""
+    cdef Binding *binding = entry.binding
+    store_pointer(&frame.calling, binding)
+    compiler_barrier()  # as in `admit`
+    if unlikely(load64(gate) != seen):
+        return False
+    binding.function(event, binding.user)
+    return True
+
+
+cdef void call_if_there(Frame *frame, const Entry *entry, sb_event *event) noexcept nogil:
+    cdef Binding *binding = admit(frame, entry)
+    if binding != NULL:
+        binding.function(event, binding.user)
+
+
+cdef inline void call(Frame *frame, const Entry *entry, sb_event *event, uint64_t *gate,
+                      uint64_t seen) noexcept nogil:
+    if unlikely(not call_unless_written(frame, entry, event, gate, seen)):
+        (<CallIfThere>opaque(<void *>call_if_there))(frame, entry, event)
+
+
+cdef inline bint call_next(Reader *reader, const Entry **entry, const Entry *end, uint64_t *gate,
+                           uint64_t seen) noexcept nogil:
+    """False if it was the last."""
+    reader.instant_slot = 0
+    call(&reader.frames[0], entry[0], &reader.instant, gate, seen)
+    entry[0] += 1
+    return likely(entry[0] != end)
+
+
 cdef int emit_to_several(Cell *cell, const void *data, Reader *reader) noexcept nogil:
-    cdef Frame *frame = &reader.frames[0]
-    cdef HandlerList *handlers = pin(frame, cell)
-    if handlers == NULL or not handlers.takes_instants:
-        unpin(frame)
+    cdef uint64_t seen
+    cdef uint64_t *gate = &lock.gate
+    cdef HandlerList *handlers = pin_unless_gated(&reader.frames[0], cell, &seen)
+    if unlikely(handlers == NULL) or unlikely(not load32(&handlers.takes_instants)):
+        unpin(&reader.frames[0])
         return dispatch.emit(cell, data, NULL)
     cdef const Entry *entry = handlers.entries
     cdef const Entry *end = entry + handlers.inline_count
-    cdef Binding *binding
     describe_instant(reader, cell, data)
-    while entry != end:
-        binding = admit(frame, entry)
-        if likely(binding != NULL):
-            reader.instant_slot = 0
-            binding.function(&reader.instant, binding.user)
-        entry += 1
-    close_frame(frame)
+    # Unrolled: a jump back costs as much as a call, and each call gets a prediction of its own.
+    while (call_next(reader, &entry, end, gate, seen) and call_next(reader, &entry, end, gate, seen)
+           and call_next(reader, &entry, end, gate, seen)
+           and unlikely(call_next(reader, &entry, end, gate, seen))):
+        pass
+    close_frame(&reader.frames[0])
     return SB_OK
 
 
@@ -176,62 +223,93 @@ cdef inline void describe_exit(sb_event *event, Cell *cell, const OpenSpan *span
     event.result = result
 
 
+cdef inline uint64_t *gate_at_enter(OpenSpan *span) noexcept nogil:
+    """In the place of two fields that only a span with queued recipients uses."""
+    return <uint64_t *>&span.promised
+
+
+cdef inline bint enter_next(Frame *frame, const SpanPlan *plan, uint32_t index, OpenSpan *span,
+                            sb_event *event, uint64_t *gate, uint64_t seen) noexcept nogil:
+    """False if there is none."""
+    if index == plan.call_count:
+        return False
+    event.slot = &span.local[plan.calls[index].slot].slot
+    event.slot[0] = 0
+    call(frame, &plan.calls[index].entry, event, gate, seen)
+    return True
+
+
 cdef int enter_several(Cell *cell, const void *data, OpenSpan *span, const sb_origin *origin,
                        Reader *reader) noexcept nogil:
+    """A recipient that is removed before its enter is removed at the exit too, and gets neither."""
     cdef Frame *frame = &reader.frames[0]
-    if unlikely(cell.flags & SOURCED):
+    cdef uint64_t *gate = &lock.gate
+    cdef uint64_t seen
+    if cell.flags & SOURCED:
+        if unlikely(not can_count(cell, reader)):
+            return dispatch.enter(cell, data, span, origin)
         owe_exit(cell, reader)
-    cdef HandlerList *handlers = pin(frame, cell)
-    if handlers == NULL or not handlers.plain or handlers.inline_count > LOCAL_RECIPIENTS:
-        unpin(frame)
+    cdef HandlerList *handlers = pin_unless_gated(frame, cell, &seen)
+    cdef const SpanPlan *plan = (
+        <SpanPlan *>load_pointer(<void **>&handlers.span_plan) if handlers != NULL else NULL)
+    if unlikely(plan == NULL):
+        return (<EnterSeveral>opaque(<void *>enter_again))(cell, data, span, origin, reader)
+    cdef sb_event event
+    cdef uint32_t index = 3
+    span.cell = cell
+    span.epoch = handlers.epoch
+    span.count = plan.recipient_count
+    gate_at_enter(span)[0] = seen
+    span.is_plain = True
+    memcpy(span.local, plan.recipients, 3 * sizeof(Recipient))
+    if unlikely(plan.recipient_count > 3):
+        memcpy(span.local + 3, plan.recipients + 3, (LOCAL_RECIPIENTS - 3) * sizeof(Recipient))
+    begin_span(&event, cell, data, span, origin, reader)
+    if (enter_next(frame, plan, 0, span, &event, gate, seen)
+            and enter_next(frame, plan, 1, span, &event, gate, seen)
+            and enter_next(frame, plan, 2, span, &event, gate, seen)):
+        while enter_next(frame, plan, index, span, &event, gate, seen):
+            index += 1
+    close_frame(frame)
+    if unlikely(span.count == 0):
+        span.cell = NULL
         if cell.flags & SOURCED:
             settle_exit(cell, reader)
-        return dispatch.enter(cell, data, span, origin)
-    cdef sb_event event
-    cdef const Entry *entry = handlers.entries
-    cdef const Entry *end = entry + handlers.inline_count
-    cdef Recipient *recipient = span.local
-    cdef Binding *binding
-    span.cell = NULL
-    span.epoch = handlers.epoch
-    span.is_plain = True
-    begin_span(&event, cell, data, span, origin, reader)
-    while entry != end:
-        binding = admit(frame, entry)
-        if likely(binding != NULL):
-            recipient.entry = entry[0]
-            recipient.slot = recipient.flags = 0
-            event.slot = &recipient.slot
-            recipient += not binding.flags & SB_EXIT
-            if likely(not binding.flags & SB_ENTER):
-                binding.function(&event, binding.user)
-        entry += 1
-    close_frame(frame)
-    span.count = recipient - span.local
-    if likely(span.count):
-        span.cell = cell
-    elif cell.flags & SOURCED:
-        settle_exit(cell, reader)
     return SB_OK
+
+
+cdef void exit_if_there(Frame *frame, const Entry *entry, sb_event *event, const OpenSpan *span,
+                        Cell *cell) noexcept nogil:
+    cdef Binding *binding = admit(frame, entry)
+    if binding != NULL and load64(&cell.domain.board.epoch) == span.epoch:
+        binding.function(event, binding.user)
+
+
+cdef inline bint leave_next(Frame *frame, Recipient **recipient, OpenSpan *span, Cell *cell,
+                            sb_event *event, uint64_t *gate) noexcept nogil:
+    """False if it was the last. A finalize is a write too."""
+    recipient[0] -= 1
+    event.slot = &recipient[0].slot
+    if unlikely(not call_unless_written(frame, &recipient[0].entry, event, gate,
+                                        gate_at_enter(span)[0])):
+        (<ExitIfThere>opaque(<void *>exit_if_there))(frame, &recipient[0].entry, event, span, cell)
+    return likely(recipient[0] != span.local)
 
 
 cdef int leave_several(OpenSpan *span, const void *result, const sb_origin *origin,
                        Reader *reader) noexcept nogil:
     cdef Cell *cell = span.cell
     cdef Frame *frame = &reader.frames[0]
-    cdef uint64_t *epoch = &cell.domain.board.epoch
+    cdef uint64_t *gate = &lock.gate
     cdef Recipient *recipient = span.local + span.count
-    cdef Binding *binding
     cdef sb_event event
     span.cell = NULL
     store_pointer(&frame.pinned, <void *>UNPINNED)
     describe_exit(&event, cell, span, result, origin)
-    while recipient != span.local:
-        recipient -= 1
-        binding = admit(frame, &recipient.entry)
-        if likely(binding != NULL) and likely(load64(epoch) == span.epoch):
-            event.slot = &recipient.slot
-            binding.function(&event, binding.user)
+    while (leave_next(frame, &recipient, span, cell, &event, gate)
+           and leave_next(frame, &recipient, span, cell, &event, gate)
+           and unlikely(leave_next(frame, &recipient, span, cell, &event, gate))):
+        pass
     close_frame(frame)
     if unlikely(cell.flags & SOURCED):
         settle_exit(cell, reader)
@@ -275,7 +353,7 @@ cdef inline int open_span(Cell *cell, const void *data, OpenSpan *span,
 
 cdef int enter_again(Cell *cell, const void *data, OpenSpan *span, const sb_origin *origin,
                      Reader *reader) noexcept nogil:
-    """A writer has just changed the cell."""
+    """By the general path, once this one has been begun."""
     unpin(&reader.frames[0])
     if cell.flags & SOURCED:
         settle_exit(cell, reader)

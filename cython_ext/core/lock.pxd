@@ -9,7 +9,7 @@ from switchboard_api cimport sb_event
 
 from ..platform.clock cimport Clock
 from ..platform.machine cimport (
-    add64, assume, compiler_barrier, fence, likely, load32, load64, load_pointer, opaque,
+    add64, assume, compiler_barrier, fence, likely, load64, load_pointer, opaque,
     store_pointer, thread_pointer, unlikely,
 )
 from .structs cimport Binding, Cell, Entry, HandlerList
@@ -33,6 +33,7 @@ cdef enum:
     # Lock.gate
     WRITING = 1
     FENCED = 2
+    ONE_WRITE = 4  # the other bits count the writes
 
 
 cdef struct Frame:  # one dispatch in progress. Its thread stores, writers load.
@@ -74,7 +75,7 @@ cdef struct Lock:
     # By a hash of the thread pointer. This finds a thread's slot with neither a call nor static
     # TLS, of which dlopen can run out.
     Cached cache[1 << CACHE_BITS]
-    uint32_t gate  # atomic
+    uint64_t gate  # atomic
     Reader *readers  # atomic; grows at the front
     void (*on_thread_exit)(Reader *) noexcept nogil
     bint (*is_current_task)(Reader *, void *task) noexcept nogil
@@ -139,7 +140,7 @@ cdef inline void read_lock(Frame *frame) noexcept nogil:
     # Pairs with the barrier in write_lock. Without it this thread could see an open gate while
     # the writer sees an idle frame, and pin a list that is being freed.
     compiler_barrier()
-    if unlikely(load32(&lock.gate) != 0):
+    if unlikely(load64(&lock.gate) & (WRITING | FENCED)):
         pass_gate(frame)
 
 
@@ -158,7 +159,7 @@ cdef inline Binding *admit(Frame *frame, const Entry *entry) noexcept nogil:
     # Pairs with the barrier in write_lock, which follows the clearing of the serial. Without it
     # a removal could miss this call, and its library could be unloaded under it.
     compiler_barrier()
-    if unlikely(load32(&lock.gate) & FENCED):
+    if unlikely(load64(&lock.gate) & FENCED):
         fence()
     return binding if likely(load64(&binding.serial) == entry.serial) else NULL
 

@@ -4,9 +4,9 @@ from libc.string cimport memset
 from posix.unistd cimport usleep
 
 from ..platform.machine cimport (
-    membarrier, membarrier_register, pthread_atfork, pthread_getspecific, pthread_key_create,
-    pthread_key_t, pthread_mutex_init, pthread_mutex_lock, pthread_mutex_t, pthread_mutex_unlock,
-    pthread_setspecific, relax, sched_yield, store32, store64, thread_id,
+    load32, membarrier, membarrier_register, pthread_atfork, pthread_getspecific,
+    pthread_key_create, pthread_key_t, pthread_mutex_init, pthread_mutex_lock, pthread_mutex_t,
+    pthread_mutex_unlock, pthread_setspecific, relax, sched_yield, store32, store64, thread_id,
 )
 
 
@@ -31,7 +31,7 @@ cdef bint barrier_chosen = False
 cdef void require_fences() noexcept nogil:
     """Hiding every thread from the cache keeps it out of fast_path.pyx, which has no fences."""
     cdef size_t i
-    store32(&lock.gate, lock.gate | FENCED)
+    store64(&lock.gate, lock.gate | FENCED)
     for i in range(1 << CACHE_BITS):
         store64(&lock.cache[i].thread, 0)
 
@@ -207,7 +207,7 @@ cdef bint inside_handler() noexcept nogil:
 cdef void pass_gate(Frame *frame) noexcept nogil:
     """Finish `read_lock` when a writer is at work or readers must fence."""
     fence()
-    if not load32(&lock.gate) & WRITING:
+    if not load64(&lock.gate) & WRITING:
         return
     store_pointer(&frame.pinned, NULL)
     pthread_mutex_lock(&gate_mutex)
@@ -259,7 +259,7 @@ cdef void wait_for_reader(Frame *frame) noexcept nogil:
 cdef void write_lock() noexcept nogil:
     """Needs the table mutex."""
     pthread_mutex_lock(&gate_mutex)
-    store32(&lock.gate, lock.gate | WRITING)
+    store64(&lock.gate, lock.gate | WRITING)
     order_all_threads()
     cdef Reader *reader = lock.readers
     cdef uint32_t i
@@ -270,7 +270,7 @@ cdef void write_lock() noexcept nogil:
 
 
 cdef void write_unlock() noexcept nogil:
-    store32(&lock.gate, lock.gate & FENCED)
+    store64(&lock.gate, lock.gate - WRITING + ONE_WRITE)
     pthread_mutex_unlock(&gate_mutex)
 
 
@@ -303,7 +303,7 @@ cdef void after_fork_in_child() noexcept nogil:
 
 def is_fenced():
     """Whether readers fence, because the kernel refused `membarrier`."""
-    return bool(load32(&lock.gate) & FENCED)
+    return bool(load64(&lock.gate) & FENCED)
 
 
 cdef Reader probe

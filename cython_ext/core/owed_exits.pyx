@@ -11,7 +11,7 @@ from .structs cimport COUNTERS
 
 cdef void count_slowly(Cell *cell, Reader *reader, int change) noexcept nogil:
     """Where readers must fence, they have no array: the atomic is their fence."""
-    if reader.open_spans == NULL and not load32(&lock.gate) & FENCED:
+    if reader.open_spans == NULL and not load64(&lock.gate) & FENCED:
         store_pointer(<void **>&reader.open_spans, calloc(COUNTERS, sizeof(uint32_t)))
     add64(&cell.open_spans, change)
     fence()

@@ -15,7 +15,7 @@ from ..platform.ring cimport (
     MAX_RECORD, commit_record, record_at, reserve, reserve_promised, rewind_ring, ring,
 )
 from ..platform.threads cimport after_users_code, before_users_code, sleep_for
-from .batches cimport add_to_batch, deliver_batches, forget_batches, has_batches
+from .batches cimport add_run, add_to_batch, deliver_batches, forget_batches, has_batches
 from .event cimport QUEUES, Event
 from .interpreter cimport (
     PythonEntry, close_python, copy_stack, enter_python, leave_python, measure_stack,
@@ -180,6 +180,7 @@ cdef int enqueue_solo(Cell *cell, const void *data, Reader *reader,
                       Binding *binding) noexcept nogil:
     """End a fast-path emit: queue an instant for the binding that it has pinned, and unpin that."""
     cdef size_t size = record_size(1, measure_filled(cell.layout, data))
+    prefetch_write(&ring.head)  # which another emitter may have, and arrives while the clock is read
     cdef uint64_t time_ns = read_clock(&reader.clock)
     cdef Record *record = <Record *>reserve(size)
     cdef Cursor cursor
@@ -341,7 +342,7 @@ cdef size_t take_turn(Reader *reader) noexcept:
     cdef uint64_t position = ring.delivered, end = load64(&ring.head)
     cdef uint32_t forks = ring.forks, size
     cdef Record *record
-    cdef size_t count = 0
+    cdef size_t count = 0, run
     # Count as a handler throughout, so that a payload's destructor cannot wait for this thread.
     store_pointer(&frame.pinned, <void *>UNPINNED)
     forget_batches()
@@ -351,15 +352,19 @@ cdef size_t take_turn(Reader *reader) noexcept:
         size = load32(&record.size)
         if size == 0:
             break  # its emitter is still writing it
-        deliver(record, reader, frame)
+        run = 0
+        if record.count == 1 and record.recipients[0].flags & BATCH:
+            run = add_run(record.recipients[0], position, end, &count)
+        if not run:
+            deliver(record, reader, frame)
+            count += 1
         if forks != ring.forks:
             break
-        memset(record, 0, size)  # any of these words may be a later record's size
-        position += size
-        count += 1
+        memset(record, 0, run or size)  # any of these words may be a later record's size
+        position += run or size
         if not has_batches():  # whose events count as queued until their handlers have had them
             store64(&ring.delivered, position)
-        if count % TAIL_INTERVAL == 0:
+        if run or count % TAIL_INTERVAL == 0:
             store64(&ring.tail, position)
     if forks == ring.forks:
         deliver_batches(frame)

@@ -147,8 +147,10 @@ cdef struct Member:  # repeats what a writer needs of a binding, so that it scan
 cdef struct HandlerList:  # immutable once published
     uint32_t inline_count, queued_count
     uint32_t queued_stack  # the most frames that a queued handler wants
-    bint plain  # all are C handlers with no option but `site`
-    bint takes_instants  # they are plain, and none skips an instant
+    # For fast_path.pyx, where all are C handlers with no option but `site`. Both are atomic, and are
+    # cleared if the list has to stay although one of its handlers has been removed.
+    uint32_t takes_instants  # none skips an instant
+    SpanPlan *span_plan  # NULL if a span has no room for them; else it follows the entries
     uint64_t epoch  # the board's
     Board *board
     HandlerList *next_retired
@@ -248,6 +250,17 @@ cdef struct Recipient:  # a handler that is owed an exit
 cdef enum:
     LOCAL_RECIPIENTS = 6
     COUNTERS = 1 << 15  # for Cell.counter, of which 0 stands for none
+
+
+cdef struct EnterCall:
+    Entry entry
+    size_t slot  # its place among the recipients, or the one after them if it wants no exit
+
+
+cdef struct SpanPlan:  # a list's part in a span, worked out once
+    uint32_t call_count, recipient_count
+    EnterCall calls[LOCAL_RECIPIENTS]
+    Recipient recipients[LOCAL_RECIPIENTS]
 
 
 cdef struct OpenSpan:  # what is inside an sb_span. switchboard.h reads `cell` and `correlation`.

@@ -5,8 +5,8 @@ not found.
 """
 
 from libc.stdlib cimport calloc, free, malloc
-from libc.string cimport memmove, strcmp, strdup
-from switchboard_api cimport SB_INSTANT, SB_OK
+from libc.string cimport memmove, memset, strcmp, strdup
+from switchboard_api cimport SB_ENTER, SB_EXIT, SB_INSTANT, SB_OK
 
 from ..platform.machine cimport (
     add64, load32, load64, store32, store64, store_pointer, thread_pointer,
@@ -20,8 +20,9 @@ from .reclaim cimport (
     retire_list,
 )
 from .structs cimport (
-    ALL_SITES, BATCH, DOMAIN_DECIDES_QUEUED, FROM_SOURCE, GROWS, MUTED, NOT_PLAIN, ONCE, PYTHON,
-    QUEUED, QUEUES, SHADOWED, SOURCED, SPENT, STACK, UNSILENCED, WEAK, Entry, HandlerList, Mutes,
+    ALL_SITES, BATCH, DOMAIN_DECIDES_QUEUED, FROM_SOURCE, GROWS, LOCAL_RECIPIENTS, MUTED, NOT_PLAIN,
+    ONCE, PYTHON, QUEUED, QUEUES, SHADOWED, SOURCED, SPENT, STACK, UNSILENCED, WEAK, EnterCall, Entry,
+    HandlerList, Mutes, SpanPlan,
 )
 from .table cimport (
     add_rule, all_rules_on, any_rule_on, clear_rules, domain_named, is_open_ended, mix, rules_say,
@@ -474,17 +475,37 @@ cdef uint32_t gather(const Cell *cell, uint32_t flags, Entry *entries,
     return count
 
 
+cdef void plan_spans(const HandlerList *handlers, SpanPlan *plan) noexcept nogil:
+    cdef uint32_t i, owed = 0
+    cdef Entry entry
+    memset(plan, 0, sizeof(SpanPlan))
+    for i in range(handlers.inline_count):
+        owed += not handlers.entries[i].binding.flags & SB_EXIT
+    for i in range(handlers.inline_count):
+        entry = handlers.entries[i]
+        if not entry.binding.flags & SB_ENTER:
+            plan.calls[plan.call_count] = EnterCall(
+                entry, owed if entry.binding.flags & SB_EXIT else plan.recipient_count)
+            plan.call_count += 1
+        if not entry.binding.flags & SB_EXIT:
+            plan.recipients[plan.recipient_count].entry = entry
+            plan.recipient_count += 1
+
+
 cdef bint stage(Cell *cell) noexcept nogil:
     """Build the cell's next list. False if memory ran out."""
     cdef Board *board = cell.domain.board
     cell.staged = NULL
     if cell.member_count == 0 or board.silent and not cell.flags & UNSILENCED:
         return True
-    cdef HandlerList *handlers = <HandlerList *>malloc(
-        sizeof(HandlerList) + (cell.member_count - 1) * sizeof(Entry)
-    )
+    cdef bint needs_plan = cell.member_count > 1 or cell.members[0].binding_flags & ALL_SITES
+    cdef size_t size = sizeof(HandlerList) + (cell.member_count - 1) * sizeof(Entry)
+    cdef HandlerList *handlers = <HandlerList *>malloc(size + needs_plan * sizeof(SpanPlan))
     if handlers == NULL:
-        cell.staged = cell.handlers  # safe: readers skip the entries of removed handlers
+        cell.staged = cell.handlers  # safe: `dispatch` skips the entries of removed handlers
+        if cell.staged != NULL:
+            store32(&cell.staged.takes_instants, False)
+            store_pointer(<void **>&cell.staged.span_plan, NULL)
         return False
     cdef uint32_t options = 0, count = gather(cell, 0, handlers.entries, &options), i
     handlers.inline_count = count
@@ -500,8 +521,12 @@ cdef bint stage(Cell *cell) noexcept nogil:
             handlers.queued_stack = max(
                 handlers.queued_stack, handlers.entries[i].binding.origin.options.stack
             )
-    handlers.plain = not options & NOT_PLAIN & ~ALL_SITES
-    handlers.takes_instants = handlers.plain and not options & SB_INSTANT
+    cdef bint is_plain = not options & NOT_PLAIN & ~ALL_SITES
+    handlers.takes_instants = is_plain and not options & SB_INSTANT
+    handlers.span_plan = NULL
+    if is_plain and needs_plan and count <= LOCAL_RECIPIENTS:
+        handlers.span_plan = <SpanPlan *>(<char *>handlers + size)
+        plan_spans(handlers, handlers.span_plan)
     handlers.epoch = board.epoch
     handlers.board = board
     cell.staged = handlers
