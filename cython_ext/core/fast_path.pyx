@@ -231,7 +231,7 @@ cdef inline uint64_t *gate_at_enter(OpenSpan *span) noexcept nogil:
 cdef inline bint enter_next(Frame *frame, const SpanPlan *plan, uint32_t index, OpenSpan *span,
                             sb_event *event, uint64_t *gate, uint64_t seen) noexcept nogil:
     """False if there is none."""
-    if index == plan.call_count:
+    if unlikely(index == plan.call_count):
         return False
     event.slot = &span.local[plan.calls[index].slot].slot
     event.slot[0] = 0
@@ -239,13 +239,13 @@ cdef inline bint enter_next(Frame *frame, const SpanPlan *plan, uint32_t index, 
     return True
 
 
-cdef int enter_several(Cell *cell, const void *data, OpenSpan *span, const sb_origin *origin,
-                       Reader *reader) noexcept nogil:
+cdef inline int open_several(Cell *cell, const void *data, OpenSpan *span, const sb_origin *origin,
+                             Reader *reader) noexcept nogil:
     """A recipient that is removed before its enter is removed at the exit too, and gets neither."""
     cdef Frame *frame = &reader.frames[0]
     cdef uint64_t *gate = &lock.gate
     cdef uint64_t seen
-    if cell.flags & SOURCED:
+    if unlikely(cell.flags & SOURCED):
         if unlikely(not can_count(cell, reader)):
             return dispatch.enter(cell, data, span, origin)
         owe_exit(cell, reader)
@@ -296,8 +296,8 @@ cdef inline bint leave_next(Frame *frame, Recipient **recipient, OpenSpan *span,
     return likely(recipient[0] != span.local)
 
 
-cdef int leave_several(OpenSpan *span, const void *result, const sb_origin *origin,
-                       Reader *reader) noexcept nogil:
+cdef inline int close_several(OpenSpan *span, const void *result, const sb_origin *origin,
+                              Reader *reader) noexcept nogil:
     cdef Cell *cell = span.cell
     cdef Frame *frame = &reader.frames[0]
     cdef uint64_t *gate = &lock.gate
@@ -314,6 +314,21 @@ cdef int leave_several(OpenSpan *span, const void *result, const sb_origin *orig
     if unlikely(cell.flags & SOURCED):
         settle_exit(cell, reader)
     return SB_OK
+
+
+cdef int enter_several(Cell *cell, const void *data, OpenSpan *span, const sb_origin *origin,
+                       Reader *reader) noexcept nogil:
+    """This and the next are compiled once with an origin and once without."""
+    if likely(origin == NULL):
+        return open_several(cell, data, span, NULL, reader)
+    return open_several(cell, data, span, origin, reader)
+
+
+cdef int leave_several(OpenSpan *span, const void *result, const sb_origin *origin,
+                       Reader *reader) noexcept nogil:
+    if likely(origin == NULL):
+        return close_several(span, result, NULL, reader)
+    return close_several(span, result, origin, reader)
 
 
 cdef inline int open_span(Cell *cell, const void *data, OpenSpan *span,

@@ -180,7 +180,6 @@ cdef int enqueue_solo(Cell *cell, const void *data, Reader *reader,
                       Binding *binding) noexcept nogil:
     """End a fast-path emit: queue an instant for the binding that it has pinned, and unpin that."""
     cdef size_t size = record_size(1, measure_filled(cell.layout, data))
-    prefetch_write(&ring.head)  # which another emitter may have, and arrives while the clock is read
     cdef uint64_t time_ns = read_clock(&reader.clock)
     cdef Record *record = <Record *>reserve(size)
     cdef Cursor cursor

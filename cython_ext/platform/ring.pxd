@@ -33,6 +33,7 @@ cdef struct Ring:
 cdef Ring ring
 
 cdef bint map_ring() noexcept nogil
+cdef void give_way() noexcept nogil
 cdef void wake_delivery() noexcept nogil
 cdef void rewind_ring() noexcept nogil
 
@@ -57,6 +58,7 @@ cdef inline void *reserve(size_t size) noexcept nogil:
             prefetch_write(<char *>record_at(head) + 512)
             prefetch_write(<char *>record_at(head) + 576)
             return record_at(head)
+        give_way()
 
 
 cdef inline void *reserve_promised(size_t size) noexcept nogil:

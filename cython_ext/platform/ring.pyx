@@ -1,16 +1,18 @@
 """The queue's memory: mapping it, keeping it small, and dropping it in a forked child."""
 
+from libc.stdint cimport uint64_t
 from posix.mman cimport (
     MAP_ANONYMOUS, MAP_FAILED, MAP_NORESERVE, MAP_PRIVATE, PROT_READ, PROT_WRITE, mmap, munmap,
 )
 
-from .machine cimport pthread_atfork, store64, thread_pointer
+from .machine cimport now, pthread_atfork, relax, store64, thread_pointer
 from .threads cimport wake
 
 
 cdef enum:
     MAPPED = CAPACITY + MAX_RECORD
     REWIND_AFTER = 8 << 20
+    GIVE_WAY_NS = 3000
 
 
 cdef bint map_ring() noexcept nogil:
@@ -23,6 +25,15 @@ cdef bint map_ring() noexcept nogil:
             return False
         ring.memory = <char *>memory
     return True
+
+
+cdef void give_way() noexcept nogil:
+    """To an emitter that has just won the head. Passing its cache line to and fro for every event
+    costs both of them more than taking turns of many events does.
+    """
+    cdef uint64_t end = now() + GIVE_WAY_NS
+    while now() < end:
+        relax()
 
 
 cdef void wake_delivery() noexcept nogil:
