@@ -91,7 +91,7 @@ def natives(tmp_path_factory):
 def release():
     """A built copy of the release before the fast path took several handlers."""
     folder = ROOT / ".checks" / f"release-{RELEASE}"
-    if not (folder / "built").exists():
+    if not any(folder.glob("switchboard/**/*.so")):
         archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True)
         if archive.returncode:
             pytest.skip(f"needs the commit {RELEASE} in git's history")
@@ -99,7 +99,6 @@ def release():
         subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
         build = [sys.executable, "setup.py", "--quiet", "build_ext", "--inplace"]
         subprocess.run(build, cwd=folder, check=True)
-        (folder / "built").touch()
     return folder
 
 

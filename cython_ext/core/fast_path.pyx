@@ -6,10 +6,11 @@ compiler saves next to no registers here, which is most of the gain.
 
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
-from switchboard_api cimport SB_ENTER, SB_EXIT, SB_OK, sb_event
+from switchboard_api cimport SB_ENTER, SB_EXIT, SB_INSTANT, SB_OK, sb_event
 
 from ..platform.machine cimport (
-    compiler_barrier, fence, likely, load32, load64, load_pointer, opaque, store_pointer, unlikely,
+    compiler_barrier, copy_pair, fence, likely, load32, load64, load_pointer, opaque, put_pair,
+    store_pointer, unlikely,
 )
 from . cimport dispatch
 from .lock cimport (
@@ -61,15 +62,13 @@ cdef inline void unpin(Frame *frame) noexcept nogil:
     store_pointer(&frame.pinned, NULL)
 
 
-cdef inline void describe(sb_event *event, const Cell *cell, const void *data,
-                          const sb_origin *origin) noexcept nogil:
-    memcpy(event, &cell.event_size, 16)
-    event.data = data
-    event.name = cell.name
-    event.native = NULL
-    if origin != NULL:
-        event.native = origin.native
-        event.flags = origin.flags
+cdef inline void describe(sb_event *event, const Cell *cell, uint64_t site, uint64_t correlation,
+                          const void *data, const sb_origin *origin) noexcept nogil:
+    """All but the result and the slot."""
+    cdef uint64_t flags = origin.flags & 0xFFFF if origin != NULL else 0
+    copy_pair(event, &cell.event_size, (site ^ SB_INSTANT) << 32 | flags << 48)
+    put_pair(&event.correlation, correlation, <uint64_t>data)
+    put_pair(&event.native, <uint64_t>origin.native if origin != NULL else 0, <uint64_t>cell.name)
 
 
 cdef inline void describe_instant(Reader *reader, const Cell *cell,
@@ -157,8 +156,8 @@ cdef int emit_with_fence(Cell *cell, const void *data) noexcept nogil:
         return dispatch.emit(cell, data, NULL)
     cdef sb_event event
     cdef uint64_t slot = 0
-    describe(&event, cell, data, NULL)
-    event.correlation, event.result, event.slot = next_correlation(reader), NULL, &slot
+    describe(&event, cell, SB_INSTANT, next_correlation(reader), data, NULL)
+    event.result, event.slot = NULL, &slot
     binding.function(&event, binding.user)
     unpin(&reader.frames[0])
     return SB_OK
@@ -201,26 +200,17 @@ cdef int emit(Cell *cell, const void *data) noexcept nogil:
 
 
 cdef inline void begin_span(sb_event *event, Cell *cell, const void *data, OpenSpan *span,
-                            const sb_origin *origin, Reader *reader) noexcept nogil:
+                            const sb_origin *origin, Reader *reader, uint64_t epoch, uint32_t count,
+                            uint64_t gate) noexcept nogil:
     cdef uint64_t correlation = reader.instant.correlation + FAST_PATH_STRIDE
     reader.instant.correlation = correlation
     if origin != NULL and origin.correlation:
         correlation = origin.correlation
-    span.data = data
-    span.correlation = event.correlation = correlation
-    span.queued_count = 0
-    span.spill = NULL
-    describe(event, cell, data, origin)
-    event.site = SB_ENTER
-    event.result = NULL
-
-
-cdef inline void describe_exit(sb_event *event, Cell *cell, const OpenSpan *span,
-                               const void *result, const sb_origin *origin) noexcept nogil:
-    describe(event, cell, span.data, origin)
-    event.site = SB_EXIT
-    event.correlation = span.correlation
-    event.result = result
+    put_pair(&span.cell, <uint64_t>cell, <uint64_t>data)
+    put_pair(&span.correlation, correlation, epoch)
+    put_pair(&span.count, count, gate)  # and none are queued
+    put_pair(&span.queued_stack, 1ULL << 32, 0)  # it is plain, and has no spill
+    describe(event, cell, SB_ENTER, correlation, data, origin)
 
 
 cdef inline uint64_t *gate_at_enter(OpenSpan *span) noexcept nogil:
@@ -233,8 +223,7 @@ cdef inline bint enter_next(Frame *frame, const SpanPlan *plan, uint32_t index, 
     """False if there is none."""
     if unlikely(index == plan.call_count):
         return False
-    event.slot = &span.local[plan.calls[index].slot].slot
-    event.slot[0] = 0
+    put_pair(&event.result, 0, <uint64_t>span + plan.calls[index].slot)
     call(frame, &plan.calls[index].entry, event, gate, seen)
     return True
 
@@ -256,15 +245,10 @@ cdef inline int open_several(Cell *cell, const void *data, OpenSpan *span, const
         return (<EnterSeveral>opaque(<void *>enter_again))(cell, data, span, origin, reader)
     cdef sb_event event
     cdef uint32_t index = 3
-    span.cell = cell
-    span.epoch = handlers.epoch
-    span.count = plan.recipient_count
-    gate_at_enter(span)[0] = seen
-    span.is_plain = True
     memcpy(span.local, plan.recipients, 3 * sizeof(Recipient))
-    if unlikely(plan.recipient_count > 3):
+    if unlikely(plan.slot_count > 3):
         memcpy(span.local + 3, plan.recipients + 3, (LOCAL_RECIPIENTS - 3) * sizeof(Recipient))
-    begin_span(&event, cell, data, span, origin, reader)
+    begin_span(&event, cell, data, span, origin, reader, handlers.epoch, plan.recipient_count, seen)
     if (enter_next(frame, plan, 0, span, &event, gate, seen)
             and enter_next(frame, plan, 1, span, &event, gate, seen)
             and enter_next(frame, plan, 2, span, &event, gate, seen)):
@@ -305,7 +289,8 @@ cdef inline int close_several(OpenSpan *span, const void *result, const sb_origi
     cdef sb_event event
     span.cell = NULL
     store_pointer(&frame.pinned, <void *>UNPINNED)
-    describe_exit(&event, cell, span, result, origin)
+    describe(&event, cell, SB_EXIT, span.correlation, span.data, origin)
+    event.result = result
     while (leave_next(frame, &recipient, span, cell, &event, gate)
            and leave_next(frame, &recipient, span, cell, &event, gate)
            and unlikely(leave_next(frame, &recipient, span, cell, &event, gate))):
@@ -344,23 +329,19 @@ cdef inline int open_span(Cell *cell, const void *data, OpenSpan *span,
         return dispatch.enter(cell, data, span, origin)
     if unlikely(binding == NULL):
         return (<EnterSeveral>opaque(<void *>enter_several))(cell, data, span, origin, reader)
-    if cell.flags & SOURCED:
+    if unlikely(cell.flags & SOURCED):
         if unlikely(not can_count(cell, reader)):
             return dispatch.enter(cell, data, span, origin)
         owe_exit(cell, reader)
     pin_binding(&reader.frames[0], binding)
-    span.epoch = load64(&cell.domain.board.epoch)  # finalize clears `solo` before it changes this
+    cdef uint64_t seen = load64(&lock.gate), epoch = load64(&cell.epoch)
     if unlikely(solo_of(cell) != binding):
         return (<EnterSeveral>opaque(<void *>enter_again))(cell, data, span, origin, reader)
     cdef sb_event event
-    span.cell = cell
-    span.count = 1
-    span.is_plain = True
-    span.local[0].entry.binding = binding
-    span.local[0].entry.serial = binding.given_serial
-    span.local[0].slot = span.local[0].flags = 0
-    begin_span(&event, cell, data, span, origin, reader)
-    event.slot = &span.local[0].slot
+    put_pair(&span.local[0].entry, <uint64_t>binding, binding.given_serial)
+    put_pair(&span.local[0].slot, 0, 0)
+    begin_span(&event, cell, data, span, origin, reader, epoch, 1, seen)
+    put_pair(&event.result, 0, <uint64_t>&span.local[0].slot)
     binding.function(&event, binding.user)
     unpin(&reader.frames[0])
     return SB_OK
@@ -391,10 +372,12 @@ cdef inline int close_span(OpenSpan *span, const void *result,
     span.cell = NULL
     cdef Binding *binding = span.local[0].entry.binding
     pin_binding(&reader.frames[0], binding)
-    if (likely(load64(&binding.serial) == span.local[0].entry.serial)
-            and likely(load64(&cell.domain.board.epoch) == span.epoch)):
-        describe_exit(&event, cell, span, result, origin)
-        event.slot = &span.local[0].slot
+    if likely(load64(&lock.gate) == gate_at_enter(span)[0]) or (
+        load64(&binding.serial) == span.local[0].entry.serial
+        and load64(&cell.domain.board.epoch) == span.epoch
+    ):
+        describe(&event, cell, SB_EXIT, span.correlation, span.data, origin)
+        put_pair(&event.result, <uint64_t>result, <uint64_t>&span.local[0].slot)
         binding.function(&event, binding.user)
     unpin(&reader.frames[0])
     if cell.flags & SOURCED:

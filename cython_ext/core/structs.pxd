@@ -169,6 +169,7 @@ cdef struct Cell:
     uint64_t zero  # with `name`, how that sb_event ends, and its slot
     uint32_t flags
     uint32_t counter  # of a source's cell: see owed_exits.pxd
+    uint64_t epoch  # atomic: the list's, stored before `solo`
     Domain *domain
     size_t index  # in Domain.cells
     Layout *layout  # owned by `label` once that exists
@@ -254,11 +255,11 @@ cdef enum:
 
 cdef struct EnterCall:
     Entry entry
-    size_t slot  # its place among the recipients, or the one after them if it wants no exit
+    size_t slot  # the offset of its slot in the OpenSpan; past the recipients if it wants no exit
 
 
 cdef struct SpanPlan:  # a list's part in a span, worked out once
-    uint32_t call_count, recipient_count
+    uint32_t call_count, recipient_count, slot_count
     EnterCall calls[LOCAL_RECIPIENTS]
     Recipient recipients[LOCAL_RECIPIENTS]
 

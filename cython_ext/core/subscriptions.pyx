@@ -22,7 +22,7 @@ from .reclaim cimport (
 from .structs cimport (
     ALL_SITES, BATCH, DOMAIN_DECIDES_QUEUED, FROM_SOURCE, GROWS, LOCAL_RECIPIENTS, MUTED, NOT_PLAIN,
     ONCE, PYTHON, QUEUED, QUEUES, SHADOWED, SOURCED, SPENT, STACK, UNSILENCED, WEAK, EnterCall, Entry,
-    HandlerList, Mutes, SpanPlan,
+    HandlerList, Mutes, OpenSpan, SpanPlan,
 )
 from .table cimport (
     add_rule, all_rules_on, any_rule_on, clear_rules, domain_named, is_open_ended, mix, rules_say,
@@ -476,20 +476,23 @@ cdef uint32_t gather(const Cell *cell, uint32_t flags, Entry *entries,
 
 
 cdef void plan_spans(const HandlerList *handlers, SpanPlan *plan) noexcept nogil:
-    cdef uint32_t i, owed = 0
+    cdef uint32_t i, slot
     cdef Entry entry
+    cdef OpenSpan span
     memset(plan, 0, sizeof(SpanPlan))
-    for i in range(handlers.inline_count):
-        owed += not handlers.entries[i].binding.flags & SB_EXIT
+    plan.slot_count = handlers.inline_count
     for i in range(handlers.inline_count):
         entry = handlers.entries[i]
+        if entry.binding.flags & SB_EXIT:
+            slot = plan.slot_count - 1 - (i - plan.recipient_count)
+        else:
+            slot = plan.recipient_count
+            plan.recipients[slot].entry = entry
+            plan.recipient_count += 1
         if not entry.binding.flags & SB_ENTER:
             plan.calls[plan.call_count] = EnterCall(
-                entry, owed if entry.binding.flags & SB_EXIT else plan.recipient_count)
+                entry, <char *>&span.local[slot].slot - <char *>&span)
             plan.call_count += 1
-        if not entry.binding.flags & SB_EXIT:
-            plan.recipients[plan.recipient_count].entry = entry
-            plan.recipient_count += 1
 
 
 cdef bint stage(Cell *cell) noexcept nogil:
@@ -541,6 +544,7 @@ cdef void swap_in(Cell *cell, HandlerList *handlers) noexcept nogil:
         return
     cdef Binding *binding = handlers.entries[0].binding
     if not binding.flags & NOT_PLAIN:
+        store64(&cell.epoch, handlers.epoch)
         store_pointer(<void **>&cell.solo, binding)
     elif binding.flags & NOT_PLAIN & ~WEAK == PYTHON | QUEUED:
         store_pointer(<void **>&cell.solo_queued, binding)

@@ -11,12 +11,23 @@
 
 #define SB_INLINE static inline __attribute__((always_inline, unused))
 
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+/* The same instructions, but gcc then folds the address into them, and saves a register each. */
+#define SB_ACQUIRE(at)                                                                            \
+    ({ __typeof__(*(at)) seen = *(volatile __typeof__(*(at)) *)(at);                              \
+       __asm__ volatile("" ::: "memory");                                                         \
+       seen; })
+#define SB_RELEASE(at, value)                                                                     \
+    ({ __asm__ volatile("" ::: "memory"); *(volatile __typeof__(*(at)) *)(at) = (value); })
+#else
+#define SB_ACQUIRE(at) __atomic_load_n(at, __ATOMIC_ACQUIRE)
+#define SB_RELEASE(at, value) __atomic_store_n(at, value, __ATOMIC_RELEASE)
+#endif
+
 /* Loads acquire and stores release. Read-modify-write operations are sequentially consistent. */
 #define SB_ATOMICS(suffix, type)                                                                  \
-    SB_INLINE type sb_load##suffix(type *at) { return __atomic_load_n(at, __ATOMIC_ACQUIRE); }    \
-    SB_INLINE void sb_store##suffix(type *at, type value) {                                       \
-        __atomic_store_n(at, value, __ATOMIC_RELEASE);                                            \
-    }                                                                                             \
+    SB_INLINE type sb_load##suffix(type *at) { return SB_ACQUIRE(at); }                           \
+    SB_INLINE void sb_store##suffix(type *at, type value) { SB_RELEASE(at, value); }              \
     SB_INLINE type sb_swap##suffix(type *at, type value) {                                        \
         return __atomic_exchange_n(at, value, __ATOMIC_SEQ_CST);                                  \
     }                                                                                             \
@@ -59,6 +70,15 @@ SB_INLINE uint64_t sb_cycles(void) { return 0; }
 #else
 #error "switchboard supports x86-64 and AArch64"
 #endif
+
+/* Two words in one store, since stores are what a span's time goes on. Not atomic. */
+typedef uint64_t sb_pair __attribute__((vector_size(16), aligned(8), may_alias));
+SB_INLINE void sb_put_pair(void *at, uint64_t first, uint64_t second) {
+    *(sb_pair *)at = (sb_pair){first, second};
+}
+SB_INLINE void sb_copy_pair(void *at, const void *from, uint64_t flip_in_second) {
+    *(sb_pair *)at = *(const sb_pair *)from ^ (sb_pair){0, flip_in_second};
+}
 
 /* Makes the compiler keep an address in a register, and not work it out again. */
 SB_INLINE void *sb_opaque(void *pointer) {

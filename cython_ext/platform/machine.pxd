@@ -20,6 +20,8 @@ cdef extern from "platform/machine.h" nogil:
     void fence "sb_fence"()
     void relax "sb_relax"()
     void prefetch_write "sb_prefetch_write"(const void *at)
+    void put_pair "sb_put_pair"(void *at, uint64_t first, uint64_t second)
+    void copy_pair "sb_copy_pair"(void *at, const void *source, uint64_t flip_in_second)
     void *opaque "sb_opaque"(void *pointer)
     void assume "sb_assume"(bint condition)
     bint likely "sb_likely"(bint condition)
