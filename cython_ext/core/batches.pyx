@@ -12,6 +12,7 @@ from switchboard_api cimport SB_DOUBLE, SB_ENTER, SB_INDIRECT, SB_POINTER, SB_PY
 
 from ..platform.machine cimport likely, load32, prefetch_write, store_pointer, unlikely
 from ..platform.memory cimport Cursor, padded, take
+from ..platform.ndarray cimport Ndarray
 from ..platform.ring cimport CAPACITY, record_at, ring
 from .event cimport Label, Memory, label_of, plain, read_field
 from .invoke cimport Target, call_with, finish_native, handler_failed, note_failure
@@ -48,7 +49,7 @@ cdef class Shape:
     """A row is a Head, the payload's bytes, the result's bytes, and then its objects."""
 
     cdef Label label  # whose layout it has; None for Python emits
-    cdef object dtype
+    cdef object dtype, empty  # NumPy's
     cdef size_t size, result_at, objects_at
     cdef size_t data_size, result_size
     cdef list object_fields  # indices in the layout, where its count stands for the result
@@ -73,8 +74,9 @@ cdef class Shape:
         for i in range(layout.count if layout != NULL else 0):
             self.add(columns, &layout.fields[i], sizeof(Head), i)
         self.latest = [(None, None)] * len(self.object_fields)
-        from numpy import dtype
+        from numpy import dtype, empty
 
+        self.empty = empty
         formats, offsets = zip(*columns.values())
         self.dtype = dtype(
             {"names": list(columns), "formats": formats, "offsets": offsets, "itemsize": self.size})
@@ -179,10 +181,8 @@ cdef class Batcher:
 
     cdef object take_array(self):
         """NumPy fills the object fields with None, and takes over our references."""
-        from numpy import empty
-
-        array = empty(self.count, self.shape.dtype)
-        cdef char *memory = <char *><size_t>array.__array_interface__["data"][0]
+        array = self.shape.empty(self.count, self.shape.dtype)
+        cdef char *memory = (<Ndarray *>array).data
         self.shape.release(memory, self.count)
         memcpy(memory, self.rows, self.count * self.shape.size)
         self.count = 0
@@ -284,7 +284,8 @@ cdef size_t add_run(Binding *binding, uint64_t position, uint64_t end, size_t *c
     cdef uint32_t id = binding.cell.id
     while (<char *>record < last and row != last_row and load32(&record.size)
            and record.count == 1 and record.recipients[0] == binding and not record.flags):
-        prefetch_write(<char *>record + 2048)
+        prefetch_write(<char *>record + 4096)
+        prefetch_write(<char *>record + 4160)
         put_numbers(row, record, id, data_size, result_size)
         row += size
         record = <Record *>(<char *>record + record.size)

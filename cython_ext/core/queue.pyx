@@ -252,6 +252,9 @@ cdef void enqueue_exit(OpenSpan *span, Call *call, Reader *reader, Frame *frame,
 cdef enum:
     # Waiting lets events gather, so that the GIL is taken once for many of them.
     POLL_NS = 4_000_000
+    # An emitter at full speed fills the ring in some 15 ms, so a longer wait would use up its slack.
+    BUSY_POLL_NS = 500_000
+    BUSY_TURN = 8192  # records
     IDLE_POLLS = 25  # after these, sleep until an emitter wakes us
     # Handlers written in C never offer the GIL to other threads, so a turn has to end.
     TURN = 65536
@@ -409,7 +412,7 @@ cdef void run() noexcept nogil:
             sleep_until_woken()
             idle = 0
         elif count < TURN:
-            sleep_for(&ring.worker, POLL_NS)
+            sleep_for(&ring.worker, POLL_NS if count < BUSY_TURN else BUSY_POLL_NS)
 
 
 cdef void shut_down() noexcept:

@@ -4,6 +4,15 @@ from libc.stdint cimport int64_t, uint32_t
 from .abi cimport sbo_release, sbo_tensor
 
 
+cdef enum:
+    LOCAL_AXES = 8
+
+
+cdef struct Description:
+    sbo_tensor tensor
+    int64_t strides[LOCAL_AXES]
+
+
 @cython.final
 @cython.no_gc_clear
 cdef class Tensor:
@@ -21,4 +30,4 @@ cdef class Tensor:
 cdef Tensor tensor_like(const sbo_tensor *tensor, uint32_t flags, base, framework)
 cdef bint is_tensor(value) noexcept
 cdef object framework_for(tensor)
-cdef object borrow(value, framework, const sbo_tensor **tensor, uint32_t *flags)
+cdef object borrow(value, framework, Description *room, const sbo_tensor **tensor, uint32_t *flags)

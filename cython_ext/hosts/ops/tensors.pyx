@@ -9,11 +9,11 @@ from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy
 
 from ...core.interpreter cimport PythonEntry
+from ...platform.ndarray cimport ALIGNED, WRITEABLE, Ndarray
 from .abi cimport SBO_CODE_COMPLEX, SBO_CPU, SBO_READ_ONLY, TENSOR_ALIGNMENT
 from .scopes cimport give_gil_back, take_gil
 
 from switchboard._core.errors import ArgumentTypeError
-from sys import modules
 
 from .dtypes import dtype_numbered
 from .errors import ExportError
@@ -56,7 +56,9 @@ cdef enum:
 
 cdef const char *VERSIONED = "dltensor_versioned"
 cdef const char *LEGACY = "dltensor"
+cdef const char *EXCHANGE = "dlpack_exchange_api"
 cdef dict BY_TYPE = by_type
+cdef dict NUMPY_TYPES = {}  # for each of its dtypes that NumPy has exported: the code and the bits
 
 
 @cython.final
@@ -321,22 +323,55 @@ cdef object framework_for(tensor):
     return BY_TYPE.get(type(tensor)) or framework_of(tensor)
 
 
-cdef object capsule_from(value, exchange):
-    cdef Versioned *versioned = NULL
-    cdef const Exchange *table
-    if exchange is not None:
-        table = <Exchange *>PyCapsule_GetPointer(exchange, "dlpack_exchange_api")
-        if table.major == 1:
-            table.export(value, &versioned)
-            return PyCapsule_New(versioned, VERSIONED, <CapsuleDestructor><void *>destroy_capsule)
+cdef object capsule_from(value):
     try:
         return value.__dlpack__(max_version=(1, 1), copy=False)
     except TypeError:  # the protocol's way to find a producer from before 1.0
         return value.__dlpack__()
 
 
-cdef object borrow(value, framework, const sbo_tensor **tensor, uint32_t *flags):
-    """Gives what keeps the description and its memory valid.
+cdef bint read_ndarray(value, Description *room, uint32_t *flags) except -1:
+    """What its `__dlpack__` would say, where that is plain: NumPy has allocated the memory."""
+    cdef const Ndarray *array = <Ndarray *>value
+    cdef const Ndarray *owner = array
+    if array.base != NULL and Py_TYPE(<object>array.base) == Py_TYPE(value):
+        owner = <Ndarray *>array.base
+    known = NUMPY_TYPES.get(<object>array.dtype)
+    if (known is None or owner.base != NULL or array.ndim > LOCAL_AXES
+            or not array.flags & ALIGNED):
+        return False
+    cdef uint32_t packed = known
+    cdef int axis, size = (packed & 0xFF) // 8
+    for axis in range(array.ndim):
+        if array.strides[axis] % size:
+            return False
+        room.strides[axis] = array.strides[axis] // size
+    room.tensor.data, room.tensor.byte_offset = array.data, 0
+    room.tensor.device_type, room.tensor.device_id = SBO_CPU, 0
+    room.tensor.dtype.code, room.tensor.dtype.bits = packed >> 8, packed & 0xFF
+    room.tensor.dtype.lanes, room.tensor.ndim = 1, array.ndim
+    room.tensor.shape, room.tensor.strides = <int64_t *>array.shape, room.strides
+    flags[0] = 0 if array.flags & WRITEABLE else SBO_READ_ONLY
+    return True
+
+
+cdef object borrow_from_numpy(value, Description *room, const sbo_tensor **tensor, uint32_t *flags):
+    cdef bint is_exact = type(value) in BY_TYPE
+    if is_exact and read_ndarray(value, room, flags):
+        tensor[0] = &room.tensor
+        return value
+    if not value.flags.aligned:
+        raise ExportError("it is not aligned; use copy()")
+    if not is_exact and hasattr(value, "mask"):
+        raise ExportError("its mask would be lost; use filled()")
+    capsule = read_capsule(capsule_from(value), tensor, flags)
+    if is_exact:
+        NUMPY_TYPES[value.dtype] = tensor[0].dtype.code << 8 | tensor[0].dtype.bits
+    return capsule
+
+
+cdef object borrow(value, framework, Description *room, const sbo_tensor **tensor, uint32_t *flags):
+    """Gives what keeps the memory valid, and the description unless that is put in `room`.
 
     Refuses a tensor whose memory, which is all that DLPack shows, is not its value.
     """
@@ -346,24 +381,35 @@ cdef object borrow(value, framework, const sbo_tensor **tensor, uint32_t *flags)
         flags[0] = (<Tensor>value).flags
         return value
     if framework is NUMPY:
-        if not value.flags.aligned:
-            raise ExportError("it is not aligned; use copy()")
-        if type(value) not in BY_TYPE and hasattr(value, "mask"):
-            raise ExportError("its mask would be lost; use filled()")
-    elif framework is TORCH:
+        return borrow_from_numpy(value, room, tensor, flags)
+    if framework is TORCH:
         return borrow_from_torch(value, tensor, flags)
-    return read_capsule(value, None, tensor, flags)
+    return read_capsule(capsule_from(value), tensor, flags)
+
+
+cdef object exchanged(value):
+    """Its capsule from DLPack's C table, or None. That is far quicker than `__dlpack__`, but has
+    none of its checks or waits.
+    """
+    cdef PyObject *exchange = find_in_type(Py_TYPE(value), "__dlpack_c_exchange_api__")
+    if exchange == NULL or type(value) not in BY_TYPE or value.requires_grad:
+        return None
+    cdef Versioned *versioned = NULL
+    cdef const Exchange *table = <Exchange *>PyCapsule_GetPointer(<object>exchange, EXCHANGE)
+    if table.major != 1:
+        return None
+    try:
+        table.export(value, &versioned)
+    except (BufferError, RuntimeError):  # `__dlpack__` says better why
+        return None
+    capsule = PyCapsule_New(versioned, VERSIONED, <CapsuleDestructor><void *>destroy_capsule)
+    return capsule if versioned.tensor.device_type == SBO_CPU else None
 
 
 cdef object borrow_from_torch(value, const sbo_tensor **tensor, uint32_t *flags):
-    """The C table is far quicker than `__dlpack__`, but has none of its checks or waits."""
     if value.is_neg():
         raise ExportError("it has the negative bit set; use resolve_neg()")
-    exchange = None
-    if (type(value) in BY_TYPE and value.is_cpu and value.layout is modules["torch"].strided
-            and not value.requires_grad):
-        exchange = getattr(type(value), "__dlpack_c_exchange_api__", None)
-    capsule = read_capsule(value, exchange, tensor, flags)
+    capsule = read_capsule(exchanged(value) or capsule_from(value), tensor, flags)
     cdef const sbo_tensor *found = tensor[0]
     if found.dtype.code == SBO_CODE_COMPLEX and value.is_conj():
         raise ExportError("it has the conjugate bit set; use resolve_conj()")
@@ -379,12 +425,9 @@ cdef object borrow_from_torch(value, const sbo_tensor **tensor, uint32_t *flags)
     return capsule
 
 
-cdef object read_capsule(value, exchange, const sbo_tensor **tensor, uint32_t *flags):
-    """`exchange` is None, or the capsule of the producer's C functions, to use in place of
-    `__dlpack__`. The tensor's capsule is left unconsumed, so that its destructor calls the deleter.
-    """
+cdef object read_capsule(capsule, const sbo_tensor **tensor, uint32_t *flags):
+    """It is left unconsumed, so that its destructor calls the deleter."""
     cdef Versioned *versioned
-    capsule = capsule_from(value, exchange)
     if PyCapsule_IsValid(capsule, LEGACY):
         tensor[0] = &(<Legacy *>PyCapsule_GetPointer(capsule, LEGACY)).tensor
         flags[0] = 0

@@ -18,7 +18,7 @@ from .signatures cimport (
     Check, as_int64, if_written, is_plain_number, is_plain_sequence, plain_number, snapshot, spend,
 )
 from .tables cimport NativeInstance, Table
-from .tensors cimport Tensor, borrow, framework_for, is_tensor, tensor_like
+from .tensors cimport Description, Tensor, borrow, framework_for, is_tensor, tensor_like
 
 from switchboard._core.errors import ArgumentTypeError, ArgumentValueError, LimitError
 
@@ -148,11 +148,12 @@ cdef int instance_to_c(Scope *scope, value, sbo_value *out) except -1:
 
 
 cdef int tensor_to_c(Walk *walk, value, sbo_value *out) except -1:
+    cdef Description room
     cdef const sbo_tensor *tensor
     cdef uint32_t flags
     try:
         framework = framework_for(value)
-        keeper = borrow(value, framework, &tensor, &flags)
+        keeper = borrow(value, framework, &room, &tensor, &flags)
     except Exception as error:
         if is_interrupt(error):
             raise
