@@ -9,6 +9,7 @@ TORCH ?= $(VENV)/cpu-torch $(VENV)/has-models
 READERS ?= $(VENV)/has-readers
 # As for -fsanitize. The targets below set it, each in its own copy of the checkout.
 export SWITCHBOARD_SANITIZE ?=
+BENCH ?= bench
 INTERPRETERS := 3.12 3.13 3.14 3.14t
 TESTED := $(BIN)/python$(if $(SWITCHBOARD_SANITIZE),-sanitized)
 NATIVE := $(shell find cython_ext switchboard/include -type f -not -name '*.pyc')
@@ -27,7 +28,7 @@ DOWNLOAD = $(PYTHON) -m pip download --quiet --disable-pip-version-check --dest 
 .NOTPARALLEL:
 .PHONY: run test test-gpu bench bench-gpu gpu-wheels rehearse-gpu lint build clean platform
 .PHONY: test-asan test-tsan test-spin on-tsan soak $(INTERPRETERS:%=test-%) FORCE
-.PHONY: test-install bench-3.14t on-free-bench
+.PHONY: test-install bench-medians bench-3.14t on-free-bench
 
 run: platform
 	$(BIN)/python docs/examples/share_opencl.py
@@ -103,7 +104,13 @@ rehearse-gpu: gpu-wheels .checks/gpu/Makefile
 
 bench: platform $(VENV)/has-bench $(VENV)/has-cuda-headers $(TORCH)
 	@$(BIN)/python -m compileall -q switchboard
-	$(BIN)/python -m pytest bench --quiet --benchmark-quiet $(ARGS)
+	$(BIN)/python -m pytest $(BENCH) --quiet --benchmark-quiet $(ARGS)
+
+# The tables and the chart of docs/performance.md.
+bench-medians:
+	@mkdir -p build && rm -f build/rows.jsonl
+	for run in 1 2 3 4 5; do $(MAKE) bench ARGS='--rows build/rows.jsonl $(ARGS)' || true; done
+	$(BIN)/python bench/medians.py build/rows.jsonl docs/images/speed.svg
 
 lint: build $(VENV)/has-lint
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """Every figure is a ratio to a peer, with the two measured in alternating rounds."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 import pytest
 from natives import Natives, build
+from rows import HEADINGS, Row
 
 from switchboard import Switchboard
 
@@ -26,27 +28,16 @@ class Peer(NamedTuple):
     within: float | None = None
 
 
-ROWS = [("Path", "Ours", "Peer", "Peer's", "Ratio", "Target", "")]
-
-
-def duration(ns):
-    for unit, size in (("ms", 1e6), ("µs", 1e3)):
-        if ns >= size:
-            return f"{ns / size:.1f} {unit}"
-    return f"{ns:.1f} ns"
+ROWS = []
 
 
 def row(path, ours, peer, theirs):
-    ratio = (
-        f"{theirs / ours:.1f}x faster" if theirs > 1.2 * ours else f"{ours / theirs:.2f}x the time"
-    )
-    target = verdict = ""
+    target, met = "", None
     if peer.faster:
-        target, verdict = f"{peer.faster:g}x faster", theirs / ours >= peer.faster
+        target, met = f"{peer.faster:g}× faster", theirs / ours >= peer.faster
     elif peer.within:
-        target, verdict = f"at most {peer.within:g}x", ours / theirs <= peer.within
-    verdict = {True: "met", False: "MISSED", "": ""}[verdict]
-    return path, duration(ours), peer.name, duration(theirs), ratio, target, verdict
+        target, met = f"at most {peer.within:g}×", ours / theirs <= peer.within
+    return Row(path, target, met, peer=peer.name, ours=ours, theirs=theirs)
 
 
 @pytest.fixture
@@ -75,7 +66,7 @@ def report():
     """For a figure that is a count, not a time."""
 
     def report(path, figure, target, met):
-        ROWS.append((path, figure, "", "", "", target, "met" if met else "MISSED"))
+        ROWS.append(Row(path, target, bool(met), figure=figure))
 
     return report
 
@@ -107,8 +98,23 @@ def board():
     return Switchboard()
 
 
+def pytest_addoption(parser):
+    parser.addoption("--rows", help="a file to add each row to, as a line of JSON")
+
+
+def pytest_sessionfinish(session):
+    if path := session.config.getoption("--rows"):
+        with open(path, "a") as file:
+            file.writelines(json.dumps(each._asdict()) + "\n" for each in ROWS)
+    if any(each.met is False for each in ROWS):
+        session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
+
 def pytest_terminal_summary(terminalreporter):
     terminalreporter.section("each figure beside its peer's")
-    widths = [max(map(len, column)) for column in zip(*ROWS, strict=True)]
-    for cells in ROWS:
+    lines = [HEADINGS, *(each.cells() for each in ROWS)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for cells in lines:
         terminalreporter.line("  ".join(map(str.ljust, cells, widths)).rstrip())
+    if missed := sum(each.met is False for each in ROWS):
+        terminalreporter.line(f"\nFAILED: {missed} of the targets were missed", red=True)

@@ -43,7 +43,8 @@ def twice(run):
 def test_four_handlers(race, natives, board, name, size, target):
     ours = natives.loop("emit", natives.callback_with_c_handler(board, 4), **size)
     peer = "Kineto's design", natives.loop("kineto_four", natives.kineto_dispatch, **size), target
-    race(f"C emit, 4 handlers, {name}", ours, peer, **rounds_of(size))
+    floor = "four bare calls", natives.loop("four_calls", natives.loops.nothing, **size), {}
+    race(f"C emit, 4 handlers, {name}", ours, peer, *[floor] * (size is ONE), **rounds_of(size))
 
 
 @pytest.mark.parametrize(
@@ -55,7 +56,9 @@ def test_span(race, natives, board, name, size, target):
     race(f"C span, {name}", ours, peer, **rounds_of(size))
 
 
-@pytest.mark.parametrize(("name", "size", "faster"), [("1 thread", ONE, 1.5), ("2 threads", TWO, 7)])
+@pytest.mark.parametrize(
+    ("name", "size", "faster"), [("1 thread", ONE, 1.5), ("2 threads", TWO, 7)]
+)
 def test_span_to_three_tools(race, natives, board, name, size, faster):
     ours = natives.loop("span", natives.callback_of_three_tools(board), **size)
     kineto = natives.loop("kineto_three", natives.kineto_dispatch, **size)

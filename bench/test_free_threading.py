@@ -26,11 +26,6 @@ def emits():
         call.emit(1)
 
 
-def plain_calls():
-    for _ in range(CALLS):
-        handler(1)
-
-
 def run_on(cpus, loop):
     """Nanoseconds a call, from the first thread's start to the last one's end."""
     together, times = threading.Barrier(len(cpus)), []
@@ -50,26 +45,14 @@ def run_on(cpus, loop):
     return (max(times) - min(times)) / (CALLS * len(cpus))
 
 
-def wait_for_two_cores(cpus):
-    """A virtual machine's two cores are at times one core's two hardware threads."""
-    for _ in range(2000):
-        if run_on(cpus[:1], plain_calls) >= 1.7 * run_on(cpus, plain_calls):
-            return
-    pytest.skip("plain function calls do not scale on this machine's two cores")
-
-
 def test_two_threads(race):
     cpus = sorted(os.sched_getaffinity(0))[:2]
     if getattr(sys, "_is_gil_enabled", lambda: True)() or len(cpus) < 2:
         pytest.skip("needs a free-threaded build and two cores: make bench-3.14t")
 
-    def on_two():
-        wait_for_two_cores(cpus)
-        return run_on(cpus, emits)
-
     race(
         "Python emit on two threads, free-threaded",
-        on_two,
+        lambda: run_on(cpus, emits),
         ("one thread", lambda: run_on(cpus[:1], emits), {"faster": 1.5}),
         rounds=100,
         statistic=statistics.median,

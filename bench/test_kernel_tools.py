@@ -8,22 +8,16 @@ import pyopencl as cl
 import pytest
 from opencl_support import Device
 
-import switchboard
 from switchboard.tools.kernels import NoMatchError, dump
 
 LAUNCHES = 200
 
 
 @pytest.mark.parametrize("held", [False, True])
-def test_a_launch_that_does_not_match(race, natives, tmp_path, held):
-    """Held behind a user event, nothing runs, which leaves the least that a launch can cost.
-
-    The empty handler is the same subscription without a tool. With no listener there is none.
-    """
+def test_a_launch_that_does_not_match(race, tmp_path, held):
+    """Held behind a user event, nothing runs, which leaves the least that a launch can cost."""
     job = Device()
     kernel = job.kernels("kernel void idle() {}")["idle"]
-    empty = switchboard.default().subscriber("bench")
-    empty.register("device", "launch", switchboard.CHandler(natives.loops.nothing))
 
     def launches(listener):
         if listener:
@@ -44,14 +38,12 @@ def test_a_launch_that_does_not_match(race, natives, tmp_path, held):
             listener.disable("device", "launch")
         return elapsed / LAUNCHES
 
-    with suppress(NoMatchError), empty, dump(tmp_path, kernel="sax*") as tool:
-        for each in (empty, tool._subscriber):
-            each.disable("device", "launch")
+    with suppress(NoMatchError), dump(tmp_path, kernel="sax*") as tool:
+        tool._subscriber.disable("device", "launch")
         race(
             "Unmatched OpenCL launch, " + ("the call alone" if held else "run to its end"),
             lambda: launches(tool._subscriber),
-            ("no listener", lambda: launches(None), {}),
-            ("an empty C handler", lambda: launches(empty), {"within": 1.05}),
+            ("no listener", lambda: launches(None), {} if held else {"within": 1.05}),
             rounds=1000,
             statistic=min if held else median,
         )

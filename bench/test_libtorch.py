@@ -38,7 +38,7 @@ def training_step():
         model(x).sum().backward()
         optimizer.step()
 
-    return step, 30
+    return step, 200
 
 
 @contextmanager
@@ -85,14 +85,14 @@ def test_time_added(benchmark, report, case, detail):
     ours, theirs = benchmark.pedantic(times_of, (*case(), ways, 41))
     share, most = (ours - 1) / (theirs - 1), 1 if detail else 0.7
     name = ", ".join(filter(None, [case.__name__.replace("_", " "), detail]))
-    figure = f"{ours:.2f}x; torch.profiler {theirs:.2f}x; {share:.2f} of what it adds"
+    figure = f"{ours:.2f}×; torch.profiler {theirs:.2f}×; {share:.2f} of what it adds"
     report(f"Recorded {name}", figure, f"at most {most:g} of it", share <= most)
 
 
 def test_standby(benchmark, report):
     ways = nullcontext, partial(recording, standby=True)
     (ratio,) = benchmark.pedantic(times_of, (*training_step(), ways, 301))
-    report("Training step on standby", f"{ratio:.3f}x", "at most 1.01x", ratio <= 1.01)
+    report("Training step on standby", f"{ratio:.3f}×", "at most 1.01×", ratio <= 1.01)
 
 
 OPERATORS = f"""{PEAK}

@@ -38,7 +38,8 @@ def test_inline_from_a_new_thread(race, natives, board):
 
 
 @pytest.mark.parametrize(
-    ("name", "threads", "target"), [("1 thread", 0, {"within": 1.2}), ("2 threads", 2, {"within": 1.5})]
+    ("name", "threads", "target"),
+    [("1 thread", 0, {"within": 1.2}), ("2 threads", 2, {"within": 1.5})],
 )
 def test_queued_cost(race, natives, board, name, threads, target):
     """The median, so that it includes rounds in which the delivery thread is at work."""

@@ -88,6 +88,6 @@ def test_ten_million_events(benchmark, report, tmp_path):
     for name, (_, short, little), (_, long, much) in zip(
         ("trace", "report"), small, large, strict=True
     ):
-        figure = f"{long:.0f} s, {long / short:.1f}x; {much >> 10} MiB, {much / little:.2f}x"
+        figure = f"{long:.0f} s, {long / short:.1f}×; {much >> 10} MiB, {much / little:.2f}×"
         met = long / short <= 13 and much / little <= 1.2
         report(f"`{name}`, 10 M events beside 1 M", figure, "in proportion, bounded", met)

@@ -86,7 +86,7 @@ def test_report_on_json(race, report, tmp_path):
     race("`report` on 1 M spans of JSON", timed(summarize, path), peer, rounds=5, statistic=median)
     main(["convert", str(path), str(small := tmp_path / "run.pftrace")])
     share = small.stat().st_size / path.stat().st_size
-    report("Size of .pftrace beside JSON", f"{share:.2f}x", "at most 0.25x", share <= 0.25)
+    report("Size of .pftrace beside JSON", f"{share:.2f}×", "at most 0.25×", share <= 0.25)
 
 
 def test_report_on_parquet(race, tmp_path):

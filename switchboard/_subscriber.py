@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 
     DomainKey: TypeAlias = str | int | Domain
     Selector: TypeAlias = str | int | Callback | Collection[str | int | Callback]
-    Handler: TypeAlias = Callable[[Event], object] | Callable[[NDArray[Any]], object] | CHandler | OwnCHandler
+    Handler: TypeAlias = (
+        Callable[[Event], object] | Callable[[NDArray[Any]], object] | CHandler | OwnCHandler
+    )
     H = TypeVar("H", bound=Handler)
 
     class Options(TypedDict, total=False):

@@ -35,6 +35,7 @@ class Stress:
         self.python = domain["python"]
         self.cycled.register("cycled", "mixed", self.check_queued, queued=True)
         self.steady.register("steady", "queued*", self.check_queued, queued=True)
+        self.steady.register("steady", "queued_span", self.check_batch, batch=True)
         self.steady.register("steady", "inlined", self.count_inline)
         boards = map(ctypes.py_object, (self.cycled, self.steady))
         ctypes.PyDLL(library).prepare(*boards, seed)
@@ -56,6 +57,10 @@ class Stress:
         if data.thread < 16:  # the threads that last
             self.latest[data.thread] = data.sequence
 
+    def check_batch(self, batch):
+        self.delivered["batched"] += len(batch)
+        assert list(map(len, batch["text"])) == batch["length"].tolist()
+
     def count_inline(self, event):
         with self.inline_lock:
             self.inline_calls += 1
@@ -73,6 +78,7 @@ class Stress:
         assert cycled.errors == steady.errors == 0
         assert self.inline_calls == sent["inline_calls"]
         assert got["queued_span", Site.ENTER] == got["queued_span", Site.EXIT]
+        assert got["batched"] == 2 * got["queued_span", Site.EXIT]
         assert sent["queued_beside_witness"] == (
             got["mixed", Site.INSTANT] + cycled.dropped - self.dropped_before[0]
         )
@@ -94,6 +100,7 @@ class Stress:
         options = {"once": self.random.random() < 0.2, "stack": self.random.choice([0, 0, 5])}
         with self.steady.subscriber("passing") as tool:
             tool.register("steady", "queued*", passing, queued=True, **options)
+            tool.register("steady", "queued*", lambda _: removed and late.append(_), batch=True)
             tool.register("steady", "python", lambda event: seen.append(event.data))
             for number in range(20):
                 self.python.emit(number)
@@ -154,5 +161,5 @@ class Stress:
             measures.append(measure())
         self.lib.stop()
         self.check_counts()
-        assert self.cycled.stats().registrations == 4 and self.steady.stats().registrations == 2
+        assert self.cycled.stats().registrations == 4 and self.steady.stats().registrations == 3
         return dict(self.totals()), measures

@@ -117,6 +117,19 @@ double call(int threads, long count, sb_handler handler) {
     return run(threads, count, [=] { handler(nullptr, &payload); });
 }
 
+// The least that four handlers can cost: one call that makes four.
+__attribute__((noinline)) static void call_four(sb_handler volatile *handler) {
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++) (*handler)(nullptr, &payload);
+    asm volatile("");
+}
+
+double four_calls(int threads, long count, sb_handler handler) {
+    sb_handler volatile kept = handler;
+    auto *volatile dispatch = call_four;
+    return run(threads, count, [&] { dispatch(&kept); });
+}
+
 double read_clock(int threads, long count, void *) {
     return run(threads, count, [] {
         timespec time;

@@ -44,6 +44,21 @@ def test_c_reads_any_layout_and_answers_in_the_callers_library(demo, xp, layout)
         assert address(y) % 256 == 0
 
 
+@pytest.mark.parametrize("dtype", ["?", "i1", "u2", "i8", "f2", "f8", "c16", ">f4", "M8[s]"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_an_array_that_is_read_directly_is_as_numpy_exports_it(demo, layout, dtype):
+    def seen(x):
+        try:
+            view = np.from_dlpack(demo["demo::rebuild"](x))
+        except ArgumentValueError as error:
+            return str(error)
+        strides = x.size and view.strides
+        return view.dtype, view.shape, strides, view.tolist(), demo["demo::is_read_only"](x)
+
+    x = LAYOUTS[layout](np, grid(np).astype(dtype))
+    assert seen(x) == seen(x) == seen(x.view(type("Subclass", (np.ndarray,), {})))
+
+
 def test_c_writes_in_place(demo, xp):
     x, expected = grid(xp), grid(xp)
     expected[::2, 1] = -1

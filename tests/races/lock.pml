@@ -13,7 +13,7 @@
 #define INLINE 1
 #define QUEUED 2
 
-#define GATE 0
+#define GATE 0 /* odd while a writer is at work. It counts the writes. */
 #define HANDLERS 1
 #define SOLO 2
 #define EPOCH 3
@@ -64,7 +64,7 @@ inline read_lock() {
 #endif
 #ifndef WITHOUT_WAIT_AT_GATE
     if
-    :: load(GATE) ->
+    :: load(GATE) % 2 ->
         store(PINNED(me), 0);
         lock_gate();
         store(PINNED(me), READING);
@@ -113,11 +113,41 @@ inline dispatch_enter() {
     fi
 }
 
+inline several_enter() {
+    store(PINNED(me), READING);
+    seen = load(GATE);
+    list = load(HANDLERS);
+    if
+    :: seen % 2 == 0 && list && !entry(list, QUEUED) ->
+        store(PINNED(me), LIST(list));
+        d_step { assert(!freed[list]); epoch = list_epoch[list]; owed = entry(list, INLINE) };
+        store(CALLING(me), INLINE);
+        if
+        :: load(GATE) == seen -> call(owed)
+        :: else ->
+            if
+            :: load(SERIAL(INLINE)) == owed -> call(owed)
+            :: else
+            fi
+        fi;
+        assert(!freed[list])
+    :: else
+    fi;
+    close_frame()
+}
+
 inline fast_enter() {
     solo = load(SOLO);
     if
     :: solo ->
         store(PINNED(me), solo);
+#ifdef FENCED
+#ifndef WITHOUT_PIN_FENCE
+        fence();
+#endif
+#else
+        seen = load(GATE);
+#endif
         epoch = load(EPOCH);
         if
 #ifndef WITHOUT_SECOND_LOOK
@@ -145,25 +175,35 @@ inline call_exit() {
     fi
 }
 
+inline fast_exit() {
+    if
+    :: load(GATE) == seen -> call(owed)
+    :: else -> call_exit()
+    fi
+}
+
 proctype reader(byte me) {
-    byte emits, list, solo, position, owed, epoch;
+    byte emits, list, solo, position, owed, epoch, seen = NOBODY;
     do
     :: emits < EMITS ->
         if
         :: dispatch_enter()
-#ifndef FENCED
         :: fast_enter()
+#ifndef FENCED
+        :: several_enter()
 #endif
         fi;
         d_step { list = 0; solo = 0; position = 0 };
         if
         :: owed -> store(PINNED(me), UNPINNED); admit(INLINE); call_exit(); close_frame()
 #ifndef FENCED
-        :: owed -> store(PINNED(me), INLINE); call_exit(); store(PINNED(me), 0)
+        :: owed && seen != NOBODY -> store(PINNED(me), INLINE); fast_exit(); store(PINNED(me), 0)
+        :: owed && seen != NOBODY ->
+            store(PINNED(me), UNPINNED); admit(INLINE); fast_exit(); close_frame()
 #endif
         :: else
         fi;
-        d_step { owed = 0; epoch = 0; emits++ }
+        d_step { owed = 0; epoch = 0; seen = NOBODY; emits++ }
     :: else -> break
     od
 }
@@ -230,7 +270,7 @@ inline publish() {
         fi
     };
     lock_gate();
-    store(GATE, 1);
+    store(GATE, gate + 1);
     order_all_threads();
 #ifndef WITHOUT_WAIT_FOR_READER
     for (r : 0 .. READERS - 1) { load(PINNED(r)) != READING };
@@ -241,7 +281,10 @@ inline publish() {
     :: current && !serial[INLINE] -> store(SOLO, QUEUED)
     :: else
     fi;
-    store(GATE, 0);
+#if !defined(FENCED) && !defined(WITHOUT_COUNT_OF_WRITES)
+    gate = gate + 2;
+#endif
+    store(GATE, gate);
     unlock_gate();
     reclaim_lists()
 }
@@ -312,7 +355,7 @@ inline finalize() {
 
 init {
     byte me = WRITER;
-    byte serial[3], serials = 1, lists = 1, current = 1, epoch, writes, r, old, mark, chosen;
+    byte serial[3], serials = 1, lists = 1, current = 1, epoch, gate, writes, r, old, mark, chosen;
     bool silent, found, retired;
     atomic {
         select (chosen : INLINE .. QUEUED);

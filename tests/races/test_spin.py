@@ -13,8 +13,8 @@ PATHS = {"membarrier": [], "fences": ["FENCED"]}
 WAITS = ["AT_GATE", "FOR_READER", "FOR_PINS", "FOR_CALLS", "FOR_QUEUE", "FOR_DISPATCHES"]
 STEPS = [
     *((path, f"WAIT_{wait}") for path in PATHS for wait in WAITS),
-    *(("membarrier", step) for step in ["MEMBARRIER", "SECOND_LOOK"]),
-    *(("fences", step) for step in ["READ_LOCK_FENCE", "ADMIT_FENCE", "WRITER_FENCE"]),
+    *(("membarrier", step) for step in ["MEMBARRIER", "SECOND_LOOK", "COUNT_OF_WRITES"]),
+    *(("fences", step) for step in ["READ_LOCK_FENCE", "ADMIT_FENCE", "PIN_FENCE", "WRITER_FENCE"]),
 ]
 
 
@@ -60,3 +60,12 @@ def test_delivery_never_sleeps_on_a_record(verify):
 @pytest.mark.parametrize("step", ["SLEEP_FENCE", "LAST_LOOK"])
 def test_it_does_with_a_step_taken_out(verify, step):
     assert "assertion violated (delivered==head)" in verify("wake.pml", f"WITHOUT_{step}")
+
+
+def test_a_source_delivers_until_the_last_exit_and_no_longer(verify):
+    assert_proved(verify("owed_exits.pml"))
+
+
+@pytest.mark.parametrize("step", ["COUNTING_FIRST", "BARRIER"])
+def test_it_does_not_with_a_step_taken_out(verify, step):
+    assert re.search("assertion violated.*stopped", verify("owed_exits.pml", f"WITHOUT_{step}"))
