@@ -66,7 +66,7 @@ def report():
     """For a figure that is a count, not a time."""
 
     def report(path, figure, target, met):
-        ROWS.append(Row(path, target, bool(met), figure=figure))
+        ROWS.append(Row(path, target, bool(met) if target else None, figure=figure))
 
     return report
 

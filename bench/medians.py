@@ -21,14 +21,14 @@ PEER = "Kineto's design"
 def badness(row):
     """A figure in words goes by whether it met its target, and then by its first number."""
     if row.figure:
-        return not row.met, float(re.search(r"[-+]?[\d.]+", row.figure)[0])
+        return row.met is False, float(re.search(r"[-+]?[\d.]+", row.figure)[0])
     return False, row.ours / row.theirs
 
 
 def line(runs):
     middle = runs[len(runs) // 2]
     if middle.figure:
-        spread = f"met in {sum(each.met for each in runs)} of {len(runs)}"
+        spread = " to ".join(f"{pick(badness(each)[1] for each in runs):g}" for pick in (min, max))
     else:
         ratios = [each.ratio(middle.is_faster) for each in runs]
         spread = f"{min(ratios):.2f} to {max(ratios):.2f}"

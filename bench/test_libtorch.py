@@ -25,7 +25,7 @@ DETAILS = {"": {}, "shapes": {"record_shapes": True}, "stacks": {"with_stack": T
 
 def tiny_operator():
     x = torch.ones(4)
-    return lambda: x + x, 2000
+    return lambda: x + x, 20_000
 
 
 def training_step():
@@ -56,6 +56,14 @@ def recording(**options):
     discard(folder)
 
 
+@contextmanager
+def listening(handler):
+    """What PyTorch and the board cost before anything is recorded."""
+    switchboard.default().attach("libtorch")
+    with switchboard.default().register("libtorch.op", switchboard.ALL, handler):
+        yield
+
+
 def profiling(**options):
     return torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], **options)
 
@@ -82,16 +90,23 @@ def times_of(work, count, ways, rounds):
 def test_time_added(benchmark, report, case, detail):
     ours = partial(recording, **{detail: True} if detail else {})
     ways = nullcontext, ours, partial(profiling, **DETAILS[detail])
-    ours, theirs = benchmark.pedantic(times_of, (*case(), ways, 41))
+    ours, theirs = benchmark.pedantic(times_of, (*case(), ways, 21))
     share, most = (ours - 1) / (theirs - 1), 1 if detail else 0.7
     name = ", ".join(filter(None, [case.__name__.replace("_", " "), detail]))
-    figure = f"{ours:.2f}×; torch.profiler {theirs:.2f}×; {share:.2f} of what it adds"
+    figure = f"{share:.2f} of what torch.profiler adds: {ours:.2f}× beside {theirs:.2f}×"
     report(f"Recorded {name}", figure, f"at most {most:g} of it", share <= most)
+
+
+@pytest.mark.parametrize("case", [tiny_operator, training_step])
+def test_empty_handler(benchmark, report, natives, case):
+    ways = nullcontext, partial(listening, switchboard.CHandler(natives.loops.nothing))
+    (ratio,) = benchmark.pedantic(times_of, (*case(), ways, 21))
+    report(f"Empty C handler, {case.__name__.replace('_', ' ')}", f"{ratio:.2f}×", "", None)
 
 
 def test_standby(benchmark, report):
     ways = nullcontext, partial(recording, standby=True)
-    (ratio,) = benchmark.pedantic(times_of, (*training_step(), ways, 301))
+    (ratio,) = benchmark.pedantic(times_of, (training_step()[0], 30, ways, 301))
     report("Training step on standby", f"{ratio:.3f}×", "at most 1.01×", ratio <= 1.01)
 
 

@@ -87,7 +87,8 @@ cdef class Shape:
             name += "_"
         if is_number(field):
             format = FORMATS[field.type]
-            columns[name] = (format, (field.length,)) if field.length else format, base + field.offset
+            format = (format, (field.length,)) if field.length else format
+            columns[name] = format, base + field.offset
         else:
             columns[name] = "O", self.size
             self.size += sizeof(PyObject *)

@@ -252,7 +252,7 @@ cdef void enqueue_exit(OpenSpan *span, Call *call, Reader *reader, Frame *frame,
 cdef enum:
     # Waiting lets events gather, so that the GIL is taken once for many of them.
     POLL_NS = 4_000_000
-    # An emitter at full speed fills the ring in some 15 ms, so a longer wait would use up its slack.
+    # An emitter at full speed fills the ring in some 15 ms, so a longer wait leaves no slack.
     BUSY_POLL_NS = 500_000
     BUSY_TURN = 8192  # records
     IDLE_POLLS = 25  # after these, sleep until an emitter wakes us

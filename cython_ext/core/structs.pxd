@@ -147,8 +147,8 @@ cdef struct Member:  # repeats what a writer needs of a binding, so that it scan
 cdef struct HandlerList:  # immutable once published
     uint32_t inline_count, queued_count
     uint32_t queued_stack  # the most frames that a queued handler wants
-    # For fast_path.pyx, where all are C handlers with no option but `site`. Both are atomic, and are
-    # cleared if the list has to stay although one of its handlers has been removed.
+    # For fast_path.pyx, where all are C handlers with no option but `site`. Both are atomic, and
+    # are cleared if the list has to stay although one of its handlers has been removed.
     uint32_t takes_instants  # none skips an instant
     SpanPlan *span_plan  # NULL if a span has no room for them; else it follows the entries
     uint64_t epoch  # the board's

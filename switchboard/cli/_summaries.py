@@ -25,6 +25,7 @@ _IN_TABLE = ["count", "total_us", "self_us", "mean_us", "worst_us", "failed", "u
 _OPTIONAL = ["unfinished", "device_us", "allocated"]  # shown only if some row has them
 _DIFF = ["count_before", "count_after", "before_us", "after_us", "change_us"]
 _NAME_WIDTH = 100
+_MODULES_SHOWN = 10  # where operators are cut short too
 
 
 def _us(ns: float) -> float:
@@ -105,7 +106,9 @@ def _print_tables(
     """Operators lead, by self time, since they nest; `most` is for them."""
     keys, figures = _key_columns(summary), _IN_TABLE + extras
     operators = {key for key in summary.rows if sort is None and summary.role_of(key) == "operator"}
-    others = summary.rows.keys() - operators
+    modules = [key for key in summary.rows if most < SHOWN and summary.role_of(key) == "module"]
+    hidden = sorted(modules, key=lambda key: -summary.rows[key].total_ns)[_MODULES_SHOWN:]
+    others = summary.rows.keys() - operators - set(hidden)
     if summary.by == "module":
         _print_rows(["module"], ["operators_us", "device_us"], _modules(summary)[:top], "", file)
         print(file=file)
@@ -116,6 +119,8 @@ def _print_tables(
     if others or not operators:
         file.write("\n" * bool(operators))
         _print_rows(keys, figures, _rows(summary, others, sort or "total", extras)[:top], "", file)
+    if hidden:
+        print(f"and {len(hidden)} more modules: use report --by module", file=file)
 
 
 def print_summary(

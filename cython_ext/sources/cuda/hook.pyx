@@ -259,7 +259,7 @@ cdef Stack *new_stack() noexcept nogil:
 
 
 cdef inline void order_with_abandoning() noexcept nogil:
-    """Pairs with the barrier in `abandon_calls`. Without it both sides could take a call, or none."""
+    """Pairs with the barrier in `abandon_calls`. Without it both could take a call, or neither."""
     compiler_barrier()
     if unlikely(must_fence):
         fence()

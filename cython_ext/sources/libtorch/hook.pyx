@@ -1,6 +1,6 @@
 """PyTorch's RecordFunction callbacks as spans. Nothing here takes the GIL."""
 
-from libc.stdint cimport int64_t, uint32_t, uint64_t, uint8_t, uintptr_t
+from libc.stdint cimport int64_t, uint64_t, uint8_t, uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset, strncpy
 from switchboard_api cimport (

@@ -106,7 +106,7 @@ cdef Header *own_header(Journal *journal) noexcept nogil:
 
 
 cdef bint give_up(Journal *journal, int error) noexcept nogil:
-    """On this event; and on all later ones, unless it lacks only descriptors, or a ring's chunks."""
+    """On this event; and on all later ones, unless it lacks only descriptors or a ring's chunks."""
     if error not in (0, errno.EMFILE, errno.ENFILE) and replace32(&journal.failed, 0, 1):
         dprintf(2, "switchboard: cannot write the trace in %s: %s. The program goes on, but "
                 "recording has stopped.\n", journal.folder, strerror(error))
