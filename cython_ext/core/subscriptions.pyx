@@ -21,8 +21,8 @@ from .reclaim cimport (
 )
 from .structs cimport (
     ALL_SITES, BATCH, DOMAIN_DECIDES_QUEUED, FROM_SOURCE, GROWS, LOCAL_RECIPIENTS, MUTED, NOT_PLAIN,
-    ONCE, PYTHON, QUEUED, QUEUES, SHADOWED, SOURCED, SPENT, STACK, UNSILENCED, WEAK, EnterCall, Entry,
-    HandlerList, Mutes, OpenSpan, SpanPlan,
+    ONCE, PYTHON, QUEUED, QUEUES, SHADOWED, SOURCED, SPENT, STACK, UNSILENCED, WEAK, EnterCall,
+    Entry, HandlerList, Mutes, OpenSpan, SpanPlan,
 )
 from .table cimport (
     add_rule, all_rules_on, any_rule_on, clear_rules, domain_named, is_open_ended, mix, rules_say,

@@ -47,6 +47,13 @@ def by(cli, split, name, *options):
     return {row[split]: row for row in rows if row["name"] == name}
 
 
+def test_many_modules_do_not_bury_the_table(cli):
+    program = "import torch; torch.nn.Sequential(*(torch.nn.Tanh() for _ in range(29)))(torch.ones(1))"
+    table = cli.trace(program, "--modules").err
+    assert table.count("libtorch.module") == 10 and "and 20 more modules" in table
+    assert cli("report", "run.json").out.count("libtorch.module") == 30
+
+
 def test_modules_lines_shapes_and_memory_in_every_format(cli):
     others = ["run.pftrace"] + ["run.parquet"] * bool(find_spec("pyarrow"))
     outputs = [f"--output={name}" for name in others]

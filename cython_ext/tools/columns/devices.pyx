@@ -49,7 +49,8 @@ cdef class Devices:
         if len(self.awaited) == AWAITED:
             self.awaited_before, self.awaited = self.awaited, {}
         self.awaited[text_of(arguments, "runtime"), launch.correlation] = (
-            launch.start, launch.tid, (self.text.take(), *context), is_empty(member(arguments, "graph"))
+            launch.start, launch.tid, (self.text.take(), *context),
+            is_empty(member(arguments, "graph"))
         )
         return 0
 

@@ -54,7 +54,8 @@ def add_up(Batch batch not None, first, second):
     for at in range(batch.count):
         key = Key(firsts[at] if firsts != NULL else 0, seconds[at] if seconds != NULL else 0,
                   rows.domain[at], rows.name[at],
-                  <uint8_t>SPAN if rows.kind[at] == INSTANT else rows.kind[at], rows.operator_name[at])
+                  <uint8_t>SPAN if rows.kind[at] == INSTANT else rows.kind[at],
+                  rows.operator_name[at])
         if totals == NULL or memcmp(&key, &last, sizeof(Key)):
             last = key
             id = keys.add(Slice(<const char *>&key, sizeof(Key))) - 1
