@@ -44,6 +44,20 @@ def test_it_keeps_the_newest_a_quiet_threads_last_and_open_calls_and_counts_the_
     assert cli("report", "run.json").out == table
 
 
+def test_open_calls_give_up_their_stacks_before_any_is_forgotten(cli):
+    script = """
+        def descend(depth):
+            with query.span(f"open {depth}"):
+                if depth == 0:
+                    return [query.emit(number) for number in range(100_000)]
+                eval(compile("descend(depth - 1)", "x" * 400, "eval"))
+        descend(20)
+    """
+    table = cli.trace(script, "--events", "db", "--ring", "1M", "--stacks").err
+    assert "overwritten" in table and "Not recorded" not in table
+    assert {f"open {depth}" for depth in range(21)} <= set(data_of(cli))
+
+
 def test_disk_and_memory_stay_bounded_as_threads_names_and_stacks_come_and_go(cli):
     script = """
         from support import resident_bytes

@@ -125,36 +125,39 @@ cdef const char *follow_stack(const Record *record, Frames *frames) noexcept nog
 
 cdef const char *carry(const Output *output, Writer *writer, const Record *record, const char *rest,
                        const Frames *frames, Frames *last) noexcept nogil:
-    """Gives the copy, or NULL if there is no room."""
+    """Gives the copy, or NULL if there is no room. Stacks give way first."""
     cdef Known *known = place_of(writer, record.domain, record.id)
     cdef Stack stack = Stack(0, 0)
     cdef size_t rest_size = <const char *>record + record.size - rest
-    cdef size_t size = sizeof(Record) + sizeof(Stack) + rest_size
+    cdef size_t size = sizeof(Record) + rest_size, stack_size = sizeof(Stack)
+    cdef uint8_t flags = record.flags | CARRIED
     cdef uint32_t i, count = frames.count if record.flags & STACK else 0
     while (stack.kept < min(count, last.count)
            and frames.items[stack.kept] == last.items[stack.kept]):
         stack.kept += 1
     stack.added = count - stack.kept
     for i in range(stack.kept, count):
-        size += copied_size(frames.items[i].file, frames.items[i].function)
+        stack_size += copied_size(frames.items[i].file, frames.items[i].function)
     if known.key != key_of(record.domain, record.id):
         if not learn(output, known, record.domain, record.id):
             return NULL
     if writer.chunk.used + known.size + size > output.journal.chunk_size // 2:
         return NULL
+    if writer.chunk.used + known.size + size + stack_size > output.journal.chunk_size * 5 // 16:
+        flags &= ~STACK
     if known.epoch != writer.epoch and not define(output, writer, known):
         return NULL
     cdef const char *copy = writer.at
     cdef Cursor cursor = Cursor(writer.at, writer.end)
     take(&cursor, record, sizeof(Record))
-    if record.flags & STACK:
+    if flags & STACK:
         take(&cursor, &stack, sizeof(stack))
         for i in range(stack.kept, count):
             take(&cursor, frames.items[i],
                  copied_size(frames.items[i].file, frames.items[i].function))
         memcpy(last, frames, sizeof(Frames))
     take(&cursor, rest, rest_size)
-    commit(writer, record.flags | CARRIED, &cursor)
+    commit(writer, flags, &cursor)
     return copy
 
 
