@@ -16,6 +16,8 @@ from setuptools.command.build_ext import build_ext
 SOURCES = Path("cython_ext")
 INCLUDE = Path("switchboard/include")
 PACKAGE = "switchboard._native"
+EMBEDDING = SOURCES / "embedding"
+LINKED = "libswitchboard"  # what that folder becomes. Programs link to it, so its name is plain.
 JOBS = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
 HEADERS = [path for folder in (SOURCES, INCLUDE) for path in sorted(folder.rglob("*.h"))]
 SANITIZERS = os.environ.get("SWITCHBOARD_SANITIZE", "")
@@ -33,7 +35,8 @@ LEVELS = dict.fromkeys([
     "handles", "libraries", "requests", "runtime_starts", "sampler", "service", "status",
     "subscribers", "tables", "threads",
 ], ("-Og",)) | dict.fromkeys([
-    "completions", "describe", "devices", "inventory", "layer", "objects", "operations",
+    "additions", "annotations", "builds", "completions", "copies", "describe", "devices",
+    "finding", "inventory", "layer", "objects", "operations", "starting",
     "services", "tracking",
 ], ("-O1",))  # fmt: skip
 LINK_FLAGS = ["-fno-lto"]  # conda asks for it, but modules call each other through pointers
@@ -99,6 +102,11 @@ class BuildLibraries(build_ext):
                 extra_postargs=[*LINK_FLAGS, *each.extra_link_args],
             )
 
+    def get_ext_filename(self, fullname: str) -> str:
+        if fullname.endswith(LINKED):
+            return os.path.join(*fullname.split(".")) + ".so"
+        return super().get_ext_filename(fullname)
+
     def compile(self, file: Path) -> str:
         output = OBJECTS / file.with_suffix(".o")
         changed = max(path.stat().st_mtime for path in (file, Path(__file__), *HEADERS))
@@ -115,10 +123,17 @@ def extensions() -> list[Extension]:
         return Extension(dotted, list(map(str, sources)), extra_link_args=list(link_flags))
 
     folders = sorted({path.parent for path in SOURCES.rglob("*.pyx")})
+    embedding = sorted(EMBEDDING.glob("*.c"))
+    # Each other C file is a library. A runtime may close one while we still use it.
+    lone, lasting = sorted({*SOURCES.rglob("*.c")} - {*embedding}), ["-Wl,-z,nodelete", "-ldl"]
     return [
         *(extension(folder / "library", sorted(folder.glob("*.pyx"))) for folder in folders),
-        # Each C file is a library. A runtime may close one while we still use it.
-        *(extension(path, [path], "-Wl,-z,nodelete") for path in sorted(SOURCES.rglob("*.c"))),
+        *(extension(path, [path], *lasting) for path in lone),
+        Extension(
+            f"switchboard.lib.{LINKED}",
+            list(map(str, embedding)),
+            extra_link_args=[*lasting, "-pthread", f"-Wl,-soname,{LINKED}.so"],
+        ),
     ]
 
 

@@ -22,14 +22,6 @@ _SIGNATURES = {
 _CDATA = ctypes.c_int.__mro__[-2]
 _BYREF = type(ctypes.byref(ctypes.c_int()))
 
-_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
-    ("PyCapsule_GetName", ctypes.pythonapi)
-)
-_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
-
-
 # What the adapters get as user data. One for each function and argument, so that equal
 # handlers are the same handler.
 _foreign_callbacks: dict[tuple[int, int], ctypes.Array[ctypes.c_void_p]] = {}
@@ -91,9 +83,10 @@ def _from_cffi(ffi: Any, function: Any) -> _Function:
 
 def _from_capsule(capsule: object) -> _Function:
     """Cython and scipy name a capsule after its function's type. Other names say nothing."""
-    name = _capsule_name(capsule)
-    address = _capsule_pointer(capsule, name)
-    declared = re.fullmatch(r"([^(]*)\((.*)\)\s*", (name or b"").decode(errors="replace"))
+    from ._native.api.capi import open_capsule
+
+    name, address = open_capsule(capsule)
+    declared = re.fullmatch(r"([^(]*)\((.*)\)\s*", name.decode(errors="replace"))
     if not declared:
         return _Function(_checked_as_code(address))
     shape = "".join("p" if "*" in each else "i" for each in declared[2].split(","))

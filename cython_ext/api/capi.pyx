@@ -1,7 +1,7 @@
 """The table of functions in switchboard.h. Each checks what C can get wrong, and passes it on."""
 
 from cpython.object cimport PyObject_TypeCheck, PyTypeObject
-from cpython.pycapsule cimport PyCapsule_New
+from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer, PyCapsule_New
 from cpython.ref cimport PyObject
 from libc.stdint cimport uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcpy, memset
@@ -319,6 +319,12 @@ def capsule(default, type switchboard):
     board_type = switchboard
     the_default = <Board *>board_of(<void *>default)
     return PyCapsule_New(&first_api, "switchboard._C_API", NULL)
+
+
+def open_capsule(capsule):
+    """Any capsule's name, and the address in it."""
+    cdef const char *name = PyCapsule_GetName(capsule)
+    return name if name != NULL else b"", <uintptr_t>PyCapsule_GetPointer(capsule, name)
 
 
 api.version = SB_API_VERSION

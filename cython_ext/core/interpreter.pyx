@@ -216,6 +216,15 @@ cdef void after_fork_in_child() noexcept nogil:
 pthread_atfork(NULL, NULL, after_fork_in_child)
 
 
+cdef void close_in_child() noexcept nogil:
+    store32(&closed, 1)
+
+
+def close_in_forks():
+    """For a Python that the program knows nothing of, and so forks without its leave."""
+    pthread_atfork(NULL, NULL, close_in_child)
+
+
 # ---- Recognizing an interrupt, and carrying one past native code, through which nothing can rise.
 
 cdef extern from "Python.h":

@@ -39,6 +39,8 @@ cdef extern from * nogil:
     void publish "sb_publish"(void (*)(const char *) noexcept nogil)
     bint is_only_python_thread "sb_is_only_python_thread"()
     bint Py_IsInitialized()
+    void *RTLD_DEFAULT
+    void *dlsym(void *, const char *)
 
 
 cdef extern from "Python.h":
@@ -130,6 +132,8 @@ cdef class RuntimeStart:
         self.wait.source = strdup(source.encode())
         if self.wait.source == NULL:
             raise MemoryError
+        if load_pointer(&waits) == NULL:
+            publish(on_start)
         Py_INCREF(attach)
         self.wait.attach = <PyObject *>attach
         while True:
@@ -145,4 +149,11 @@ cdef class RuntimeStart:
         return load32(&self.wait.state) == LATE
 
 
-publish(on_start)
+def has_private_python():
+    """Whether libswitchboard.so has started a Python in this process."""
+    return dlsym(RTLD_DEFAULT, "QX_IsInitialized") != NULL
+
+
+def has_programs_python():
+    """Asked by that one: whether the program has a Python of its own too."""
+    return dlsym(RTLD_DEFAULT, "Py_IsInitialized") != NULL

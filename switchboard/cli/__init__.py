@@ -4,7 +4,7 @@ import argparse
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from .._core.errors import SwitchboardError
 from ._reporting import reporting
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _COMMANDS = ["trace", "snapshot", "report", "query", "convert", "list", "doctor"]
-_COMMANDS += ["watch", "dump", "replay", "replace", "profile"]
+_COMMANDS += ["watch", "dump", "replay", "replace", "profile", "config"]
 _INTERRUPTED = -2  # as by SIGINT
 
 
@@ -54,10 +54,14 @@ def _parser(first: str) -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     options = _parser(arguments[0] if arguments else "").parse_args(arguments)
+    return _status_of(lambda: options.run(options))
+
+
+def _status_of(command: Callable[[], int]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status: int = options.run(options)
+        status = command()
         if sys.stdout is not None:
             sys.stdout.flush()
     except SwitchboardError as error:

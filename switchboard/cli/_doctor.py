@@ -5,6 +5,7 @@ import argparse
 from .._board import default
 from .._core.errors import SourceError
 from .._discovery import declaration_of, source_names
+from . import _native_programs
 
 _SHARING = {True: "shared with other tools", False: "one tool at a time", None: None}
 
@@ -28,4 +29,7 @@ def run(options: argparse.Namespace) -> int:
             facts = status.version, status.library, _SHARING[status.shared]
             about = ", ".join(filter(None, facts))
             print(f"{name:8} ok{about and ': '}{about}")
+    if not options.sources:
+        cause = _native_programs.problem()
+        print("native programs:", f"cannot be reached: {cause}" if cause else "ok")
     return int(bool(failures and options.sources))

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, TextIO
 
 from .._core.errors import ArgumentValueError
+from .._declaration import Declaration
+from .._discovery import declarations
 from ..tools._kernel_start import VARIABLE
 from ..tools._notes import Note, gaps, read_notes, write_settings
 from ..tools._text import printable
@@ -38,6 +40,10 @@ def pairs(given: Sequence[str], example: str) -> dict[Any, str]:
     return found
 
 
+def _with_kernels() -> list[Declaration]:
+    return [each for each in declarations().values() if each.runtime]
+
+
 def run_with(
     name: str,
     options: argparse.Namespace,
@@ -52,7 +58,7 @@ def run_with(
     choices = _commanded.TOOLS[name](**settings)._choices  # which also checks the settings
     with tempfile.TemporaryDirectory(prefix="switchboard-") as folder:
         write_settings(folder, {"name": name, "options": settings})
-        status = start(command, VARIABLE, folder).wait()
+        status = start(command, VARIABLE, folder, _with_kernels).wait()
         by_process = [own for _, own in sorted(read_notes(folder).items())]
     notes = [note for own in by_process for note in own]
     failure = _verdict.failure(notes, choices)

@@ -1,12 +1,21 @@
 """Naming a program on the command line, and starting it with a tool inside."""
 
+from __future__ import annotations
+
 import argparse
 import os
 import sys
 
 from .. import tools
 from .._core.errors import ArgumentValueError
+from . import _native_programs
 from ._supervising import Program
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+
+    from .._declaration import Declaration
 
 USAGE = "(SCRIPT | -m MODULE | -- COMMAND) [ARGUMENT ...]"
 _STARTUP = os.path.join(os.path.dirname(tools.__file__), "_startup")
@@ -27,6 +36,24 @@ def command_of(options: argparse.Namespace) -> list[str]:
     return program[1:] if program[0] == "--" else [sys.executable, *program]
 
 
-def start(command: list[str], variable: str, folder: str) -> Program:
+def _starts_the_tool(command: list[str]) -> bool:
+    """Whether it is sure to be this Python, with no flag such as -I. That prepares the sources."""
+    first = "".join(command[1:2])
+    return command[0] == sys.executable and (first == "-m" or not first.startswith("-"))
+
+
+def start(
+    command: list[str],
+    variable: str,
+    folder: str,
+    sources: Callable[[], Iterable[Declaration]] | None = None,
+) -> Program:
+    """A tool that also works in native programs says which sources it wants there."""
     path = os.pathsep.join(filter(None, [_STARTUP, os.environ.get("PYTHONPATH")]))
-    return Program(command, {**os.environ, "PYTHONPATH": path, variable: folder})
+    ours = {"PYTHONPATH": path, variable: folder}
+    if sources is not None:
+        ours |= _native_programs.variables()
+        if not _starts_the_tool(command):
+            for declaration in sources():
+                declaration.prepare()
+    return Program(command, {**os.environ, **ours})

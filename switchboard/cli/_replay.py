@@ -1,9 +1,18 @@
 """Run a dumped launch without its program, check its outputs, and time it."""
 
 import argparse
+import json
+import os
 import re
+import signal
+import sys
 
+from .._core.errors import SwitchboardError
+from . import _status_of
 from ._kernel_tools import declare_types, pairs
+from ._supervising import Program, exit_like
+
+_FAULTS = signal.SIGSEGV, signal.SIGBUS, signal.SIGILL
 
 
 def sizes(text: str) -> list[int]:
@@ -25,13 +34,28 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    """In another process, since a kernel on the host's own processor can bring its process down."""
+    names = "code", "rtol", "atol", "grid", "block", "shared", "profile", "timeout"
+    settings = {name: getattr(options, name) for name in names}
+    settings |= {"path": options.dump, "args": pairs(options.arg, "0=f32[4096,4096]")}
+    path = os.pathsep.join(filter(None, sys.path))
+    command = [sys.executable, "-P", "-m", __name__, json.dumps(settings)]
+    status = Program(command, {**os.environ, "PYTHONPATH": path}).wait()
+    if -status in _FAULTS:
+        raise SwitchboardError(
+            f"the kernel ended the replay with {signal.Signals(-status).name}: it reached outside "
+            "the dump's memory, as through an address in a buffer, or with too large a grid"
+        )
+    return exit_like(status)
+
+
+def _replay() -> int:
     from ..tools.kernels import replay
 
-    names = "code", "rtol", "atol", "grid", "block", "shared", "profile", "timeout"
-    result = replay(
-        options.dump,
-        args=pairs(options.arg, "0=f32[4096,4096]"),
-        **{name: getattr(options, name) for name in names},
-    )
+    result = replay(**json.loads(sys.argv[1]))
     print(result)
     return int(not result.matches)
+
+
+if __name__ == "__main__":
+    sys.exit(_status_of(_replay))

@@ -3,7 +3,8 @@
 import argparse
 import os
 
-from .._core.errors import ArgumentValueError
+from .._core.errors import SwitchboardError
+from .._declaration import Declaration
 from ..tools._paths import expand
 from ..tools.trace._folder import discard, how_to_finish, prepare_folder
 from ..tools.trace._quantities import as_bytes, as_ns
@@ -70,13 +71,22 @@ def _settings(options: argparse.Namespace) -> Settings:
     )
 
 
+def _wanted(folder: str, settings: Settings) -> list[Declaration]:
+    from ..tools.trace._sources import Sources
+
+    sources = Sources(folder, settings)
+    for name in sources.required:
+        sources.wanted[name].check()
+    return list(sources.wanted.values())
+
+
 def run(options: argparse.Namespace) -> int:
     command, settings = command_of(options), _settings(options)
     templates = list(filter(None, options.output or ()))
     folder = prepare_folder([expand(each, os.getpid()) for each in templates], settings)
     try:
-        program = start(command, VARIABLE, folder)
-    except ArgumentValueError:
+        program = start(command, VARIABLE, folder, lambda: _wanted(folder, settings))
+    except SwitchboardError:
         discard(folder)
         raise
     from ._monitor import Monitor  # only now, since the program is waiting to start

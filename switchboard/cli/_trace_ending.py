@@ -3,7 +3,7 @@
 from fnmatch import fnmatchcase
 from typing import TextIO
 
-from ..tools._notes import read_notes, source_states
+from ..tools._notes import NO_PROCESS, gaps, read_notes, source_states
 from ..tools.trace._collecting import collect
 from ..tools.trace._errors import TraceError
 from ..tools.trace._settings import Settings, split_selector
@@ -20,7 +20,7 @@ def reasons_of(folder: str, settings: Settings) -> list[str]:
     """Why a trace would be empty. Ask before the folder goes."""
     notes = [note for each in read_notes(folder).values() for note in each]
     if not any("started" in note for note in notes):
-        return ["no Python process started with the trace's environment"]
+        return gaps(notes) or [NO_PROCESS]
     reasons = source_states(notes)
     if settings.standby:
         reasons.append("on standby, events are recorded only during a `snapshot --next`")

@@ -1,4 +1,5 @@
-/* The C API of switchboard, for C11 and C++. It needs no other header and nothing to link.
+/* The C API of switchboard, for C11 and C++. It needs no other header, and only sb_start needs
+ * something to link.
  *
  * Unless its comment says otherwise, a function may be called on any thread, with or without the
  * GIL, and from inside a handler. The manual is docs/c-api.md.
@@ -353,12 +354,17 @@ extern int sb_is_initialized_(void) SB_PYTHON_("Py_IsInitialized");
 extern int sb_error_matches_(void *) SB_PYTHON_("PyErr_ExceptionMatches");
 extern void sb_set_error_(void *, const char *) SB_PYTHON_("PyErr_SetString");
 extern void *sb_import_error_ SB_PYTHON_("PyExc_ImportError");
+extern void *sb_find_symbol_(void *, const char *) SB_PYTHON_("dlsym");
 #undef SB_PYTHON_
 
 /* Call once, with the GIL. Gives NULL, with an ImportError set if the process runs Python, when
  * switchboard is absent or older than this header. */
 static inline const sb_api *sb_import(void) {
-    const sb_api *api;
+    const sb_api *api, *(*import_private)(size_t) = NULL;
+    /* The caller may be a source's library, under the Python that libswitchboard.so has started. */
+    void *found = sb_find_symbol_ ? sb_find_symbol_(NULL, "sb_import_private_v1") : NULL;
+    __builtin_memcpy(&import_private, &found, sizeof found);
+    if (found && (api = import_private(sizeof(sb_api))) != NULL) return api;
     if (!sb_capsule_import_ || !sb_is_initialized_()) return NULL;
     api = (const sb_api *)sb_capsule_import_("switchboard._C_API", 0);
     if (api == NULL) {
@@ -373,6 +379,14 @@ static inline const sb_api *sb_import(void) {
         return NULL;
     }
     return api->revised;
+}
+
+extern const sb_api *sb_start_(size_t, const char **) __asm__("sb_start_v1");
+
+/* For a program that need not have any Python. Link libswitchboard.so, and call this on any thread.
+ * Gives NULL if switchboard cannot start. `problem`, unless NULL, then gets the cause and cure. */
+static inline const sb_api *sb_start(const char **problem) {
+    return sb_start_(sizeof(sb_api), problem);
 }
 
 #ifdef __cplusplus

@@ -1,4 +1,4 @@
-"""A kernel tool in each Python of a program that a command runs.
+"""A kernel tool in each process of a program that a command runs.
 
 It is outside the package `kernels`, whose import brings NumPy, and has to wait for a runtime.
 """
@@ -11,12 +11,13 @@ from ._notes import read_settings, write_note
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ._late_attach import Wait
     from .kernels._tool import Tool
 
 VARIABLE = "SWITCHBOARD_KERNELS"
 
 
-def start(folder: str) -> None:
+def start(folder: str, wait: Wait = LateAttach) -> None:
     settings = read_settings(folder)
     tools: dict[str, Tool] = {}
 
@@ -34,4 +35,4 @@ def start(folder: str) -> None:
     for name, declaration in declarations(note_problem).items():
         if declaration.runtime:
             write_note(folder, {"source": name, "problem": NOT_USED, "waiting": True})
-            LateAttach(name, declaration, attach, note_problem)
+            wait(name, declaration, attach, note_problem)

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
     from .._declaration import Declaration
 
+    Wait = Callable[
+        [str, Declaration, Callable[[str], object], Callable[[str, str], object]], object
+    ]
+
 NOT_USED = "attached only once the program loads it, and it did not"
 
 

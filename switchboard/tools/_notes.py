@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 Note: TypeAlias = "dict[str, Any]"
 
+NO_PROCESS = "no process was a Python with switchboard, or called a runtime that a source knows"
+
 _FORM = 2  # the same in every version of Python
 
 
@@ -52,13 +54,16 @@ def read_notes(folder: str) -> dict[int, list[Note]]:
     found: dict[int, list[Note]] = {}
     for name in os.listdir(folder):
         if name.endswith(".notes"):
-            notes = found[int(name.removesuffix(".notes"))] = []
+            notes = found.setdefault(int(name.removesuffix(".notes")), [])
             with open(os.path.join(folder, name), "rb") as file:
                 try:
                     while type(note := marshal.load(file)) is dict:
                         notes.append(note)
                 except (EOFError, ValueError, TypeError, MemoryError):
                     continue
+        elif name.endswith(".problem"):  # plain text, from where switchboard could not start
+            with open(os.path.join(folder, name), errors="replace") as text:
+                found.setdefault(int(name.removesuffix(".problem")), []).append({"gap": text.read()})
     return found
 
 

@@ -15,7 +15,7 @@ PLATFORM, CORE, API, BOARD, SOURCES, HOSTS, TOOLS, COMMAND = range(8)
 FOLDERS = {"_core": PLATFORM, "sources": SOURCES, "hooks": HOSTS, "ops": HOSTS, "tools": TOOLS}
 FOLDERS |= {"cli": COMMAND, "__main__": COMMAND, "testing": COMMAND}
 NATIVE = {"platform": PLATFORM, "core": CORE, "api": API, "sources": SOURCES, "hosts": HOSTS}
-NATIVE |= {"tools": TOOLS}
+NATIVE |= {"tools": TOOLS, "embedding": COMMAND}
 RUNTIMES = "cuda|nvtx|opencl|libtorch|torch"
 OF_A_RUNTIME = re.compile(rf"switchboard\.(_native\.)?sources\.({RUNTIMES}|python)\b")
 # What a source may use of the layers below, beside the public names: none of it touches a board.

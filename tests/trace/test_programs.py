@@ -218,5 +218,5 @@ def test_bad_input_is_refused_before_the_program_runs(cli, arguments, cause):
 
 def test_an_empty_trace_says_why(cli):
     assert "nvtx: attached" in (error := cli.trace("query.emit()").err) and "--events" in error
-    assert "no Python process" in cli("trace", "--", "true").err
+    assert "no process was a Python" in cli("trace", "--", "true").err
     assert "no event matched 'db:qeury'" in cli.trace("query.emit()", "--events", "db:qeury").err

@@ -6,7 +6,7 @@ cdef extern from "sources/opencl/layer.h" nogil:
     enum:
         SB_clGetEventProfilingInfo, SB_clSetEventCallback, SB_clRetainEvent, SB_clReleaseEvent
         SB_MAX_LOADERS, SB_OPENCL_FUNCTIONS
-        SB_OPENCL_PROGRAM_BUILT
+        SB_OPENCL_PROGRAM_BUILT, SB_OPENCL_PROGRAM_FAILED
         SB_clGetPlatformIDs, SB_clGetPlatformInfo, SB_clGetDeviceInfo, SB_clGetContextInfo
         SB_clGetCommandQueueInfo, SB_clGetMemObjectInfo, SB_clGetImageInfo, SB_clGetKernelInfo
         SB_clGetKernelWorkGroupInfo, SB_clSetContextDestructorCallback
@@ -29,7 +29,9 @@ cdef extern from "sources/opencl/layer.h" nogil:
         SB_clEnqueueCopyImageToBuffer, SB_clEnqueueCopyBufferToImage, SB_clEnqueueSVMMemcpy
         SB_clSetKernelArg, SB_clSetKernelArgSVMPointer, SB_clCreateUserEvent
         SB_clSetUserEventStatus, SB_clEnqueueFillBuffer, SB_clEnqueueFillImage
-        SB_clEnqueueSVMMemFill
+        SB_clEnqueueSVMMemFill, SB_clGetEventInfo, SB_clSetCommandQueueProperty
+        SB_clCompileProgram, SB_clGetProgramInfo, SB_clGetProgramBuildInfo, SB_clCreateSampler
+        SB_clCreateSamplerWithProperties, SB_clRetainSampler, SB_clReleaseSampler
 
     ctypedef struct sb_cl_call:
         uint32_t id
@@ -180,7 +182,28 @@ cdef extern from "sources/opencl/layer.h" nogil:
         size_t size
 
     ctypedef struct LinkProgram "sb_clLinkProgram_args":
+        uint32_t num_input_programs
+        void **input_programs
+        void *pfn_notify
         int32_t *errcode_ret
+
+    ctypedef struct BuildProgram "sb_clBuildProgram_args":
+        void *pfn_notify
+
+    ctypedef struct CompileProgram "sb_clCompileProgram_args":
+        const char *options
+        void *pfn_notify
+
+    # The functions that describe a queue and an event all have this shape.
+    ctypedef struct Question "sb_clGetEventInfo_args":
+        uint32_t param_name
+        size_t param_value_size
+        void *param_value
+        size_t *param_value_size_ret
+
+    ctypedef struct SetQueueProperty "sb_clSetCommandQueueProperty_args":
+        uint64_t properties
+        uint64_t *old_properties
 
     ctypedef struct CreateCommandQueue "sb_clCreateCommandQueue_args":
         uint64_t properties

@@ -14,12 +14,9 @@ from .state cimport ask, if_connected, returned_status, state
 
 cdef enum:
     CL_COMPLETE = 0
-    CL_QUEUE_PROFILING_ENABLE = 2
-    CL_QUEUE_PROPERTIES = 0x1093
     CL_PROFILING_COMMAND_QUEUED = 0x1280
     CL_PROFILING_COMMAND_START = 0x1282
     CL_PROFILING_COMMAND_END = 0x1283
-    MAX_PROPERTIES = 64
 
 
 cdef struct Command:  # followed by its kernel's name
@@ -46,39 +43,6 @@ cdef inline sb_callback *cell() noexcept nogil:
 
 cdef bint completions_wanted() noexcept nogil:
     return sb_active(cell())
-
-
-cdef void create_with_list(sb_cl_call *call, cl.CreateQueueWithProperties *args) noexcept nogil:
-    cdef const uint64_t *given = args.properties
-    cdef uint64_t properties[MAX_PROPERTIES + 3]
-    cdef uint64_t flags = CL_QUEUE_PROFILING_ENABLE
-    cdef size_t at = 0, kept = 0
-    while given != NULL and given[at] and at < MAX_PROPERTIES:
-        if given[at] == CL_QUEUE_PROPERTIES:
-            flags |= given[at + 1]
-        else:
-            properties[kept], properties[kept + 1] = given[at], given[at + 1]
-            kept += 2
-        at += 2
-    properties[kept], properties[kept + 1], properties[kept + 2] = CL_QUEUE_PROPERTIES, flags, 0
-    if at < MAX_PROPERTIES:
-        args.properties = properties
-    call.forward(call)
-    args.properties = given
-
-
-cdef void create_queue(sb_cl_call *call) noexcept nogil:
-    """Profiling can be turned on only now."""
-    cdef cl.CreateCommandQueue *args = <cl.CreateCommandQueue *>call.args
-    cdef uint64_t given = args.properties
-    if not completions_wanted():
-        call.forward(call)
-    elif call.id == cl.SB_clCreateCommandQueue:
-        args.properties |= CL_QUEUE_PROFILING_ENABLE
-        call.forward(call)
-        args.properties = given
-    else:
-        create_with_list(call, <cl.CreateQueueWithProperties *>call.args)
 
 
 cdef uint64_t time_of(Command *command, void *event, uint32_t what) noexcept nogil:

@@ -6,6 +6,8 @@ from switchboard_api cimport sb_callback, sb_span
 
 from ...platform.machine cimport load32, load_pointer, pthread_atfork, store32, store_pointer
 from ..shared.calls cimport address_of, import_table, sb
+from .additions cimport hide_additions
+from .builds cimport follow_build
 from .cl cimport (
     SB_MAX_LOADERS, SB_clGetPlatformIDs, SB_clGetPlatformInfo, SB_clSVMFree, sb_cl_call, sb_layer,
 )
@@ -25,7 +27,7 @@ cdef sb_layer *layer = NULL
 cdef void hook(sb_cl_call *call) noexcept nogil:
     cdef sb_span span
     sb.enter(if_connected(state.functions[call.id]), call.args, &span)
-    if not operate(call) and not track(call):
+    if not (operate(call) or track(call) or hide_additions(call) or follow_build(call)):
         call.forward(call)
     sb.exit(&span, call.result if call.id != SB_clSVMFree else NULL)
 

@@ -10,7 +10,9 @@ cdef enum:
     BUFFER = 4
     PROGRAM = 6
     KERNEL = 8
-    SHARED_MEMORY = 100  # SVM, which has no resource events
+    # These have no resource events.
+    SHARED_MEMORY = 100  # SVM
+    SAMPLER = 102
 
 
 cdef struct Object:
@@ -26,7 +28,7 @@ cdef uint64_t owner_of(const Object *item) noexcept nogil
 cdef void insert(Object *item) noexcept nogil
 cdef void add_reference(uint64_t handle) noexcept nogil
 cdef bint take_away(uint64_t handle, int kind, bint destroyed, Object *gone) noexcept nogil
-cdef bint mark_built(uint64_t handle, Object *before) noexcept nogil
+cdef bint mark_built(uint64_t handle, bint has_code, Object *before) noexcept nogil
 cdef bint is_shared_memory(const void *address) noexcept nogil
 
 

@@ -98,12 +98,12 @@ cdef bint take_away(uint64_t handle, int kind, bint destroyed, Object *gone) noe
     return ends
 
 
-cdef bint mark_built(uint64_t handle, Object *before) noexcept nogil:
+cdef bint mark_built(uint64_t handle, bint has_code, Object *before) noexcept nogil:
     pthread_mutex_lock(&mutex)
     cdef Object *program = find(handle)
     if program != NULL:
         before[0] = program[0]
-        program.on_device = True
+        program.on_device = has_code
     pthread_mutex_unlock(&mutex)
     return program != NULL
 
@@ -130,6 +130,14 @@ def memory_at(uint64_t handle):
         return None
     facts = copy.facts.handle, copy.facts.bytes, copy.facts.context, copy.serial
     return *facts, copy.kind == SHARED_MEMORY
+
+
+def is_sampler_or_queue(uint64_t handle):
+    pthread_mutex_lock(&mutex)
+    cdef Object *item = find(handle)
+    cdef bint found = item != NULL and item.kind in (SAMPLER, QUEUE)
+    pthread_mutex_unlock(&mutex)
+    return found
 
 
 cdef void list_object(const Object **node, int order, int _depth) noexcept nogil:

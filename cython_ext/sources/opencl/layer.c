@@ -16,14 +16,22 @@ enum { CL_LAYER_API_VERSION = 0x4240, CL_LAYER_NAME = 0x4241, CL_LAYER_API_VERSI
 
 EXPORTED sb_layer sb_opencl_layer;
 
+static int has_started; /* atomic */
+
+/* Not in clInitLayer, where attaching could not call the loader. A thread that comes meanwhile
+ * asks too, so that it can be made to wait. */
+__attribute__((cold)) static void start(void) {
+    static __thread int is_starting; /* attaching calls the runtime */
+    if (is_starting) return;
+    is_starting = 1;
+    sb_runtime_starts("opencl");
+    __atomic_store_n(&has_started, 1, __ATOMIC_RELEASE);
+}
+
 __attribute__((noinline)) static void route(int loader, uint32_t id, void *args, void *result,
                                             void (*forward)(sb_cl_call *)) {
     sb_cl_call call = {id, sb_opencl_layer.loader[loader].runtime, args, result, forward};
-    static int has_started; /* not in clInitLayer, where attaching could not call the loader */
-    if (!__atomic_load_n(&has_started, __ATOMIC_RELAXED)) {
-        __atomic_store_n(&has_started, 1, __ATOMIC_RELAXED);
-        sb_runtime_starts("opencl");
-    }
+    if (!__atomic_load_n(&has_started, __ATOMIC_ACQUIRE)) start();
     void *hook = __atomic_load_n(&sb_opencl_layer.hook, __ATOMIC_ACQUIRE);
     (hook ? (void (*)(sb_cl_call *))hook : forward)(&call);
 }

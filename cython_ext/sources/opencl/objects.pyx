@@ -17,15 +17,17 @@ from switchboard_api cimport (
 from ...platform.machine cimport add64, load32, load64
 from ..shared.calls cimport sb
 from . cimport cl
-from .completions cimport create_queue
+from .additions cimport create_queue
+from .annotations cimport forget
+from .completions cimport completions_wanted
 from .inventory cimport (
-    BUFFER, CONTEXT, KERNEL, PROGRAM, QUEUE, SHARED_MEMORY, Object, add_reference, copy_arguments,
-    forget_arguments, insert, mark_built, owner_of, set_argument, take_away,
+    BUFFER, CONTEXT, KERNEL, PROGRAM, QUEUE, SAMPLER, SHARED_MEMORY, Object, add_reference,
+    copy_arguments, forget_arguments, insert, mark_built, owner_of, set_argument, take_away,
 )
 from .state cimport (
     CL_CONTEXT_DEVICES, CL_DEVICE_PLATFORM, CL_KERNEL_PROGRAM, CL_MEM_ASSOCIATED_MEMOBJECT,
     CL_MEM_CONTEXT, CL_MEM_SIZE, CL_PLATFORM_VERSION, RUNTIME, ask, ask_many, first_argument,
-    forward_for_status, if_connected, returned_handle, returned_status, state,
+    if_connected, returned_handle, returned_status, state,
 )
 
 
@@ -49,6 +51,7 @@ cdef void created(int kind, uint64_t handle, uint64_t context, uint64_t parent) 
     cdef Object item = Object(cl.sb_opencl_resource(handle, context, parent, 0), kind, 1, 0, 0, 0)
     if handle:
         insert(&item)
+    if handle and kind != SAMPLER:
         sb.emit(if_connected(state.resources[kind]), &item.facts)
 
 
@@ -69,7 +72,9 @@ cdef void announce_end(const Object *item, sb_cl_call *freeing) noexcept nogil:
         if freeing != NULL:
             freeing.forward(freeing)
         sb.exit(&span, &status)
-    if item.kind != SHARED_MEMORY:
+    if item.kind in (QUEUE, PROGRAM):
+        forget(item.facts.handle)
+    if item.kind not in (SAMPLER, SHARED_MEMORY):
         sb.emit(if_connected(state.resources[item.kind + 1]), &item.facts)
 
 
@@ -152,13 +157,24 @@ cdef void add_shared_memory(uint64_t address, uint64_t size, uint64_t context) n
 
 
 cdef void built(uint64_t handle) noexcept nogil:
-    cdef Object before
-    if not mark_built(handle, &before):
-        return
+    cdef Object program
+    if end_build(handle, True, &program):
+        emit_module(SB_DEVICE_MODULE_LOADED, &program)
+
+
+cdef void failed(uint64_t handle) noexcept nogil:
+    cdef Object program
+    end_build(handle, False, &program)
+
+
+cdef bint end_build(uint64_t handle, bint has_code, Object *before) noexcept nogil:
+    cdef int outcome = cl.SB_OPENCL_PROGRAM_BUILT if has_code else cl.SB_OPENCL_PROGRAM_FAILED
+    if not mark_built(handle, has_code, before):
+        return False
     if before.on_device:
-        emit_module(SB_DEVICE_MODULE_UNLOADED, &before)  # a new build replaces the code
-    sb.emit(if_connected(state.resources[<int>cl.SB_OPENCL_PROGRAM_BUILT]), &before.facts)
-    emit_module(SB_DEVICE_MODULE_LOADED, &before)
+        emit_module(SB_DEVICE_MODULE_UNLOADED, before)  # any new build ends the old code
+    sb.emit(if_connected(state.resources[outcome]), &before.facts)
+    return True
 
 
 cdef void retain(sb_cl_call *call) noexcept nogil:
@@ -171,15 +187,6 @@ cdef void release(sb_cl_call *call, int kind) noexcept nogil:
     """The event comes first, while the handle is valid and cannot have been given out again."""
     drop(first_argument(call), kind, False, NULL)
     call.forward(call)
-
-
-cdef void link(sb_cl_call *call) noexcept nogil:
-    """A failed link may still return a program, for the sake of its log."""
-    cdef cl.LinkProgram *args = <cl.LinkProgram *>call.args
-    cdef int32_t status = forward_for_status(call, &args.errcode_ret)
-    created(PROGRAM, returned_handle(call), first_argument(call), 0)
-    if status == 0:
-        built(returned_handle(call))
 
 
 cdef void add_kernels(sb_cl_call *call) noexcept nogil:
@@ -211,7 +218,7 @@ cdef bint track(sb_cl_call *call) noexcept nogil:
     if id in (cl.SB_clSetKernelArg, cl.SB_clSetKernelArgSVMPointer):
         set_argument(call)
     elif id in (cl.SB_clRetainContext, cl.SB_clRetainCommandQueue, cl.SB_clRetainProgram,
-                cl.SB_clRetainKernel):
+                cl.SB_clRetainKernel, cl.SB_clRetainSampler):
         retain(call)
     elif id == cl.SB_clReleaseContext:
         release(call, CONTEXT)
@@ -225,18 +232,17 @@ cdef bint track(sb_cl_call *call) noexcept nogil:
         call.forward(call)
         add_context(call)
     elif id in (cl.SB_clCreateCommandQueue, cl.SB_clCreateCommandQueueWithProperties):
-        create_queue(call)
+        create_queue(call, completions_wanted())
         created(QUEUE, returned_handle(call), first_argument(call), 0)
     elif id in (cl.SB_clCreateProgramWithSource, cl.SB_clCreateProgramWithBinary,
                 cl.SB_clCreateProgramWithIL, cl.SB_clCreateProgramWithBuiltInKernels):
         call.forward(call)
         created(PROGRAM, returned_handle(call), first_argument(call), 0)
-    elif id == cl.SB_clLinkProgram:
-        link(call)
-    elif id == cl.SB_clBuildProgram:
+    elif id in (cl.SB_clCreateSampler, cl.SB_clCreateSamplerWithProperties):
         call.forward(call)
-        if returned_status(call) == 0:
-            built(first_argument(call))
+        created(SAMPLER, returned_handle(call), 0, 0)
+    elif id == cl.SB_clReleaseSampler:
+        release(call, SAMPLER)
     elif id in (cl.SB_clCreateKernel, cl.SB_clCloneKernel):
         call.forward(call)
         if id == cl.SB_clCloneKernel:

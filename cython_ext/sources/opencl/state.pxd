@@ -8,7 +8,7 @@ from .cl cimport sb_cl_call
 
 cdef enum:
     RUNTIME_CALLBACKS = 150
-    RESOURCE_CALLBACKS = 11
+    RESOURCE_CALLBACKS = 12
     DEVICE_CALLBACKS = 11
 
     CL_PLATFORM_VERSION = 0x0901

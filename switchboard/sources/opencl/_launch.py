@@ -22,11 +22,11 @@ from switchboard.sources.device import (
     Parameter,
 )
 
-from ..._native.sources.opencl import inventory, objects
+from ..._native.sources.opencl import additions, inventory, objects
 from ..._native.sources.opencl.inventory import Form
 from ..._native.sources.shared import calls
 from ._api import CL, Status, quiet
-from ._memory import EventReading, drain, region_of
+from ._memory import EventReading, drain, is_host_address, region_of
 from ._operation import Command
 from ._programs import BuiltKernel, binary_of, options_of, parameters_of, source_of
 from ._sampling import Sampling
@@ -42,6 +42,7 @@ class KernelCommand(Command, Launch):
         self._kernel: int = data.function
         self._device = quiet().number("clGetCommandQueueInfo", self.queue, CL.QUEUE_DEVICE)
         self._sampling: Sampling | None = None
+        self._is_moved = False  # to a queue of ours
         self.symbol = data.kernel
         if data.kernel in ("<native>", "<invalid>"):
             self.obstacle = "it runs no OpenCL kernel"
@@ -64,7 +65,7 @@ class KernelCommand(Command, Launch):
         return Geometry(*facts, details=details)  # type: ignore[misc]
 
     def options(self) -> str:
-        return options_of(self.module(), self._device)
+        return options_of(self.module(), self._device, self.symbol)
 
     def code(self) -> Code:
         program = self.module()
@@ -129,14 +130,17 @@ class KernelCommand(Command, Launch):
                 "clCreateCommandQueue", self.context, self._device, CL.QUEUE_PROFILING_ENABLE
             )
             self._at_close.callback(quiet().raw, "clReleaseCommandQueue", self.queue)
+            self._is_moved = True
         self._sampling = self._at_close.enter_context(closing(Sampling(self.device())))
 
     def measurement(self, seconds: float, code_objects: dict[Any, Any]) -> Measurement:
         assert self._sampling is not None
+        if self._is_moved and not self._own_event:
+            additions.stand_in(self.event, self.event, self._data["stream"], False)
         ended = EventReading(self.queue, (), [self.event]).wait(seconds)
         hits, reason = self._sampling.hits(self.symbol, code_objects)
         if not ended:
-            if self.queue != self._data["stream"]:  # the program's queue must still wait for it
+            if self._is_moved:  # the program's queue must still wait for it
                 quiet().call(
                     "clEnqueueBarrierWithWaitList", self._data["stream"], 1, self.args.event, None
                 )
@@ -161,4 +165,20 @@ def _argument(form: Form, size: int, value: bytes, parameter: Parameter) -> Argu
         return Argument("opaque", size, value)
     if region is None and inventory.memory_at(handle):  # an image or a pipe
         return Argument("opaque", size, value)
-    return Argument(parameter.kind or "value", size, value)
+    if parameter.kind not in (None, "value"):
+        return Argument(parameter.kind, size, value)
+    return _value(value)
+
+
+def _value(value: bytes) -> Argument:
+    """A scalar or a structure, which may hold addresses. A packed one may have them anywhere."""
+    pointers, at = {}, 0
+    while at + 8 <= len(value):
+        word = int.from_bytes(value[at : at + 8], "little")
+        if (memory := inventory.memory_at(word)) and memory[-1] and (region := region_of(word)):
+            pointers[at] = region
+            at += 7
+        elif at % 8 == 0 and (inventory.is_sampler_or_queue(word) or is_host_address(word)):
+            return Argument("opaque", len(value), value)
+        at += 1
+    return Argument("value", len(value), value, pointers)

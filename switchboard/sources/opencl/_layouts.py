@@ -14,6 +14,7 @@ RESOURCE_CALLBACKS = [
         for change in ("created", "destroyed")
     ),
     "program_built",
+    "program_failed",
 ]
 
 _SCALARS: dict[str, Any] = {

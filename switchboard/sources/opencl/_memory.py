@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import mmap
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +16,7 @@ from .._polling import TIMEOUT_SECONDS, poll
 from ._api import CL, quiet
 
 _GATED_PATIENCE = 0.05  # seconds, for work that may be waiting for the program itself
+_libc = ctypes.CDLL(None)
 
 # The runtime writes into these when it gets to it, whether or not anyone still wants them.
 _unfinished: dict[EventReading, None] = {}
@@ -38,6 +41,13 @@ def region_of(handle: int) -> Region | None:
         "opencl", context, root, ask(root, CL.MEM_SIZE), False, 0, ask(root, CL.MEM_HOST_PTR)
     )
     return Region(memory, ask(handle, CL.MEM_OFFSET), size)
+
+
+def is_host_address(word: int) -> bool:
+    """Some devices can follow any. Below 4 GiB it is far more likely to be a number."""
+    page = ctypes.c_void_p(word - word % mmap.PAGESIZE)
+    question = page, ctypes.c_size_t(1), ctypes.create_string_buffer(1)
+    return word >= 1 << 32 and _libc.mincore(*question) == 0
 
 
 class EventReading(Reading):

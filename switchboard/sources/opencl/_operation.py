@@ -9,6 +9,7 @@ from typing import Any
 
 from switchboard.sources.device import ADDRESSES, Extent, Operation, Reading, Region
 
+from ..._native.sources.opencl import additions
 from ..._native.sources.shared import calls
 from ._api import CL, LAYOUTS, NAMES, quiet, words
 from ._memory import EventReading, region_of
@@ -82,7 +83,7 @@ class Command(Operation):
             marker = quiet().enqueue(
                 "clEnqueueMarkerWithWaitList", self.queue, after=[self.event, *reading.events]
             )
-            quiet().raw("clReleaseEvent", self.event)
+            additions.stand_in(marker, self.event, self.queue, True)
             self.args.event[0] = marker
         return reading
 

@@ -12,10 +12,11 @@ from ctypes import byref, c_char_p, c_int32, c_uint64
 from switchboard import SourceError
 from switchboard.sources.device import Argument, Code, Kernel, Kind, Parameter
 
-from ._api import CL, Api, Status, check, quiet, words
+from ..._native.sources.opencl.annotations import annotation_of
+from ._api import CL, Api, Status, as_text, check, quiet, words
 
 _ARGUMENT_INFO = "-cl-kernel-arg-info"
-_OPAQUE = ("image", "sampler_t", "queue_t", "pipe")
+_ONLY_FOR_LINKING = re.compile(r"(?<!\S)-(create-library|enable-link-options)(?!\S)")
 
 
 def without_scratch_names(text: str) -> str:
@@ -23,11 +24,26 @@ def without_scratch_names(text: str) -> str:
     return re.sub(r"\S*/tempfile_\w+\.cl", "<source>", text)
 
 
-def options_of(program: int, device: int) -> str:
-    return quiet().text("clGetProgramBuildInfo", program, device, CL.PROGRAM_BUILD_OPTIONS).strip()
+def _units_of(program: int) -> list[tuple[bytes, bytes]]:
+    """The options and source of what was compiled into it. There are none unless it was linked."""
+    texts = (annotation_of(program) or b"").split(b"\0")
+    return list(zip(texts[::2], texts[1::2], strict=False))
+
+
+def options_of(program: int, device: int, kernel: str) -> str:
+    """Those that would build the kernel in one step."""
+    last = quiet().text("clGetProgramBuildInfo", program, device, CL.PROGRAM_BUILD_OPTIONS)
+    name = re.escape(kernel.encode())
+    signs = rb"kernel\b[^;{}]*\b%s\s*\([^;{}]*\{" % name, rb"\b%s\b" % name, b""
+    units = _units_of(program)
+    own = next((options for sign in signs for options, text in units if re.search(sign, text)), b"")
+    return f"{as_text(own)} {_ONLY_FOR_LINKING.sub('', last)}".strip()
 
 
 def source_of(program: int) -> bytes | None:
+    """None if it has several, since one alone would not build."""
+    if units := _units_of(program):
+        return units[0][1] or None if len(units) == 1 else None
     with suppress(SourceError):  # some runtimes refuse where there is none
         return quiet().info("clGetProgramInfo", program, CL.PROGRAM_SOURCE).rstrip(b"\0") or None
     return None
@@ -54,10 +70,17 @@ def parameters_of(api: Api, kernel: int) -> list[Parameter]:
 
 
 def _parameter(api: Api, kernel: int, at: int) -> Parameter:
-    space = api.number("clGetKernelArgInfo", kernel, at, CL.KERNEL_ARG_ADDRESS_QUALIFIER)
+    def ask(what: CL) -> int:
+        return api.number("clGetKernelArgInfo", kernel, at, what)
+
+    space = ask(CL.KERNEL_ARG_ADDRESS_QUALIFIER)
     type = api.text("clGetKernelArgInfo", kernel, at, CL.KERNEL_ARG_TYPE_NAME)
     kind: Kind = "buffer"
-    if type.startswith(_OPAQUE) and not type.endswith("*"):
+    if (
+        ask(CL.KERNEL_ARG_ACCESS_QUALIFIER) != CL.KERNEL_ARG_ACCESS_NONE  # an image
+        or ask(CL.KERNEL_ARG_TYPE_QUALIFIER) & CL.KERNEL_ARG_TYPE_PIPE
+        or type in ("sampler_t", "queue_t")  # reserved. Under a typedef, the value tells.
+    ):
         kind = "opaque"
     elif space == CL.KERNEL_ARG_ADDRESS_LOCAL:
         kind = "local"
@@ -95,9 +118,19 @@ class BuiltKernel(Kernel):
 
     def set_arguments(self, arguments: Sequence[Argument]) -> None:
         """The value of a buffer is its handle."""
+        indirect = [
+            region.memory.handle
+            for argument in arguments
+            if argument.kind == "value"
+            for region in argument.pointers.values()
+        ]
+        if indirect:
+            what = CL.KERNEL_EXEC_INFO_SVM_PTRS, 8 * len(indirect), words(indirect)
+            self._api.call("clSetKernelExecInfo", self.handle, *what)
         for at, argument in enumerate(arguments):
+            region = argument.pointers.get(0) if argument.kind == "buffer" else None
             try:
-                if any(region.memory.addressed for region in argument.pointers.values()):
+                if region is not None and region.memory.addressed:
                     address = int.from_bytes(argument.value, "little")
                     self._api.call("clSetKernelArgSVMPointer", self.handle, at, address)
                 else:

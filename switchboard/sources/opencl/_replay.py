@@ -155,6 +155,11 @@ class OpenCLReplayContext(ReplayContext):
             api.raw("clReleaseEvent", event)
 
     def _bound(self, argument: Argument) -> Argument:
+        if argument.kind == "value":
+            value = bytearray(argument.value)
+            for at, each in argument.pointers.items():
+                value[at : at + 8] = (each.memory.handle + each.offset).to_bytes(8, "little")
+            return attrs.evolve(argument, value=bytes(value))
         if (region := argument.pointers.get(0)) is None:
             return argument
         memory = region.memory

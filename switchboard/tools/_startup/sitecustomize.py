@@ -1,4 +1,7 @@
-"""The commands put this folder on PYTHONPATH, so that every Python they start runs their tool."""
+"""The commands put this folder on PYTHONPATH, so that every Python they start runs their tool.
+
+That may be any version of Python, so the syntax is that of 2.7.
+"""
 
 import os
 import sys
@@ -11,37 +14,46 @@ _TOOLS = {
 }
 
 
-def _say(text: str) -> None:
-    try:  # noqa: SIM105
-        os.write(2, os.fsencode(f"switchboard: {text}\n"))
-    except OSError:
+def _tell(folder, problem):
+    # type: (str, str) -> None
+    try:
+        with open(os.path.join(folder, str(os.getpid()) + ".problem"), "w") as file:
+            file.write(problem)
+    except (IOError, OSError, UnicodeError):
         pass
 
 
-def _start(module: str, folder: str) -> None:
+def _start(module, folder):
+    # type: (str, str) -> None
     earlier = set(sys.modules)
     try:
         from switchboard import SwitchboardError
+        from switchboard._native.platform.runtime_starts import has_private_python
         from switchboard.tools._own_imports import hide_all_but
 
         __import__(module)
-    except ImportError as error:
-        _say(f"{sys.executable} is not traced: {error}")
+    except (ImportError, SyntaxError) as error:
+        _tell(folder, "the lines and operators of {}: {}".format(sys.executable, error))
         return
+    if has_private_python() and not module.endswith("_watch_start"):
+        return  # the tool already runs there
     try:
         sys.modules[module].start(folder)
     except SwitchboardError as error:
-        _say(str(error))
-        os._exit(2)
+        try:
+            os.write(2, os.fsencode("switchboard: {}\n".format(error)))
+        finally:
+            os._exit(2)
     hide_all_but(earlier)
 
 
-def _run_the_hidden_one() -> None:
+def _run_the_hidden_one():
+    # type: () -> None
     ours = sys.modules.pop(__name__)
     try:
         __import__(__name__)
-    except ModuleNotFoundError as error:
-        if error.name != __name__:
+    except ImportError as error:
+        if getattr(error, "name", __name__) != __name__:
             raise
     finally:
         sys.modules.setdefault(__name__, ours)

@@ -81,8 +81,10 @@ class Capture:
         self.remarks += [f"it has no argument {key}" for key in unused]
         self._obstacles = [
             f"argument {at} is {each.declared or 'an image, a sampler, a pipe or unknown memory'}, "
-            "which a dump cannot hold"
-            for at, each in enumerate(self._arguments)
+            + "and it is or holds a sampler, a queue or an address in the host's memory, "
+            * (parameter.kind == "value")
+            + "which a dump cannot hold"
+            for at, (each, parameter) in enumerate(zip(self._arguments, parameters, strict=False))
             if each.kind == "opaque"
         ]
         self._device, self._geometry = launch.device(), launch.geometry()

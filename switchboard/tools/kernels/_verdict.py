@@ -15,7 +15,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from .._notes import Note, source_states
+from .._notes import NO_PROCESS, Note, gaps, source_states
 from .._text import printable
 from ._errors import KernelToolError, NoMatchError
 
@@ -41,7 +41,7 @@ def no_match(notes: Sequence[Note], what: str = "") -> NoMatchError:
         notes, "seen"
     ):
         return NoMatchError(f"no launch matched{what} before the program was cut off")
-    reasons = source_states(notes) or ["no Python process started with the tool's environment"]
+    reasons = source_states(notes) or gaps(notes) or [NO_PROCESS]
     return NoMatchError("\n  ".join([f"no launch matched{what}, and none was seen:", *reasons]))
 
 

@@ -1,4 +1,4 @@
-"""The tracer in each Python of a program that `switchboard trace` runs.
+"""The tracer in each process of a program that `switchboard trace` runs.
 
 Until a runtime is loaded or the program uses the default board, it only waits.
 """
@@ -19,6 +19,7 @@ from ._sources import Sources
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..._board import Switchboard
+    from .._late_attach import Wait
 
 
 def _attach_now(sources: Sources, name: str) -> None:
@@ -30,10 +31,16 @@ def _attach_now(sources: Sources, name: str) -> None:
         sources.note(source=name, problem=str(error))
 
 
-def start(folder: str) -> None:
-    """It raises if a source that was asked for by name is not going to attach."""
+def start(folder: str, wait: Wait = LateAttach) -> None:
+    """Before a Python program begins, it raises if a source that was named is not going to attach.
+
+    A native program is well under way by now, and our Python's own doings are none of its.
+    """
     settings = Settings(**read_settings(folder))
     sources = Sources(folder, settings)
+    if wait is not LateAttach:
+        sources.required.clear()
+        sources.passive.clear()
 
     def record(board: Switchboard) -> None:
         with own_imports():
@@ -48,7 +55,7 @@ def start(folder: str) -> None:
             declaration.check()
         if declaration.modules or declaration.libraries:
             sources.note(source=name, problem=NOT_USED, waiting=True)
-            LateAttach(name, declaration, sources.attach, sources.note_problem)
+            wait(name, declaration, sources.attach, sources.note_problem)
         else:
             declaration.prepare()
             _attach_now(sources, name)

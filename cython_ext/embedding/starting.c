@@ -1,0 +1,245 @@
+/* Starting the private Python, and the three ways in that the public headers use. */
+#include <Python.h>
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <switchboard.h>
+
+#include "embedding.h"
+
+#define START_MODULE "switchboard.tools._private_start"
+
+/* A function of CPython's: the private one, or the program's own. */
+#define PRIVATELY(name) ((__typeof__(&Py##name))dlsym(libpython, PRIVATE #name))
+#define PROGRAMS(name) ((__typeof__(&Py##name))dlsym(RTLD_DEFAULT, "Py" #name))
+
+enum { UNTRIED, STARTING, RUNNING, FAILED, FORKED };
+enum { WAIT_SECONDS = 30 };
+
+/* Recursive, since attaching a source calls its runtime. */
+static pthread_mutex_t starting = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static int state; /* atomic; changed under `starting` */
+static void *libpython;
+static PyObject *module;
+static char problem[2 * PATH_MAX];
+
+void *fail(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(problem, sizeof problem, format, arguments);
+    va_end(arguments);
+    return NULL;
+}
+
+static int state_now(void) { return __atomic_load_n(&state, __ATOMIC_ACQUIRE); }
+static void set_state(int value) { __atomic_store_n(&state, value, __ATOMIC_RELEASE); }
+
+/* With the GIL. What Python gave, or NULL with its exception as the problem. */
+static void *checked(void *result) {
+    PyObject *type, *value, *traceback;
+    if (result) return result;
+    PRIVATELY(Err_Fetch)(&type, &value, &traceback);
+    PRIVATELY(Err_NormalizeException)(&type, &value, &traceback);
+    PyObject *text = PRIVATELY(Object_Repr)(value);
+    fail("switchboard failed in its private Python: %s",
+         (text ? PRIVATELY(Unicode_AsUTF8)(text) : NULL) ?: "out of memory");
+    PRIVATELY(Err_Clear)();
+    return NULL;
+}
+
+static void *call(const char *function, const char *argument) {
+    PyGILState_STATE gil = PRIVATELY(GILState_Ensure)();
+    void *none = checked(PRIVATELY(Object_CallMethod)(module, function, argument ? "y" : NULL,
+                                                      argument));
+    PRIVATELY(GILState_Release)(gil);
+    return none;
+}
+
+/* It takes no setting from the environment, and leaves the locale and C's streams alone. */
+static int initialize(const char *python) {
+    PyPreConfig early;
+    PyConfig config;
+    PRIVATELY(PreConfig_InitIsolatedConfig)(&early);
+    early.utf8_mode = 1;
+    PyStatus status = PRIVATELY(_PreInitialize)(&early);
+    PRIVATELY(Config_InitIsolatedConfig)(&config);
+    if (!status.err_msg)
+        status = PRIVATELY(Config_SetBytesString)(&config, &config.program_name, python);
+    if (!status.err_msg) status = PRIVATELY(_InitializeFromConfig)(&config);
+    PRIVATELY(Config_Clear)(&config);
+    if (status.err_msg) fail("%s did not start: %s", python, status.err_msg);
+    return !status.err_msg;
+}
+
+/* With the GIL. `search` is a whole sys.path, or NULL. */
+static PyObject *import_switchboard(const char *root, const char *search) {
+    static const char code[] = "import os, sys\n"
+                               "if search: sys.path[:] = os.fsdecode(search).split(os.pathsep)\n"
+                               "sys.path.append(os.fsdecode(root))\n";
+    PyObject *names = checked(PRIVATELY(_BuildValue)("{sysy}", "root", root, "search", search));
+    if (!names || !checked(PRIVATELY(Run_StringFlags)(code, Py_file_input, names, names, NULL)))
+        return NULL;
+    return checked(PRIVATELY(Import_ImportModule)(START_MODULE));
+}
+
+/* The interpreter is never finalized: the program's threads may go on calling their runtimes. */
+static void at_exit(void) {
+    if (state_now() == RUNNING) call("stop", NULL);
+}
+
+static void after_fork_in_child(void) {
+    starting = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    if (state == FAILED) return;
+    state = FORKED;
+    fail("it was forked after its parent had started switchboard: fork first, or exec");
+}
+
+static void *start_python(void) {
+    Dl_info own;
+    char root[PATH_MAX], chosen[PATH_MAX];
+    if (dlsym(RTLD_DEFAULT, PRIVATE "_IsInitialized"))
+        return fail("another installation of switchboard has already started in this process");
+    if (!dladdr(&state, &own) || !realpath(own.dli_fname, root))
+        return fail("libswitchboard.so cannot find its own file");
+    dlopen(own.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL); /* the copies call us */
+    /* A command of another installation has set the variables for its own library. */
+    const char *library = secure_getenv("SWITCHBOARD_LIBRARY");
+    int is_for_us = !library || (realpath(library, chosen) && strcmp(chosen, root) == 0);
+    for (int level = 0; level < 3 && strrchr(root, '/'); level++) *strrchr(root, '/') = '\0';
+
+    const char *named = is_for_us ? secure_getenv("SWITCHBOARD_PYTHON") : NULL;
+    char *python = named && *named ? strdup(named) : find_python(root);
+    char *path = python ? find_libpython(python) : NULL;
+    libpython = path ? load_private_libpython(path) : NULL;
+    if (libpython && !PRIVATELY(_IsInitialized))
+        libpython = fail("%s has no GNU hash table: link it with --hash-style=gnu", path);
+    if (libpython && initialize(python)) {
+        module = import_switchboard(root, is_for_us ? secure_getenv("SWITCHBOARD_PATH") : NULL);
+        PRIVATELY(Eval_SaveThread)();
+    }
+    free(python);
+    free(path);
+    return module ? call("start", NULL) : NULL;
+}
+
+/* Under `starting`. */
+static int is_running(void) {
+    if (state_now() == UNTRIED) {
+        set_state(STARTING);
+        pthread_atfork(NULL, NULL, after_fork_in_child);
+        set_state(start_python() ? RUNNING : FAILED);
+        atexit(at_exit);
+    }
+    return state_now() == RUNNING;
+}
+
+typedef struct {
+    sigset_t mask;
+    int error;
+} caller;
+
+/* Threads that start meanwhile inherit the mask, and so take none of the program's signals.
+ * The wait has a limit, since the thread that is attaching may be waiting for this one. */
+static int enter(caller *saved) {
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    struct timespec deadline = {time(NULL) + WAIT_SECONDS, 0};
+    sigset_t blocked;
+    saved->error = errno;
+    if (pthread_mutex_timedlock(&starting, &deadline) != 0) return 0;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(faults); i++) sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_BLOCK, &blocked, &saved->mask);
+    return 1;
+}
+
+static void leave(const caller *saved) {
+    pthread_mutex_unlock(&starting);
+    pthread_sigmask(SIG_SETMASK, &saved->mask, NULL);
+    errno = saved->error;
+}
+
+/* ---- For switchboard_source.h -------------------------------------------------------------- */
+
+/* The scratch folder of a command that is waiting for runtimes, if one still is. */
+static const char *folder_in(const char *variable) {
+    const char *folder = secure_getenv(variable);
+    return folder && access(folder, W_OK) == 0 ? folder : NULL;
+}
+
+static void tell(const char *folder, const char *cause) {
+    char path[PATH_MAX];
+    if (!folder) return;
+    snprintf(path, sizeof path, "%s/%d.problem", folder, (int)getpid());
+    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (file < 0) return;
+    dprintf(file, "%s: %s", program_invocation_short_name, cause);
+    close(file);
+}
+
+EXPORTED void sb_start_tools_v1(const char *source) {
+    const char *trace = folder_in("SWITCHBOARD_TRACE"), *kernels = folder_in("SWITCHBOARD_KERNELS");
+    void (*in_programs_python)(const char *) = dlsym(RTLD_DEFAULT, "sb_runtime_starts_v1");
+    const char *cause = NULL;
+    caller saved;
+    if (in_programs_python) return in_programs_python(source);
+    if (!trace && !kernels) return;
+    if (enter(&saved)) {
+        if (state_now() != STARTING && !(is_running() && call("runtime_starts", source)))
+            cause = problem;
+        leave(&saved);
+    } else {
+        cause = "a thread's first calls, since another thread took too long to attach";
+    }
+    if (cause) tell(trace, cause), tell(kernels, cause);
+}
+
+/* ---- For switchboard.h --------------------------------------------------------------------- */
+
+static const sb_api *if_fitting(const sb_api *api, size_t size) {
+    if (api->version == SB_API_VERSION && api->size >= size) return api->revised;
+    return fail("the installed switchboard is older than the switchboard.h that this program was "
+                "built with: upgrade it");
+}
+
+static const sb_api *private_table(size_t size) {
+    PyGILState_STATE gil = PRIVATELY(GILState_Ensure)();
+    const sb_api *api = checked(PRIVATELY(Capsule_Import)("switchboard._C_API", 0));
+    PRIVATELY(GILState_Release)(gil);
+    return api ? if_fitting(api, size) : NULL;
+}
+
+/* Of the program's own Python, so that C and Python tools share one board. */
+static const sb_api *programs_table(void) {
+    PyObject *type, *value, *traceback;
+    if (!PROGRAMS(_IsInitialized) || !PROGRAMS(_IsInitialized)()) return NULL;
+    PyGILState_STATE gil = PROGRAMS(GILState_Ensure)();
+    PROGRAMS(Err_Fetch)(&type, &value, &traceback);
+    const sb_api *api = PROGRAMS(Capsule_Import)("switchboard._C_API", 0);
+    PROGRAMS(Err_Restore)(type, value, traceback);
+    PROGRAMS(GILState_Release)(gil);
+    return api;
+}
+
+/* NULL unless the private Python is what has called the caller. */
+EXPORTED const sb_api *sb_import_private_v1(size_t size) {
+    return state_now() == RUNNING && PRIVATELY(GILState_Check)() ? private_table(size) : NULL;
+}
+
+/* Also for `switchboard doctor`. NULL if the private Python runs. */
+EXPORTED const char *sb_start_private_v1(void) {
+    caller saved;
+    if (!enter(&saved)) return "another thread is taking too long to start switchboard";
+    const char *cause = is_running() ? NULL : problem;
+    leave(&saved);
+    return cause;
+}
+
+EXPORTED const sb_api *sb_start_v1(size_t size, const char **cause_ret) {
+    const sb_api *api = state_now() == RUNNING ? NULL : programs_table();
+    const char *cause = api ? NULL : sb_start_private_v1();
+    if (!cause) api = api ? if_fitting(api, size) : private_table(size);
+    if (cause_ret) *cause_ret = api ? NULL : cause ?: problem;
+    return api;
+}
