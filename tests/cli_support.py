@@ -20,13 +20,13 @@ class Cli:
     """Runs `switchboard` in a folder of the test's own."""
 
     def __init__(self, folder):
-        self.folder = folder
+        self.folder, self.python = folder, sys.executable
         hooks = "OPENCL_LAYERS", "NVTX_INJECTION64_PATH"
         self.environment = {k: v for k, v in os.environ.items() if k not in hooks}
         self.environment["PYTHONPATH"] = str(TESTS)
 
     def start(self, *arguments, **options):
-        command = [sys.executable, "-m", "switchboard", *map(str, arguments)]
+        command = [self.python, "-m", "switchboard", *map(str, arguments)]
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         return subprocess.Popen(
             command, cwd=self.folder, env=self.environment, text=True, **pipes, **options

@@ -23,17 +23,21 @@ SLOWDOWN = 5 if SANITIZERS else 1
 FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 
 
-def compile_library(source, output, *flags):
+def compile_program(source, output, *flags):
     source = TESTS / "native" / source
     compiler = ["c++", "-std=c++11"] if source.suffix == ".cpp" else ["cc", "-std=c11"]
     if not shutil.which(compiler[0]):
         import pytest  # not above: it would be most of the time that a scenario takes
 
         pytest.skip(f"needs {compiler[0]}")
-    strict = ["-Wall", "-Wextra", "-Werror", "-O1", "-shared", "-fPIC", "-pthread"]
+    strict = ["-Wall", "-Wextra", "-Werror", "-O1", "-pthread"]
     include = f"-I{switchboard.get_include()}"
     subprocess.run([*compiler, *strict, include, source, "-o", output, *flags], check=True)
     return output
+
+
+def compile_library(source, output, *flags):
+    return compile_program(source, output, "-shared", "-fPIC", *flags)
 
 
 def check_cpp(lines, *flags):
