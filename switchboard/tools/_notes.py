@@ -63,7 +63,9 @@ def read_notes(folder: str) -> dict[int, list[Note]]:
                     continue
         elif name.endswith(".problem"):  # plain text, from where switchboard could not start
             with open(os.path.join(folder, name), errors="replace") as text:
-                found.setdefault(int(name.removesuffix(".problem")), []).append({"gap": text.read()})
+                found.setdefault(int(name.removesuffix(".problem")), []).append(
+                    {"gap": text.read()}
+                )
     return found
 
 

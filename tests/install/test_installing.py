@@ -128,6 +128,22 @@ def test_the_main_job_runs_and_a_c_extension_builds(origin, request):
     assert there("python", "-c", PROFILED).stdout.splitlines()[-1] == "6"
 
 
+def test_a_cpp_profiler_builds_with_cmake(from_wheel):
+    folder = from_wheel.examples / "cpp_profiler"
+    package = from_wheel("switchboard", "config", "--cmake-dir").stdout.strip()
+    run("cmake", "-B", "build", f"-Dswitchboard_DIR={package}", cwd=folder)
+    run("cmake", "--build", "build", cwd=folder)
+    sessions = run("build/profiled", cwd=folder).stdout.splitlines()
+    assert [line.partition(",")[0] for line in sessions] == [f"count: {n} launches" for n in (3, 5)]
+
+
+def test_a_c_program_builds_with_pkg_config(from_wheel):
+    folder = from_wheel.examples / "c_host"
+    path = from_wheel("switchboard", "config", "--pkgconfig-dir").stdout.strip()
+    run("env", f"PKG_CONFIG_PATH={path}", "make", cwd=folder)
+    assert run("./host", cwd=folder).stdout == "query: select 1\n"
+
+
 def test_an_unbuilt_checkout_says_so_though_a_copy_is_installed(from_wheel, checkout):
     complaint = from_wheel("python", "-c", "import switchboard", cwd=checkout, status=1).stderr
     last = complaint.splitlines()[-1]

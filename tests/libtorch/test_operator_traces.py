@@ -48,7 +48,9 @@ def by(cli, split, name, *options):
 
 
 def test_many_modules_do_not_bury_the_table(cli):
-    program = "import torch; torch.nn.Sequential(*(torch.nn.Tanh() for _ in range(29)))(torch.ones(1))"
+    program = (
+        "import torch; torch.nn.Sequential(*(torch.nn.Tanh() for _ in range(29)))(torch.ones(1))"
+    )
     table = cli.trace(program, "--modules").err
     assert table.count("libtorch.module") == 10 and "and 20 more modules" in table
     assert cli("report", "run.json").out.count("libtorch.module") == 30

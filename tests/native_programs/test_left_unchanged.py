@@ -20,7 +20,9 @@ PYTHONS = {
 @pytest.fixture
 def compare(cli, programs):
     program = programs("self_portrait.c", "-lOpenCL", "-lm", "-ldl")
-    cli.environment = {k: v for k, v in cli.environment.items() if not k.startswith(("LC_", "LANG"))}
+    cli.environment = {
+        k: v for k, v in cli.environment.items() if not k.startswith(("LC_", "LANG"))
+    }
 
     def compare(command, ending):
         alone = subprocess.run(

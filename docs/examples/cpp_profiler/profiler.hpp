@@ -48,7 +48,7 @@ class Profiler {
         auto *self = static_cast<Profiler *>(user);
         auto *work = static_cast<const sb_device_completed *>(event->data);
         std::lock_guard<std::mutex> held(self->mutex);
-        Totals &totals = self->table[work->name];
+        Totals &totals = self->table[work->kernel ? work->kernel : "(copies and fills)"];
         totals.launches++;
         totals.device_ns += work->end_ns - work->start_ns;
     }

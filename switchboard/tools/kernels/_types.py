@@ -92,7 +92,9 @@ def check_parameters(
         )
     for at, (argument, was, now) in enumerate(zip(arguments, old, new, strict=True)):
         is_null = argument.size == 8 and not any(argument.value) and was.kind is None
-        if now.kind not in (None, argument.kind, was.kind) and not (is_null and now.kind == "buffer"):
+        if now.kind not in (None, argument.kind, was.kind) and not (
+            is_null and now.kind == "buffer"
+        ):
             shown = f"a {now.kind}, and the original's a {argument.kind}"
         elif now.size not in (None, argument.size):
             shown = f"{now.size} bytes, and the original's {argument.size}"
