@@ -11,6 +11,8 @@ READERS ?= $(VENV)/has-readers
 export SWITCHBOARD_SANITIZE ?=
 BENCH ?= bench
 INTERPRETERS := 3.12 3.13 3.14 3.14t
+# Each is a Python and a processor.
+WHEELS ?= $(foreach machine,x86_64 aarch64,$(addsuffix -$(machine),3.11 $(INTERPRETERS)))
 TESTED := $(BIN)/python$(if $(SWITCHBOARD_SANITIZE),-sanitized)
 NATIVE := $(shell find cython_ext switchboard/include -type f -not -name '*.pyc')
 COPIED := $(filter-out build dist %.egg-info,$(wildcard *))
@@ -24,6 +26,8 @@ GPU_PYTHON ?= $(shell $(PYTHON) -c 'import sys; print("%d.%d" % sys.version_info
 GPU_MACHINE ?= $(shell uname -m)
 DOWNLOAD = $(PYTHON) -m pip download --quiet --disable-pip-version-check --dest .wheels \
 	--only-binary :all: --python-version $(GPU_PYTHON)
+CONDA_PYTHON = micromamba create --quiet --yes --prefix $(abspath $@) --channel conda-forge \
+	'python=$(*:t=)$(if $(filter %t,$*),=*_cp$(subst .,,$*))'
 
 .NOTPARALLEL:
 .PHONY: run test test-gpu bench bench-gpu gpu-wheels rehearse-gpu lint build clean platform
@@ -62,6 +66,9 @@ test-spin: build $(VENV)/has-test
 
 test-install: platform $(VENV)/has-test
 	$(BIN)/python -m pytest tests/install -m install -o faulthandler_timeout=0 $(ARGS)
+
+wheels: $(VENV)/has-wheels $(WHEELS:%=.checks/targets/%)
+	$(BIN)/python cython_ext/build_wheels.py dist .checks/targets $(WHEELS)
 
 soak: build $(VENV)/has-test
 	$(BIN)/python -m pytest tests/soak --full-soak --capture=no $(ARGS)
@@ -171,6 +178,12 @@ $(BIN)/python-sanitized: tests/native/sanitized_python.c $(VENV)/installed
 			python$(if $(filter %t,$*),-freethreading)=$(*:t=) && \
 		echo $(abspath .checks/conda-$*)/bin/python > $@.txt; }
 	ln -sf "$$(cat $@.txt)" $@
+
+# conda-forge's interpreter for a wheel. Arm's comes with the oldest glibc that the wheel allows.
+.checks/targets/%-x86_64:
+	$(CONDA_PYTHON) --platform linux-64
+.checks/targets/%-aarch64:
+	$(CONDA_PYTHON) --platform linux-aarch64 sysroot_linux-aarch64=2.28 libstdcxx
 
 # PyPI's own torch would bring gigabytes of CUDA libraries.
 $(VENV)/cpu-torch: $(VENV)/installed

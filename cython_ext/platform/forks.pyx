@@ -6,7 +6,7 @@ Each side waits for a second at most, since other fork hooks may wait for anythi
 
 from libc.stdint cimport uint64_t
 
-from .machine cimport add64, load64, now, pthread_atfork, store64
+from .machine cimport add64, load64, load_seq_cst64, now, pthread_atfork, store64
 from .threads cimport is_zero, poll
 
 from os import register_at_fork
@@ -22,7 +22,7 @@ cdef uint64_t holders = 0, forkers = 0
 cdef void hold_forks() noexcept nogil:
     cdef uint64_t deadline = now() + TIMEOUT_NS
     add64(&holders, 1)
-    while load64(&forkers) and now() < deadline:
+    while load_seq_cst64(&forkers) and now() < deadline:
         release_forks()
         poll(is_zero, &forkers, deadline)
         add64(&holders, 1)
@@ -34,7 +34,7 @@ cdef void release_forks() noexcept nogil:
 
 def before_fork():
     add64(&forkers, 1)
-    if load64(&holders):
+    if load_seq_cst64(&holders):
         with nogil:
             poll(is_zero, &holders, now() + TIMEOUT_NS)
 

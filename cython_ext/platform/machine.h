@@ -24,9 +24,16 @@
 #define SB_RELEASE(at, value) __atomic_store_n(at, value, __ATOMIC_RELEASE)
 #endif
 
-/* Loads acquire and stores release. Read-modify-write operations are sequentially consistent. */
+/* Loads acquire and stores release. Read-modify-write operations are sequentially consistent.
+ *
+ * Where two threads each write one variable and then read the other's, that is not enough: C11 lets
+ * both reads miss. Each side then needs a fence in between, or else a read-modify-write followed
+ * by sb_load_seq_cst. */
 #define SB_ATOMICS(suffix, type)                                                                  \
     SB_INLINE type sb_load##suffix(type *at) { return SB_ACQUIRE(at); }                           \
+    SB_INLINE type sb_load_seq_cst##suffix(type *at) {                                            \
+        return __atomic_load_n(at, __ATOMIC_SEQ_CST);                                             \
+    }                                                                                             \
     SB_INLINE void sb_store##suffix(type *at, type value) { SB_RELEASE(at, value); }              \
     SB_INLINE type sb_swap##suffix(type *at, type value) {                                        \
         return __atomic_exchange_n(at, value, __ATOMIC_SEQ_CST);                                  \

@@ -4,10 +4,12 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 cdef extern from "platform/machine.h" nogil:
     uint32_t load32 "sb_load32"(uint32_t *at)
+    uint32_t load_seq_cst32 "sb_load_seq_cst32"(uint32_t *at)
     void store32 "sb_store32"(uint32_t *at, uint32_t value)
     uint32_t swap32 "sb_swap32"(uint32_t *at, uint32_t value)
     bint replace32 "sb_replace32"(uint32_t *at, uint32_t old, uint32_t value)
     uint64_t load64 "sb_load64"(uint64_t *at)
+    uint64_t load_seq_cst64 "sb_load_seq_cst64"(uint64_t *at)
     void store64 "sb_store64"(uint64_t *at, uint64_t value)
     bint replace64 "sb_replace64"(uint64_t *at, uint64_t old, uint64_t value)
     uint64_t add64 "sb_add64"(uint64_t *at, int64_t amount)

@@ -3,7 +3,7 @@
 # A record begins with its size, in 32 bits, which is 0 until it is complete.
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from .machine cimport add64, load32, load64, prefetch_write, replace64, store32, unlikely
+from .machine cimport add64, load64, load_seq_cst32, prefetch_write, replace64, store32, unlikely
 from .threads cimport Worker
 
 
@@ -67,6 +67,6 @@ cdef inline void *reserve_promised(size_t size) noexcept nogil:
 
 cdef inline void commit_record(void *record, size_t size) noexcept nogil:
     store32(<uint32_t *>record, size)
-    # The reservation was a full barrier; it pairs with the fence before the reader's sleep.
-    if unlikely(load32(&ring.asleep)):
+    # With the reservation, this pairs with the fence before the reader's sleep.
+    if unlikely(load_seq_cst32(&ring.asleep)):
         wake_delivery()

@@ -5,7 +5,7 @@ from posix.mman cimport (
     MAP_ANONYMOUS, MAP_FAILED, MAP_NORESERVE, MAP_PRIVATE, PROT_READ, PROT_WRITE, mmap, munmap,
 )
 
-from .machine cimport now, pthread_atfork, relax, store64, thread_pointer
+from .machine cimport load32, now, pthread_atfork, relax, store64, thread_pointer
 from .threads cimport wake
 
 

@@ -7,8 +7,8 @@ since the thread that happens to start one may be pinned.
 from posix.unistd cimport usleep
 
 from .machine cimport (
-    futex_wait, futex_wake, load32, pthread_atfork, pthread_create, pthread_detach, pthread_self,
-    pthread_setname_np, pthread_t, replace32, store32, swap32,
+    fence, futex_wait, futex_wake, load32, pthread_atfork, pthread_create, pthread_detach,
+    pthread_self, pthread_setname_np, pthread_t, replace32, store32, swap32,
 )
 
 from _thread import allocate_lock, start_new_thread
@@ -138,6 +138,10 @@ cdef void sleep_for(Worker *worker, uint64_t ns) noexcept nogil:
     """Sleep until woken, or for `ns` if that is not 0."""
     futex_wait(&worker.signalled, ns)
     swap32(&worker.signalled, 0)
+
+
+def memory_fence():
+    fence()
 
 
 def start_python_thread(name, work):

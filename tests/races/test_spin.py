@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+MODELS = Path(__file__).parent
+LIMITS = "-DMEMLIM=8000", "-DVECTORSZ=4096"
 ONE_READER = ["READERS=1", "EMITS=2", "WRITES=3"]
 TWO_READERS = ["READERS=2", "EMITS=1", "WRITES=1"]
 PATHS = {"membarrier": [], "fences": ["FENCED"]}
@@ -27,10 +29,10 @@ def verify(tmp_path):
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    def verify(model, *definitions, optimize="-O0"):
-        run("spin", *(f"-D{each}" for each in definitions), "-a", Path(__file__).with_name(model))
-        run("cc", optimize, "-w", "-DSAFETY", "-DCOLLAPSE", "-DMEMLIM=8000", "pan.c", "-o", "pan")
-        return run("./pan", "-m100000", "-w25", "-n")
+    def verify(model, *definitions, optimize="-O0", options=("-w25",)):
+        run("spin", *(f"-D{each}" for each in definitions), "-a", MODELS / model)
+        run("cc", optimize, "-w", "-DSAFETY", "-DCOLLAPSE", *LIMITS, "pan.c", "-o", "pan")
+        return run("./pan", "-m100000", "-n", *options)
 
     return verify
 
@@ -69,3 +71,39 @@ def test_a_source_delivers_until_the_last_exit_and_no_longer(verify):
 @pytest.mark.parametrize("step", ["COUNTING_FIRST", "BARRIER"])
 def test_it_does_not_with_a_step_taken_out(verify, step):
     assert re.search("assertion violated.*stopped", verify("owed_exits.pml", f"WITHOUT_{step}"))
+
+
+# ---- Under C11's memory model. A thread may wait for ever there, so `-E` allows that.
+
+C11_MODELS = ["c11_lock.pml", "c11_queue.pml", "c11_forks.pml"]
+WEAKER = {
+    "SEQ_CST": "ACQ_REL",
+    "ACQUIRE": "RELAXED",
+    "RELEASE": "RELAXED",
+    "COMPILER_BARRIER": "0",
+    "FENCE": "0",
+    "fence()": "skip",
+    "membarrier()": "fence()",
+}
+
+
+def weakenings():
+    ordering = re.compile(rf"(?<![\w])(?<!define )({'|'.join(map(re.escape, WEAKER))})")
+    for model in C11_MODELS:
+        text = (MODELS / model).read_text()
+        for found in ordering.finditer(text):
+            line = text.count("\n", 0, found.start()) + 1
+            weaker = text[: found.start()] + WEAKER[found[0]] + text[found.end() :]
+            yield pytest.param(weaker, id=f"{model}:{line}:{found[0]}")
+
+
+@pytest.mark.parametrize("model", C11_MODELS)
+def test_the_handshakes_hold_under_c11(verify, model):
+    assert_proved(verify(model, options=["-E"]))
+
+
+@pytest.mark.parametrize("text", weakenings())
+def test_they_do_not_with_any_one_ordering_weakened(verify, tmp_path, text):
+    shutil.copy(MODELS / "c11.pml", tmp_path)
+    (tmp_path / "weaker.pml").write_text(text)
+    assert "assertion violated" in verify(tmp_path / "weaker.pml", options=["-E"])

@@ -89,7 +89,7 @@ cdef bint is_idle(const void *_) noexcept nogil:
 
 
 cdef void let_wait_end() noexcept nogil:
-    fence()  # pairs with the replace in `synchronize`: one side sees what the other has stored
+    fence()  # pairs with the fence in `synchronize`: one side sees what the other has stored
     poll(is_idle, NULL, after_seconds(YIELD_SECONDS))
 
 
@@ -119,6 +119,7 @@ def synchronize(double seconds):
     with nogil:
         while not has_ended and poll(is_idle, NULL, deadline):
             if replace32(&state, IDLE, WAITING) or replace32(&state, SKIPPED, WAITING):
+                fence()  # pairs with that in `let_wait_end`
                 if not spawn(wait_for_each, NULL):
                     store32(&state, SKIPPED)
                 has_ended = poll(is_idle, NULL, deadline) and load32(&state) != SKIPPED

@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ..._native.platform.threads import memory_fence
+
 _HEADER, _HEADER_SIZE = struct.Struct("<7Q"), 65536
 _CHUNK = struct.Struct("<QQII")
 _CHUNK_SIZES = {1 << bits for bits in range(14, 20)}
@@ -73,7 +75,10 @@ class Chunks:
             self.writers = [self._from_the_first(each) for each in self._list().values()]
 
     def _at(self, offset: int) -> _Chunk:
+        """A system call orders no memory, so on Arm the fences keep the records' copy between."""
+        memory_fence()
         header = os.pread(self._file, _CHUNK.size, offset).ljust(_CHUNK.size, b"\0")
+        memory_fence()
         return _Chunk._make([*_CHUNK.unpack(header), offset])
 
     def _list(self) -> dict[int, list[_Chunk]]:

@@ -1,0 +1,81 @@
+"""Builds the sdist, and manylinux wheels from it. `make wheels` runs this.
+
+    build_wheels.py OUTPUT PYTHONS 3.11-x86_64 3.14t-aarch64 ...
+
+PYTHONS has a folder for each target, with its interpreter. Only the headers are used: Cython's C
+suits every version, and zig compiles it for any processor and glibc.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+import ziglang
+
+GLIBC = "2.28"
+ZIG = Path(ziglang.__file__).with_name("zig")
+ROOT = Path(__file__).parents[1]
+
+
+def run(module: str, *arguments: str | Path, **variables: str) -> None:
+    tools = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"  # for patchelf
+    done = subprocess.run(
+        [sys.executable, "-m", module, *arguments],
+        env={**os.environ, "PATH": tools, **variables},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    if done.returncode:
+        sys.exit(f"{done.stdout}\n{module} failed")
+
+
+def only(folder: Path, pattern: str) -> Path:
+    (path,) = folder.glob(pattern)
+    return path
+
+
+def build_wheel(source: Path, python: Path, scratch: Path) -> Path:
+    version, machine = python.name.split("-")
+    abi = version.replace(".", "")
+    compiler = f"{ZIG} cc -target {machine}-linux-gnu.{GLIBC}"
+    for built in source.glob("build/*"):
+        if built.name != "cython":
+            shutil.rmtree(built)
+    run(
+        *("build", "--wheel", "--no-isolation", "--outdir", scratch / "built", source),
+        CC=f"{compiler} -I{python}/include/python{version}",
+        CFLAGS="-DNDEBUG -fwrapv -fno-sanitize=undefined",  # zig would check by default
+        LDSHARED=f"{compiler} -shared -s",
+        SETUPTOOLS_EXT_SUFFIX=f".cpython-{abi}-{machine}-linux-gnu.so",
+    )
+    tags = f"--python-tag=cp{abi.rstrip('t')}", f"--abi-tag=cp{abi}", f"--platform-tag=linux_{machine}"
+    run("wheel", "tags", "--remove", *tags, only(scratch, "built/*.whl"))
+    policy = f"manylinux_{GLIBC.replace('.', '_')}_{machine}"
+    repair = "repair", "--only-plat", "--plat", policy, "--wheel-dir", scratch
+    run("auditwheel", *repair, only(scratch, "built/*.whl"))
+    return only(scratch, "*.whl")
+
+
+def main(output: Path, pythons: Path, targets: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
+        run("build", "--sdist", "--no-isolation", "--outdir", scratch, ROOT)
+        sdist = only(scratch, "*.tar.gz")
+        with tarfile.open(sdist) as archive:
+            archive.extractall(scratch / "source", filter="data")
+        shutil.rmtree(output, ignore_errors=True)
+        output.mkdir()
+        shutil.move(sdist, output)
+        for target in targets:
+            wheel = build_wheel(only(scratch, "source/*"), pythons / target, scratch / target)
+            print(f"{wheel.stat().st_size / 2**20:.1f} MiB  {wheel.name}", flush=True)
+            shutil.move(wheel, output)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]).resolve(), sys.argv[3:])
