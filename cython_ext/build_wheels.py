@@ -6,6 +6,7 @@ PYTHONS has a folder for each target, with its interpreter. Only the headers are
 suits every version, and zig compiles it for any processor and glibc.
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -16,22 +17,21 @@ from pathlib import Path
 
 import ziglang
 
-GLIBC = "2.28"
+GLIBC_MINOR = 28
 ZIG = Path(ziglang.__file__).with_name("zig")
 ROOT = Path(__file__).parents[1]
 
 
-def run(module: str, *arguments: str | Path, **variables: str) -> None:
-    tools = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"  # for patchelf
+def run(module: str, *arguments: str | Path, **variables: str) -> str:
     done = subprocess.run(
         [sys.executable, "-m", module, *arguments],
-        env={**os.environ, "PATH": tools, **variables},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
+        env={**os.environ, **variables},
+        capture_output=True,
         text=True,
     )
     if done.returncode:
-        sys.exit(f"{done.stdout}\n{module} failed")
+        sys.exit(f"{done.stdout}{done.stderr}\n{module} failed")
+    return done.stdout
 
 
 def only(folder: Path, pattern: str) -> Path:
@@ -42,23 +42,30 @@ def only(folder: Path, pattern: str) -> Path:
 def build_wheel(source: Path, python: Path, scratch: Path) -> Path:
     version, machine = python.name.split("-")
     abi = version.replace(".", "")
-    compiler = f"{ZIG} cc -target {machine}-linux-gnu.{GLIBC}"
+    compiler = f"{ZIG} cc -target {machine}-linux-gnu.2.{GLIBC_MINOR}"
     for built in source.glob("build/*"):
         if built.name != "cython":
             shutil.rmtree(built)
     run(
-        *("build", "--wheel", "--no-isolation", "--outdir", scratch / "built", source),
+        *("build", "--wheel", "--no-isolation", "--outdir", scratch, source),
         CC=f"{compiler} -I{python}/include/python{version}",
         CFLAGS="-DNDEBUG -fwrapv -fno-sanitize=undefined",  # zig would check by default
         LDSHARED=f"{compiler} -shared -s",
         SETUPTOOLS_EXT_SUFFIX=f".cpython-{abi}-{machine}-linux-gnu.so",
     )
-    tags = f"--python-tag=cp{abi.rstrip('t')}", f"--abi-tag=cp{abi}", f"--platform-tag=linux_{machine}"
-    run("wheel", "tags", "--remove", *tags, only(scratch, "built/*.whl"))
-    policy = f"manylinux_{GLIBC.replace('.', '_')}_{machine}"
-    repair = "repair", "--only-plat", "--plat", policy, "--wheel-dir", scratch
-    run("auditwheel", *repair, only(scratch, "built/*.whl"))
-    return only(scratch, "*.whl")
+    python_tags = f"--python-tag=cp{abi.rstrip('t')}", f"--abi-tag=cp{abi}"
+    platform_tag = f"--platform-tag=manylinux_2_{GLIBC_MINOR}_{machine}"
+    run("wheel", "tags", "--remove", *python_tags, platform_tag, only(scratch, "*.whl"))
+    return audited(only(scratch, "*.whl"), machine)
+
+
+def audited(wheel: Path, machine: str) -> Path:
+    """`auditwheel repair` would take only this machine's policies, and has nothing to add."""
+    verdict = run("auditwheel", "show", "--json", wheel)
+    accepted = [f"manylinux_2_{minor}_{machine}" for minor in range(GLIBC_MINOR + 1)]
+    if json.loads(verdict)["overall_tag"] not in accepted:
+        sys.exit(f"{verdict}\nauditwheel does not accept {wheel.name}")
+    return wheel
 
 
 def main(output: Path, pythons: Path, targets: list[str]) -> None:
