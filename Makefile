@@ -13,6 +13,11 @@ BENCH ?= bench
 INTERPRETERS := 3.12 3.13 3.14 3.14t
 # Each is a Python and a processor.
 WHEELS ?= $(foreach machine,x86_64 aarch64,$(addsuffix -$(machine),3.11 $(INTERPRETERS)))
+# What test-aarch64 runs, and with which size of page.
+EMULATED ?= $(patsubst %,tests/test_%.py,batches c_api chandler domains fast_path hazards lifecycle \
+	model payloads process queue registration spans stacks threads) tests/hooks tests/ops tests/trace \
+	tests/kernels/test_profile.py
+PAGE_SIZE ?= 65536
 TESTED := $(BIN)/python$(if $(SWITCHBOARD_SANITIZE),-sanitized)
 NATIVE := $(shell find cython_ext switchboard/include -type f -not -name '*.pyc')
 COPIED := $(filter-out build dist %.egg-info,$(wildcard *))
@@ -32,7 +37,7 @@ CONDA_PYTHON = micromamba create --quiet --yes --prefix $(abspath $@) --channel 
 .NOTPARALLEL:
 .PHONY: run test test-gpu bench bench-gpu gpu-wheels rehearse-gpu lint build clean platform
 .PHONY: test-asan test-tsan test-spin on-tsan soak $(INTERPRETERS:%=test-%) FORCE
-.PHONY: test-install bench-medians bench-3.14t on-free-bench
+.PHONY: wheels test-wheels test-aarch64 release test-install bench-medians bench-3.14t on-free-bench
 
 run: platform
 	$(BIN)/python docs/examples/share_opencl.py
@@ -65,10 +70,22 @@ test-spin: build $(VENV)/has-test
 	$(BIN)/python -m pytest tests/races/test_spin.py $(ARGS)
 
 test-install: platform $(VENV)/has-test
-	$(BIN)/python -m pytest tests/install -m install -o faulthandler_timeout=0 $(ARGS)
+	$(BIN)/python -m pytest tests/install/test_installing.py -m install -o faulthandler_timeout=0 $(ARGS)
 
 wheels: $(VENV)/has-wheels $(WHEELS:%=.checks/targets/%)
-	$(BIN)/python cython_ext/build_wheels.py dist .checks/targets $(WHEELS)
+	$(BIN)/python cython_ext/packaging/build_wheels.py dist .checks/targets $(WHEELS)
+
+test-wheels: wheels platform $(VENV)/has-test .checks/arm-system
+	$(BIN)/python -m pytest tests/install/test_wheels.py -m install $(ARGS)
+
+test-aarch64: $(VENV)/has-wheels .checks/targets/3.11-aarch64 .checks/arm-system
+	$(BIN)/python cython_ext/packaging/build_wheels.py .checks/arm-wheel .checks/targets 3.11-aarch64
+	$(BIN)/python tests/install/emulator.py .checks/arm-wheel/*.whl $(PAGE_SIZE) \
+		$(abspath $(EMULATED)) $(ARGS)
+
+# Leaves the sdist and the wheels in dist/, if every check passes.
+release: lint test test-spin test-asan test-tsan $(INTERPRETERS:%=test-%) test-install test-aarch64 \
+	test-wheels
 
 soak: build $(VENV)/has-test
 	$(BIN)/python -m pytest tests/soak --full-soak --capture=no $(ARGS)
@@ -184,6 +201,10 @@ $(BIN)/python-sanitized: tests/native/sanitized_python.c $(VENV)/installed
 	$(CONDA_PYTHON) --platform linux-64
 .checks/targets/%-aarch64:
 	$(CONDA_PYTHON) --platform linux-aarch64 sysroot_linux-aarch64=2.28 libstdcxx
+
+.checks/arm-system:
+	@mkdir -p .checks
+	tests/install/arm_system.sh $@
 
 # PyPI's own torch would bring gigabytes of CUDA libraries.
 $(VENV)/cpu-torch: $(VENV)/installed

@@ -22,11 +22,18 @@ def pytest_addoption(parser):
     parser.addoption(
         "--without", action="append", default=[], help="a package whose absence excuses a skip"
     )
+    parser.addoption("--emulated", action="store_true", help="this runs under qemu-user")
     parser.addoption("--full-soak", action="store_true", help="run tests/soak at its full size")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "unsanitized: cannot run under a sanitizer's runtime")
+    config.addinivalue_line("markers", "unemulated(limit): that limit of qemu-user's stops it")
+
+
+def pytest_runtest_setup(item):
+    if item.config.getoption("--emulated") and (marker := item.get_closest_marker("unemulated")):
+        pytest.skip(f"qemu-user {marker.args[0]}")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -134,7 +134,7 @@ def test_no_runtime_is_named_by_the_board_the_tools_or_the_command():
 
 
 def test_the_native_tree_is_folders_and_has_no_empty_stub():
-    assert {path.name for path in (ROOT / "cython_ext").iterdir()} == NATIVE.keys()
+    assert {path.name for path in (ROOT / "cython_ext").iterdir()} == {*NATIVE, "packaging"}
     stubs = [*(ROOT / "switchboard").rglob("*.pyi"), *(ROOT / "cython_ext").rglob("*.pxd")]
     assert stubs and [path for path in stubs if not words_of(path).strip()] == []
 

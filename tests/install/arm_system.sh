@@ -3,6 +3,7 @@
 set -euo pipefail
 root=$1
 apt=$(mktemp -d)
+chmod a+rx "$apt"  # apt downloads as a user of its own
 trap 'rm -r "$apt"' EXIT
 
 mkdir -p "$apt"/{lists,archives}/partial
@@ -13,4 +14,5 @@ apt-get "${options[@]}" update
 apt-get "${options[@]}" install --yes --download-only --no-install-recommends \
     pocl-opencl-icd ocl-icd-opencl-dev
 for package in "$apt"/archives/*.deb; do dpkg --extract "$package" "$apt/root"; done
+find "$apt/root" -lname '/*' -printf "$apt/root%l %p\n" | xargs -L1 ln --symbolic --force --relative
 mv "$apt/root" "$root"

@@ -4,20 +4,17 @@ The git URL and the sdist each take a compile. The wheel is the one that pip mad
 """
 
 import json
-import os
-import shutil
-import subprocess
 import sys
 import tarfile
 import zipfile
 from pathlib import Path
 
 import pytest
+from environments import Environment, run
 from support import ROOT
 
 pytestmark = pytest.mark.install
 
-NOT_INHERITED = ("PYTHON", "GIT_", "SWITCHBOARD_", "OPENCL_LAYERS", "NVTX_", "VIRTUAL_ENV")
 PROFILED = """
 import runpy, cprofiler
 cprofiler.start("opencl.runtime", source="opencl")
@@ -33,30 +30,6 @@ for module in pkgutil.iter_modules(switchboard.tools.__path__, "switchboard.tool
     importlib.import_module(module.name)
 print(switchboard.get_include())
 """
-
-
-def run(*command, cwd, status=0):
-    clean = {key: value for key, value in os.environ.items() if not key.startswith(NOT_INHERITED)}
-    done = subprocess.run(command, cwd=cwd, env=clean, capture_output=True, text=True, timeout=3000)
-    assert done.returncode == status, (done.stdout + done.stderr)[-6000:]
-    return done
-
-
-class Environment:
-    """A virtual environment, and beside it a copy of the examples."""
-
-    def __init__(self, folder, *arguments_of_pip):
-        self.folder = folder
-        self.examples = shutil.copytree(ROOT / "docs/examples", folder / "examples")
-        run(sys.executable, "-m", "venv", "venv", cwd=folder)
-        self.install(*arguments_of_pip)
-
-    def __call__(self, program, *arguments, cwd=None, status=0):
-        program = self.folder / "venv/bin" / program
-        return run(program, *arguments, cwd=cwd or self.examples, status=status)
-
-    def install(self, *arguments):
-        self("pip", "install", "--no-compile", *arguments)
 
 
 @pytest.fixture(scope="module")
@@ -126,22 +99,6 @@ def test_the_main_job_runs_and_a_c_extension_builds(origin, request):
 
     there.install("--no-build-isolation", "./cprofiler")
     assert there("python", "-c", PROFILED).stdout.splitlines()[-1] == "6"
-
-
-def test_a_cpp_profiler_builds_with_cmake(from_wheel):
-    folder = from_wheel.examples / "cpp_profiler"
-    package = from_wheel("switchboard", "config", "--cmake-dir").stdout.strip()
-    run("cmake", "-B", "build", f"-Dswitchboard_DIR={package}", cwd=folder)
-    run("cmake", "--build", "build", cwd=folder)
-    sessions = run("build/profiled", cwd=folder).stdout.splitlines()
-    assert [line.partition(",")[0] for line in sessions] == [f"count: {n} launches" for n in (3, 5)]
-
-
-def test_a_c_program_builds_with_pkg_config(from_wheel):
-    folder = from_wheel.examples / "c_host"
-    path = from_wheel("switchboard", "config", "--pkgconfig-dir").stdout.strip()
-    run("env", f"PKG_CONFIG_PATH={path}", "make", cwd=folder)
-    assert run("./host", cwd=folder).stdout == "query: select 1\n"
 
 
 def test_an_unbuilt_checkout_says_so_though_a_copy_is_installed(from_wheel, checkout):

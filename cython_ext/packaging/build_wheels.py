@@ -19,7 +19,7 @@ import ziglang
 
 GLIBC_MINOR = 28
 ZIG = Path(ziglang.__file__).with_name("zig")
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def run(module: str, *arguments: str | Path, **variables: str) -> str:
