@@ -12,6 +12,7 @@ import attrs
 
 from ._arguments import as_integer, kind_of
 from ._core.errors import ArgumentTypeError, ArgumentValueError
+from ._native.api.capi import open_capsule
 
 # Each kind's type, and which of its arguments are pointers. The others are 32-bit integers.
 _SIGNATURES = {
@@ -83,8 +84,6 @@ def _from_cffi(ffi: Any, function: Any) -> _Function:
 
 def _from_capsule(capsule: object) -> _Function:
     """Cython and scipy name a capsule after its function's type. Other names say nothing."""
-    from ._native.api.capi import open_capsule
-
     name, address = open_capsule(capsule)
     declared = re.fullmatch(r"([^(]*)\((.*)\)\s*", name.decode(errors="replace"))
     if not declared:
@@ -139,7 +138,7 @@ def _data_address(data: Any) -> int:
     if isinstance(data, _CDATA):
         return ctypes.addressof(data)  # type: ignore[arg-type]
     if _is_capsule(data):
-        return int(_capsule_pointer(data, _capsule_name(data)))
+        return open_capsule(data)[1]
     if ffi := _cffi(data):
         return int(ffi.cast("uintptr_t", data))
     address = as_integer(data, "user_data must be an address, a ctypes or cffi object or a capsule")

@@ -19,7 +19,8 @@ def test_importing_and_emitting_inline_are_quiet():
             board.domain("db")["query"].emit()
         assert board.finalize()
         assert len(os.listdir("/proc/self/task")) == 1 and os.environ == before
-        assert not {"logging", "structlog", "attrs", "ctypes"} & sys.modules.keys()
+        required = {"attrs", "cuda", "numpy", "rich", "structlog"}
+        assert not {"logging", "ctypes", *required} & sys.modules.keys()
         assert "opencl" not in open("/proc/self/maps").read().lower()
     """)
     assert done.stdout == done.stderr == ""

@@ -42,6 +42,14 @@ def _starts_the_tool(command: list[str]) -> bool:
     return command[0] == sys.executable and (first == "-m" or not first.startswith("-"))
 
 
+def _environment() -> dict[str, str]:
+    """With LC_CTYPE as it was given: in the C locale, this Python has set that for itself."""
+    with open("/proc/self/environ", "rb") as file:
+        given = [os.fsdecode(each).partition("=") for each in file.read().split(b"\0")]
+    others = {name: value for name, value in os.environ.items() if name != "LC_CTYPE"}
+    return others | {name: value for name, _, value in given if name == "LC_CTYPE"}
+
+
 def start(
     command: list[str],
     variable: str,
@@ -56,4 +64,4 @@ def start(
         if not _starts_the_tool(command):
             for declaration in sources():
                 declaration.prepare()
-    return Program(command, {**os.environ, **ours})
+    return Program(command, {**_environment(), **ours})

@@ -15,7 +15,9 @@ pytestmark = pytest.mark.install
 WHEELS = sorted((ROOT / "dist").glob("*.whl"))
 ARM = [wheel for wheel in WHEELS if "aarch64" in wheel.name]
 X86 = [wheel for wheel in WHEELS if wheel not in ARM]
-README = re.search(r"```python\n(.*?)```\n+```text\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+README = re.search(
+    r"```python\n(.*?)```\n+```text\n(.*?)```", (ROOT / "README.md").read_text(), re.S
+)
 
 
 def each_of(wheels):

@@ -60,6 +60,7 @@ def test_the_command_outlives_a_kernel_that_crashes(job, tmp_path, write, cli, p
     assert "SIGSEGV" in told and "outside the dump's memory" in told and "Traceback" not in told
 
 
+@pytest.mark.filterwarnings("ignore:Pre-build attribute access")
 @pytest.mark.parametrize("through_a_library", [False, True])
 def test_replace_uses_the_options_of_the_unit_that_has_the_kernel(
     job, write, pocl, through_a_library

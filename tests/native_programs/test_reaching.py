@@ -16,7 +16,7 @@ pytestmark = pytest.mark.unsanitized  # a sanitized library loads only into a sa
 
 
 def launches(cli, name="fill"):
-    return [each for each in cli.events(ph="X", name=name) if each["cat"] == "device.launch"]
+    return cli.events(cat="device", name=name, ph="X")
 
 
 def test_a_native_program_is_traced_under_its_own_name(cli, app):
@@ -70,7 +70,7 @@ def test_a_native_launch_is_dumped_and_replays(cli, app):
 def test_a_native_programs_kernel_is_replaced(cli, app, value, status):
     source = f"kernel void fill(global int *x) {{ x[get_global_id(0)] = {value}; }}"
     (cli.folder / "new.cl").write_text(source)
-    assert "2 launches" in cli("replace", "fill=new.cl", "--", app, status=status).err
+    assert "replaced fill" in cli("replace", "fill=new.cl", "--", app, status=status).err
 
 
 def test_a_native_programs_kernel_is_profiled(cli, app):

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from shared_board import board, listen, tool  # noqa: F401
+from shared_board import board, listen, pocl, tool  # noqa: F401
 
 import switchboard
 from switchboard import SourceError

@@ -81,7 +81,7 @@ def test_list(cli):
 
 def test_doctor(cli):
     lines = dict(line.split(maxsplit=1) for line in cli("doctor").out.splitlines())
-    assert lines.keys() == {"cuda", "libtorch", "nvtx", "opencl", "python", "torch"}
+    assert lines.keys() == {"cuda", "libtorch", "nvtx", "opencl", "python", "torch", "native"}
     assert lines["opencl"].startswith("ok: OpenCL ") and "libOpenCL" in lines["opencl"]
     cli.environment["NVTX_INJECTION64_PATH"] = "/opt/other.so"
     assert "run without that tool" in cli("doctor", "nvtx", status=1).out
