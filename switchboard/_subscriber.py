@@ -124,7 +124,7 @@ class Listener:
             handler._check_domain(name.decode())
         registration = Registration(self._table, f"{name_of(handler)} by {self._name}")
         if weak and callable(handler):
-            handler = weakly(handler, registration._number)
+            handler = weakly(handler, registration._number)  # type: ignore[arg-type]
         try:
             return self._table.register(
                 self._number,

@@ -120,7 +120,7 @@ inline write(handlers) {
     :: fenced -> fence(); skip
     :: else -> membarrier(); skip
     fi;
-    await(PINNED, ACQUIRE, found != READING);
+    await(PINNED, RELAXED, found != READING); /* the code acquires, lest a reader see the future */
     store(HANDLERS, handlers, RELAXED);
     gate = gate + 2;
     store(GATE, gate, RELEASE);

@@ -102,7 +102,7 @@ def test_the_handshakes_hold_under_c11(verify, model):
     assert_proved(verify(model, options=["-E"]))
 
 
-@pytest.mark.parametrize("text", weakenings())
+@pytest.mark.parametrize("text", list(weakenings()))
 def test_they_do_not_with_any_one_ordering_weakened(verify, tmp_path, text):
     shutil.copy(MODELS / "c11.pml", tmp_path)
     (tmp_path / "weaker.pml").write_text(text)
