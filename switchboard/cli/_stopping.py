@@ -7,7 +7,9 @@ from ._reporting import reporting
 _ENDING = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
 
 
-class Stopped(BaseException):
+class Stopped(KeyboardInterrupt):
+    """CPython drops any other exception that arrives while it folds a module's constants."""
+
     def __init__(self, number: int) -> None:
         self.signal = number
 
