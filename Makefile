@@ -13,11 +13,8 @@ BENCH ?= bench
 INTERPRETERS := 3.12 3.13 3.14 3.14t
 # Each is a Python and a processor.
 WHEELS ?= $(foreach machine,x86_64 aarch64,$(addsuffix -$(machine),3.11 $(INTERPRETERS)))
-# What test-aarch64 runs, and with which size of page.
-EMULATED ?= $(patsubst %,tests/test_%.py,batches c_api chandler domains fast_path hazards lifecycle \
-	model payloads process queue registration spans stacks threads) tests/hooks tests/ops tests/trace \
-	tests/kernels/test_profile.py
-PAGE_SIZE ?= 65536
+# Chooses among the tests of test-install, as -k does.
+INSTALLS ?=
 TESTED := $(BIN)/python$(if $(SWITCHBOARD_SANITIZE),-sanitized)
 NATIVE := $(shell find cython_ext switchboard/include -type f -not -name '*.pyc')
 COPIED := $(filter-out build dist %.egg-info,$(wildcard *))
@@ -70,7 +67,8 @@ test-spin: build $(VENV)/has-test
 	$(BIN)/python -m pytest tests/races/test_spin.py $(ARGS)
 
 test-install: platform $(VENV)/has-test
-	$(BIN)/python -m pytest tests/install/test_installing.py -m install -o faulthandler_timeout=0 $(ARGS)
+	$(BIN)/python -m pytest tests/install/test_installing.py -m install -k "$(INSTALLS)" \
+		-o faulthandler_timeout=0 $(ARGS)
 
 wheels: $(VENV)/has-wheels $(WHEELS:%=.checks/targets/%)
 	$(BIN)/python cython_ext/packaging/build_wheels.py dist .checks/targets $(WHEELS)
@@ -80,8 +78,7 @@ test-wheels: wheels platform $(VENV)/has-test .checks/arm-system
 
 test-aarch64: $(VENV)/has-wheels .checks/targets/3.11-aarch64 .checks/arm-system
 	$(BIN)/python cython_ext/packaging/build_wheels.py .checks/arm-wheel .checks/targets 3.11-aarch64
-	$(BIN)/python tests/install/emulator.py .checks/arm-wheel/*.whl $(PAGE_SIZE) \
-		$(abspath $(EMULATED)) $(ARGS)
+	$(BIN)/python tests/install/emulator.py .checks/arm-wheel/*.whl $(ARGS)
 
 # Leaves the sdist and the wheels in dist/, if every check passes.
 release: lint test test-spin test-asan test-tsan $(INTERPRETERS:%=test-%) test-install test-aarch64 \

@@ -144,6 +144,7 @@ def test_native_threads_may_emit_through_interpreter_shutdown(native, attempt):
     assert (done.stdout, done.stderr) == ("quiet", "")
 
 
+@pytest.mark.unemulated("aborts when the child of a threaded process starts a thread")
 @pytest.mark.unsanitized  # the child can inherit a held lock of the sanitizer's allocator
 def test_a_child_forked_while_another_thread_has_the_lock_has_a_working_board(native):
     script = """

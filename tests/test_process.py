@@ -8,6 +8,7 @@ from support import ROOT, run_python
 import switchboard
 
 
+@pytest.mark.unemulated("has a thread of its own in the process")
 def test_importing_and_emitting_inline_are_quiet():
     done = run_python("""
         import os, sys
@@ -41,6 +42,7 @@ def test_an_unbuilt_source_folder_says_so(tmp_path):
     assert "has not been built" in run_python(script, tmp_path, status=1).stderr
 
 
+@pytest.mark.unemulated("aborts when the child of a threaded process starts a thread")
 def test_a_child_discards_inherited_events_and_delivers_its_own():
     done = run_python("""
         import os, sys, threading
@@ -114,6 +116,7 @@ def test_python_may_emit_while_the_interpreter_is_being_torn_down():
     assert (done.stdout, done.stderr) == ("survived", "")
 
 
+@pytest.mark.unemulated("aborts when the child of a threaded process starts a thread")
 @pytest.mark.unsanitized
 def test_a_fork_never_meets_a_native_thread_making_its_python_state(native):
     script = """

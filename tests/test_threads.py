@@ -47,6 +47,7 @@ def test_counts_are_exact_while_others_register_and_remove(board, native, spans,
     stress(board, native, spans, steady)
 
 
+@pytest.mark.unemulated("does not let its guest install a seccomp filter")
 @pytest.mark.parametrize("when", ["from the start", "later"])
 def test_the_same_holds_where_membarrier_is_refused(native, libraries, when):
     script = """

@@ -26,7 +26,8 @@ _TOKEN = re.compile(
     rf"""(?P<name>{_WORD}(?:::{_WORD})*(?:\.{_WORD})?)
        | (?P<number>-inf\b|-?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
        | (?P<string>"(?:[^"\\]|\\[\\"'nt])*+"|'(?:[^'\\]|\\[\\"'nt])*+')
-       | (?P<mark>->|\S)""",
+       | (?P<mark>->|["'](?s:.*)|\S)  # an open quote takes the rest, which is then read once
+    """,
     re.VERBOSE,
 )
 _KINDS = {

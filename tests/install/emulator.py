@@ -12,7 +12,19 @@ ROOT = Path(__file__).parents[2]
 SYSTEM = ROOT / ".checks/arm-system"
 TARGETS = ROOT / ".checks/targets"
 ZIG = Path(ziglang.__file__).with_name("zig")
-FOR_TESTS = "cffi cython greenlet hypothesis pluggy<1.8 pyopencl pytest setuptools".split()  # noqa: SIM905
+# pip would choose PyTorch's requirements by this machine's processor, and so bring CUDA.
+TORCH, FOR_TORCH = "torch==2.9.1", ("filelock", "fsspec", "jinja2", "networkx", "sympy")
+CORE = "batches c_api chandler domains fast_path hazards lifecycle model payloads process queue"
+CORE += " registration spans stacks threads"
+# By the size of a page. With large ones the emulator's /proc/self is wrong, so few tests can run.
+TESTS = {
+    4096: [
+        *(f"test_{name}.py" for name in CORE.split()),
+        *("hooks", "ops", "trace", "kernels/test_profile.py"),
+        "libtorch/test_libtorch.py",
+    ],
+    65536: ["test_spans.py", "trace/test_programs.py"],
+}
 
 
 def version_of(wheel):
@@ -25,43 +37,53 @@ def write_command(path, *words):
     path.chmod(0o755)
 
 
-def make_environment(folder, wheel, *requirements, system=SYSTEM, page_size=4096):
+def write_commands(folder, wheel, system=SYSTEM, page_size=4096):
     """Gives its `bin`. The kernel cannot start an Arm program, so `python` there is a script."""
     version = version_of(wheel)
     base, commands = TARGETS / f"{version}-aarch64", folder / "bin"
-    commands.mkdir(parents=True)
+    commands.mkdir(parents=True, exist_ok=True)
     (folder / "pyvenv.cfg").write_text(f"home = {base}/bin\ninclude-system-site-packages = false\n")
     python = commands / "python"
     libraries = system / "usr/lib/aarch64-linux-gnu"
     # qemu's -L does not redirect every system call, so PoCL must find itself by its true path.
     variables = f"PATH={commands}:/usr/bin:/bin", f"LD_LIBRARY_PATH={libraries}"
     emulate = "qemu-aarch64", "-cpu", "neoverse-n1", "-p", page_size, "-L", system
-    write_command(python, "env", *variables, *emulate, "-0", python, base / "bin/python")
+    caching = "-u", "PYTHONDONTWRITEBYTECODE"  # compiling at every start is slow there
+    write_command(python, "env", *caching, *variables, *emulate, "-0", python, base / "bin/python")
     write_command(commands / "switchboard", python, "-P", "-m", "switchboard")
-    target = "-target", "aarch64-linux-gnu.2.36", f"-L{libraries}"
-    for name in ("cc", "c++"):
-        write_command(commands / name, ZIG, name, *target, "-fno-sanitize=undefined")
-    write_command(commands / "objdump", *emulate, system / "usr/bin/objdump")
+    for name, tool in {"cc": "gcc", "c++": "g++", "objdump": "objdump"}.items():
+        write_command(commands / name, f"aarch64-linux-gnu-{tool}")
     # PoCL links each kernel with this.
     folders = libraries, system / "lib/aarch64-linux-gnu", *system.glob("usr/lib/gcc/*/*")
     search = [f"-L{folder}" for folder in folders]
     link = ZIG, "ld.lld", f"--sysroot={system}", *search
     write_command(commands / "aarch64-unknown-linux-gnu-ld", *link)
+    return commands
+
+
+def install(folder, wheel, *arguments):
+    version = version_of(wheel)
     tags = ["--python-version", version.rstrip("t"), "--abi", wheel.name.split("-")[3]]
     tags += [f"--platform=manylinux{glibc}_aarch64" for glibc in ("2014", "_2_27", "_2_28")]
     site = "--target", folder / f"lib/python{version}/site-packages"
     pip = sys.executable, "-m", "pip", "install", "--quiet", "--only-binary", ":all:"
-    subprocess.run([*pip, *tags, *site, wheel, *requirements], check=True)
-    return commands
+    subprocess.run([*pip, *tags, *site, *arguments], check=True)
 
 
-def run_tests(wheel, page_size, *arguments):
+def run_tests(wheel, *arguments):
     """In an empty folder, so that Python finds the wheel's package and not the checkout's."""
-    with tempfile.TemporaryDirectory() as folder:
-        commands = make_environment(Path(folder), Path(wheel), *FOR_TESTS, page_size=page_size)
-        command = commands / "python", "-m", "pytest", "--emulated", *arguments
-        return subprocess.run(command, cwd=folder).returncode
+    with tempfile.TemporaryDirectory() as temporary:
+        folder, statuses = Path(temporary), []
+        install(folder, wheel, f"{wheel}[test,readers,cuda-headers]", "pytest-xdist", *FOR_TORCH)
+        install(folder, wheel, "--no-deps", TORCH)
+        for page_size, tests in TESTS.items():
+            python = write_commands(folder, wheel, page_size=page_size) / "python"
+            options = "--emulated", "--no-skips", "--without=qemu-user", "--numprocesses=auto"
+            paths = [ROOT / "tests" / test for test in tests]
+            command = python, "-m", "pytest", *options, *paths, *arguments
+            statuses.append(subprocess.run(command, cwd=folder).returncode)
+        return max(statuses)
 
 
 if __name__ == "__main__":
-    sys.exit(run_tests(*sys.argv[1:]))
+    sys.exit(run_tests(Path(sys.argv[1]).resolve(), *sys.argv[2:]))

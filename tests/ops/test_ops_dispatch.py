@@ -154,6 +154,7 @@ def test_every_error_is_the_packages_and_a_built_in():
         assert issubclass(error, ValueError | LookupError | RuntimeError | OSError)
 
 
+@pytest.mark.unemulated("has a thread of its own in the process")
 def test_nothing_is_imported_that_the_values_do_not_need(demo_library):
     done = run_python(
         """
