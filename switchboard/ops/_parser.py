@@ -26,8 +26,7 @@ _TOKEN = re.compile(
     rf"""(?P<name>{_WORD}(?:::{_WORD})*(?:\.{_WORD})?)
        | (?P<number>-inf\b|-?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
        | (?P<string>"(?:[^"\\]|\\[\\"'nt])*+"|'(?:[^'\\]|\\[\\"'nt])*+')
-       | (?P<mark>->|["'](?s:.*)|\S)  # an open quote takes the rest, which is then read once
-    """,
+       | (?P<mark>->|\S)""",
     re.VERBOSE,
 )
 _KINDS = {
@@ -56,7 +55,11 @@ class _Parser:
     def __init__(self, text: str, owner: str) -> None:
         self._text = text
         self._owner = owner
-        self._tokens = list(_TOKEN.finditer(text))
+        self._tokens: list[re.Match[str]] = []
+        for token in _TOKEN.finditer(text):
+            self._tokens.append(token)
+            if token[0] in ("'", '"'):  # never closed; each later quote would read to the end again
+                break
         self._at = 0
         self._depth = 0
 
