@@ -44,8 +44,11 @@ def _starts_the_tool(command: list[str]) -> bool:
 
 def _environment() -> dict[str, str]:
     """With LC_CTYPE as it was given: in the C locale, this Python has set that for itself."""
-    with open("/proc/self/environ", "rb") as file:
-        given = [os.fsdecode(each).partition("=") for each in file.read().split(b"\0")]
+    try:
+        with open("/proc/self/environ", "rb") as file:
+            given = [os.fsdecode(each).partition("=") for each in file.read().split(b"\0")]
+    except OSError:
+        return dict(os.environ)
     others = {name: value for name, value in os.environ.items() if name != "LC_CTYPE"}
     return others | {name: value for name, _, value in given if name == "LC_CTYPE"}
 
