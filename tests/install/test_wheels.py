@@ -34,7 +34,7 @@ def installed(tmp_path_factory):
         folder = tmp_path_factory.mktemp("wheel")
         if wheel in ARM:
             emulator.install(folder / "venv", wheel, wheel, "pyopencl")
-            return emulator.write_commands(folder / "venv", wheel)
+            return emulator.write_commands(folder / "venv", wheel, page_size=65536)
         python = emulator.TARGETS / f"{emulator.version_of(wheel)}-x86_64/bin/python"
         Environment(folder, "--only-binary", ":all:", wheel, "pyopencl", python=python)
         return folder / "venv/bin"
@@ -56,13 +56,13 @@ def test_it_runs_doctor_and_the_examples_of_the_readme(wheel, installed, tmp_pat
 
 
 @each_of(ARM)
-def test_it_runs_on_the_oldest_glibc_that_it_allows_with_large_pages(wheel, tmp_path):
+def test_it_runs_on_the_oldest_glibc_that_it_allows(wheel, tmp_path):
     import emulator
 
     conda = emulator.TARGETS / f"{emulator.version_of(wheel)}-aarch64"
     system = conda / "aarch64-conda-linux-gnu/sysroot"
     emulator.install(tmp_path / "venv", wheel, wheel)
-    commands = emulator.write_commands(tmp_path / "venv", wheel, system, page_size=65536)
+    commands = emulator.write_commands(tmp_path / "venv", wheel, system)
     version = "import os; print(os.confstr('CS_GNU_LIBC_VERSION'))"
     assert run(commands / "python", "-c", version, cwd=tmp_path).stdout == "glibc 2.28\n"
     assert "native programs: ok" in run(commands / "switchboard", "doctor", cwd=tmp_path).stdout
