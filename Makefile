@@ -13,8 +13,8 @@ BENCH ?= bench
 INTERPRETERS := 3.12 3.13 3.14 3.14t
 # Each is a Python and a processor.
 WHEELS ?= $(foreach machine,x86_64 aarch64,$(addsuffix -$(machine),3.11 $(INTERPRETERS)))
-# Chooses among the tests of test-install, as -k does.
-INSTALLS ?=
+# Chooses among the tests, as -k does.
+ONLY ?=
 TESTED := $(BIN)/python$(if $(SWITCHBOARD_SANITIZE),-sanitized)
 NATIVE := $(shell find cython_ext switchboard/include -type f -not -name '*.pyc')
 COPIED := $(filter-out build dist %.egg-info,$(wildcard *))
@@ -43,7 +43,7 @@ run: platform
 test: platform $(VENV)/has-test $(VENV)/has-cuda-headers $(TORCH) $(READERS)
 	@$(BIN)/python -m compileall -q switchboard tests/support.py
 	$(GIL_OFF) $(TESTED) -m pytest $(if $(TORCH),,--without=torch) \
-		$(if $(READERS),,--without=readers) $(ARGS)
+		$(if $(READERS),,--without=readers) -k "$(ONLY)" $(ARGS)
 
 $(INTERPRETERS:%=test-%): test-%: .checks/python% .checks/%/Makefile
 	$(MAKE) -C .checks/$* test VENV=.venv PYTHON=$(abspath .checks/python$*) TORCH= READERS=
@@ -64,10 +64,10 @@ on-tsan: build $(VENV)/has-test
 	$(TESTED) -m pytest tests/races/test_sanitized.py $(ARGS)
 
 test-spin: build $(VENV)/has-test
-	$(BIN)/python -m pytest tests/races/test_spin.py $(ARGS)
+	$(BIN)/python -m pytest tests/races/test_spin.py -k "$(ONLY)" $(ARGS)
 
 test-install: platform $(VENV)/has-test
-	$(BIN)/python -m pytest tests/install/test_installing.py -m install -k "$(INSTALLS)" \
+	$(BIN)/python -m pytest tests/install/test_installing.py -m install -k "$(ONLY)" \
 		-o faulthandler_timeout=0 $(ARGS)
 
 wheels: $(VENV)/has-wheels $(WHEELS:%=.checks/targets/%)

@@ -1,4 +1,5 @@
 import ctypes
+import gc
 import os
 import weakref
 
@@ -98,6 +99,7 @@ def test_python_objects_live_as_long_as_their_batch(board, query):
     assert board.flush() and seen[0][["data", "result", "error"]].tolist() == [(alive(), 42, None)]
     assert alive() is not None
     seen.clear()
+    gc.collect()  # free-threaded, this takes in what the delivery thread has released
     assert alive() is None
 
 

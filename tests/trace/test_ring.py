@@ -61,9 +61,11 @@ def test_open_calls_give_up_their_stacks_before_any_is_forgotten(cli):
 def test_disk_and_memory_stay_bounded_as_threads_names_and_stacks_come_and_go(cli):
     script = """
         from support import resident_bytes
+        files = [f"<{number}{'x' * 200}>" for number in range(6000)]
+        # Beforehand, since a free-threaded Python itself never frees a file's name.
+        works = iter([eval(compile("lambda: query.emit(1)", file, "eval")) for file in files])
         def sizes():
-            for number in range(3000):
-                work = eval(compile("lambda: query.emit(1)", f"<{time.time()}{'x' * 200}>", "eval"))
+            for _, work in zip(range(3000), works):
                 thread = threading.Thread(target=work, name=f"worker {time.time()}")
                 thread.start(), thread.join()
             files = os.scandir(os.environ["SWITCHBOARD_TRACE"])

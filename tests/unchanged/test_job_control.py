@@ -10,6 +10,8 @@ import pytest
 from support import wait_until
 
 READY = "\nprint(os.getpid(), flush=True)\n"
+# Python puts off a signal that comes just before a sleep until that ends.
+WAIT = "for _ in range(6000): time.sleep(0.01)"
 
 
 @contextmanager
@@ -42,7 +44,7 @@ def test_it_stops_and_goes_on_with_the_program(cli, send):
 
 
 def test_a_program_that_handles_ctrl_z_is_not_stopped(cli):
-    script = "signal.signal(signal.SIGTSTP, lambda *_: sys.exit(5))" + READY + "time.sleep(60)"
+    script = "signal.signal(signal.SIGTSTP, lambda *_: sys.exit(5))" + READY + WAIT
     with job(cli, script) as (command, _):
         os.killpg(command.pid, signal.SIGTSTP)
         assert command.wait(60) == 5
@@ -59,7 +61,7 @@ def test_a_program_that_is_stopped_and_continued_alone_is_still_waited_for(cli):
 
 @pytest.mark.parametrize("number", [signal.SIGALRM, signal.SIGWINCH, signal.SIGRTMIN + 1])
 def test_any_signal_is_passed_on(cli, number):
-    script = f"signal.signal({number}, lambda *_: sys.exit(5))" + READY + "time.sleep(60)"
+    script = f"signal.signal({number}, lambda *_: sys.exit(5))" + READY + WAIT
     with job(cli, script) as (command, _):
         command.send_signal(number)
         assert command.wait(60) == 5
