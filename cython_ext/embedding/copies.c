@@ -127,7 +127,9 @@ static void *load_image(const image *file, const char *original, int mode) {
     int descriptor = fcntl(low, F_DUPFD_CLOEXEC, 200);
     close(low);
     void *handle = NULL;
-    if (descriptor < 0 || write(descriptor, file->bytes, file->loaded) != file->loaded) {
+    size_t whole_pages = (file->loaded | (getpagesize() - 1)) + 1; /* as qemu-user needs them */
+    if (descriptor < 0 || ftruncate(descriptor, whole_pages) != 0 ||
+        write(descriptor, file->bytes, file->loaded) != file->loaded) {
         fail("cannot copy %s into memory: %m", original);
     } else {
         /* The loader knows a library by its name, so no two copies may have the same. */

@@ -13,7 +13,8 @@
 #else
 #define MULTIARCH "x86_64-linux-gnu"
 #endif
-#define PYTHON "python" Py_STRINGIFY(PY_MAJOR_VERSION) "." Py_STRINGIFY(PY_MINOR_VERSION) FLAVOUR
+#define NUMBERED "python" Py_STRINGIFY(PY_MAJOR_VERSION) "." Py_STRINGIFY(PY_MINOR_VERSION)
+#define PYTHON NUMBERED FLAVOUR
 #define LIBPYTHON "lib" PYTHON ".so.1.0"
 
 static char *if_there(const char *folder, const char *name) {
@@ -32,7 +33,8 @@ static int go_up(char *path) {
 char *find_python(const char *package) {
     char path[PATH_MAX], *found = NULL, *rest;
     snprintf(path, sizeof path, "%s", package);
-    while (!found && go_up(path)) found = if_there(path, "bin/" PYTHON);
+    while (!found && go_up(path)) /* a virtual environment leaves the flavour out */
+        found = if_there(path, "bin/" PYTHON) ?: if_there(path, "bin/" NUMBERED);
     char *search = strdup(secure_getenv("PATH") ?: "");
     for (char *each = strtok_r(search, ":", &rest); each; each = strtok_r(NULL, ":", &rest))
         if (!found && each[0] == '/') found = if_there(each, PYTHON);
