@@ -51,7 +51,9 @@ $(INTERPRETERS:%=test-%): test-%: .checks/python% .checks/%/Makefile
 bench-3.14t: .checks/python3.14t .checks/3.14t/Makefile
 	$(MAKE) -C .checks/3.14t on-free-bench VENV=.venv PYTHON=$(abspath .checks/python3.14t)
 
-on-free-bench: build $(VENV)/has-bench
+# Without the extra `bench`, for which pip would compile DuckDB.
+on-free-bench: build
+	$(PIP) pytest pytest-benchmark
 	$(BIN)/python -m pytest bench/test_free_threading.py --quiet --benchmark-quiet $(ARGS)
 
 test-asan: .checks/asan/Makefile

@@ -102,4 +102,4 @@ def test_memory(report):
     for way, copies in ("all parameters", 1), ("non-finite values", 0):
         extra = peak(way) - plain
         path = f"Copies of a 50 MB model, watching {way}"
-        report(path, f"{extra:.2f}", f"{copies}, to within 0.1", extra <= copies + 0.1)
+        report(path, f"{extra:.2f}", f"{copies}, to within 0.1", abs(extra - copies) <= 0.1)

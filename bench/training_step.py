@@ -5,10 +5,11 @@ pytest's frames would slow it.
 """
 
 import json
-import resource
+import re
 import sys
 import time
 import warnings
+from pathlib import Path
 
 import torch
 
@@ -35,6 +36,7 @@ for way in map(str.strip, sys.stdin):
             model(batch).square().mean().backward()
             optimizer.step()
             ns = time.perf_counter_ns() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    # Not ru_maxrss, which a process inherits from the one that started it.
+    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) << 10
     copies = peak / sum(each.nbytes for each in model.parameters())
     print(json.dumps({"ns": ns, "copies": copies}), flush=True)
