@@ -18,7 +18,7 @@ from ._runtimes import runtime
 from .device import Bytes, GoneError, Region
 
 _CHUNK = 1 << 30  # the kernel reads under 2 GiB at a time
-_PIECE = 256 << 10  # what is compared at a time, so that the copy stays in the cache
+_PIECE = 2 << 20  # what is compared at a time, so that the copy stays in the cache
 
 # It keeps the GIL, so that no other Python thread can resize what it is reading.
 _memcmp = ctypes.PYFUNCTYPE(ctypes.c_int, c_void_p, c_void_p, c_size_t)(

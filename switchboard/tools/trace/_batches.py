@@ -22,6 +22,7 @@ Progress = Callable[[str, float], None]
 """Gets what is being done, and how much of that is, from 0 to 1."""
 
 ROWS = 1 << 15
+_ZEROS = bytes(8 * ROWS)
 _IN_MEMORY = 4  # batches, so that a short trace needs no file
 _NESTED = "self", "lane", "range", "path"  # the columns that nesting fills in
 _FOR_NESTING = "start", "duration", "origin_tid", "pid", "tid", "domain", "name", "kind", "range"
@@ -52,11 +53,13 @@ class _Stored:
         self._places: dict[str, tuple[int, int]] = {}
 
     def save(self, batch: Batch, columns: Iterable[str], tables: Iterable[str]) -> None:
-        parts = {name: batch.columns[name][: self._count * COLUMNS[name]] for name in columns}
+        parts = {
+            name: memoryview(batch.columns[name])[: self._count * COLUMNS[name]] for name in columns
+        }
         for name in tables:
             parts[f"{name} text"], parts[f"{name} ends"] = getattr(batch, name).parts()
         for name, part in parts.items():
-            if part != bytes(len(part)) or name not in COLUMNS:  # many columns are all zeros
+            if name not in COLUMNS or not _ZEROS.startswith(part):  # as many columns are
                 self._places[name] = self._file.tell(), len(part)
                 self._file.write(part)
             else:
@@ -128,6 +131,8 @@ def nested(
 ) -> Iterator[Trace]:
     """`facts` need be whole only once `batches` has ended. `folder` is for the temporary file."""
     trace, file = Trace(facts, progress), None
+    # Once it has freed this much, glibc keeps one batch's pages for the next: see mallopt(3).
+    bytes(16 << 20)
     try:
         try:
             for batch in batches:

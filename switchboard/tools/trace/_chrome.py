@@ -4,6 +4,7 @@ import io
 import json
 import reprlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from typing import Any, BinaryIO
@@ -37,12 +38,17 @@ class Writer:
         self._encoder = chrome.Encoder(trace.numbered_tracks, members)
         first = {"name": MARKER, "ph": "M", "pid": 0, "args": trace.facts.header()}
         file.write(f'{{"otherData":{{"{MARKER}":{FORMAT}}},"traceEvents":[\n'.encode())
-        file.write(_encode(first))
+        self._pool = ThreadPoolExecutor(1)  # writes one batch while the next is encoded
+        self._written = self._pool.submit(file.write, _encode(first))
 
     def write(self, batch: Batch) -> None:
-        self._file.write(self._encoder.encode(batch))
+        text = self._encoder.encode(batch)
+        self._written.result()
+        self._written = self._pool.submit(self._file.write, text)
 
     def close(self) -> None:
+        self._pool.shutdown()
+        self._written.result()
         self._file.writelines(b",\n" + _encode(event) for event in self._last_events())
         self._file.write(b"\n]}\n")
 
