@@ -14,6 +14,7 @@ TARGETS = ROOT / ".checks/targets"
 ZIG = Path(ziglang.__file__).with_name("zig")
 # pip would choose PyTorch's requirements by this machine's processor, and so bring CUDA.
 TORCH, FOR_TORCH = "torch==2.9.1", ("filelock", "fsspec", "jinja2", "networkx", "sympy")
+GLIBCS = "2014", *(f"_2_{minor}" for minor in range(17, 29))  # pip takes only those named
 CORE = "batches c_api chandler domains fast_path hazards lifecycle model payloads process queue"
 CORE += " registration spans stacks threads"
 # By the size of a page. With large ones the emulator's /proc/self is wrong, so few tests can run.
@@ -64,7 +65,7 @@ def write_commands(folder, wheel, system=SYSTEM, page_size=4096):
 def install(folder, wheel, *arguments):
     version = version_of(wheel)
     tags = ["--python-version", version.rstrip("t"), "--abi", wheel.name.split("-")[3]]
-    tags += [f"--platform=manylinux{glibc}_aarch64" for glibc in ("2014", "_2_27", "_2_28")]
+    tags += [f"--platform=manylinux{glibc}_aarch64" for glibc in GLIBCS]
     site = "--target", folder / f"lib/python{version}/site-packages"
     pip = sys.executable, "-m", "pip", "install", "--quiet", "--only-binary", ":all:"
     subprocess.run([*pip, *tags, *site, *arguments], check=True)
