@@ -25,7 +25,7 @@ def compiled_only_inline(function: F) -> F:
         strategy = eval_frame._FrameExecStrategy(*actions)
         eval_frame.set_code_exec_strategy(function.__code__, strategy)
     else:  # PyTorch 2.6
-        eval_frame.skip_code(function.__code__)  # type: ignore[attr-defined]
+        eval_frame.skip_code(function.__code__)
     return function
 
 

@@ -189,7 +189,7 @@ def _autocast_keys_on(off: int) -> list[str]:
 
 def _off_in_program() -> int:
     """The layers that were off where the program called PyTorch, as the bits of a key set."""
-    with _C._RestorePythonTLSSnapshot():  # type: ignore[attr-defined]
+    with _C._RestorePythonTLSSnapshot():
         bits: int = _C._dispatch_tls_local_exclude_set().raw_repr()
     return bits
 
