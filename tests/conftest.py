@@ -71,6 +71,12 @@ def own_recordings(tmp_path_factory):
 
 
 @pytest.fixture
+def emulator(request):
+    """The words that go before a program that the test has compiled."""
+    return ["emulate"] if request.config.getoption("--emulated") else []
+
+
+@pytest.fixture
 def board():
     board = Switchboard()
     yield board

@@ -69,12 +69,11 @@ def test_a_library_carries_on_without_switchboard(libraries, stand_in):
     run_python(script, libraries("c_extension.c", PYTHON_H).parent)
 
 
-@pytest.mark.unemulated("cannot start the program that the test has compiled")
-def test_the_header_links_into_a_program_without_python(tmp_path):
+def test_the_header_links_into_a_program_without_python(tmp_path, emulator):
     source, program = tmp_path / "main.c", tmp_path / "main"
     source.write_text("#include <switchboard.h>\nint main(void) { return sb_import() ? 1 : 7; }\n")
     subprocess.run(["cc", f"-I{switchboard.get_include()}", source, "-o", program], check=True)
-    assert subprocess.run([program]).returncode == 7
+    assert subprocess.run([*emulator, program]).returncode == 7
 
 
 def test_a_library_built_for_a_later_release_gets_an_import_error(tmp_path):

@@ -149,6 +149,7 @@ def test_records_survive_running_over_the_rings_end(board, native, emitted):
     assert board.flush(60) and good == [True] * 250
 
 
+@pytest.mark.unemulated("keeps memory for every thread that has ended")
 def test_a_steady_stream_touches_little_of_the_ring(native):
     script = """
         import sys

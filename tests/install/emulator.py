@@ -13,7 +13,7 @@ SYSTEM = ROOT / ".checks/arm-system"
 TARGETS = ROOT / ".checks/targets"
 ZIG = Path(ziglang.__file__).with_name("zig")
 # pip would choose PyTorch's requirements by this machine's processor, and so bring CUDA.
-TORCH, FOR_TORCH = "torch==2.9.1", ("filelock", "fsspec", "jinja2", "networkx", "sympy")
+TORCH, FOR_TORCH = "torch==2.10.0", ("filelock", "fsspec", "jinja2", "networkx", "sympy")
 GLIBCS = "2014", *(f"_2_{minor}" for minor in range(17, 29))  # pip takes only those named
 CORE = "batches c_api chandler domains fast_path hazards lifecycle model payloads process queue"
 CORE += " registration spans stacks threads"
@@ -48,9 +48,11 @@ def write_commands(folder, wheel, system=SYSTEM, page_size=4096):
     libraries = system / "usr/lib/aarch64-linux-gnu"
     # qemu's -L does not redirect every system call, so PoCL must find itself by its true path.
     variables = f"PATH={commands}:/usr/bin:/bin", f"LD_LIBRARY_PATH={libraries}"
+    variables += "CC=cc", "LDSHARED=cc -shared"  # conda-forge's Python would name its own tools
     emulate = "qemu-aarch64", "-cpu", "neoverse-n1", "-p", page_size, "-L", system
     caching = "-u", "PYTHONDONTWRITEBYTECODE"  # compiling at every start is slow there
     write_command(python, "env", *caching, *variables, *emulate, "-0", python, base / "bin/python")
+    write_command(commands / "emulate", *emulate)
     write_command(commands / "switchboard", python, "-P", "-m", "switchboard")
     for name, tool in {"cc": "gcc", "c++": "g++", "objdump": "objdump"}.items():
         write_command(commands / name, f"aarch64-linux-gnu-{tool}")

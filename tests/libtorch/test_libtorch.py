@@ -151,7 +151,7 @@ def test_it_refuses_a_layout_that_it_does_not_know(change, cause):
 
 
 @pytest.mark.unsanitized
-def test_the_layout_is_that_of_the_installed_headers(tmp_path):
+def test_the_layout_is_that_of_the_installed_headers(tmp_path, emulator):
     from switchboard.sources.libtorch._abi import layout_of
 
     include = Path(torch.__file__).parent / "include"
@@ -160,7 +160,7 @@ def test_the_layout_is_that_of_the_installed_headers(tmp_path):
     command += [f"-D_GLIBCXX_USE_CXX11_ABI={int(torch._C._GLIBCXX_USE_CXX11_ABI)}"]
     source = Path(__file__).with_name("print_layout.cpp")
     subprocess.run([*command, source, "-o", tmp_path / "layout"], check=True)
-    printed = subprocess.check_output([tmp_path / "layout"]).split()
+    printed = subprocess.check_output([*emulator, tmp_path / "layout"]).split()
     assert list(map(int, printed)) == [*layout_of(torch), 2, 4]
 
 

@@ -3,6 +3,7 @@
 import os
 import signal
 
+import pytest
 from support import wait_until
 
 STEPS = """
@@ -47,6 +48,7 @@ def test_nothing_is_enabled_until_it_is_asked_for_nor_afterwards(cli, traced):
         assert "libtorch" not in job.end()
 
 
+@pytest.mark.unemulated("aborts when the child of a threaded process starts a thread")
 def test_a_forked_child_stands_by_too_and_the_commands_range_is_the_default(cli, traced):
     with traced(STEPS, "--standby", "--range", "step", "--ring", "1M", arguments=["fork"]) as job:
         job.snapshot("--next", "2")
