@@ -20,6 +20,19 @@ def check_driver() -> None:
         raise SourceError(f"CUDA's driver is missing ({error}): check nvidia-smi") from None
 
 
+def _check_driver_of_cuda_13(library: Path) -> None:
+    """Any call of CUPTI 13.2 overflows the stack if it cannot use the driver."""
+    version = ctypes.c_int()
+    try:
+        status = ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
+    except (OSError, AttributeError) as error:
+        raise SourceError(f"{library} has no driver ({error}). {NEEDS_DRIVER}") from None
+    if status:
+        raise SourceError(f"{library} has a driver that gives error {status}. {NEEDS_DRIVER}")
+    if (major := version.value // 1000) < 13:
+        raise SourceError(f"{library} is for CUDA 13, and the driver for {major}. {NEEDS_DRIVER}")
+
+
 def _find() -> Path:
     mapped = [Path(path).resolve() for path in loaded_libraries()]
     copies = [path for path in mapped if path.name.startswith("libcupti")]
@@ -41,11 +54,13 @@ def load_cupti(path: str | os.PathLike[str] | None) -> tuple[Path, int]:
     """The library, and its version: 18 for 12.1 to 28 for 12.9, then 130000 and up."""
     library = _find() if path is None else Path(path)
     try:
+        if hasattr(ctypes.CDLL(library), "cuptiSubscribe_v2"):  # which CUDA 12's lacks
+            _check_driver_of_cuda_13(library)
         cupti.load(os.fsencode(library))
     except OSError as error:
         raise SourceError(f"{library} cannot be used as CUPTI: {error}") from None
     version = cupti.version()
-    if version == 0:  # from 13.5 on, even this needs the driver
+    if version == 0:  # from 13.3 on, even this needs the driver
         raise SourceError(f"{library} does not answer. {NEEDS_DRIVER}")
     if version < 18 or version >= 140000:
         raise SourceError(f"{library} is CUPTI {version}: use the one from CUDA 12 or 13")
