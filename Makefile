@@ -92,12 +92,14 @@ soak: build $(VENV)/has-test
 		-o faulthandler_timeout=0 $(ARGS)
 
 # The libtorch source under another release of PyTorch, as in test-torch-2.6.0.
+# CUDA's stand-in is left out: it needs the headers of the extra, not those that PyTorch brings.
 test-torch-%: build
 	$(PYTHON) -m venv .checks/torch-$*
 	.checks/torch-$*/bin/python -m pip install --quiet torch==$* numpy expecttest pytest hypothesis
 	$(BIN)/python -c 'import site; print(*site.getsitepackages(), "$(CURDIR)", sep="\n")' \
 		> "$$(echo .checks/torch-$*/lib/*/site-packages)/checkout.pth"
-	.checks/torch-$*/bin/python -m pytest tests/libtorch 'tests/test_torch_opinfo.py' -k libtorch $(ARGS)
+	.checks/torch-$*/bin/python -m pytest tests/libtorch tests/test_torch_opinfo.py \
+		-k 'libtorch and not work_on_a_device' $(ARGS)
 
 # These use $(PYTHON) as it is, with its own CUDA build of PyTorch, and need no network.
 test-gpu:

@@ -272,7 +272,8 @@ def samples_of(info, variant, dtype, limit):
 
 def compare(info, listening, limit, variants):
     """Counts, and for each variant the aspects in which some sample differs."""
-    has_values = not info.has_nondeterministic_output and "empty" not in info.name
+    is_random = getattr(info, "has_nondeterministic_output", False)  # PyTorch 2.6 does not say
+    has_values = not is_random and "empty" not in info.name
     found, calls, events = defaultdict(set), 0, 0
     for name in variants:
         variant = VARIANTS[name]
@@ -317,6 +318,8 @@ def sweep(way, plan):
     torch.func.jvp(torch.sin, (torch.ones(1),), (torch.ones(1),))  # the first use warns
     operators = all_operators()
     for name, limit, variants in plan:
+        if name not in operators and torch.__version__ < "2.13":  # the plans are made for that
+            continue
         row = compare(operators[name], WAYS[way], limit, variants)
         print(json.dumps({"way": way, **row}), flush=True)
 

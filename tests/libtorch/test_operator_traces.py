@@ -35,7 +35,8 @@ RANKS = """
     if dist.get_rank() == 1:
         with torch.profiler.record_function("load a batch"):
             {delay}
-    dist.all_reduce(torch.ones(4))
+    kept = torch.ones(4)  # PyTorch 2.6 itself can deadlock if gloo's thread is left to free it
+    dist.all_reduce(kept)
     dist.destroy_process_group()
 """
 TORCHRUN = "--", sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone"
