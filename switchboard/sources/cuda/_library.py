@@ -54,7 +54,7 @@ def load_cupti(path: str | os.PathLike[str] | None) -> tuple[Path, int]:
     """The library, and its version: 18 for 12.1 to 28 for 12.9, then 130000 and up."""
     library = _find() if path is None else Path(path)
     try:
-        if hasattr(ctypes.CDLL(library), "cuptiSubscribe_v2"):  # which CUDA 12's lacks
+        if hasattr(ctypes.CDLL(str(library)), "cuptiSubscribe_v2"):  # which CUDA 12's lacks
             _check_driver_of_cuda_13(library)
         cupti.load(os.fsencode(library))
     except OSError as error:
