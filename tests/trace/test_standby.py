@@ -55,6 +55,18 @@ def test_a_forked_child_stands_by_too_and_the_commands_range_is_the_default(cli,
         assert len(data_of(cli)) == 2 == len(cli.events("now.json", name="step", pid=job.pid))
 
 
+def test_the_first_range_is_whole_however_slowly_recording_is_turned_on(cli, traced):
+    slowly = """
+    from switchboard.tools.trace._recording import Recording
+    record = Recording._record
+    Recording._record = lambda *arguments: (time.sleep(0.03), record(*arguments))
+    """
+    with traced(slowly + STEPS, "--standby", "--events", "nvtx", "--events", "db") as job:
+        for _ in range(2):  # the first registers the handlers, and the second enables them
+            job.snapshot("--range", "step", "--next", "2")
+            assert len(data_of(cli)) == 2 == len(cli.events("now.json", name="step"))
+
+
 def test_recording_stops_when_the_asker_dies_and_only_one_asks_at_a_time(cli, traced):
     with traced(STEPS, "--standby") as job:
         asker = cli.start("snapshot", job.pid, "--next", "1h")

@@ -112,12 +112,14 @@ class Recording:
             stand_by(self, self._state, self._sources.folder)
 
     def turn_on(self, ranges: bytes | None, skip: int, count: int) -> None:
-        self._state.choose_ranges(ranges, skip, count)
+        """No range is chosen until every handler is on, or the first would lack events."""
+        self._state.choose_ranges(None if ranges is None else b"", 2**62, 1)
         self._is_on = True
         for selector in self._sources.ranges * (ranges is not None):
             self._register(*split_selector(selector), recorder.ON_RANGE)
         for domain, pattern in self._selectors():
             self._record(domain, pattern)
+        self._state.choose_ranges(ranges, skip, count)
 
     def turn_off(self) -> None:
         """A muted handler still gets the exits that it is owed."""
