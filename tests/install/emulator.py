@@ -46,8 +46,11 @@ def write_commands(folder, wheel, system=SYSTEM, page_size=4096):
     (folder / "pyvenv.cfg").write_text(f"home = {base}/bin\ninclude-system-site-packages = false\n")
     python = commands / "python"
     libraries = system / "usr/lib/aarch64-linux-gnu"
+    # conda-forge's libraries need its libstdc++, also where PyTorch is the first to load one.
+    (commands / "libstdc++.so.6").unlink(missing_ok=True)
+    (commands / "libstdc++.so.6").symlink_to(base / "lib/libstdc++.so.6")
     # qemu's -L does not redirect every system call, so PoCL must find itself by its true path.
-    variables = f"PATH={commands}:/usr/bin:/bin", f"LD_LIBRARY_PATH={libraries}"
+    variables = f"PATH={commands}:/usr/bin:/bin", f"LD_LIBRARY_PATH={commands}:{libraries}"
     variables += "CC=cc", "LDSHARED=cc -shared"  # conda-forge's Python would name its own tools
     emulate = "qemu-aarch64", "-cpu", "neoverse-n1", "-p", page_size, "-L", system
     caching = "-u", "PYTHONDONTWRITEBYTECODE"  # compiling at every start is slow there
