@@ -41,7 +41,7 @@ run: platform
 	$(BIN)/switchboard trace docs/examples/saxpy.py
 
 test: platform $(VENV)/has-test $(VENV)/has-cuda-headers $(TORCH) $(READERS)
-	@$(BIN)/python -m compileall -q switchboard tests/support.py
+	@$(BIN)/python -m compileall -q switchboard tests/support/__init__.py
 	$(GIL_OFF) $(TESTED) -m pytest $(if $(TORCH),,--without=torch) \
 		$(if $(READERS),,--without=readers) -k "$(ONLY)" $(ARGS)
 
@@ -63,32 +63,32 @@ test-tsan: .checks/tsan/Makefile
 	$(MAKE) -C .checks/tsan on-tsan VENV=.venv SWITCHBOARD_SANITIZE=thread
 
 on-tsan: build $(VENV)/has-test
-	$(TESTED) -m pytest tests/races/test_sanitized.py $(ARGS)
+	$(TESTED) -m pytest tests/system/races/test_sanitized.py $(ARGS)
 
 test-spin: build $(VENV)/has-test
-	$(BIN)/python -m pytest tests/races/test_spin.py -k "$(ONLY)" $(ARGS)
+	$(BIN)/python -m pytest tests/system/races/test_spin.py -k "$(ONLY)" $(ARGS)
 
 test-install: platform $(VENV)/has-test
-	$(BIN)/python -m pytest tests/install/test_installing.py -m install -k "$(ONLY)" \
+	$(BIN)/python -m pytest tests/system/install/test_installing.py -m install -k "$(ONLY)" \
 		-o faulthandler_timeout=0 $(ARGS)
 
 wheels: $(VENV)/has-wheels $(WHEELS:%=.checks/targets/%)
 	$(BIN)/python cython_ext/packaging/build_wheels.py dist .checks/targets $(WHEELS)
 
 test-wheels: wheels platform $(VENV)/has-test .checks/arm-system
-	$(BIN)/python -m pytest tests/install/test_wheels.py -m install $(ARGS)
+	$(BIN)/python -m pytest tests/system/install/test_wheels.py -m install $(ARGS)
 
 test-aarch64: $(VENV)/has-wheels .checks/targets/3.11-aarch64 .checks/arm-system
 	$(BIN)/python cython_ext/packaging/build_wheels.py .checks/arm-wheel .checks/targets 3.11-aarch64
-	$(BIN)/python tests/install/emulator.py .checks/arm-wheel/*.whl $(ARGS)
+	$(BIN)/python tests/system/install/emulator.py .checks/arm-wheel/*.whl $(ARGS)
 
 # Leaves the sdist and the wheels in dist/, if every check passes.
 release: lint test test-spin test-asan test-tsan $(INTERPRETERS:%=test-%) test-install test-aarch64 \
 	test-wheels
 
 soak: build $(VENV)/has-test
-	$(BIN)/python -m pytest tests/soak --full-soak --capture=no $(ARGS)
-	$(BIN)/python -m pytest tests/trace/test_snapshot.py -k flat_out --full-soak \
+	$(BIN)/python -m pytest tests/system/soak --full-soak --capture=no $(ARGS)
+	$(BIN)/python -m pytest tests/tools/trace/test_snapshot.py -k flat_out --full-soak \
 		-o faulthandler_timeout=0 $(ARGS)
 
 # The libtorch source under another release of PyTorch, as in test-torch-2.6.0.
@@ -98,20 +98,20 @@ test-torch-%: build
 	.checks/torch-$*/bin/python -m pip install --quiet torch==$* numpy expecttest pytest hypothesis
 	$(BIN)/python -c 'import site; print(*site.getsitepackages(), "$(CURDIR)", sep="\n")' \
 		> "$$(echo .checks/torch-$*/lib/*/site-packages)/checkout.pth"
-	.checks/torch-$*/bin/python -m pytest tests/libtorch tests/test_torch_opinfo.py \
+	.checks/torch-$*/bin/python -m pytest tests/sources/torch tests/sources/torch/test_torch_opinfo.py \
 		-k 'libtorch and not work_on_a_device' $(ARGS)
 
 # These use $(PYTHON) as it is, with its own CUDA build of PyTorch, and need no network.
 test-gpu:
-	$(PYTHON) tests/gpu/run.py $(ARGS)
+	$(PYTHON) tests/system/gpu/run.py $(ARGS)
 
 bench-gpu:
-	$(PYTHON) tests/gpu/run.py --bench-only
+	$(PYTHON) tests/system/gpu/run.py --bench-only
 
 # What they need that $(PYTHON) may lack. Cython also comes as pure Python, for any other version.
 gpu-wheels:
 	@rm -rf .wheels && mkdir .wheels
-	@$(PYTHON) tests/gpu/dependencies.py > .wheels/requirements.txt
+	@$(PYTHON) tests/system/gpu/dependencies.py > .wheels/requirements.txt
 	$(DOWNLOAD) $(foreach glibc,2014 _2_28,--platform manylinux$(glibc)_$(GPU_MACHINE)) \
 		--requirement .wheels/requirements.txt
 	$(DOWNLOAD) --platform any cython
@@ -131,7 +131,7 @@ bench: platform $(VENV)/has-bench $(VENV)/has-cuda-headers $(TORCH)
 	@$(BIN)/python -m compileall -q switchboard
 	$(BIN)/python -m pytest $(BENCH) --quiet --benchmark-quiet $(ARGS)
 
-# The tables and the chart of docs/performance.md.
+# The tables and the chart of docs/reference/performance.md.
 bench-medians:
 	@mkdir -p build && rm -f build/rows.jsonl
 	for run in 1 2 3 4 5; do $(MAKE) bench ARGS='--rows build/rows.jsonl $(ARGS)' || true; done
@@ -174,7 +174,7 @@ $(VENV)/has-%: $(VENV)/installed
 	$(PIP) --requirement $@.txt
 	@touch $@
 
-$(BIN)/python-sanitized: tests/native/sanitized_python.c $(VENV)/installed
+$(BIN)/python-sanitized: tests/support/native/sanitized_python.c $(VENV)/installed
 	$(CC) -fsanitize=$(SWITCHBOARD_SANITIZE) $< -o $@ $$($(BIN)/python -c 'import sysconfig; \
 		print(("-I{INCLUDEPY} -L{LIBDIR} -L{LIBPL} -Wl,-rpath,{LIBDIR} -lpython{LDVERSION} " \
 		"{LINKFORSHARED} {LIBS} {SYSLIBS}").format_map(sysconfig.get_config_vars()))')
@@ -205,7 +205,7 @@ $(BIN)/python-sanitized: tests/native/sanitized_python.c $(VENV)/installed
 
 .checks/arm-system:
 	@mkdir -p .checks
-	tests/install/arm_system.sh $@
+	tests/system/install/arm_system.sh $@
 
 # PyPI's own torch would bring gigabytes of CUDA libraries.
 $(VENV)/cpu-torch: $(VENV)/installed

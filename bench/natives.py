@@ -12,7 +12,7 @@ SOURCES = [
     HERE / "native/loops.cpp",
     HERE / "native/kineto.cpp",
     HERE / "native/bare_subscriber.c",
-    HERE.parent / "tests/native/refuse_membarrier.c",
+    HERE.parent / "tests/support/native/refuse_membarrier.c",
 ]
 
 

@@ -5,7 +5,7 @@ import shutil
 import time
 
 import pytest
-from nvidia_support import StandIn, build_stand_in
+from support.nvidia import StandIn, build_stand_in
 
 from switchboard import ALL, CHandler
 

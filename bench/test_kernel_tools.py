@@ -6,7 +6,7 @@ from statistics import median
 
 import pyopencl as cl
 import pytest
-from opencl_support import Device
+from support.opencl import Device
 
 from switchboard.tools.kernels import NoMatchError, dump
 

@@ -12,10 +12,10 @@ import pytest
 from test_trace import PEAK
 
 import switchboard
-from switchboard.tools.trace._folder import discard, prepare_folder
-from switchboard.tools.trace._recording import Recording
-from switchboard.tools.trace._settings import Settings
-from switchboard.tools.trace._sources import Sources
+from switchboard.tools.trace._record.folder import discard, prepare_folder
+from switchboard.tools.trace._record.recording import Recording
+from switchboard.tools.trace._record.settings import Settings
+from switchboard.tools.trace._record.sources import Sources
 
 torch = pytest.importorskip("torch")
 

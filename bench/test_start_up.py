@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 
 TRACE = sys.executable, "-m", "switchboard", "trace"
-GENERATE = Path(__file__).parents[1] / "tests/programs/generate.py"
+GENERATE = Path(__file__).parents[1] / "tests/support/programs/generate.py"
 
 
 def test_first_line(benchmark, report, tmp_path):

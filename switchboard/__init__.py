@@ -11,9 +11,9 @@ except ModuleNotFoundError as error:
         "Run `make build` in the checkout, or start Python elsewhere to use an installed copy."
     ) from error
 
-from . import _exiting  # noqa: F401
-from ._core import imports as _imports  # noqa: F401
-from ._core.errors import (
+from ._base import exiting as _exiting  # noqa: F401
+from ._base import imports as _imports  # noqa: F401
+from ._base.errors import (
     ArgumentTypeError,
     ArgumentValueError,
     ConflictError,
@@ -27,20 +27,20 @@ from ._core.errors import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._arguments import ALL
-    from ._board import Switchboard, default
-    from ._chandler import CHandler
-    from ._core.site import Site
-    from ._declaration import Declaration
-    from ._domain import Domain
-    from ._external_ids import pop_external_id, push_external_id
-    from ._layouts import Number
+    from ._base.site import Site
+    from ._board.arguments import ALL
+    from ._board.board import Switchboard, default
+    from ._board.chandler import CHandler
+    from ._board.declaration import Declaration
+    from ._board.domain import Domain
+    from ._board.external_ids import pop_external_id, push_external_id
+    from ._board.layouts import Number
+    from ._board.source import Source
+    from ._board.stats import Stats
+    from ._board.status import SourceStatus
+    from ._board.subscriber import Registration, Subscriber
     from ._native.api.callback import Callback, Span
     from ._native.core.event import Event
-    from ._source import Source
-    from ._stats import Stats
-    from ._status import SourceStatus
-    from ._subscriber import Registration, Subscriber
 
 __all__ = [
     "ALL",
@@ -76,24 +76,24 @@ __all__ = [
 # Each is imported when it is first used. The commands put this package into every Python that a
 # program starts, and most of those never need the table.
 _LAZY = {
-    "ALL": "_arguments",
-    "CHandler": "_chandler",
+    "ALL": "_board.arguments",
+    "CHandler": "_board.chandler",
     "Callback": "_native.api.callback",
-    "Declaration": "_declaration",
-    "Domain": "_domain",
+    "Declaration": "_board.declaration",
+    "Domain": "_board.domain",
     "Event": "_native.core.event",
-    "Number": "_layouts",
-    "Registration": "_subscriber",
-    "Site": "_core.site",
-    "Source": "_source",
-    "SourceStatus": "_status",
+    "Number": "_board.layouts",
+    "Registration": "_board.subscriber",
+    "Site": "_base.site",
+    "Source": "_board.source",
+    "SourceStatus": "_board.status",
     "Span": "_native.api.callback",
-    "Stats": "_stats",
-    "Subscriber": "_subscriber",
-    "Switchboard": "_board",
-    "default": "_board",
-    "pop_external_id": "_external_ids",
-    "push_external_id": "_external_ids",
+    "Stats": "_board.stats",
+    "Subscriber": "_board.subscriber",
+    "Switchboard": "_board.board",
+    "default": "_board.board",
+    "pop_external_id": "_board.external_ids",
+    "push_external_id": "_board.external_ids",
 }
 
 
@@ -110,7 +110,7 @@ if not TYPE_CHECKING:
 
     def __getattr__(name):
         if name == "_C_API":
-            from ._board import Switchboard, default
+            from ._board.board import Switchboard, default
             from ._native.api.capi import capsule
 
             return capsule(default(), Switchboard)

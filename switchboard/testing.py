@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, Self, Unpack
 
 import pytest
 
-from ._arguments import ALL, TIMEOUT
-from ._board import Switchboard
-from ._core.errors import StateError
-from ._source_check import check_source
-from ._subscriber import Registration
+from ._base.errors import StateError
+from ._board.arguments import ALL, TIMEOUT
+from ._board.board import Switchboard
+from ._board.source_check import check_source
+from ._board.subscriber import Registration
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from ._board.subscriber import DomainKey, Options, Selector
     from ._native.core.event import Event
-    from ._subscriber import DomainKey, Options, Selector
 
 __all__ = ["Recorder", "board", "check_source"]
 

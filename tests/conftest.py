@@ -10,9 +10,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 # These need spin or a sanitizer, and run when they are named.
-collect_ignore = ["races/test_spin.py"]
+collect_ignore = ["system/races/test_spin.py"]
 if not SANITIZERS:
-    collect_ignore.append("races/test_sanitized.py")
+    collect_ignore.append("system/races/test_sanitized.py")
 
 
 def pytest_addoption(parser):
@@ -23,7 +23,9 @@ def pytest_addoption(parser):
         "--without", action="append", default=[], help="a package whose absence excuses a skip"
     )
     parser.addoption("--emulated", action="store_true", help="this runs under qemu-user")
-    parser.addoption("--full-soak", action="store_true", help="run tests/soak at its full size")
+    parser.addoption(
+        "--full-soak", action="store_true", help="run tests/system/soak at its full size"
+    )
 
 
 def pytest_configure(config):
@@ -95,7 +97,7 @@ def query(db):
 
 @pytest.fixture(scope="session")
 def libraries(tmp_path_factory):
-    """Compiles a file of tests/native once, and gives the library's path."""
+    """Compiles a file of tests/support/native once, and gives the library's path."""
     folder = tmp_path_factory.mktemp("native")
 
     def library(source, *flags):

@@ -12,7 +12,7 @@ from ..core.lock cimport lock_table, unlock_table
 from ..core.structs cimport OpenSpan, is_live
 from ..platform.machine cimport replace32, store32
 
-from switchboard._core.errors import StateError
+from switchboard._base.errors import StateError
 
 
 cdef extern from "Python.h":

@@ -38,7 +38,7 @@ from ..platform.status cimport fail, last_error
 from .callback cimport new_callback
 
 from _weakref import ref
-from switchboard._core import errors, log
+from switchboard._base import errors, log
 
 
 cdef extern from "Python.h":

@@ -29,7 +29,7 @@ from .structs cimport (
 )
 from .subscribers cimport finish_once
 
-from switchboard._core.errors import NestingError
+from switchboard._base.errors import NestingError
 
 
 cdef extern from *:

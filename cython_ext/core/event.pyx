@@ -19,9 +19,9 @@ from .layout cimport (
     copy_payload, element_count, free_layout, measure, measure_filled, read_integer, unwritten,
 )
 
-from switchboard._core.errors import ExpiredEventError
-from switchboard._core.frame import Frame
-from switchboard._core.site import Site
+from switchboard._base.errors import ExpiredEventError
+from switchboard._base.frame import Frame
+from switchboard._base.site import Site
 
 
 @cython.final

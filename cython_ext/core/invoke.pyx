@@ -16,7 +16,7 @@ from .reclaim cimport collect
 from .service cimport request_release
 from .structs cimport COLLECT, GUARD_FRAME, QUEUED, REARM_INTERRUPT, Record, record_size
 
-from switchboard._core.log import FailureLog
+from switchboard._base.log import FailureLog
 
 
 cdef extern from "Python.h":

@@ -9,7 +9,7 @@
 
 #include "embedding.h"
 
-#define START_MODULE "switchboard.tools._private_start"
+#define START_MODULE "switchboard._run.private_start"
 
 /* A function of CPython's: the private one, or the program's own. */
 #define PRIVATELY(name) ((__typeof__(&Py##name))dlsym(libpython, PRIVATE #name))

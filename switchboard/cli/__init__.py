@@ -6,9 +6,9 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 
-from .._core.errors import SwitchboardError
+from .._base.errors import SwitchboardError
+from .._run.supervisor import exit_like
 from ._reporting import reporting
-from ._supervising import exit_like
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import os
 import shlex
 
 from .. import get_include
-from .._core.errors import ArgumentValueError
+from .._base.errors import ArgumentValueError
 from ._native_programs import LIBRARY_FOLDER
 
 

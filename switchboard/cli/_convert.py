@@ -4,9 +4,9 @@ import argparse
 import os
 from pathlib import Path
 
-from ..tools.trace._formats import check_output
-from ..tools.trace._reading import load
-from ..tools.trace._writing import write
+from ..tools.trace._formats.reader import load
+from ..tools.trace._formats.suffixes import check_output
+from ..tools.trace._formats.writer import write
 from ._progress import progress_of
 
 

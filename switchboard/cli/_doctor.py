@@ -2,9 +2,9 @@
 
 import argparse
 
-from .._board import default
-from .._core.errors import SourceError
-from .._discovery import declaration_of, source_names
+from .._base.errors import SourceError
+from .._board.board import default
+from .._board.discovery import declaration_of, source_names
 from . import _native_programs
 
 _SHARING = {True: "shared with other tools", False: "one tool at a time", None: None}

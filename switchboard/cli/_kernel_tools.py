@@ -5,15 +5,15 @@ import tempfile
 from collections.abc import Callable, Sequence
 from typing import Any, TextIO
 
-from .._core.errors import ArgumentValueError
-from .._declaration import Declaration
-from .._discovery import declarations
+from .._base.errors import ArgumentValueError
+from .._board.declaration import Declaration
+from .._board.discovery import declarations
+from .._run.supervisor import exit_like
 from ..tools._kernel_start import VARIABLE
 from ..tools._notes import Note, gaps, read_notes, write_settings
 from ..tools._text import printable
 from ._programs import command_of, start
 from ._reporting import reporting
-from ._supervising import exit_like
 
 
 def declare_matching(parser: argparse.ArgumentParser) -> None:

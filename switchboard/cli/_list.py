@@ -4,10 +4,10 @@ import argparse
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
-from .._core.errors import UnknownNameError
-from .._core.suggestions import with_suggestions
-from .._device_domain import LAYOUTS
-from .._discovery import declarations
+from .._base.errors import UnknownNameError
+from .._base.suggestions import with_suggestions
+from .._board.device_domain import LAYOUTS
+from .._board.discovery import declarations
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

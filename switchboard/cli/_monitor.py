@@ -8,8 +8,8 @@ import time
 
 from ..tools._notes import write_note
 from ..tools.trace._errors import TraceError
-from ..tools.trace._registry import Entry, Listing, recordings
-from ..tools.trace._settings import Settings
+from ..tools.trace._record.registry import Entry, Listing, recordings
+from ..tools.trace._record.settings import Settings
 from ._reporting import reporting
 
 TYPE_CHECKING = False

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any, TextIO
 
 from ..tools._text import duration, printable
-from ..tools.trace._summary import PlacedCall, Summary
+from ..tools.trace._analysis.summary import PlacedCall, Summary
 from ._tables import SHOWN, print_table
 
 

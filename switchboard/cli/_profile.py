@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import TextIO
 
-from .._core.errors import ArgumentValueError
+from .._base.errors import ArgumentValueError
 from ..tools._notes import Note
 from ..tools._paths import expand
 from ._kernel_tools import declare_matching, run_with

@@ -6,19 +6,19 @@ import argparse
 import os
 import sys
 
-from .. import tools
-from .._core.errors import ArgumentValueError
+from .. import _run
+from .._base.errors import ArgumentValueError
+from .._run.supervisor import Program
 from . import _native_programs
-from ._supervising import Program
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
-    from .._declaration import Declaration
+    from .._board.declaration import Declaration
 
 USAGE = "(SCRIPT | -m MODULE | -- COMMAND) [ARGUMENT ...]"
-_STARTUP = os.path.join(os.path.dirname(tools.__file__), "_startup")
+_STARTUP = os.path.join(os.path.dirname(_run.__file__), "startup")
 
 
 def declare_program(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from ..tools._text import printable
-from ..tools.trace._batches import Progress
+from ..tools.trace._formats.batches import Progress
 
 _PATIENCE = 0.5  # seconds
 _PAUSE = 0.1  # between two drawings

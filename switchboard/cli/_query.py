@@ -5,8 +5,8 @@ import os
 import sys
 from pathlib import Path
 
-from ..tools.trace._formats import require
-from ..tools.trace._summary import Summary
+from ..tools.trace._analysis.summary import Summary
+from ..tools.trace._formats.suffixes import require
 from ._progress import progress_of
 from ._summaries import print_lacks
 from ._tables import print_values
@@ -21,7 +21,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     for package in "duckdb", "pyarrow":
         require(package, "query")
-    from ..tools.trace._query import query
+    from ..tools.trace._analysis.query import query
 
     shows_bar = os.isatty(1) and options.format == "table"
     with (

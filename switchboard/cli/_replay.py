@@ -7,10 +7,10 @@ import re
 import signal
 import sys
 
-from .._core.errors import SwitchboardError
+from .._base.errors import SwitchboardError
+from .._run.supervisor import Program, exit_like
 from . import _status_of
 from ._kernel_tools import declare_types, pairs
-from ._supervising import Program, exit_like
 
 _FAULTS = signal.SIGSEGV, signal.SIGBUS, signal.SIGILL
 

@@ -5,11 +5,11 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from .._core.errors import ArgumentValueError
+from .._base.errors import ArgumentValueError
 from ..tools._lines import is_in_packages
-from ..tools.trace._reading import add_to
-from ..tools.trace._settings import check_packages
-from ..tools.trace._summary import Summary
+from ..tools.trace._analysis.summary import Summary
+from ..tools.trace._formats.reader import add_to
+from ..tools.trace._record.settings import check_packages
 from ._progress import progress_of
 from ._reporting import reporting
 from ._summaries import SORTS, print_diff, print_folded, print_summary

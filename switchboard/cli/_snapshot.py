@@ -6,17 +6,17 @@ import shlex
 import sys
 import time
 
-from .._core.errors import ArgumentValueError
+from .._base.errors import ArgumentValueError
 from ..tools._paths import expand
 from ..tools._text import amount
-from ..tools.trace._asking import record_next
-from ..tools.trace._collecting import write_files
+from ..tools.trace._analysis.summary import Summary
 from ..tools.trace._errors import TraceError
-from ..tools.trace._formats import check_output
-from ..tools.trace._journals import View
+from ..tools.trace._formats.suffixes import check_output
+from ..tools.trace._journal.processes import View
 from ..tools.trace._quantities import as_ns
-from ..tools.trace._registry import Entry, find, recordings
-from ..tools.trace._summary import Summary
+from ..tools.trace._record.collecting import write_files
+from ..tools.trace._record.registry import Entry, find, recordings
+from ..tools.trace._record.requests import record_next
 from ._progress import progress_of
 from ._reporting import reporting
 from ._tables import print_table

@@ -5,12 +5,13 @@ import time
 from contextlib import suppress
 
 from ..tools._text import duration, printable
-from ..tools.trace._batches import no_progress
-from ..tools.trace._collecting import files_of, write_files
-from ..tools.trace._facts import Call
-from ..tools.trace._journals import Journals, View
-from ..tools.trace._registry import Entry
-from ..tools.trace._summary import PlacedCall, Summary
+from ..tools.trace._analysis.summary import PlacedCall, Summary
+from ..tools.trace._formats.batches import no_progress
+from ..tools.trace._formats.metadata import Call
+from ..tools.trace._journal.processes import View
+from ..tools.trace._journal.reader import Journals
+from ..tools.trace._record.collecting import files_of, write_files
+from ..tools.trace._record.registry import Entry
 from ._open_calls import describe
 from ._reporting import reporting
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TextIO
 
 from ..tools._text import amount, duration, printable
-from ..tools.trace._summary import Key, Summary, Totals
+from ..tools.trace._analysis.summary import Key, Summary, Totals
 from ._open_calls import calls_of, print_calls
 from ._ranks import print_ranks, ranks_of
 from ._tables import SHOWN, print_csv, print_table

@@ -3,16 +3,16 @@
 import argparse
 import os
 
-from .._core.errors import SwitchboardError
-from .._declaration import Declaration
+from .._base.errors import SwitchboardError
+from .._board.declaration import Declaration
+from .._run.supervisor import exit_like
 from ..tools._paths import expand
-from ..tools.trace._folder import discard, how_to_finish, prepare_folder
 from ..tools.trace._quantities import as_bytes, as_ns
-from ..tools.trace._settings import VARIABLE, Settings
+from ..tools.trace._record.folder import discard, how_to_finish, prepare_folder
+from ..tools.trace._record.settings import VARIABLE, Settings
 from ._programs import USAGE, command_of, declare_program, start
 from ._reporting import reporting
 from ._stopping import Stopped, stoppable
-from ._supervising import exit_like
 
 
 def _names(text: str) -> list[str]:
@@ -72,7 +72,7 @@ def _settings(options: argparse.Namespace) -> Settings:
 
 
 def _wanted(folder: str, settings: Settings) -> list[Declaration]:
-    from ..tools.trace._sources import Sources
+    from ..tools.trace._record.sources import Sources
 
     sources = Sources(folder, settings)
     for name in sources.required:

@@ -4,10 +4,10 @@ from fnmatch import fnmatchcase
 from typing import TextIO
 
 from ..tools._notes import NO_PROCESS, gaps, read_notes, source_states
-from ..tools.trace._collecting import collect
+from ..tools.trace._analysis.summary import Summary
 from ..tools.trace._errors import TraceError
-from ..tools.trace._settings import Settings, split_selector
-from ..tools.trace._summary import Summary
+from ..tools.trace._record.collecting import collect
+from ..tools.trace._record.settings import Settings, split_selector
 from ._open_calls import print_calls
 from ._progress import progress_of
 from ._reporting import reporting

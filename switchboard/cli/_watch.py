@@ -3,12 +3,12 @@
 import argparse
 import os
 
-from .._core.errors import ArgumentValueError
+from .._base.errors import ArgumentValueError
+from .._run.supervisor import exit_like
 from ..tools._notes import make_folder, read_notes, write_settings
 from ..tools._paths import expand
 from ..tools._watch_start import VARIABLE
 from ._programs import USAGE, command_of, declare_program, start
-from ._supervising import exit_like
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

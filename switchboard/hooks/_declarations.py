@@ -7,7 +7,7 @@ from collections.abc import Callable
 from inspect import isasyncgenfunction, isgeneratorfunction
 from typing import Any, final
 
-from .._core.errors import LimitError
+from .._base.errors import LimitError
 from .._native.api.handles import new_number
 from .._native.hosts.hooks.errors import PluginValidationError
 from .._native.hosts.hooks.plan import MAX_NAMES

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 from weakref import WeakMethod, WeakSet
 
-from .._core.errors import ConflictError
+from .._base.errors import ConflictError
 from .._native.hosts.hooks.plan import Caller, Plan
 from ._declarations import HookImpl, HookSpec
 from ._lock import LOCK

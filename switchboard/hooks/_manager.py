@@ -6,9 +6,9 @@ import warnings
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from .._board import Switchboard, default
-from .._core.errors import ArgumentTypeError, ArgumentValueError
-from .._core.suggestions import with_suggestions
+from .._base.errors import ArgumentTypeError, ArgumentValueError
+from .._base.suggestions import with_suggestions
+from .._board.board import Switchboard, default
 from .._native.core.interpreter import is_interrupt
 from .._native.hosts.hooks.errors import MisuseError, PluginValidationError, UnknownHookError
 from ._caller import HookCaller

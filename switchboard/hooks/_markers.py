@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NotRequired, TypeAlias, TypedDict, TypeVar, final, overload
 
-from .._core.errors import ArgumentTypeError, ArgumentValueError
+from .._base.errors import ArgumentTypeError, ArgumentValueError
 
 F = TypeVar("F", bound=Callable[..., object])
 Names: TypeAlias = str | Iterable[str]

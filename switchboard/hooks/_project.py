@@ -7,12 +7,12 @@ from collections.abc import Callable
 from typing import TypeAlias
 from weakref import finalize
 
-from .. import _hook_domains
-from .._arguments import kind_of
-from .._board import Switchboard
-from .._core.errors import ArgumentTypeError
-from .._core.log import FailureLog
-from .._domain import Domain
+from .._base.errors import ArgumentTypeError
+from .._base.log import FailureLog
+from .._board import hook_domains
+from .._board.arguments import kind_of
+from .._board.board import Switchboard
+from .._board.domain import Domain
 from .._native.api.callback import Callback
 from ._lock import LOCK
 from ._monitoring import Monitor
@@ -33,7 +33,7 @@ class Project:
         if not isinstance(isolate, bool) and not callable(isolate):
             raise ArgumentTypeError(f"isolate must be a bool or a function, not {kind_of(isolate)}")
         self._board = board
-        self._name = _hook_domains.PREFIX + name
+        self._name = hook_domains.PREFIX + name
         self.monitors: tuple[Monitor, ...] = ()
         self.report: Report | None = None
         if isolate is not False:
@@ -46,7 +46,7 @@ class Project:
                 _count_out(board, self._name)
                 raise
             finalize(self, _leave, board, self._name).atexit = False
-        _hook_domains.announce(self._name)
+        hook_domains.announce(self._name)
 
     def callback(self, hook: str) -> Callback:
         with LOCK:

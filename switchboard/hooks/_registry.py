@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Iterable
 
-from .._core.errors import ConflictError
+from .._base.errors import ConflictError
 from ._caller import AsyncHookRelay, HookCaller, HookRelay
 from ._declarations import HookImpl, HookSpec, validate
 from ._hook import Hook

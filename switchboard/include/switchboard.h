@@ -2,7 +2,7 @@
  * something to link.
  *
  * Unless its comment says otherwise, a function may be called on any thread, with or without the
- * GIL, and from inside a handler. The manual is docs/c-api.md.
+ * GIL, and from inside a handler. The manual is docs/reference/c-api.md.
  */
 #ifndef SWITCHBOARD_H
 #define SWITCHBOARD_H

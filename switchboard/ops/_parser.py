@@ -1,4 +1,4 @@
-"""Reading a schema. The grammar is in docs/ops.md."""
+"""Reading a schema. The grammar is in docs/tasks/ops.md."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import attrs
 
-from .._arguments import kind_of
-from .._core.errors import ArgumentTypeError, LimitError
-from .._core.suggestions import with_suggestions
+from .._base.errors import ArgumentTypeError, LimitError
+from .._base.suggestions import with_suggestions
+from .._board.arguments import kind_of
 from .._native.hosts.ops.dtypes import BY_NAME
 from .._native.hosts.ops.errors import SchemaError
 from ._schema import ESCAPES, Parameter, Schema, Type

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
-from .._arguments import kind_of
-from .._board import Switchboard, default
-from .._core.errors import ArgumentTypeError, ArgumentValueError, ConflictError, SwitchboardError
-from .._core.suggestions import with_suggestions
+from .._base.errors import ArgumentTypeError, ArgumentValueError, ConflictError, SwitchboardError
+from .._base.suggestions import with_suggestions
+from .._board.arguments import kind_of
+from .._board.board import Switchboard, default
 from .._native.hosts.ops.errors import LibraryError, UnknownOperatorError
 from .._native.hosts.ops.operators import Method, Operator, update
 from .._native.hosts.ops.tables import NativeInstance, Table

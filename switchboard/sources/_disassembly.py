@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import attrs
 
-from .._core.errors import SourceError
+from .._base.errors import SourceError
 
 _SECONDS = 60
 

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from .._declaration import Declaration
+from .._board.declaration import Declaration
 from .._native.platform.libraries import loaded_libraries
 
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 
-from .._board import default
-from .._core.errors import SourceError
-from .._discovery import declaration_of, declarations, resolve
+from .._base.errors import SourceError
+from .._board.board import default
+from .._board.discovery import declaration_of, declarations, resolve
 from ._loaded import may_be_loaded
 from .device import MissingPartError, Region, Runtime
 

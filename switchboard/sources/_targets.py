@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import kind_of
-from .._board import default
-from .._core.errors import ArgumentTypeError, ArgumentValueError, SourceError
-from .._discovery import resolve
+from .._base.errors import ArgumentTypeError, ArgumentValueError, SourceError
+from .._board.arguments import kind_of
+from .._board.board import default
+from .._board.discovery import resolve
 from ._elements import Elements, in_a_row
 from ._loaded import is_imported
 from ._models import Models

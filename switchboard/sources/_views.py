@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.errors import ArgumentValueError, SourceError
+from .._base.errors import ArgumentValueError, SourceError
 from ._elements import Elements
 from ._runtimes import runtime
 from .device import Bytes, GoneError, Region

@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeAlias
 
 import attrs
 
-from .._core.errors import SourceError, SwitchboardError
+from .._base.errors import SourceError, SwitchboardError
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from .._subscriber import Subscriber
+    from .._board.subscriber import Subscriber
 
 __all__ = [
     "ADDRESSES",

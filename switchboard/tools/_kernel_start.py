@@ -5,13 +5,13 @@ It is outside the package `kernels`, whose import brings NumPy, and has to wait 
 
 from __future__ import annotations
 
-from .._discovery import declarations
-from ._late_attach import NOT_USED, LateAttach
+from .._board.discovery import declarations
+from .._run.late_attach import NOT_USED, LateAttach
 from ._notes import read_settings, write_note
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._late_attach import Wait
+    from .._run.late_attach import Wait
     from .kernels._tool import Tool
 
 VARIABLE = "SWITCHBOARD_KERNELS"

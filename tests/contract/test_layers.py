@@ -1,4 +1,4 @@
-"""The shape of the tree, as docs/architecture.md gives it."""
+"""The shape of the tree, as docs/internals/architecture.md gives it."""
 
 import ast
 import re
@@ -12,14 +12,14 @@ from support import ROOT, run_python
 import switchboard
 
 PLATFORM, CORE, API, BOARD, SOURCES, HOSTS, TOOLS, COMMAND = range(8)
-FOLDERS = {"_core": PLATFORM, "sources": SOURCES, "hooks": HOSTS, "ops": HOSTS, "tools": TOOLS}
-FOLDERS |= {"cli": COMMAND, "__main__": COMMAND, "testing": COMMAND}
+FOLDERS = {"_base": PLATFORM, "sources": SOURCES, "hooks": HOSTS, "ops": HOSTS, "tools": TOOLS}
+FOLDERS |= {"_run": TOOLS, "cli": COMMAND, "__main__": COMMAND, "testing": COMMAND}
 NATIVE = {"platform": PLATFORM, "core": CORE, "api": API, "sources": SOURCES, "hosts": HOSTS}
 NATIVE |= {"tools": TOOLS, "embedding": COMMAND}
 RUNTIMES = "cuda|nvtx|opencl|libtorch|torch"
 OF_A_RUNTIME = re.compile(rf"switchboard\.(_native\.)?sources\.({RUNTIMES}|python)\b")
 # What a source may use of the layers below, beside the public names: none of it touches a board.
-HELPERS = re.compile(r"switchboard\.(_native\.(platform\.|library$)|_thread_starts\b)")
+HELPERS = re.compile(r"switchboard\.(_native\.(platform\.|library$)|_base\.thread_starts\b)")
 CYTHON_IMPORT = re.compile(r"^[ \t]*(from +\S+ +)?c?import +(\([^)]*\)|.+)", re.M)
 COMMENTS = re.compile(r'""".*?"""|#[^\n]*', re.S)
 
@@ -83,14 +83,14 @@ def test_imports_point_down():
 @pytest.mark.parametrize(
     ("module", "source"),
     [
-        ("_board", "def late():\n    from . import tools"),
+        ("_board.board", "def late():\n    from .. import tools"),
         ("__init__", "import switchboard.cli"),
-        ("_board", "from ._native.sources.cuda import hook"),
+        ("_board.board", "from .._native.sources.cuda import hook"),
         ("sources.cuda._source", "from ...hooks import PluginManager"),
-        ("sources.cuda._source", "from ..._attachment import Attachment"),
+        ("sources.cuda._source", "from ..._board.attachment import Attachment"),
         ("sources._targets", "from .torch import _tensors"),
         ("ops._registry", "from ..tools.trace import record"),
-        ("tools.trace._region", "from ...sources import nvtx"),
+        ("tools.trace._record.api", "from ....sources import nvtx"),
         ("_native.core.table", "def late():\n    import switchboard"),
         ("_native.core.table", "from ..api.handles cimport (\n    Table,  # (sic)\n)"),
         ("_native.platform.ring", "from ..core cimport lock"),
@@ -127,7 +127,7 @@ def test_no_runtime_is_named_by_the_board_the_tools_or_the_command():
         name: sorted(set(named.findall(re.sub("|".join(allowed), "", words_of(path)))))
         for name, path, _ in modules()
         if layer(name) != HOSTS  # operators take PyTorch's tensors, as they take NumPy's
-        and not re.search(rf"\.sources\.({RUNTIMES}|shared)\b|\._chandler$", name)
+        and not re.search(rf"\.sources\.({RUNTIMES}|shared)\b|\.chandler$", name)
     }
     assert "switchboard.cli._list" in found and "switchboard.sources._targets" in found
     assert {name: words for name, words in found.items() if words} == {}

@@ -163,13 +163,14 @@ def test_switchboard_trace_records_every_call(tmp_path):
 def test_a_manager_may_be_made_just_as_a_recording_stops(tmp_path):
     script = """
         import contextlib, sys
-        from switchboard import _hook_domains, hooks
+        from switchboard._board import hook_domains
+        from switchboard import hooks
         from switchboard.tools.trace import record
 
         with contextlib.ExitStack() as recording:
             recording.enter_context(record(sys.argv[1]))
             # As another thread would, once the manager has read who is listening.
-            _hook_domains.listeners.insert(0, lambda domain: recording.close())
+            hook_domains.listeners.insert(0, lambda domain: recording.close())
             print(hooks.PluginManager("app").project_name)
     """
     assert run_python(script, tmp_path / "run.json").stdout == "app\n"

@@ -1,7 +1,7 @@
 """Each limit, just below and just past. A refusal must come within a cap on memory and time."""
 
 import pytest
-from capped import run_capped
+from support.capped import run_capped
 
 from switchboard import ArgumentValueError, LimitError
 

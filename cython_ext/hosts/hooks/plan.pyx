@@ -11,7 +11,7 @@ from ...platform.machine cimport likely, load_pointer, unlikely
 from .step cimport STACK_MARGIN, Step, call_loaded, load_arguments
 from .wrappers cimport finish, start
 
-from switchboard._core.errors import ArgumentTypeError, LimitError
+from switchboard._base.errors import ArgumentTypeError, LimitError
 from warnings import warn
 
 from .errors import HookCallError

@@ -11,7 +11,7 @@ from .scopes cimport Scope, allocate, clear
 from .signatures cimport Parameter, fits_as_it_is, if_written
 from .values cimport Walk, begin_walk, to_c, to_python
 
-from switchboard._core.errors import ArgumentTypeError, ArgumentValueError
+from switchboard._base.errors import ArgumentTypeError, ArgumentValueError
 
 from .call import Call
 from .errors import AmbiguousKeyError, Misfit, NoImplementationError, add_note

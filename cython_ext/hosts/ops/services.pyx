@@ -20,7 +20,7 @@ from .signatures cimport is_plain_number
 from .tables cimport Table, table_numbered
 from .values cimport Walk, begin_walk, to_c, to_python
 
-from switchboard._core.errors import NestingError, StateError
+from switchboard._base.errors import NestingError, StateError
 
 from .errors import Misfit, NoImplementationError, OperatorError
 

@@ -9,7 +9,7 @@ from ...core.interpreter cimport is_interrupt
 from .abi cimport MAX_ITEMS
 from .tensors cimport Tensor, framework_for
 
-from switchboard._core.errors import ArgumentTypeError, ArgumentValueError, LimitError
+from switchboard._base.errors import ArgumentTypeError, ArgumentValueError, LimitError
 from sys import intern
 
 from .errors import Misfit, NumberRangeError

@@ -13,7 +13,7 @@ from ...platform.ndarray cimport ALIGNED, WRITEABLE, Ndarray
 from .abi cimport SBO_CODE_COMPLEX, SBO_CPU, SBO_READ_ONLY, TENSOR_ALIGNMENT
 from .scopes cimport give_gil_back, take_gil
 
-from switchboard._core.errors import ArgumentTypeError
+from switchboard._base.errors import ArgumentTypeError
 
 from .dtypes import dtype_numbered
 from .errors import ExportError

@@ -20,7 +20,7 @@ from .signatures cimport (
 from .tables cimport NativeInstance, Table
 from .tensors cimport Description, Tensor, borrow, framework_for, is_tensor, tensor_like
 
-from switchboard._core.errors import ArgumentTypeError, ArgumentValueError, LimitError
+from switchboard._base.errors import ArgumentTypeError, ArgumentValueError, LimitError
 
 from .dtypes import dtype_numbered
 from .errors import Misfit, OperatorError, OutOfMemoryError, add_note

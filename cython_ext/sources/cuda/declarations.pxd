@@ -1,5 +1,5 @@
 # External declarations. Those of CUPTI are our own, so that building needs no CUDA;
-# tests/cupti/test_headers.py holds them against the real headers.
+# tests/sources/cuda/test_headers.py holds them against the real headers.
 from libc.stdint cimport uint32_t, uint64_t, uint8_t
 
 

@@ -1,7 +1,7 @@
 from typing import Any, final
 
-from switchboard._core.frame import Frame
-from switchboard._core.site import Site
+from switchboard._base.frame import Frame
+from switchboard._base.site import Site
 
 @final
 class Payload:

@@ -35,7 +35,7 @@ TYPES = [
 
 
 class Layout(NamedTuple):
-    """tests/libtorch/print_layout.cpp prints these from a version's headers."""
+    """tests/sources/torch/print_layout.cpp prints these from a version's headers."""
 
     sequence: int  # offsets in at::RecordFunction
     forward_thread: int

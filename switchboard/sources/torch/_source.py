@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from switchboard import Source, SourceError, SourceStatus
 
-from ... import _thread_starts
+from ..._base import thread_starts
 
 if TYPE_CHECKING:
     from ._mode import Mode
@@ -68,7 +68,7 @@ class TorchSource(Source):
         """Other threads get the mode though nobody may listen yet: later they are out of reach."""
         self._mode.connected = True
         self.cover_this_thread()
-        _thread_starts.add(self.cover_this_thread)
+        thread_starts.add(self.cover_this_thread)
 
     def update(self, wanted: Mapping[str, frozenset[int]]) -> None:
         self._main_thread.set_covered(self.has_listeners)
@@ -76,7 +76,7 @@ class TorchSource(Source):
     def disconnect(self) -> None:
         """Other threads keep the mode, which then only passes operators on."""
         self._mode.connected = False
-        _thread_starts.remove(self.cover_this_thread)
+        thread_starts.remove(self.cover_this_thread)
         self._main_thread.set_covered(False)
 
     def describe(self) -> SourceStatus:

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from ... import _exiting
+from ..._base import exiting
 from .._notes import Note, write_note
 from ._dumping import dump
 from ._profiling import profile
@@ -26,5 +26,5 @@ def open_tool(folder: str, name: str, options: dict[str, Any]) -> Tool:
     tool = TOOLS[name](**options)
     tool._pass_on, tool._sources = pass_on, ()
     tool.__enter__()
-    _exiting.functions.append(tool._close)
+    exiting.functions.append(tool._close)
     return tool

@@ -1,6 +1,6 @@
 """The kernel tools' errors."""
 
-from ..._core.errors import SwitchboardError
+from ..._base.errors import SwitchboardError
 
 
 class KernelToolError(SwitchboardError, RuntimeError):

@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core.errors import ArgumentValueError, UnknownNameError
+from ..._base.errors import ArgumentValueError, UnknownNameError
 from ...sources.device import Bytes
 from . import _manifest
 from ._errors import DumpError

@@ -9,7 +9,7 @@ from functools import partial
 
 import attrs
 
-from ..._core.errors import ArgumentValueError, SwitchboardError
+from ..._base.errors import ArgumentValueError, SwitchboardError
 from ...sources import _runtimes
 from ...sources.device import Kernel, MissingPartError, Runtime
 from ._candidates import read_code

@@ -12,8 +12,8 @@ from statistics import median
 
 import attrs
 
-from ..._arguments import as_integer
-from ..._core.errors import ArgumentValueError, SourceError
+from ..._base.errors import ArgumentValueError, SourceError
+from ..._board.arguments import as_integer
 from ...sources import _runtimes
 from ...sources.device import Argument, Code, Geometry, Kernel, Parameter, Region, ReplayContext
 from .._text import duration, printable

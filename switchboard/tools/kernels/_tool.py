@@ -10,12 +10,12 @@ from typing import Any, Self
 
 import attrs
 
-from ..._board import Switchboard, default
-from ..._chandler import CHandler
-from ..._core import log
-from ..._core.errors import SourceError, StateError, SwitchboardError
-from ..._core.site import Site
-from ..._device_domain import LAYOUTS
+from ..._base import log
+from ..._base.errors import SourceError, StateError, SwitchboardError
+from ..._base.site import Site
+from ..._board.board import Switchboard, default
+from ..._board.chandler import CHandler
+from ..._board.device_domain import LAYOUTS
 from ..._native.core.event import Event
 from ..._native.tools.kernels import matcher
 from ...sources import _runtimes

@@ -6,14 +6,14 @@ __all__ = ["TraceError", "record"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._region import record
+    from ._record.api import record
 else:
 
     def __getattr__(name):
         """The command imports this package into every program, which needs none of `record`."""
         if name != "record":
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from ._region import record
+        from ._record.api import record
 
         return record
 

@@ -1,6 +1,6 @@
 """The tracer's errors."""
 
-from ..._core.errors import SwitchboardError
+from ..._base.errors import SwitchboardError
 
 
 class TraceError(SwitchboardError, OSError):

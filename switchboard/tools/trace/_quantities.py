@@ -2,7 +2,7 @@
 
 import re
 
-from ..._core.errors import ArgumentValueError
+from ..._base.errors import ArgumentValueError
 
 _BYTES = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 _NS = {"ms": 10**6, "s": 10**9, "m": 60 * 10**9, "min": 60 * 10**9, "h": 3600 * 10**9}

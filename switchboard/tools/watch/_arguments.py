@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._arguments import as_integer, encode_name, kind_of
-from ..._core.errors import ArgumentTypeError, ArgumentValueError, LimitError
+from ..._base.errors import ArgumentTypeError, ArgumentValueError, LimitError
+from ..._board.arguments import as_integer, encode_name, kind_of
 from ...sources import _targets
 from ...sources._views import View
 from ._groups import Group, Options

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import attrs
 
-from ..._core import log
-from ..._core.errors import SwitchboardError
+from ..._base import log
+from ..._base.errors import SwitchboardError
 
 _SWEPT = ". A sweep found it, and it is now checked around every operation, to name the next write"
 

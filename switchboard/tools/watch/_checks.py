@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from ..._core.errors import SourceError
+from ..._base.errors import SourceError
 from ...sources._models import Range
 from ...sources.device import GoneError, Operation, Reading
 from ._blame import Running

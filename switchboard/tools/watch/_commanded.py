@@ -8,14 +8,13 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from typing import Any
 
-from ... import _exiting
-from ..._board import default
-from ..._core.site import Site
+from ..._base.site import Site
+from ..._board.board import default
 from ..._native.core.event import Event
 from ...sources import _targets
 from ...sources._models import Finder, Model
-from .._notes import Note, write_note
 from .._paths import expand
 from .._text import printable
 from ._changes import Change, Step
@@ -25,26 +24,16 @@ from ._guard import thread
 from ._nonfinite import NonFinite, short_location
 from ._watcher import Watcher
 
+Note = dict[str, Any]
+
 MAX_SHOWN = 20  # changes with different causes, in one process
 MAX_ALIKE = 3  # tensors shown for one cause
 
 
-def start(folder: str, settings: Note) -> None:
-    """A watcher's forked child inherits no watches, but a command follows the children too."""
-    watchers = [CommandedWatcher(folder, settings)]
-
-    def after_fork_in_child() -> None:
-        watchers[-1].stop_discovering()
-        watchers.append(CommandedWatcher(folder, settings))
-
-    os.register_at_fork(after_in_child=after_fork_in_child)
-    _exiting.functions.append(lambda: watchers[-1].finish())
-
-
 class CommandedWatcher(Watcher):
-    def __init__(self, folder: str, settings: Note) -> None:
+    def __init__(self, settings: Note, note: Callable[[Note], None]) -> None:
         super().__init__(settings["output"], content=settings["content"])
-        self._folder, self._settings = folder, settings
+        self._note, self._settings = note, settings
         self._has_stopped = False
         self._causes: dict[str, Counter[str]] = {}  # how often each changed each tensor
         self._seen: set[str] = set()  # the names of tensors
@@ -58,7 +47,7 @@ class CommandedWatcher(Watcher):
             self._add_group("", self._group)
         if settings["nonfinite"]:
             self._add_nonfinite()
-        write_note(folder, {"watching": True})
+        note({"watching": True})
 
     def stop_discovering(self) -> None:
         self._tool.close(0)
@@ -68,7 +57,7 @@ class CommandedWatcher(Watcher):
         with suppress(SystemExit):
             self.close()
         totals = {cause: counts.total() for cause, counts in self._causes.items()}
-        write_note(self._folder, {"totals": totals, "who": _who()})
+        self._note({"totals": totals, "who": _who()})
 
     def _discover(self, domain: str, new_model: Callable[[], tuple[str, Model] | None]) -> None:
         """This handler comes before the watcher's, which so sees a model's first operator."""
@@ -82,7 +71,7 @@ class CommandedWatcher(Watcher):
     def _add(self, kind: str, model: Model) -> None:
         names = {member.name for member in model.members()}
         if names - self._seen:
-            write_note(self._folder, {"names": sorted(names - self._seen)})
+            self._note({"names": sorted(names - self._seen)})
             self._seen |= names
         with self._guard.own_call():
             self._sweeps.follow()  # which forgets the models that have been freed
@@ -100,7 +89,7 @@ class CommandedWatcher(Watcher):
         globs = self._settings["tensors"]
         matching = {glob for glob in globs for each in names if fnmatchcase(each, glob)}
         if matching - self._matched:
-            write_note(self._folder, {"matched": sorted(matching)})
+            self._note({"matched": sorted(matching)})
             self._matched |= matching
         return bool(matching)
 
@@ -123,7 +112,7 @@ class CommandedWatcher(Watcher):
         counts[change.name] += 1
         if counts[change.name] == 1:
             name = None if isinstance(change, NonFinite) else change.name
-            write_note(self._folder, {"found": cause, "name": name, "who": _who()})
+            self._note({"found": cause, "name": name, "who": _who()})
             if len(counts) <= MAX_ALIKE and list(self._causes).index(cause) < MAX_SHOWN:
                 _say(str(change))
         is_default = self._settings["on_change"] is None
@@ -134,7 +123,7 @@ class CommandedWatcher(Watcher):
         """Not by an `Exception`, which a training loop may catch, and go on."""
         self._has_stopped = True
         if not self._is_closed:
-            write_note(self._folder, {"stopped": True})
+            self._note({"stopped": True})
             if threading.current_thread() is not threading.main_thread():
                 self._stop_main_thread()
         raise SystemExit(1)
@@ -151,12 +140,12 @@ class CommandedWatcher(Watcher):
             self._tool.register(domain, "*", on_operator, queued=False, pending=True)
 
     def _conclude(self, finder: Finder) -> None:
-        write_note(self._folder, {"operators": finder.operators})
+        self._note({"operators": finder.operators})
         for each in finder.remarks():
             step = Step(each.operator, None, each.line and short_location(each.line))
-            write_note(self._folder, {"remark": f"{step} {each.text}", "always": each.may_matter})
+            self._note({"remark": f"{step} {each.text}", "always": each.may_matter})
         for gap in finder.gaps():
-            write_note(self._folder, {"gap": gap})
+            self._note({"gap": gap})
 
 
 def _cause_of(change: Change) -> str:

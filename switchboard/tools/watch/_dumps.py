@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core.errors import SwitchboardError
+from ..._base.errors import SwitchboardError
 from .._paths import expand
 from ._changes import log_problem
 

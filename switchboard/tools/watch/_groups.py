@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator
 import attrs
 import numpy as np
 
-from ..._core.errors import ArgumentTypeError, ArgumentValueError, LimitError, SourceError
+from ..._base.errors import ArgumentTypeError, ArgumentValueError, LimitError, SourceError
 from ...sources import _targets
 from ...sources._models import Member, Model
 from ...sources._views import View

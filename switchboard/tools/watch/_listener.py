@@ -8,9 +8,9 @@ from functools import partial
 from threading import get_ident
 from typing import Any
 
-from ..._board import default
-from ..._core.errors import SwitchboardError
-from ..._core.site import Site
+from ..._base.errors import SwitchboardError
+from ..._base.site import Site
+from ..._board.board import default
 from ..._native.core.event import Event
 from ...sources import _runtimes, _targets
 from ...sources._models import OptimizerStep

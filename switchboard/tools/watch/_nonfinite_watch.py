@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from ..._board import default
-from ..._core.errors import SwitchboardError
-from ..._core.site import Site
+from ..._base.errors import SwitchboardError
+from ..._base.site import Site
+from ..._board.board import default
 from ..._native.core.event import Event
 from ...sources._models import Models, OptimizerStep, Origin
 from .._lines import is_own

@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core.errors import ArgumentValueError, LimitError, StateError
+from ..._base.errors import ArgumentValueError, LimitError, StateError
 from ...sources._elements import in_a_row
 from ...sources._views import View
 from ...sources.device import ADDRESSES, GoneError, Reading

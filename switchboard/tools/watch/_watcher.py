@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 
 from numpy.typing import DTypeLike
 
-from ..._core.errors import ArgumentValueError, ConflictError, StateError, UnknownNameError
+from ..._base.errors import ArgumentValueError, ConflictError, StateError, UnknownNameError
 from ...sources import _targets
 from ...sources._models import Finder
 from .._paths import expand

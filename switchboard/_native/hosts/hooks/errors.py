@@ -3,7 +3,7 @@
 from functools import cache
 from sys import modules
 
-from ...._core.errors import SwitchboardError, UnknownNameError
+from ...._base.errors import SwitchboardError, UnknownNameError
 
 
 class PluginValidationError(SwitchboardError):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import attrs
 
-from ...._core.errors import ArgumentValueError
-from ...._core.suggestions import with_suggestions
+from ...._base.errors import ArgumentValueError
+from ...._base.suggestions import with_suggestions
 
 _FLOAT8 = ["e3m4", "e4m3", "e4m3b11fnuz", "e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu"]
 _NUMBERS = {

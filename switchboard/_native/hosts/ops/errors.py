@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from ...._core.errors import ArgumentValueError, LimitError, SwitchboardError, UnknownNameError
+from ...._base.errors import ArgumentValueError, LimitError, SwitchboardError, UnknownNameError
 
 _SHOWN_INDICES = 8
 

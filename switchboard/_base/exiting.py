@@ -1,0 +1,68 @@
+"""The end of the process: tools finish, the queue is delivered, and Python is closed to C."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_CORE = "switchboard._native.api.handles"  # not loaded unless there is a board
+_FLUSH_SECONDS = 5.0
+
+functions: list[Callable[[], object]] = []
+"""Run once, last first: with the `atexit` functions, or at the end of a multiprocessing worker."""
+
+_follows_workers = False
+
+
+def _wind_down() -> None:
+    while functions:
+        functions.pop()()
+    if handles := sys.modules.get(_CORE):
+        handles.flush(_FLUSH_SECONDS)
+
+
+@atexit.register
+def _at_exit() -> None:
+    try:
+        _wind_down()
+    finally:
+        if handles := sys.modules.get(_CORE):
+            handles.close_python()
+
+
+def _follow_worker() -> None:
+    """A forked worker leaves by `os._exit`. The last thing that it does is to join its threads."""
+    global _follows_workers
+    process, threading = sys.modules["multiprocessing.process"], sys.modules["threading"]
+    join_threads = threading._shutdown
+
+    def shutdown() -> None:
+        join_threads()
+        if process.parent_process() is not None:
+            _wind_down()
+
+    _follows_workers = True
+    vars(threading)["_shutdown"] = shutdown
+
+
+def _after_fork_in_child() -> None:
+    if "multiprocessing.process" in sys.modules and not _follows_workers:
+        _follow_worker()
+
+
+def _is_worker() -> bool:
+    """Or about to be: one that is starting imports the program's main module first."""
+    process = sys.modules.get("multiprocessing.process")
+    return process is not None and bool(
+        process.parent_process() or getattr(process.current_process(), "_inheriting", False)
+    )
+
+
+os.register_at_fork(after_in_child=_after_fork_in_child)
+if _is_worker():
+    _follow_worker()

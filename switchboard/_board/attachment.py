@@ -1,0 +1,205 @@
+"""Keeping one source in step with its board's table.
+
+What a source should do is derived from the table each time, never remembered. So attaching,
+enabling, finalizing and re-enabling are all the one function `Attachment.reconcile`.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from _thread import RLock
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from .._base.errors import SourceError
+from .._native.api import handles
+from .._native.core.interpreter import is_interrupt
+from .domain import SOURCE_DOMAIN
+from .source import Source
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .arguments import Callbacks
+    from .domain import Directory, Domain, Layouts
+
+NO_LIMIT = 1e9  # seconds
+_DRAIN_SECONDS = 2.0
+
+_flags = RLock()  # for a moment only, so that a handler may take it
+
+
+class Attachment:
+    """One source on one board."""
+
+    def __init__(self, source: Source, table: handles.Table, directory: Directory) -> None:
+        self.source = source
+        self.table = table
+        self.directory = directory
+        self.domains: dict[str, Domain] = {}
+        self.created: list[Domain] = []
+        self.delivering: dict[str, frozenset[int]] | None = None
+        self.has_listeners = False
+        self.connected = False
+        self.announced = False  # the latest announcement was `attached`
+        self.finalized = False
+        self.suspensions = 0
+        self.inert = False
+        self.busy = False  # a step is running, and may have come back to us through a finalizer
+
+    @property
+    def is_wanted(self) -> bool:
+        return not (self.finalized or self.suspensions or self.inert or self.table.is_silent())
+
+    def add_domain(
+        self,
+        name: str,
+        callbacks: Callbacks,
+        layouts: Layouts | None,
+        *,
+        queued: bool,
+        always: Collection[str],
+        pending: bool,
+    ) -> Domain:
+        is_new = self.directory.find(name) is None
+        domain = self.directory.add(
+            name, callbacks, layouts, queued=queued, sourced=True, always=always, grows=pending
+        )
+        self.domains[name] = domain
+        if is_new:
+            self.created.append(domain)
+        return domain
+
+    def finalize(self, timeout: float) -> bool:
+        self.finalized = True
+        return self._detach(timeout)
+
+    def reenable(self) -> None:
+        was_finalized, self.finalized = self.finalized, False
+        try:
+            self.table.reconcile(True, NO_LIMIT)
+        except SourceError:
+            self.finalized = was_finalized
+            raise
+
+    @contextmanager
+    def suspended(self, timeout: float) -> Iterator[None]:
+        with _flags:
+            self.suspensions += 1
+        try:
+            self._detach(timeout)
+            yield
+        finally:
+            with _flags:
+                self.suspensions -= 1
+            self.table.reconcile(True, NO_LIMIT)
+
+    def _detach(self, timeout: float) -> bool:
+        began = time.monotonic()
+        detached = self.table.reconcile(False, min(timeout, NO_LIMIT))
+        return handles.flush(max(0, timeout - (time.monotonic() - began))) and detached
+
+    def announce(self, attached: bool, timeout: float = NO_LIMIT) -> None:
+        with _flags:
+            if self.announced == attached:
+                return
+            self.announced = attached
+        if not attached:
+            self.drain(timeout)
+        callback = self.directory.get(SOURCE_DOMAIN)["attached" if attached else "detaching"]
+        try:
+            callback.emit(self.source)
+        except Exception as error:  # a handler's, under errors="raise"; it has been logged
+            if is_interrupt(error):
+                raise
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        """Whatever goes wrong in a source is a `SourceError`."""
+        self.busy = True
+        try:
+            yield
+        except SourceError:
+            raise
+        except Exception as error:
+            if is_interrupt(error):
+                raise
+            raise SourceError(f"the source {self.source.name!r} failed: {error!r}") from error
+        finally:
+            self.busy = False
+
+    def reconcile(self, domain: str = "", more: frozenset[int] = frozenset()) -> None:
+        """Bring the source in line with the table, as if `more` ids of `domain` had listeners."""
+        with self.step():
+            if not self.is_wanted:
+                self._disconnect()
+            elif self.connected:
+                self._update(domain, more)
+            else:
+                self.source.connect()
+                self.connected = True
+                try:
+                    self._update(domain, more)
+                except BaseException:
+                    self._disconnect()
+                    raise
+
+    def may_block(self) -> bool:
+        """Whether `reconcile` would take a step of the source's own, that a timeout must bound."""
+        if not self.is_wanted:
+            step = "disconnect" if self.connected else None
+        elif not self.connected:
+            step = "connect"
+        else:
+            step = "update" if self._wanted() != (self.delivering, self.has_listeners) else None
+        return (
+            step is not None
+            and not self.source.inline_steps
+            and getattr(getattr(self.source, step), "__func__", None) is not getattr(Source, step)
+        )
+
+    def drain(self, timeout: float = NO_LIMIT) -> None:
+        """It leaves half of the time for delivering what it has collected."""
+        self.collect(min(timeout / 2, _DRAIN_SECONDS))
+        if self.connected:
+            self.source.force_completed()
+
+    def collect(self, seconds: float) -> bool:
+        return not self.connected or self.source.collect_completed(seconds) is not False
+
+    def drop_if_lost(self) -> None:
+        with self.step():
+            if self.connected and not self.source.is_still_connected():
+                self.announced = False  # tools will hear `attached`, and can restore their state
+                self._disconnect()
+
+    def _wanted(
+        self, domain: str = "", more: frozenset[int] = frozenset()
+    ) -> tuple[dict[str, frozenset[int]], bool]:
+        """The ids of each domain, and whether anyone listens."""
+        wanted = {name: each._handle.wanted() for name, each in self.domains.items()}
+        if more:
+            wanted[domain] |= more
+        awaited = (each._handle.is_awaited() for each in self.domains.values())
+        return wanted, any(wanted.values()) or any(awaited)
+
+    def _update(self, domain: str, more: frozenset[int]) -> None:
+        had_listeners = self.has_listeners
+        wanted, self.has_listeners = self._wanted(domain, more)
+        if wanted != self.delivering or had_listeners != self.has_listeners:
+            self.source.update(dict(wanted))
+            self.delivering = wanted
+
+    def _disconnect(self) -> None:
+        if self.connected:
+            self.connected = self.has_listeners = False
+            self.delivering = None
+            self.source.disconnect()
+
+
+def _after_fork_in_child() -> None:
+    global _flags
+    _flags = RLock()
+
+
+os.register_at_fork(after_in_child=_after_fork_in_child)

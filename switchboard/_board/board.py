@@ -1,0 +1,153 @@
+"""The board."""
+
+from __future__ import annotations
+
+import os
+from _thread import RLock
+
+from .._base.errors import ArgumentValueError
+from .._native.api import handles
+from . import first_use
+from .arguments import TIMEOUT, as_seconds
+from .domain import Directory, Domain
+from .subscriber import Listener, Subscriber
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from contextlib import AbstractContextManager
+    from typing import Any, Literal
+
+    from .arguments import Callbacks
+    from .attachments import Attachments
+    from .domain import Layouts
+    from .source import Source
+    from .stats import Stats
+    from .subscriber import DomainKey
+
+
+class Switchboard(Listener):
+    """A table of callbacks by domain and id. It is also a subscriber of its own.
+
+    A handler's exception is counted and logged. With `errors="raise"`, a Python emitter also
+    gets the first one, once all the handlers have run.
+    """
+
+    def __init__(self, *, errors: Literal["log", "raise"] = "log") -> None:
+        if errors not in ("log", "raise"):
+            raise ArgumentValueError(f'errors must be "log" or "raise", not {errors!r}')
+        table = handles.Table(errors == "raise")
+        super().__init__(table, Directory(table), "the board")
+
+    def add_domain(
+        self,
+        name: str,
+        callbacks: Callbacks = (),
+        *,
+        layouts: Layouts | None = None,
+        queued: bool = False,
+    ) -> Domain:
+        """Add a domain from names, a dict of names to ids, or an IntEnum.
+
+        An identical repeat returns the same domain.
+        """
+        return self._directory.add(name, callbacks, layouts, queued=queued)
+
+    def remove_domain(self, domain: DomainKey, timeout: float | None = TIMEOUT) -> bool:
+        """Remove a domain and its handlers, and wait as `Registration.remove` does."""
+        return self._directory.remove(domain, as_seconds(timeout))
+
+    def domain(self, name: DomainKey) -> Domain:
+        return self._directory.get(name)
+
+    @property
+    def domains(self) -> tuple[Domain, ...]:
+        return self._directory.all()
+
+    def subscriber(self, name: str) -> Subscriber:
+        """A new subscriber. The name is for messages, and need not be unique."""
+        return Subscriber(self._table, self._directory, name)
+
+    def attach(self, source: str | Source, **options: Any) -> Source:
+        """Feed a runtime's callbacks into this board. Attaching again returns the same source."""
+        from .attachments import Attachments
+
+        attachments: Attachments = vars(self).setdefault(
+            "_attachments", Attachments(self._table, self._directory)
+        )
+        return attachments.attach(source, options)
+
+    def flush(self, timeout: float | None = TIMEOUT) -> bool:
+        """Wait until all earlier events are delivered, and say whether they were."""
+        return handles.flush(as_seconds(timeout))
+
+    def collect(self, timeout: float | None = TIMEOUT) -> bool:
+        """As `flush`, but first wait for the devices, and fetch their `completed` events."""
+        if "_attachments" not in vars(self):
+            return self.flush(timeout)
+        attachments: Attachments = vars(self)["_attachments"]
+        return attachments.collect(as_seconds(timeout))
+
+    def stats(self) -> Stats:
+        from .stats import Stats
+
+        return Stats(*self._table.stats())
+
+    def finalize(self, timeout: float | None = TIMEOUT) -> bool:
+        """Deliver what is queued, stop all delivery and detach the sources.
+
+        Registrations are kept. This affects every subscriber: a tool calls `close()` instead.
+        """
+        return self._table.finalize(False, as_seconds(timeout))
+
+    def reenable(self) -> None:
+        """Undo `finalize`: whatever is registered and unmuted now is delivered again."""
+        self._table.reenable(False)
+
+    def suspended(self, timeout: float | None = TIMEOUT) -> AbstractContextManager[None]:
+        """Finalized for the length of a block. It nests, and never undoes `finalize()`."""
+        from contextlib import contextmanager
+
+        return contextmanager(self._suspend)(as_seconds(timeout))
+
+    def _drain_sources(self) -> None:
+        """For a tool that is about to stop listening to `device.completed`."""
+        if "_attachments" in vars(self):
+            vars(self)["_attachments"].drain()
+
+    def _dropped_by_sources(self) -> int:
+        return vars(self)["_attachments"].dropped() if "_attachments" in vars(self) else 0
+
+    def _gaps_of_sources(self) -> list[str]:
+        return vars(self)["_attachments"].gaps() if "_attachments" in vars(self) else []
+
+    def _suspend(self, timeout: float) -> Iterator[None]:
+        try:
+            self._table.finalize(True, timeout)
+            yield
+        finally:
+            self._table.reenable(True)
+
+
+_default: Switchboard | None = None
+_making = RLock()
+
+
+def default() -> Switchboard:
+    """The board that a process's tools share."""
+    global _default
+    if _default is None:
+        with _making:
+            board = first_use.made = first_use.made or Switchboard()
+            while first_use.listeners:
+                first_use.listeners.pop()(board)
+            _default = board
+    return _default
+
+
+def _after_fork_in_child() -> None:
+    global _making
+    _making = RLock()
+
+
+os.register_at_fork(after_in_child=_after_fork_in_child)

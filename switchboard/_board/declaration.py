@@ -1,0 +1,74 @@
+"""What the tools know of a source before it attaches."""
+
+from __future__ import annotations
+
+from .arguments import as_strings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Mapping
+
+
+def _nothing() -> None:
+    pass
+
+
+class Declaration:
+    """What an entry point in the group `switchboard.declarations` names.
+
+    Every command imports it before the program's first line, so its module must be light. That is
+    why heavy things are named as `"module:attribute"`, and why this is no attrs class.
+
+    >>> Declaration("my_tool._source:MySource", events=["my"])  # doctest: +SKIP
+    """
+
+    _models: str | None = None
+    """A framework's `Models`, of sources/_models.py. That is private while only one has it."""
+
+    def __init__(
+        self,
+        source: str,
+        *,
+        catalogue: Callable[..., Mapping[str, Mapping[int, str] | str]] = dict,
+        default: bool = False,
+        passive: bool = False,
+        events: Iterable[str] = (),
+        details: Mapping[str, str] | None = None,
+        titles: Mapping[str, str] | None = None,
+        ranges: str | None = None,
+        operators: str | None = None,
+        collectives: str | None = None,
+        thread_names: str | None = None,
+        failures: Iterable[str] = (),
+        modules: Iterable[str] = (),
+        libraries: Iterable[str] = (),
+        prepare: Callable[[], object] = _nothing,
+        can_wait: Callable[[], object] = _nothing,
+        check: Callable[[], object] = _nothing,
+        runtime: str | None = None,
+        arrays: str | None = None,
+        attach_early: bool = False,
+    ) -> None:
+        self.source = source
+        self.catalogue = catalogue
+        # In a trace
+        self.default = default
+        self.passive = passive
+        self.events = as_strings(events)
+        self.details = dict(details or {})
+        self.titles = dict(titles or {})
+        self.ranges = ranges
+        self.operators = operators
+        self.collectives = collectives
+        self.thread_names = thread_names
+        self.failures = as_strings(failures)
+        # At a program's start
+        self.modules = as_strings(modules)
+        self.libraries = as_strings(libraries)
+        self.prepare = prepare
+        self.can_wait = can_wait
+        self.check = check
+        # For the watcher and the kernel tools
+        self.runtime = runtime
+        self.arrays = arrays
+        self.attach_early = attach_early

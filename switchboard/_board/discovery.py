@@ -1,0 +1,116 @@
+"""Finding sources by their entry points."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from .._base import log
+from .._base.errors import ArgumentTypeError, SourceError, UnknownSourceError
+from .._base.suggestions import with_suggestions
+from .declaration import Declaration
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any
+
+    from .source import Source
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+_DECLARED, _UNDECLARED = "switchboard.declarations", "switchboard.sources"
+
+
+def declared_entries() -> dict[str, str]:
+    """Importing `importlib.metadata` alone takes longer than a command may before a program."""
+    entries: dict[str, str] = {}
+    for folder in _PACKAGE, *_metadata_folders():
+        for name, entry in _declared_in(folder).items():
+            entries.setdefault(name, entry)
+    return entries
+
+
+def _metadata_folders() -> Iterator[str]:
+    for folder in sys.path:
+        if isinstance(folder, str) and os.access(folder or ".", os.R_OK | os.X_OK):
+            names = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
+            for name in sorted(names):
+                if name.endswith((".dist-info", ".egg-info")):
+                    yield os.path.join(folder, name)
+
+
+def _declared_in(folder: str) -> dict[str, str]:
+    path = os.path.join(folder, "entry_points.txt")
+    if not os.access(path, os.R_OK):
+        return {}
+    with open(path, "rb") as file:
+        group = file.read().partition(f"[{_DECLARED}]".encode())[2].partition(b"\n[")[0]
+    pairs = (line.partition("=") for line in group.decode().splitlines())
+    return {name.strip(): entry.strip() for name, equals, entry in pairs if equals}
+
+
+def resolve(name: str, entry: str) -> Any:
+    """The object that `module:attribute` names, for the source of that name."""
+    module, _, attributes = entry.partition("[")[0].partition(":")
+    try:
+        __import__(module.strip())
+        found = sys.modules[module.strip()]
+        for attribute in filter(None, attributes.strip().split(".")):
+            found = getattr(found, attribute)
+    except (ImportError, AttributeError) as error:
+        raise SourceError(
+            f"the source {name!r} is installed but cannot be loaded ({error}): reinstall it"
+        ) from error
+    return found
+
+
+def load_declaration(name: str, entry: str) -> Declaration:
+    found = resolve(name, entry)
+    if not isinstance(found, Declaration):
+        raise SourceError(f"the entry point {name!r} in {_DECLARED} is no Declaration: {found!r}")
+    return found
+
+
+def declarations(
+    on_problem: Callable[[str, str], object] = log.source_unusable,
+) -> dict[str, Declaration]:
+    """All that are installed. One that is broken must not take the others down."""
+    found = {}
+    for name, entry in declared_entries().items():
+        try:
+            found[name] = load_declaration(name, entry)
+        except SourceError as error:
+            on_problem(name, str(error))
+    return found
+
+
+def declaration_of(name: str) -> Declaration:
+    """A source that declares nothing gets a declaration that only names its class."""
+    if entry := _declared_in(_PACKAGE).get(name) or declared_entries().get(name):
+        return load_declaration(name, entry)
+    from importlib.metadata import entry_points
+
+    for each in entry_points(group=_UNDECLARED, name=name):
+        return Declaration(each.value)
+    raise UnknownSourceError(with_suggestions(f"unknown source {name!r}", name, source_names()))
+
+
+def source_names() -> list[str]:
+    from importlib.metadata import entry_points
+
+    return sorted({*declared_entries(), *entry_points(group=_UNDECLARED).names})
+
+
+def make_source(name: str, options: dict[str, Any]) -> Source:
+    from .source import Source
+
+    factory = resolve(name, declaration_of(name).source)
+    try:
+        source = factory(**options)
+    except TypeError as error:
+        if error.__traceback__ is None or error.__traceback__.tb_next is not None:
+            raise  # from inside the constructor, so the options fit it
+        raise ArgumentTypeError(f"the source {name!r} cannot take {[*options]}: {error}") from None
+    if not isinstance(source, Source):
+        raise SourceError(f"the entry point {name!r} gave {source!r}, not a Source")
+    return source

@@ -1,0 +1,95 @@
+"""What counts as a handler, when two are the same one, and weak ones."""
+
+from __future__ import annotations
+
+from sys import intern
+from types import BuiltinMethodType, MethodType, MethodWrapperType, ModuleType
+from weakref import ref
+
+from .._base.errors import ArgumentTypeError
+from .._native.api import handles
+from .arguments import kind_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import SupportsIndex
+
+    from .._native.core.event import Event
+
+_NEVER_RUNS = 0x20 | 0x80 | 0x200  # the code flags of generators and coroutines
+
+
+class OwnCHandler:
+    """A `CHandler` for functions of our own, which needs neither its checks nor its imports."""
+
+    def __init__(self, function: int, user_data: SupportsIndex) -> None:
+        self.identity, self._kept = (function, user_data.__index__()), user_data
+
+
+def identify(handler: object) -> tuple[tuple[int, int], bool]:
+    """The handler's identity, and whether it is native.
+
+    `obj.method` is a new object each time, so a method is known by its function and its owner.
+    """
+    if isinstance(handler, MethodType):
+        return (id(handler.__func__), id(handler.__self__)), False
+    if isinstance(handler, BuiltinMethodType):
+        return (handles.builtin_definition(handler), id(handler.__self__)), False
+    if isinstance(handler, MethodWrapperType):
+        return (id(intern(handler.__name__)), id(handler.__self__)), False
+    if callable(handler):
+        return (id(handler), 0), False
+    if isinstance(handler, OwnCHandler):
+        return handler.identity, True
+    from .chandler import CHandler
+
+    if isinstance(handler, CHandler):
+        return handler._identity, True
+    raise ArgumentTypeError(f"a handler must be callable or a CHandler, not {kind_of(handler)}")
+
+
+def check_python_handler(handler: object) -> None:
+    if hasattr(type(handler), "_restype_") or type(handler).__module__ == "_cffi_backend":
+        raise ArgumentTypeError("this handler is a C function: wrap it in CHandler(...)")
+    flags = getattr(getattr(handler, "__code__", None), "co_flags", 0)
+    if isinstance(flags, int) and flags & _NEVER_RUNS:
+        raise ArgumentTypeError(
+            f"{name_of(handler)} is a coroutine or generator function, so calling it would not "
+            "run it: register a plain function that schedules it"
+        )
+
+
+def name_of(handler: object) -> str:
+    name = getattr(handler, "__qualname__", None)
+    return name if isinstance(name, str) else kind_of(handler)
+
+
+def weakly(handler: Callable[[Event], object], registration: int) -> Callable[[Event], None]:
+    """A handler that does not keep `handler` or its owner alive, and goes when that does."""
+    owner: object = handler
+    function: Callable[..., object] | None = None
+    if isinstance(handler, MethodType):
+        owner, function = handler.__self__, handler.__func__
+    elif isinstance(handler, BuiltinMethodType | MethodWrapperType) and not isinstance(
+        handler.__self__, ModuleType | type | None
+    ):
+        owner, function = handler.__self__, getattr(type(handler.__self__), handler.__name__)
+    forget = handles.forget  # the owner may outlive this module's globals
+    try:
+        reference = ref(owner, lambda _: forget(registration))
+    except TypeError:
+        raise ArgumentTypeError(
+            f"weak=True needs a weak reference, which {kind_of(owner)} objects do not support"
+        ) from None
+
+    def call(event: Event) -> None:
+        target = reference()
+        if target is None:
+            return
+        if function is None:
+            target(event)  # type: ignore[operator]
+        else:
+            function(target, event)
+
+    return call

@@ -1,0 +1,236 @@
+"""One tool's view of a board: its handlers, and what it has muted."""
+
+from __future__ import annotations
+
+from .._base.errors import ArgumentTypeError, ArgumentValueError, LimitError, UnknownNameError
+from .._base.site import Site
+from .._native.api import handles
+from .._native.api.callback import Callback
+from .._native.api.handles import Table
+from .arguments import ALL, TIMEOUT, as_integer, as_seconds, as_term, encode_name
+from .domain import SOURCE_DOMAIN, Directory, Domain
+from .handlers import check_python_handler, identify, name_of, weakly
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection
+    from typing import Any, Self, TypeAlias, TypedDict, TypeVar, Unpack
+
+    from numpy.typing import NDArray
+
+    from .._native.core.event import Event
+    from .chandler import CHandler
+    from .handlers import OwnCHandler
+
+    DomainKey: TypeAlias = str | int | Domain
+    Selector: TypeAlias = str | int | Callback | Collection[str | int | Callback]
+    Handler: TypeAlias = (
+        Callable[[Event], object] | Callable[[NDArray[Any]], object] | CHandler | OwnCHandler
+    )
+    H = TypeVar("H", bound=Handler)
+
+    class Options(TypedDict, total=False):
+        site: Site | None
+        priority: int
+        once: bool
+        weak: bool
+        stack: int
+        queued: bool | None
+        pending: bool | None
+        batch: bool
+
+
+_MAX_FRAMES = 1000
+
+
+class Registration:
+    """A registered handler. As a context manager, it is removed at the end of the block."""
+
+    __slots__ = ("__weakref__", "_description", "_number", "_table")
+
+    def __init__(self, table: Table, description: str) -> None:
+        self._table = table
+        self._description = description
+        self._number = handles.new_number()
+
+    @property
+    def active(self) -> bool:
+        """False once it has been removed, in any way."""
+        return handles.is_registered(self._number)
+
+    def remove(self, timeout: float | None = TIMEOUT) -> bool:
+        """Remove the handler. True once its queued events and its C calls in flight are done."""
+        return handles.remove(self._number, as_seconds(timeout))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.remove()
+
+    def __repr__(self) -> str:
+        return f"<Registration of {self._description}>"
+
+
+class Listener:
+    """What a board and its subscribers have in common."""
+
+    def __init__(self, table: Table, directory: Directory, name: str) -> None:
+        self._table = table
+        self._directory = directory
+        self._name = name
+        self._number = table.open_subscriber(encode_name(name, "subscriber"))
+
+    def register(
+        self,
+        domain: DomainKey,
+        callback: Selector,
+        handler: Handler,
+        *,
+        site: Site | None = None,
+        priority: int = 0,
+        once: bool = False,
+        weak: bool = False,
+        stack: int = 0,
+        queued: bool | None = None,
+        pending: bool | None = None,
+        batch: bool = False,
+    ) -> Registration:
+        """Call `handler(event)` for the chosen callbacks, from now on.
+
+        >>> board.register("db", "query", print, priority=10)  # doctest: +SKIP
+        """
+        identity, native = identify(handler)
+        if not native:
+            check_python_handler(handler)
+        elif queued or weak or stack:
+            raise ArgumentValueError(
+                "the options queued, weak and stack are for Python handlers only"
+            )
+        if batch and (native or once or stack or queued is False):
+            raise ArgumentValueError("batch is for a queued Python handler without once or stack")
+        if batch:
+            import numpy  # noqa: F401  # now, or the queue would overflow meanwhile
+        if site is not None and not isinstance(site, Site):
+            raise ArgumentTypeError(f"site must be a Site or None, not {site!r}")
+        priority = as_integer(priority, "priority must be an int")
+        if not -(2**31) <= priority < 2**31:
+            raise LimitError(f"priority {priority} is past the limit of 32 bits")
+        stack = as_integer(stack, "stack must be a number of frames")
+        if not 0 <= stack <= _MAX_FRAMES:
+            raise LimitError(f"stack is {stack}; the limit is 0 to {_MAX_FRAMES} frames")
+        name, terms = self._select(domain, callback)
+        if native and hasattr(handler, "_check_domain"):
+            handler._check_domain(name.decode())
+        registration = Registration(self._table, f"{name_of(handler)} by {self._name}")
+        if weak and callable(handler):
+            handler = weakly(handler, registration._number)  # type: ignore[arg-type]
+        try:
+            return self._table.register(
+                self._number,
+                name,
+                terms,
+                registration,
+                handler,
+                identity,
+                native=native,
+                site=site or 0,
+                priority=priority,
+                once=once,
+                weak=weak,
+                stack=stack,
+                batch=batch,
+                queued=batch or queued,
+                pending=pending,
+            )
+        except UnknownNameError as error:
+            raise self._explain(error, name, terms) from None
+
+    def on(
+        self, domain: DomainKey, callback: Selector = ALL, **options: Unpack[Options]
+    ) -> Callable[[H], H]:
+        """`register` as a decorator. It returns the function unchanged."""
+        self._select(domain, callback)
+
+        def decorate(handler: H) -> H:
+            self.register(domain, callback, handler, **options)
+            return handler
+
+        return decorate
+
+    def unregister(
+        self,
+        domain: DomainKey,
+        callback: Selector,
+        handler: Handler,
+        timeout: float | None = TIMEOUT,
+    ) -> bool:
+        """Take the handler off these callbacks, and wait as `remove` does. False if not there."""
+        identity, _ = identify(handler)
+        return self._apply(handles.unregister, domain, callback, identity, as_seconds(timeout))
+
+    def enable(self, domain: DomainKey, callback: Selector = ALL) -> None:
+        """Unmute this subscriber's handlers. For each callback, the last call wins."""
+        self._apply(handles.set_enabled, domain, callback, True)
+
+    def disable(self, domain: DomainKey, callback: Selector = ALL) -> None:
+        """Mute this subscriber's handlers, present and future, and nobody else's."""
+        self._apply(handles.set_enabled, domain, callback, False)
+
+    def is_enabled(self, domain: DomainKey, callback: Selector = ALL) -> bool:
+        """Whether this subscriber has all these callbacks unmuted."""
+        return self._apply(handles.is_enabled, domain, callback)
+
+    def _apply(
+        self, operation: Callable[..., object], domain: DomainKey, callback: Selector, *rest: object
+    ) -> bool:
+        name, terms = self._select(domain, callback)
+        try:
+            return bool(operation(self._number, name, terms, *rest))
+        except UnknownNameError as error:
+            raise self._explain(error, name, terms) from None
+
+    def _select(self, domain: DomainKey, callback: Selector) -> tuple[bytes, list[bytes | int]]:
+        if isinstance(domain, str) and domain != SOURCE_DOMAIN:
+            name = encode_name(domain, "domain")  # it may be one that is still to come
+        else:
+            name = self._directory.get(domain)._key
+        several = isinstance(callback, list | tuple | set | frozenset | range)
+        terms = []
+        for each in callback if several else [callback]:  # type: ignore[union-attr]
+            if isinstance(each, Callback) and each.domain.encode() != name:
+                raise UnknownNameError(f"{each!r} is not in the domain {name.decode()!r}")
+            terms.append(as_term(each.id if isinstance(each, Callback) else each))
+        return name, terms
+
+    def _explain(self, error: Exception, name: bytes, terms: list[bytes | int]) -> Exception:
+        """The core's error again, with the names that the user may have meant."""
+        try:
+            domain = self._directory.get(name.decode())
+        except UnknownNameError as unknown_domain:
+            return unknown_domain
+        for term in terms:
+            if isinstance(term, bytes) and str(error).endswith(f"'{term.decode()}'"):
+                return domain._unknown(term.decode())
+        return error
+
+
+class Subscriber(Listener):
+    """From `Switchboard.subscriber`. As a context manager, it closes at the end of the block."""
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    def close(self, timeout: float | None = TIMEOUT) -> bool:
+        """Remove this subscriber's handlers, and wait as `Registration.remove` does."""
+        return handles.close_subscriber(self._number, as_seconds(timeout))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Subscriber {self._name}>"

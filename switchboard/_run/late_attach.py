@@ -1,0 +1,79 @@
+"""Attaching each source when the program loads its runtime, and no sooner.
+
+Until then the program may still set the runtime's variables, and choose its libraries.
+"""
+
+from __future__ import annotations
+
+import atexit
+
+from .._native.platform.runtime_starts import RuntimeStart
+from ..sources._loaded import may_be_loaded
+from .import_hook import after_import
+from .own_imports import own_imports
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .._board.declaration import Declaration
+
+    Wait = Callable[
+        [str, Declaration, Callable[[str], object], Callable[[str, str], object]], object
+    ]
+
+NOT_USED = "attached only once the program loads it, and it did not"
+
+
+class LateAttach:
+    """Calls `attach(name)` once. What goes wrong there goes to `on_problem`, not to the program."""
+
+    def __init__(
+        self,
+        name: str,
+        declaration: Declaration,
+        attach: Callable[[str], object],
+        on_problem: Callable[[str, str], object],
+    ) -> None:
+        self._name, self._declaration = name, declaration
+        self._attach, self._on_problem = attach, on_problem
+        self._pending = {name}
+        self._has_failed = False
+        self._start = RuntimeStart(name, self._now)
+        atexit.register(self._say_if_late)
+        declaration.prepare()
+        self._if_loaded()
+        for module in declaration.modules:
+            after_import(module, self._if_loaded)
+
+    def _if_loaded(self) -> None:
+        if self._pending and may_be_loaded(self._declaration) and not self._declaration.can_wait():
+            self._now()
+
+    def _now(self) -> None:
+        self._start.cancel()
+        try:
+            self._pending.remove(self._name)  # one step, so that one thread alone gets past it
+        except KeyError:
+            return
+        try:
+            with own_imports():
+                self._attach(self._name)
+        except Exception as error:
+            from .._native.core.interpreter import is_interrupt
+
+            if is_interrupt(error):
+                raise
+            self._has_failed = True
+            self._on_problem(self._name, str(error))
+            return
+        self._say_if_late()
+
+    def _say_if_late(self) -> None:
+        """At exit too, since the program may end before the thread that attaches has run."""
+        if self._start.is_late() and not self._has_failed:
+            self._on_problem(
+                self._name,
+                "its first calls are missing, since it started from C beside other Python threads: "
+                "attach it first, or start it before them",
+            )

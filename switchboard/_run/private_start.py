@@ -1,0 +1,90 @@
+"""What libswitchboard.so calls in the private Python, which it starts for a native program."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+import threading
+
+from .._native.core.interpreter import close_in_forks
+from .._native.platform.libraries import loaded_libraries
+from .._native.platform.runtime_starts import has_programs_python
+from ..tools._notes import write_note
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .._board.declaration import Declaration
+
+_TOOLS = {
+    "SWITCHBOARD_TRACE": "switchboard.tools.trace._record.agent",
+    "SWITCHBOARD_KERNELS": "switchboard.tools._kernel_start",
+}
+
+_folders: list[str] = []
+_waiting: dict[str, list[Callable[[], object]]] = {}
+
+
+def _note_gap(gap: str) -> None:
+    for folder in _folders:
+        write_note(folder, {"gap": f"{os.path.basename(sys.orig_argv[0])}: {gap}"})
+
+
+def _has_own_switchboard() -> bool:
+    """A runtime has room for one hook, and the program's own use of it comes first."""
+    if found := any("/switchboard/_native/api/" in path for path in loaded_libraries()):
+        _note_gap(
+            "what it did once its own Python had loaded switchboard: let that Python read "
+            "PYTHONPATH, so without -I, -E and -S"
+        )
+    return found
+
+
+def _wait(
+    name: str,
+    declaration: Declaration,
+    attach: Callable[[str], object],
+    on_problem: Callable[[str, str], object],
+) -> None:
+    """In place of `LateAttach`. The program imports nothing here, so only a runtime can tell."""
+
+    def now() -> None:
+        try:
+            attach(name)
+        except Exception as error:
+            on_problem(name, str(error))
+
+    _waiting.setdefault(name, []).append(now)
+
+
+def _describe_program() -> None:
+    with open("/proc/self/cmdline", "rb") as command, open("/proc/thread-self/comm", "rb") as name:
+        sys.orig_argv = os.fsdecode(command.read()).removesuffix("\0").split("\0")
+        threading.current_thread().name = os.fsdecode(name.read().rstrip())
+
+
+def start() -> None:
+    close_in_forks()
+    _describe_program()
+    for variable, module in _TOOLS.items():
+        if os.path.isdir(folder := os.environ.get(variable, "")):
+            _folders.append(folder)
+            __import__(module, fromlist=["start"]).start(folder, _wait)
+
+
+def runtime_starts(source: bytes) -> None:
+    waiting = _waiting.pop(source.decode(), [])
+    if waiting and not _has_own_switchboard():
+        for attach in waiting:
+            attach()
+
+
+def stop() -> None:
+    atexit._run_exitfuncs()
+    if _folders and not _has_own_switchboard() and has_programs_python():
+        _note_gap(
+            "the lines and operators of its own Python, which did not start the tool: install "
+            "switchboard there, and run it without -I, -E and -S"
+        )

@@ -1,0 +1,214 @@
+"""Parquet, through Arrow. docs/reference/trace-files.md lists the columns."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from ...._native.tools.columns.batch import COLUMNS, KINDS, Batch
+from .._errors import TraceError
+from .batches import ROWS, Progress, Trace
+from .metadata import FOREIGN, FORMAT, MARKER, Facts, check_format, decode
+
+START = b"PAR1"
+_FACTS = "switchboard"
+_SCHEMA = pa.schema(
+    [
+        ("host", pa.string()),
+        ("rank", pa.int32()),
+        ("pid", pa.int32()),
+        ("tid", pa.int32()),
+        *((name, pa.string()) for name in ("process", "thread", "kind", "clock", "domain", "name")),
+        *((name, pa.int64()) for name in ("start_ns", "duration_ns", "self_ns")),
+        ("correlation", pa.uint64()),
+        *((name, pa.string()) for name in ("line", "range")),
+        *((name, pa.bool_()) for name in ("failed", "unfinished")),
+        ("args", pa.string()),
+        ("launch_ns", pa.int64()),
+        ("launch_tid", pa.int32()),
+        ("clock_offset_ns", pa.int64()),
+        *((name, pa.string()) for name in ("module", "shape", "operator")),
+        ("bytes", pa.int64()),
+    ]
+)
+# By a batch's name for it
+_NUMBERS = {
+    "start": "start_ns",
+    "duration": "duration_ns",
+    "self": "self_ns",
+    "origin": "launch_ns",
+    "bytes": "bytes",
+}
+_NUMBERS |= {"origin_tid": "launch_tid", "correlation": "correlation", "pid": "pid", "tid": "tid"}
+_FLAGS = {name: name for name in ("failed", "unfinished")}
+_LABELS = "line", "range", "module", "shape", "operator"
+_TEXTS = {name: name for name in ("domain", "name", *_LABELS)} | {"arguments": "args"}
+_NAMES = _NUMBERS | _FLAGS | _TEXTS | {"kind": "kind"}
+_GROWING = dict.fromkeys(["start_ns", "correlation", "launch_ns"], "DELTA_BINARY_PACKED")
+_SURROGATE = re.compile(rb"(\\\\)|(\\ud[89a-f])")
+_MAX_NS = 2**61
+
+
+def _valid(text: str) -> str:
+    """Parquet's strings are UTF-8, which has no lone surrogates."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _strings(texts: Iterable[str | None]) -> Any:
+    return pa.array([text and _valid(text) for text in texts], pa.string())
+
+
+def _valid_json(text: bytes) -> bytes:
+    return _SURROGATE.sub(lambda found: found[1] or b"\\" + found[2], text)
+
+
+class Writer:
+    def __init__(self, file: BinaryIO, trace: Trace) -> None:
+        facts = self._facts = trace.facts
+        threads = list(dict.fromkeys(track[:2] for track in trace.tracks))
+        self._threads = pa.array([pid << 32 | tid for pid, tid in threads], pa.int64())
+        self._of_thread = {
+            "rank": pa.array([facts.ranks.get(pid) for pid, _ in threads], pa.int32()),
+            "process": _strings(facts.processes.get(pid) for pid, _ in threads),
+            "thread": _strings(facts.thread_name(*each) if each[1] else None for each in threads),
+        }
+        plain = {*_GROWING, "duration_ns", "self_ns"}
+        self._writer = pq.ParquetWriter(
+            file,
+            _SCHEMA.with_metadata({MARKER: str(FORMAT), _FACTS: json.dumps(facts.whole())}),
+            use_dictionary=[name for name in _SCHEMA.names if name not in plain],
+            column_encoding=_GROWING,
+            write_page_checksum=True,
+        )
+
+    def write(self, batch: Batch) -> None:
+        def column(name: str, type: Any) -> Any:
+            return pa.Array.from_buffers(
+                type, batch.count, [None, pa.py_buffer(batch.columns[name])]
+            )
+
+        if not batch.count:
+            return
+        made = {name: column(ours, _SCHEMA.field(name).type) for ours, name in _NUMBERS.items()}
+        made |= {name: column(name, pa.uint8()).cast(pa.bool_()) for name in _FLAGS}
+        names = _strings(map(decode, batch.names.keys()))
+        made |= {name: names.take(column(name, pa.uint32())) for name in ("domain", "name")}
+        labels = pa.concat_arrays([_strings([None]), names[1:]])
+        made |= {name: labels.take(column(name, pa.uint32())) for name in _LABELS}
+        arguments = pa.array([_valid_json(text) or b"{}" for text in batch.arguments.keys()])  # noqa: SIM118
+        made["args"] = arguments.cast(pa.string()).take(column("arguments", pa.uint32()))
+        kinds = column("kind", pa.uint8())
+        made["kind"] = _strings(KINDS).take(kinds)
+        made["clock"] = _strings("device" if k == "device" else "host" for k in KINDS).take(kinds)
+        has_launch = made["launch_tid"].cast(pa.bool_())
+        made |= {
+            name: pc.if_else(has_launch, made[name], None) for name in ("launch_ns", "launch_tid")
+        }
+        has_bytes = pc.or_(made["bytes"].cast(pa.bool_()), pc.equal(kinds, KINDS.index("counter")))
+        made["bytes"] = pc.if_else(has_bytes, made["bytes"], None)
+        keys = pc.add(pc.multiply(made["pid"].cast(pa.int64()), 2**32), made["tid"])
+        threads = pc.index_in(keys, self._threads)
+        made |= {name: values.take(threads) for name, values in self._of_thread.items()}
+        made["host"] = pa.repeat(_strings([self._facts.host])[0], batch.count)
+        offset = pa.scalar(self._facts.clock_offset_ns, pa.int64())
+        made["clock_offset_ns"] = pa.repeat(offset, batch.count)
+        self._writer.write_batch(pa.record_batch(made, _SCHEMA))
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+def read_facts(file: BinaryIO, facts: Facts) -> Any:
+    """Gives the file, for `read`."""
+    start = file.read(len(START))
+    if start != START:
+        raise (
+            EOFError
+            if start and START.startswith(start)
+            else TraceError(FOREIGN if start else "it is empty")
+        )
+    if file.seek(0, 2) < 3 * len(START) or (file.seek(-len(START), 2) and file.read() != START):
+        raise EOFError
+    source = pa.OSFile(f"/dev/fd/{file.fileno()}")  # which Arrow reads without the GIL
+    metadata = pq.read_metadata(source)
+    stated = metadata.metadata or {}
+    if MARKER.encode() not in stated:
+        raise TraceError(FOREIGN)
+    check_format(int(stated[MARKER.encode()]))
+    facts.read_whole(json.loads(stated.get(_FACTS.encode(), "null")))
+    if missing := [name for name in _SCHEMA.names if name not in metadata.schema.names]:
+        raise TraceError(f"its column {missing[0]!r} is missing")
+    return pq.ParquetFile(
+        source,
+        metadata=metadata,
+        read_dictionary=[*_TEXTS.values(), "kind"],
+        page_checksum_verification=True,
+        pre_buffer=False,
+    )
+
+
+def _copy(batch: Batch, name: str, values: Any, empty: int = 0) -> None:
+    values = values.fill_null(empty) if values.null_count else values
+    start, size = values.offset * COLUMNS[name], batch.count * COLUMNS[name]
+    memoryview(batch.columns[name])[:] = memoryview(values.buffers()[1]).cast("B")[start:][:size]
+
+
+def _fill(batch: Batch, name: str, values: Any) -> None:
+    if name in _NUMBERS:
+        _copy(batch, name, values.cast(_SCHEMA.field(_NUMBERS[name]).type))
+    elif name in _FLAGS:
+        if values.cast(pa.bool_()).true_count:
+            _copy(batch, name, values.cast(pa.bool_()).cast(pa.uint8()))
+    elif not pa.types.is_dictionary(values.type):
+        raise TraceError(f"its column {_NAMES[name]!r} is not text")
+    elif name == "kind":
+        kinds = values.dictionary.to_pylist()
+        if unknown := set(kinds) - set(KINDS):
+            raise TraceError(f"it has an event of an unknown kind, {unknown.pop()!r}")
+        codes = pa.array(list(map(KINDS.index, kinds)), pa.uint8())
+        _copy(batch, name, codes.take(values.indices))
+    else:
+        texts = [text.encode() for text in values.dictionary.to_pylist()]
+        _copy(batch, name, values.indices.cast(pa.int32()), empty=len(texts))
+        batch.translate(name, [*texts, b"{}" if name == "arguments" else b""])
+
+
+def _is_null(metadata: Any, name: str) -> bool:
+    """As most traces' are in these two columns, which every summary reads."""
+    if name not in ("operator", "bytes"):
+        return False
+    place = metadata.schema.names.index(name)
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    return all(
+        (known := group.column(place).statistics) and known.null_count == group.num_rows
+        for group in groups
+    )
+
+
+def batches(parquet: Any, columns: Iterable[str], progress: Progress) -> Iterator[Batch]:
+    """With only those columns filled in."""
+    names = {name: _NAMES[name] for name in columns if not _is_null(parquet.metadata, name)}
+    done = 0
+    for rows in parquet.iter_batches(ROWS, columns=list(names.values()), use_threads=False):
+        batch = Batch(rows.num_rows, "arguments" in names, rows.num_rows)
+        for ours, name in names.items():
+            _fill(batch, ours, rows[name])
+        for name in names.keys() & {"start", "duration"}:
+            least, most = pc.min_max(rows[_NAMES[name]]).as_py().values()
+            if least is None or not (-_MAX_NS if name == "start" else -1) < least <= most < _MAX_NS:
+                raise TraceError(f"its column {_NAMES[name]!r} has a value that is no time")
+        done += batch.count
+        progress("reading", done / parquet.metadata.num_rows)
+        yield batch
+
+
+def read(
+    file: BinaryIO, facts: Facts, keeps_arguments: bool, progress: Progress
+) -> Iterator[Batch]:
+    columns = ["kind", *_NUMBERS, *_FLAGS, *_TEXTS]  # what `arguments` says depends on `kind`
+    columns = [name for name in columns if keeps_arguments or name != "arguments"]
+    return batches(read_facts(file, facts), columns, progress)

@@ -1,0 +1,114 @@
+"""Reading a saved trace of any format."""
+
+import gzip
+import io
+import os
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+from ...._native.tools.columns.batch import Batch
+from .._analysis.summary import Summary
+from .._analysis.user_frames import with_own_lines
+from .._errors import TraceError
+from . import chrome, perfetto
+from .batches import Progress, Trace, nested
+from .metadata import Facts
+from .suffixes import format_of, require
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[io.BufferedReader]:
+    """What goes wrong in the block is put down to the file."""
+    try:
+        with path.open("rb") as file:
+            yield file
+        return
+    except EOFError:
+        cause = "it is truncated"
+    except UnicodeError:
+        cause = "it is not UTF-8 text. Save it as that; the name of a gzipped trace ends in .gz"
+    except RecursionError:
+        cause = "it is nested too deeply"
+    except (OSError, ValueError, zlib.error, NotImplementedError) as error:  # a TraceError too
+        cause = " ".join((getattr(error, "strerror", None) or str(error)).split())
+        if not isinstance(error, TraceError) and format_of(path) != "chrome" and path.is_file():
+            cause = cause if "damaged" in cause else f"it is damaged ({cause})"
+    raise TraceError(f"cannot read {path}: {cause if cause.isprintable() else ascii(cause)}")
+
+
+def _format_in(file: io.BufferedReader, path: Path) -> str:
+    """The content decides, since JSON may have any name. Failing that, the name does."""
+    start = file.peek(len(perfetto.START))
+    if start.startswith(perfetto.START):
+        return "perfetto"
+    format = "parquet" if start.startswith(b"PAR1") else format_of(path)
+    if format == "parquet" and not start.startswith(b"{"):
+        require("pyarrow", "Parquet")
+    return "chrome" if start.startswith(b"{") else format
+
+
+def _batches(
+    path: Path, facts: Facts, keeps_arguments: bool, progress: Progress
+) -> Iterator[Batch]:
+    with _opened(path) as file:
+        format, size = _format_in(file, path), os.fstat(file.fileno()).st_size
+        if format == "parquet":
+            from . import parquet
+
+            yield from parquet.read(file, facts, keeps_arguments, progress)
+            return
+        is_gzipped = format == "chrome" and path.suffix == ".gz"
+        source: Any = gzip.GzipFile(fileobj=file) if is_gzipped else file
+        read = chrome.read if format == "chrome" else perfetto.read
+        for batch in read(source, facts, keeps_arguments):
+            progress("reading", file.tell() / size if size else 0)
+            yield batch
+
+
+def parquet_facts(path: Path) -> Facts | None:
+    """None for a file of another format."""
+    if not path.is_file():  # a pipe can be opened only once
+        return None
+    with _opened(path) as file:
+        if _format_in(file, path) != "parquet":
+            return None
+        from .parquet import read_facts
+
+        read_facts(file, facts := Facts())
+        return facts
+
+
+def load(path: Path, progress: Progress) -> AbstractContextManager[Trace]:
+    facts = Facts()
+    return nested(_batches(path, facts, True, progress), facts, progress)
+
+
+def _add_parquet(summary: Summary, path: Path, progress: Progress) -> bool:
+    """It has each event's self time and range, so it needs no pass for those."""
+    if summary.wants_paths or not path.is_file():
+        return False
+    with _opened(path) as file:
+        if _format_in(file, path) != "parquet":
+            return False
+        from .parquet import batches, read_facts
+
+        for batch in batches(read_facts(file, facts := Facts()), summary.columns, progress):
+            summary.add(batch, facts)
+        summary.add_facts(facts)
+        return True
+
+
+def add_to(summary: Summary, path: Path, progress: Progress, own: Sequence[str] = ()) -> None:
+    """The lines of the packages in `own` count as the program's."""
+    if not own and _add_parquet(summary, path, progress):
+        return
+    facts = Facts()
+    batches = _batches(path, facts, bool(own), progress)
+    batches = with_own_lines(batches, own) if own else batches
+    with nested(batches, facts, progress, wants_paths=summary.wants_paths) as trace:
+        for batch in trace.batches("adding up"):
+            summary.add(batch, facts)
+    summary.add_facts(facts)

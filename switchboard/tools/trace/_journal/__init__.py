@@ -1,0 +1,1 @@
+"""Reading the journals that a program records into."""

@@ -1,0 +1,154 @@
+"""A journal's chunks, read while the program may be writing them. Their form is in records.pxd."""
+
+import os
+import struct
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from ...._native.platform.threads import memory_fence
+
+_HEADER, _HEADER_SIZE = struct.Struct("<7Q"), 65536
+_CHUNK = struct.Struct("<QQII")
+_CHUNK_SIZES = {1 << bits for bits in range(14, 20)}
+_ATTEMPTS = 1000  # at a writer's newest chunk, which it may overwrite first
+
+
+class Header(NamedTuple):
+    chunk_size: int  # 0 while the file is being made
+    ring_chunks: int
+    lost: int
+    forgotten: int
+    begun: int
+    finished: int
+    ranges: int
+
+
+class _Chunk(NamedTuple):
+    sequence: int
+    events_before: int
+    writer: int
+    used: int
+    offset: int
+
+
+def journals_in(folder: str) -> list[tuple[int, Path]]:
+    """With their processes' ids."""
+    found = [(path.name.partition("-")[0], path) for path in sorted(Path(folder).glob("*.journal"))]
+    return [(int(pid), path) for pid, path in found if pid.isdecimal()]
+
+
+def _read_header(file: int) -> Header:
+    return Header(*_HEADER.unpack(os.pread(file, _HEADER.size, 0).ljust(_HEADER.size, b"\0")))
+
+
+def read_headers(folder: str) -> Iterator[tuple[int, Header]]:
+    for pid, path in journals_in(folder):
+        with suppress(FileNotFoundError), path.open("rb", buffering=0) as file:
+            yield pid, _read_header(file.fileno())
+
+
+class Chunks:
+    """What the journal holds now. A damaged one raises ValueError.
+
+    Of each writer it has an unbroken run of chunks; with `newest_only`, the last.
+    """
+
+    def __init__(self, file: int, newest_only: bool, on_read: Callable[[int], object]) -> None:
+        self._file, self._on_read = file, on_read
+        self.header = header = _read_header(file)
+        self.writers: list[Iterator[bytes]] = []
+        self.overwritten = 0
+        """Events."""
+        self.outran = 0
+        """Writers that went round the ring before any chunk of theirs could be read."""
+        if not any(header):
+            return
+        whole = _HEADER_SIZE + header.ring_chunks * header.chunk_size
+        if header.chunk_size not in _CHUNK_SIZES or os.fstat(file).st_size < whole:
+            raise ValueError("its header is wrong, or it is truncated")
+        if header.ring_chunks or newest_only:
+            self._copy(newest_only)
+        else:
+            self.writers = [self._from_the_first(each) for each in self._list().values()]
+
+    def gaps(self, pid: int) -> list[str]:
+        """Return what the journal of that process lacks, beside the events that it counts."""
+        gaps = []
+        if self.outran:
+            lack = f"{self.outran} threads of process {pid}, which outran the copying"
+            gaps.append(f"{lack}: use a larger ring")
+        if self.overwritten and self.header.forgotten:
+            lack = f"the beginnings of {self.header.forgotten} calls of process {pid}"
+            gaps.append(f"{lack}, since too many were open at once: use a larger ring")
+        return gaps
+
+    def _at(self, offset: int) -> _Chunk:
+        """A system call orders no memory, so on Arm the fences keep the records' copy between."""
+        memory_fence()
+        header = os.pread(self._file, _CHUNK.size, offset).ljust(_CHUNK.size, b"\0")
+        memory_fence()
+        return _Chunk._make([*_CHUNK.unpack(header), offset])
+
+    def _list(self) -> dict[int, list[_Chunk]]:
+        """By writer, the oldest first."""
+        found = defaultdict(list)
+        for offset in range(_HEADER_SIZE, os.fstat(self._file).st_size, self.header.chunk_size):
+            if (chunk := self._at(offset)).sequence:
+                found[chunk.writer].append(chunk)
+        return {writer: sorted(chunks) for writer, chunks in found.items()}
+
+    def _read(self, listed: _Chunk, is_as_listed: bool = False) -> bytes | None:
+        """Its records. None if the chunk has been reused, before or while they were copied."""
+        chunk = listed if is_as_listed else self._at(listed.offset)
+        size = min(max(chunk.used, _CHUNK.size), self.header.chunk_size) - _CHUNK.size
+        records = os.pread(self._file, size, chunk.offset + _CHUNK.size)
+        if not listed[:3] == chunk[:3] == self._at(listed.offset)[:3]:
+            return None
+        if len(records) != chunk.used - _CHUNK.size:
+            raise ValueError("a chunk has the wrong length")
+        return records
+
+    def _from_the_first(self, chunks: list[_Chunk]) -> Iterator[bytes]:
+        """A chunk that was begun while they were being listed may be missing."""
+        for sequence, chunk in enumerate(chunks, 1):
+            if (
+                chunk.sequence != sequence
+                or (records := self._read(chunk, chunk is chunks[-1])) is None
+            ):
+                return
+            self._on_read(self.header.chunk_size)
+            yield records
+
+    def _copy(self, newest_only: bool) -> None:
+        """From the newest back, since those are wanted most, until the program is met."""
+        listed = self._list()
+        runs: dict[int, list[tuple[_Chunk, bytes]]] = {}
+        for writer in list(listed):
+            for _ in range(_ATTEMPTS):
+                chunks = listed.get(writer)
+                if chunks and (records := self._read(chunks[-1])) is not None:
+                    runs[writer] = [(chunks.pop(), records)]
+                    break
+                listed[writer] = self._list().get(writer, [])
+            else:
+                self.outran += 1
+        growing = [] if newest_only else list(runs)
+        while growing:
+            growing = [each for each in growing if self._extend(runs[each], listed[each])]
+        self.overwritten = sum(run[-1][0].events_before for run in runs.values())
+        self.writers = [self._oldest_first(run) for run in runs.values()]
+
+    def _extend(self, run: list[tuple[_Chunk, bytes]], older: list[_Chunk]) -> bool:
+        if not older or older[-1].sequence != run[-1][0].sequence - 1:
+            return False
+        if (records := self._read(older[-1])) is not None:
+            run.append((older.pop(), records))
+        return records is not None
+
+    def _oldest_first(self, run: list[tuple[_Chunk, bytes]]) -> Iterator[bytes]:
+        while run:
+            self._on_read(self.header.chunk_size)
+            yield run.pop()[1]

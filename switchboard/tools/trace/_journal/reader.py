@@ -1,0 +1,149 @@
+"""Reading the folder that a program records into."""
+
+import json
+import struct
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ...._native.tools.columns.batch import Batch
+from ...._native.tools.columns.decoder import Decoder
+from ...._native.tools.columns.devices import Devices
+from ...._native.tools.columns.streams import Definition, Places
+from ..._lines import is_in_packages, ownership
+from .._errors import DamagedError, TraceError
+from .._formats.batches import Progress, new_batch, no_progress
+from .._formats.metadata import Call, NeverFreed, decode
+from .chunks import Chunks, journals_in
+from .definitions import define
+from .processes import Processes, View
+
+_MAX_CALLS, _MAX_TEXT = 2000, 200  # among a trace's facts
+
+
+def _short(text: bytes | None, key: bytes = b"") -> str | None:
+    """Of a JSON value, or of the member that ends some."""
+    value = text.rpartition(key)[2] if text and key else text
+    if not value or key not in (text or b""):
+        return None
+    return str(json.loads(decode(value)))[-_MAX_TEXT:]
+
+
+class Journals:
+    def __init__(self, folder: str, view: View, progress: Progress = no_progress) -> None:
+        self._view, self._progress = view, progress
+        self._processes = processes = Processes(folder, view)
+        self._settings, self._roles = processes.settings, processes.roles
+        self._paths = [
+            (pid, path)
+            for pid, path in journals_in(folder)
+            if view.pids is None or pid in view.pids
+        ]
+        self._number = 0  # of the journal that is being read
+        self.facts = processes.facts()
+        self.callbacks: set[tuple[str, str]] = set()
+        """Those that have events, by domain."""
+
+    def batches(self, keeps_arguments: bool) -> Iterator[Batch]:
+        batch = self._new_batch(keeps_arguments)
+        for number, (pid, path) in enumerate(self._paths):
+            self._number = number
+            try:
+                for decoder in self._decoder(pid, path, keeps_arguments):
+                    while decoder.fill(batch):
+                        yield batch
+                        batch = self._new_batch(keeps_arguments)
+            except FileNotFoundError:  # an ended process's ring may have just been removed
+                if not path.parent.is_dir():
+                    raise TraceError(
+                        "the program has ended meanwhile, and its command has what it recorded"
+                    ) from None
+            except (ValueError, IndexError, OverflowError, RecursionError, struct.error) as error:
+                raise DamagedError(f"the recording {path} is damaged: {error}") from None
+        domains = {domain for domain, _ in self.callbacks}
+        self.facts.roles = {
+            domain: role for domain, role in self._roles.domains.items() if domain in domains
+        }
+        yield batch
+
+    def _new_batch(self, keeps_arguments: bool) -> Batch:
+        batch = new_batch(keeps_arguments)
+        if self._view.since_ns:
+            batch.since = self._view.since_ns
+        return batch
+
+    def _decoder(self, pid: int, path: Path, with_stacks: bool) -> Iterator[Decoder]:
+        """Once it has been used, what it has found goes into the facts."""
+        defined: dict[tuple[bytes, bool], Definition] = {}
+        settings, folder = self._settings, self._processes.script_folder(pid)
+        size, read = path.stat().st_size, 0
+
+        def define_once(*record: bytes) -> Definition:
+            key = record[0], bool(record[1])
+            return defined.get(key) or defined.setdefault(key, define(self._roles, *key))
+
+        @cache
+        def own(filename: bytes) -> int:
+            name = decode(filename)
+            return 2 if is_in_packages(name, settings.own) else ownership(name, folder)
+
+        def on_read(more: int) -> None:
+            nonlocal read
+            read += more
+            self._progress("reading", (self._number + min(read / size, 1)) / len(self._paths))
+
+        with path.open("rb", buffering=0) as file:
+            chunks = Chunks(file.fileno(), self._view.newest_only, on_read)
+            devices = Devices(settings.range is not None or settings.standby)
+            is_partial, places = chunks.overwritten > 0, Places(own, with_stacks)
+            end_ns = self._processes.end_ns(pid)
+            decoder = Decoder(pid, end_ns, chunks.writers, is_partial, define_once, places, devices)
+            yield decoder
+        used = [each for each in defined.values() if each.has_rows]
+        self.callbacks |= {(decode(each.domain), decode(each.name)) for each in used}
+        self._describe_process(pid, decoder, devices)
+        self._describe_lacks(pid, chunks)
+        if self._view.is_snapshot or settings.is_flight_recording:
+            self._describe_calls(pid, decoder)
+        if not (self._view.is_snapshot or settings.standby or is_partial):
+            self._describe_leaks(pid, decoder.end_ns, devices)
+
+    def _describe_process(self, pid: int, decoder: Decoder, devices: Devices) -> None:
+        facts = self.facts
+        self._processes.describe(pid, facts)
+        for tid, name in decoder.thread_names.items():
+            facts.threads[pid, tid] = name.decode(errors="replace")
+        for (runtime, stream), tid in devices.streams.items():
+            facts.threads[pid, tid] = f"{json.loads(runtime)} stream {int(stream):#x}"
+
+    def _describe_lacks(self, pid: int, chunks: Chunks) -> None:
+        self.facts.lost += chunks.header.lost
+        self.facts.overwritten += chunks.overwritten
+        self.facts.gaps += chunks.gaps(pid)
+
+    def _describe_calls(self, pid: int, decoder: Decoder) -> None:
+        def describe(found: Any, state: str) -> Call:
+            tid, definition, title, place, time_ns, latest_ns = found
+            domain, name = decode(definition.domain), decode(definition.name)
+            role, line = self._roles.of(domain, name), _short(place, b',"line":')
+            times = time_ns, decoder.end_ns - time_ns, decoder.end_ns - latest_ns
+            return Call(state, pid, tid, role, domain, _short(title) or name, line, *times)
+
+        has_ended = self._processes.ended_before_the_run(pid)
+        calls = [describe(each, "cut off" if has_ended else "open") for each in decoder.open_calls]
+        if decoder.last_call is not None and not has_ended:
+            calls.append(describe(decoder.last_call, "last"))
+        self.facts.calls += calls[: _MAX_CALLS - len(self.facts.calls)]
+
+    def _describe_leaks(self, pid: int, end_ns: int, devices: Devices) -> None:
+        counts: Counter[bytes] = Counter()
+        sizes: Counter[bytes] = Counter()
+        for size, line in devices.allocations.values():
+            counts[line] += 1
+            sizes[line] += size
+        self.facts.never_freed += [
+            NeverFreed(pid, end_ns, count, sizes[line], json.loads(line or "null"))
+            for line, count in counts.items()
+        ]

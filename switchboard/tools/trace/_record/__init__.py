@@ -1,0 +1,1 @@
+"""Recording the events of this process."""

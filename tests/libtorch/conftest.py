@@ -1,1 +1,0 @@
-from cli_support import cli  # noqa: F401

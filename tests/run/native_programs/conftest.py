@@ -1,0 +1,21 @@
+import pytest
+from support import compile_program
+from support.cli import cli  # noqa: F401
+
+
+@pytest.fixture(scope="session")
+def programs(tmp_path_factory):
+    """Compiles a file of tests/support/native once, and gives the executable's path."""
+    folder = tmp_path_factory.mktemp("programs")
+
+    def program(source, *flags):
+        path = folder / source.partition(".")[0]
+        return path if path.exists() else compile_program(source, path, *flags)
+
+    return program
+
+
+@pytest.fixture
+def app(programs):
+    """It launches the kernel `fill` twice, and fails unless that writes 42."""
+    return programs("opencl_program.c", "-lOpenCL")

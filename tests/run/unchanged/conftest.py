@@ -1,0 +1,1 @@
+from support.cli import cli  # noqa: F401

@@ -1,0 +1,48 @@
+"""Fixtures for a runtime's tests. It attaches once in a process, so they share one board."""
+
+import pytest
+
+import switchboard
+from switchboard import ALL
+
+
+@pytest.fixture
+def board():
+    board = switchboard.default()
+    before = board.stats()
+    yield board
+    assert board.flush() and board.stats() == before
+
+
+@pytest.fixture
+def pocl():
+    """Oclgrind, which `make test` falls back to, has no shared memory and runs no machine code."""
+    from support.opencl import pocl
+
+    if pocl() is None:
+        pytest.skip("needs PoCL (Debian: pocl-opencl-icd)")
+
+
+@pytest.fixture
+def tool(board):
+    with board.subscriber("test") as tool:
+        yield tool
+
+
+@pytest.fixture
+def listen(board, tool):
+    """Gives a function that returns the events since it was last called."""
+
+    def listen(domain, callback=ALL, **options):
+        events = []
+        tool.register(domain, callback, lambda event: events.append(event.copy()), **options)
+
+        def taken():
+            assert board.flush()
+            count = len(events)
+            batch, events[:count] = events[:count], []
+            return batch
+
+        return taken
+
+    return listen

@@ -1,0 +1,95 @@
+"""An environment for an AArch64 wheel, under qemu-user. As a program, it runs tests in one."""
+
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import ziglang
+
+ROOT = Path(__file__).parents[3]
+SYSTEM = ROOT / ".checks/arm-system"
+TARGETS = ROOT / ".checks/targets"
+ZIG = Path(ziglang.__file__).with_name("zig")
+# pip would choose PyTorch's requirements by this machine's processor, and so bring CUDA.
+TORCH, FOR_TORCH = "torch==2.10.0", ("filelock", "fsspec", "jinja2", "networkx", "sympy")
+GLIBCS = "2014", *(f"_2_{minor}" for minor in range(17, 29))  # pip takes only those named
+CORE = "batches c_api chandler domains fast_path hazards lifecycle model payloads process queue"
+CORE += " registration spans stacks threads"
+# By the size of a page. With large ones the emulator's /proc/self is wrong, so few tests can run.
+TESTS = {
+    4096: [
+        *(f"board/test_{name}.py" for name in CORE.split()),
+        *("hooks", "ops", "tools/trace", "tools/kernels/test_profile.py"),
+        "sources/torch/test_libtorch.py",
+    ],
+    65536: ["board/test_spans.py", "tools/trace/test_programs.py"],
+}
+
+
+def version_of(wheel):
+    """As in 3.14t."""
+    return "3." + wheel.name.split("-")[3].removeprefix("cp3")
+
+
+def write_command(path, *words):
+    path.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, words))} "$@"\n')
+    path.chmod(0o755)
+
+
+def write_commands(folder, wheel, system=SYSTEM, page_size=4096):
+    """Gives its `bin`. The kernel cannot start an Arm program, so `python` there is a script."""
+    version = version_of(wheel)
+    base, commands = TARGETS / f"{version}-aarch64", folder / "bin"
+    commands.mkdir(parents=True, exist_ok=True)
+    (folder / "pyvenv.cfg").write_text(f"home = {base}/bin\ninclude-system-site-packages = false\n")
+    python = commands / "python"
+    libraries = system / "usr/lib/aarch64-linux-gnu"
+    # conda-forge's libraries need its libstdc++, also where PyTorch is the first to load one.
+    (commands / "libstdc++.so.6").unlink(missing_ok=True)
+    (commands / "libstdc++.so.6").symlink_to(base / "lib/libstdc++.so.6")
+    # qemu's -L does not redirect every system call, so PoCL must find itself by its true path.
+    variables = f"PATH={commands}:/usr/bin:/bin", f"LD_LIBRARY_PATH={commands}:{libraries}"
+    variables += "CC=cc", "LDSHARED=cc -shared"  # conda-forge's Python would name its own tools
+    emulate = "qemu-aarch64", "-cpu", "neoverse-n1", "-p", page_size, "-L", system
+    caching = "-u", "PYTHONDONTWRITEBYTECODE"  # compiling at every start is slow there
+    write_command(python, "env", *caching, *variables, *emulate, "-0", python, base / "bin/python")
+    write_command(commands / "emulate", *emulate)
+    write_command(commands / "switchboard", python, "-P", "-m", "switchboard")
+    for name, tool in {"cc": "gcc", "c++": "g++", "objdump": "objdump"}.items():
+        write_command(commands / name, f"aarch64-linux-gnu-{tool}")
+    # PoCL links each kernel with this.
+    folders = libraries, system / "lib/aarch64-linux-gnu", *system.glob("usr/lib/gcc/*/*")
+    search = [f"-L{folder}" for folder in folders]
+    link = ZIG, "ld.lld", f"--sysroot={system}", *search
+    write_command(commands / "aarch64-unknown-linux-gnu-ld", *link)
+    return commands
+
+
+def install(folder, wheel, *arguments):
+    version = version_of(wheel)
+    tags = ["--python-version", version.rstrip("t"), "--abi", wheel.name.split("-")[3]]
+    tags += [f"--platform=manylinux{glibc}_aarch64" for glibc in GLIBCS]
+    site = "--target", folder / f"lib/python{version}/site-packages"
+    pip = sys.executable, "-m", "pip", "install", "--quiet", "--only-binary", ":all:"
+    subprocess.run([*pip, *tags, *site, *arguments], check=True)
+
+
+def run_tests(wheel, *arguments):
+    """In an empty folder, so that Python finds the wheel's package and not the checkout's."""
+    with tempfile.TemporaryDirectory() as temporary:
+        folder, statuses = Path(temporary), []
+        install(folder, wheel, f"{wheel}[test,readers,cuda-headers]", "pytest-xdist", *FOR_TORCH)
+        install(folder, wheel, "--no-deps", TORCH)
+        for page_size, tests in TESTS.items():
+            python = write_commands(folder, wheel, page_size=page_size) / "python"
+            options = "--emulated", "--no-skips", "--without=qemu-user", "--numprocesses=auto"
+            paths = [ROOT / "tests" / test for test in tests]
+            command = python, "-m", "pytest", *options, *paths, *arguments
+            statuses.append(subprocess.run(command, cwd=folder).returncode)
+        return max(statuses)
+
+
+if __name__ == "__main__":
+    sys.exit(run_tests(Path(sys.argv[1]).resolve(), *sys.argv[2:]))
