@@ -126,7 +126,7 @@ class Span(ctypes.Structure):
 
 
 class Native:
-    """tests/support/native/emitter.c. Calls through `lib` release the GIL; those through `held` keep it."""
+    """native/emitter.c. Calls through `lib` release the GIL; those through `held` keep it."""
 
     def __init__(self, path):
         self.path = path
