@@ -6,13 +6,14 @@ from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport strcmp, strncpy
 from switchboard_api cimport (
     SB_DEVICE_COMPLETED, SB_DEVICE_FREE, SB_ENTER, SB_EXIT, SB_PYOBJECT, SB_STRING, sb_event,
+    sb_import,
 )
 
 from ...api.handles cimport Table
 from ...core.interpreter cimport hold_interpreter, release_interpreter
 from ...core.layout cimport copy_payload, measure, measure_filled
 from ...core.lock cimport Reader
-from ...core.structs cimport Call, Cell, Field, Layout
+from ...core.structs cimport Board, Call, Cell, Field, Layout
 from ...core.table cimport lookup
 from ...platform.clock cimport read_clock
 from ...platform.frames cimport Seen, copy_frame, is_same_frame, see_frames
@@ -261,14 +262,19 @@ cdef class Recorder:
     """The user data of the handlers below."""
 
     cdef State native
-    cdef Table table
+    cdef object board
     cdef dict names  # of the windows so far, which a handler may still be reading
 
-    def __cinit__(self, Table table not None, bytes folder not None, bint has_stacks,
-                  size_t ring_size):
+    def __cinit__(self, board, bytes folder not None, bint has_stacks, size_t ring_size):
         cdef Output *output = &self.native.output
-        self.table, self.names = table, {}
-        output[0] = Output(NULL, table.board, has_stacks)
+        self.board, self.names = board, {}
+        output[0] = Output(NULL, NULL, has_stacks)
+        if isinstance(board, Table):
+            output.board = (<Table>board).board
+        else:
+            output.board = <Board *>sb_import().board_of(<void *>board)
+        if output.board == NULL:
+            raise TypeError(f"a recorder needs a Switchboard, not {type(board).__name__}")
         output.journal = open_journal(folder, ring_size, carry_open_calls, output)
         if output.journal == NULL:
             raise MemoryError

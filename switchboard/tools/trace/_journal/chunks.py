@@ -1,9 +1,11 @@
 """A journal's chunks, read while the program may be writing them. Their form is in records.pxd."""
 
+import errno
 import os
+import re
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +16,23 @@ _HEADER, _HEADER_SIZE = struct.Struct("<7Q"), 65536
 _CHUNK = struct.Struct("<QQII")
 _CHUNK_SIZES = {1 << bits for bits in range(14, 20)}
 _ATTEMPTS = 1000  # at a writer's newest chunk, which it may overwrite first
+_TALLY = re.compile(r"([0-9]+)-[0-9]+\.([0-9]{1,4})\.([0-9]+)\.lost")  # see losses.pyx
+
+_LARGER_DISK = "Make room, or set SWITCHBOARD_RECORDINGS to a folder on a larger disk"
+_MORE_FILES = "Raise `ulimit -n`"
+# Why a journal had no room, and the fix. The keys are errno values and records.pxd's causes.
+_CAUSES = {
+    1000: (
+        "the recording reached its bound of 16 GiB",
+        "Keep the newest events with --ring, or record fewer with --range or --events",
+    ),
+    1001: ("the recording left the rest of its disk to the program", _LARGER_DISK),
+    1002: ("more threads recorded at once than the ring has chunks", "Use a larger ring"),
+    errno.ENOSPC: ("the recording's disk was full", _LARGER_DISK),
+    errno.EDQUOT: ("the quota on the recording's disk was used up", _LARGER_DISK),
+    errno.EFBIG: ("the recording reached the limit on a file's size", "Raise `ulimit -f`"),
+    errno.EMFILE: ("the program had no file descriptor left", _MORE_FILES),
+}
 
 
 class Header(NamedTuple):
@@ -38,6 +57,30 @@ def journals_in(folder: str) -> list[tuple[int, Path]]:
     """With their processes' ids."""
     found = [(path.name.partition("-")[0], path) for path in sorted(Path(folder).glob("*.journal"))]
     return [(int(pid), path) for pid, path in found if pid.isdecimal()]
+
+
+def _explain(cause: int) -> str:
+    reason, fix = _CAUSES.get(cause) or (
+        f"the recording could not grow ({os.strerror(cause % 4096)})",
+        "Remove that cause, or set SWITCHBOARD_RECORDINGS to another folder",
+    )
+    return f"{reason}. {fix}."
+
+
+def _loss_gap(cause: int) -> str:
+    """Name no process, so that a cause which stops them all is said once."""
+    return f"the events that are counted as lost, because {_explain(cause)}"
+
+
+def tallied_losses(folder: str, pids: Collection[int] | None = None) -> tuple[int, list[str]]:
+    """Return how many events were lost where no journal could count them, and the gaps to show."""
+    counts, gaps = {}, {}
+    for found in filter(None, map(_TALLY.fullmatch, sorted(os.listdir(folder)))):
+        pid, cause, count = map(int, found.groups())
+        if pids is None or pid in pids:
+            counts[found[0].partition(".")[0]] = count  # one that is being renamed can show twice
+            gaps[_loss_gap(cause)] = None
+    return sum(counts.values()), list(gaps)
 
 
 def _read_header(file: int) -> Header:
