@@ -287,8 +287,8 @@ cdef int stats(sb_board *handle, sb_stats *out) noexcept nogil:
     if out.size < sizeof(uint64_t):
         return fail(SB_INVALID, "set the size of the stats before the call")
     cdef sb_stats known_stats = sb_stats(
-        min(out.size, sizeof(sb_stats)), load64(&board.dropped), load64(&board.errors),
-        load64(&board.registrations),
+        min(out.size, sizeof(sb_stats)), load64(&board.counts.dropped),
+        load64(&board.counts.errors), load64(&board.counts.registrations),
     )
     memcpy(out, &known_stats, known_stats.size)
     return SB_OK

@@ -21,17 +21,19 @@ from ..core.invoke cimport Target, adopt_targets, dispose_target
 from ..core.lock cimport lock_table, unlock_table
 from ..core.owed_exits cimport is_wanted
 from ..core.queue cimport shut_down
-from ..core.reclaim cimport collect, release_registration
+from ..core.reclaim cimport collect, release_registration, release_subscriber
 from ..core.service cimport (
     ANNOUNCE, INTERRUPTED, RECONCILE, RECONNECT, WIDEN, Deadline, Request, ask_sources, deadline_in,
     defer_sources, set_board_work, set_sources_call, wait_for_queue, wait_for_service,
 )
 from ..core.structs cimport (
     ALL_SITES, BATCH, DOMAIN_DECIDES_PENDING, DOMAIN_DECIDES_QUEUED, GROWS, ONCE, PENDING, PYTHON,
-    QUEUED, QUEUES, SOURCED, STACK, UNSILENCED, WEAK, Cell, Cells, Domain, Identity, Registration,
-    Selector, Term,
+    QUEUED, QUEUES, SOURCED, STACK, UNSILENCED, WEAK, Cell, Cells, Counts, Domain, Identity,
+    Registration, Selector, Subscriber, Term,
 )
-from ..core.subscriptions cimport is_awaited, next_number, registration_numbered
+from ..core.subscriptions cimport (
+    is_awaited, listens_to, next_number, registration_numbered, subscriber_numbered,
+)
 from ..core.table cimport at_index, cell_named, release_board
 from ..platform.machine cimport load32, load64, store32, swap32
 from ..platform.status cimport fail, last_error
@@ -196,6 +198,40 @@ cdef class DomainHandle:
             free(ids)
 
 
+cdef tuple read_counts(Counts *counts):
+    return load64(&counts.dropped), load64(&counts.errors), load64(&counts.registrations)
+
+
+@cython.final
+cdef class SubscriberHandle:
+    """Keeps a native subscriber's counts, also after it has closed."""
+
+    cdef Subscriber *subscriber
+    cdef readonly uint64_t number
+
+    def __dealloc__(self):
+        if self.subscriber != NULL:
+            lock_table()
+            release_subscriber(self.subscriber)
+            unlock_table()
+
+    def stats(self):
+        return read_counts(&self.subscriber.counts)
+
+    def was_silenced(self):
+        """Return whether it has had handlers while its board was finalized or suspended."""
+        lock_table()
+        cdef bint silenced = self.subscriber.was_silenced
+        unlock_table()
+        return silenced
+
+    def listens_to(self, DomainHandle domain not None):
+        lock_table()
+        cdef bint listens = listens_to(self.subscriber, domain.domain)
+        unlock_table()
+        return listens
+
+
 @cython.final
 cdef class Table:
     """Owns a native board."""
@@ -278,8 +314,14 @@ cdef class Table:
 
     def open_subscriber(self, bytes name not None):
         cdef uint64_t subscriber = 0
+        cdef SubscriberHandle handle = SubscriberHandle.__new__(SubscriberHandle)
         check(subscribers.open_subscriber(self.board, name, &subscriber))
-        return subscriber
+        lock_table()
+        handle.subscriber = subscriber_numbered(subscriber)
+        handle.subscriber.references += 1
+        unlock_table()
+        handle.number = subscriber
+        return handle
 
     def register(self, uint64_t subscriber, bytes domain, list terms, registration, handler,
                  tuple identity, *, bint native, uint32_t site, int32_t priority, bint once,
@@ -324,8 +366,7 @@ cdef class Table:
         return registration
 
     def stats(self):
-        board = self.board
-        return load64(&board.dropped), load64(&board.errors), load64(&board.registrations)
+        return read_counts(&self.board.counts)
 
     def finalize(self, bint suspend, double timeout):
         return check(boards.finalize(self.board, suspend, deadline(timeout))) == SB_OK
@@ -452,7 +493,7 @@ cdef void serve_boards() noexcept:
             if table.sources is not None and swap32(&table.board.sources_stale, 0):
                 if not table.sources.reconcile(False, 1e9):
                     defer_sources(table.board)
-            if load64(&table.board.dropped) and not table.warned:
+            if load64(&table.board.counts.dropped) and not table.warned:
                 table.warned = True
                 log.warn_of_drops()
         except BaseException as error:  # such as a step's sys.exit(), with no caller to reach

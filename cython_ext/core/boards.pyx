@@ -15,7 +15,9 @@ from .service cimport (
     ANNOUNCE, NO_LIMIT, RECONCILE, RECONNECT, ask_sources, defer_sources, seconds_left,
     settle_sources, touched_source, wait_for_dispatches, wait_for_queue, wait_for_removal, worst,
 )
-from .structs cimport ALWAYS, PENDING, QUEUES, SOURCED, UNSILENCED, Cell, Layout, Registration
+from .structs cimport (
+    ALWAYS, PENDING, QUEUES, SOURCED, UNSILENCED, Cell, Layout, Registration, Subscriber,
+)
 from .subscriptions cimport (
     bind_newcomers, drop_registration, drop_subscriber, forget_mutes, publish, review, touch_board,
     unbind,
@@ -225,6 +227,7 @@ cdef void let_go_of_domain(Domain *domain) noexcept nogil:
 cdef int change_state(Board *board, int finalized, int suspensions) noexcept nogil:
     """Set `finalized`, unless it is negative, and add to the suspensions."""
     cdef int status = SB_OK
+    cdef Subscriber *subscriber
     lock_table()
     if finalized >= 0:
         board.finalized = finalized
@@ -232,6 +235,10 @@ cdef int change_state(Board *board, int finalized, int suspensions) noexcept nog
     cdef uint32_t silent = board.finalized or board.suspensions != 0
     if silent != board.silent:
         store32(&board.silent, silent)
+        subscriber = board.subscribers
+        while subscriber != NULL:
+            subscriber.was_silenced |= subscriber.registrations != NULL
+            subscriber = subscriber.next
         touch_board(board)
         # Before the write, whose barrier pairs with `admit`: an exit that misses the new epoch
         # shows in a frame, and finalize waits for it.

@@ -126,7 +126,8 @@ cdef void note_failure(Binding *binding, Call *call, error, bint python_emitter)
     cdef Target target = <Target>binding.origin.target
     if pass_on_interrupt(call, error, python_emitter):
         return
-    add64(&binding.origin.board.errors, 1)
+    add64(&binding.origin.board.counts.errors, 1)
+    add64(&binding.origin.owner.counts.errors, 1)
     if python_emitter and binding.origin.board.raises:
         keep_for_emitter(call, error)
     try:

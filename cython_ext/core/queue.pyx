@@ -82,7 +82,7 @@ cdef extern from "Python.h" nogil:
 
 
 cdef void count_dropped(Cell *cell, int events) noexcept nogil:
-    if add64(&cell.domain.board.dropped, events) == 0:
+    if add64(&cell.domain.board.counts.dropped, events) == 0:
         request_service()  # which warns
 
 
@@ -135,6 +135,9 @@ cdef void enqueue(const HandlerList *handlers, Call *call, Reader *reader, Frame
     if unlikely(record == NULL):
         add64(&ring.promised, -<int64_t>promised)
         count_dropped(call.cell, 1 if span == NULL else 2)
+        for i in range(count):
+            if admit(frame, &handlers.entries[handlers.inline_count + i]) != NULL:
+                add64(&(<Binding *>frame.calling).origin.owner.counts.dropped, 1 + (span != NULL))
         return
 
     cdef const Entry *entries = handlers.entries + handlers.inline_count
@@ -185,6 +188,7 @@ cdef int enqueue_solo(Cell *cell, const void *data, Reader *reader,
     cdef Cursor cursor
     if unlikely(record == NULL):
         count_dropped(cell, 1)
+        add64(&binding.origin.owner.counts.dropped, 1)
     else:
         reader.instant.correlation += FAST_PATH_STRIDE
         stamp(record, SB_INSTANT, reader.instant.correlation, reader, time_ns)

@@ -1,6 +1,6 @@
 from libc.stdint cimport uint64_t
 
-from .structs cimport Binding, Board, Domain, HandlerList, Registration
+from .structs cimport Binding, Board, Domain, HandlerList, Registration, Subscriber
 
 
 cdef struct Scope:  # the removed handlers that a caller waits for. A zero field matches any.
@@ -17,6 +17,7 @@ cdef void retire_list(HandlerList *handlers) noexcept nogil
 cdef bint awaits_barrier() noexcept nogil
 cdef void passed_barrier() noexcept nogil
 cdef void reclaim() noexcept nogil
+cdef void release_subscriber(Subscriber *subscriber) noexcept nogil
 cdef void release_registration(Registration *registration) noexcept nogil
 
 # These take it.

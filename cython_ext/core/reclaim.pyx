@@ -81,12 +81,20 @@ cdef bint in_the_queue(Binding *binding) noexcept nogil:
     return load64(&ring.delivered) < binding.queue_mark
 
 
+cdef void release_subscriber(Subscriber *subscriber) noexcept nogil:
+    subscriber.references -= 1
+    if subscriber.references == 0:
+        free(subscriber.name)
+        free(subscriber)
+
+
 cdef void release_registration(Registration *registration) noexcept nogil:
     registration.references -= 1
     if registration.references:
         return
     if registration.target != NULL:
         defer_release(registration.dispose, registration.target)
+    release_subscriber(registration.owner)
     release_board(registration.board)
     clear_rules(&registration.future)
     free(registration.domain)

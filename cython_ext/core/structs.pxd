@@ -92,8 +92,9 @@ cdef struct Options:
 cdef struct Registration:
     uint64_t id  # first: it is the key of a tree
     uint64_t subscriber
+    Subscriber *owner  # counted reference: the one of that number
     Board *board
-    char *domain
+    char *domain  # a name, or a glob if it is PENDING
     uint64_t signature  # of the selector, to recognize an identical call
     Options options
     Identity identity
@@ -213,6 +214,10 @@ cdef struct Domain:
     size_t references
 
 
+cdef struct Counts:  # atomic: what `stats` shows, of a board or of a subscriber
+    uint64_t dropped, errors, registrations
+
+
 cdef struct Board:
     uint64_t epoch  # atomic: grows whenever the board falls silent
     bint raises  # immutable
@@ -227,7 +232,7 @@ cdef struct Board:
     uint32_t silent  # atomic
     uint32_t has_sources  # atomic
     uint32_t sources_stale  # atomic: the service thread is to reconcile them
-    uint64_t dropped, errors, registrations  # atomic
+    Counts counts
     uint64_t launches  # atomic: the next launch index, whichever source takes it
     PyObject *python  # its Table, borrowed: callers hold that, and it is immortal if C knows it
     size_t references
@@ -240,6 +245,9 @@ cdef struct Subscriber:
     Registration *registrations
     Subscriber *previous
     Subscriber *next
+    Counts counts
+    bint was_silenced  # it has had handlers while its board was silent
+    size_t references  # it outlives its closing, for its queued events and its counts
 
 
 cdef struct Recipient:  # a handler that is owed an exit

@@ -21,8 +21,8 @@ from .subscriptions cimport (
     set_muted, subscriber_numbered, unbind,
 )
 from .table cimport (
-    add_rule, check_name, check_selector, clear_rules, domain_named, has_rule, is_open_ended,
-    select, signature, unknown_domain,
+    add_rule, check_name, check_selector, clear_rules, domain_named, has_rule, is_glob,
+    is_open_ended, names_domain, select, signature, unknown_domain,
 )
 
 
@@ -48,7 +48,18 @@ cdef int choose(Choice *choice, uint64_t subscriber, const Selector *selector) n
 cdef int choose_cells(Choice *choice, const Selector *selector, bint lenient) noexcept nogil:
     if choice.domain == NULL and not lenient:
         return unknown_domain(selector.domain)
-    return select(choice.domain, selector, lenient, &choice.cells)
+    cdef int status = select(choice.domain, selector, lenient, &choice.cells)
+    cdef Domain *domain
+    cdef size_t i
+    for i in range(choice.board.by_id.size if has_domain_glob(choice, selector) else 0):
+        domain = <Domain *>choice.board.by_id.slots[i]
+        if status == SB_OK and domain != NULL and names_domain(selector.domain, domain):
+            status = select(domain, selector, True, &choice.cells)
+    return status
+
+
+cdef bint has_domain_glob(const Choice *choice, const Selector *selector) noexcept nogil:
+    return choice.domain == NULL and is_glob(selector.domain)
 
 
 cdef int choose_existing(Choice *choice, uint64_t subscriber, const Selector *selector,
@@ -169,7 +180,8 @@ cdef bint concerns(const Registration *registration, uint64_t subscriber, Identi
 cdef int compare(Registration *earlier, const Registration *wanted, const Domain *domain,
                  const Cell *shared, Registration **identical) noexcept nogil:
     """Judge an earlier registration of the same handler, which may share a cell with this one."""
-    cdef bint repeated = earlier.signature == wanted.signature
+    cdef bint repeated = (
+        earlier.signature == wanted.signature and strcmp(earlier.domain, wanted.domain) == 0)
     cdef const char *callback = "*"
     if load32(&earlier.claimed) or not repeated and shared == NULL:
         return SB_OK
@@ -192,8 +204,9 @@ cdef int plan(Choice *choice, Registration *wanted, const Selector *selector,
     cdef int status = choose(choice, wanted.subscriber, selector)
     if status != SB_OK:
         return status
-    if (wanted.options.flags & DOMAIN_DECIDES_PENDING and choice.domain != NULL
-            and choice.domain.flags & GROWS):
+    if wanted.options.flags & DOMAIN_DECIDES_PENDING and (
+        choice.domain != NULL and choice.domain.flags & GROWS or has_domain_glob(choice, selector)
+    ):
         wanted.options.flags |= PENDING
     cdef bint pending = wanted.options.flags & PENDING
     wanted.domain = <char *>selector.domain
@@ -208,7 +221,7 @@ cdef int plan(Choice *choice, Registration *wanted, const Selector *selector,
         cell = choice.cells.items[i]
         duplicate = next_duplicate(cell, NULL, wanted.subscriber, wanted.identity)
         while duplicate != NULL and status == SB_OK:
-            status = compare(duplicate.entry.binding.holder, wanted, choice.domain, cell, identical)
+            status = compare(duplicate.entry.binding.holder, wanted, cell.domain, cell, identical)
             duplicate = next_duplicate(cell, duplicate, wanted.subscriber, wanted.identity)
     cdef Registration *earlier = choice.board.first_open
     while earlier != NULL and status == SB_OK:

@@ -16,6 +16,7 @@ cdef Registration *add_registration(const Registration *wanted) noexcept nogil
 cdef void drop_registration(Registration *registration) noexcept nogil
 cdef void review(Registration *registration) noexcept nogil
 cdef bint is_awaited(const Domain *domain) noexcept nogil
+cdef bint listens_to(const Subscriber *subscriber, const Domain *domain) noexcept nogil
 cdef bint bind_newcomers(Cell **cells, size_t count) noexcept nogil
 
 cdef bint same_handler(const Registration *registration, uint64_t subscriber,

@@ -5,7 +5,7 @@ not found.
 """
 
 from libc.stdlib cimport calloc, free, malloc
-from libc.string cimport memmove, memset, strcmp, strdup
+from libc.string cimport memmove, memset, strdup
 from switchboard_api cimport SB_ENTER, SB_EXIT, SB_INSTANT, SB_OK
 
 from ..platform.machine cimport (
@@ -16,8 +16,8 @@ from ..platform.ring cimport map_ring, ring
 from ..platform.status cimport out_of_memory
 from .lock cimport Reader, this_reader, write_lock, write_unlock
 from .reclaim cimport (
-    allocate_binding, awaits_barrier, passed_barrier, reclaim, release_registration, retire_binding,
-    retire_list,
+    allocate_binding, awaits_barrier, passed_barrier, reclaim, release_registration,
+    release_subscriber, retire_binding, retire_list,
 )
 from .structs cimport (
     ALL_SITES, BATCH, DOMAIN_DECIDES_QUEUED, FROM_SOURCE, GROWS, LOCAL_RECIPIENTS, MUTED, NOT_PLAIN,
@@ -25,7 +25,8 @@ from .structs cimport (
     Entry, HandlerList, Mutes, OpenSpan, SpanPlan,
 )
 from .table cimport (
-    add_rule, all_rules_on, any_rule_on, clear_rules, domain_named, is_open_ended, mix, rules_say,
+    add_rule, all_rules_on, any_rule_on, clear_rules, domain_named, is_glob, is_open_ended, mix,
+    names_domain, rules_say,
 )
 
 cdef void *subscribers = NULL
@@ -57,6 +58,7 @@ cdef Subscriber *add_subscriber(Board *board, const char *name) noexcept nogil:
         free(subscriber)
         return NULL
     subscriber.board = board
+    subscriber.references = 1
     subscriber.next = board.subscribers
     if subscriber.next != NULL:
         subscriber.next.previous = subscriber
@@ -79,8 +81,7 @@ cdef void drop_subscriber(Subscriber *subscriber) noexcept nogil:
     else:
         board.subscribers = subscriber.next
     tdelete(subscriber, &subscribers, compare_keys)
-    free(subscriber.name)
-    free(subscriber)
+    release_subscriber(subscriber)
 
 
 cdef Registration *add_registration(const Registration *wanted) noexcept nogil:
@@ -98,7 +99,11 @@ cdef Registration *add_registration(const Registration *wanted) noexcept nogil:
     registration.references = 1
     registration.board = subscriber.board
     registration.board.references += 1
-    add64(&registration.board.registrations, 1)
+    registration.owner = subscriber
+    subscriber.references += 1
+    subscriber.was_silenced |= subscriber.board.silent
+    add64(&registration.board.counts.registrations, 1)
+    add64(&subscriber.counts.registrations, 1)
     registration.next = subscriber.registrations
     if registration.next != NULL:
         registration.next.previous = registration
@@ -114,6 +119,8 @@ cdef void set_open(Registration *registration, bint is_open) noexcept nogil:
     if registration.is_open == is_open:
         return
     touch_future(domain_named(board, registration.domain))
+    if is_glob(registration.domain):
+        note_source_change()
     registration.is_open = is_open
     registration.previous_open = before
     registration.next_open = after
@@ -137,10 +144,11 @@ cdef void drop_registration(Registration *registration) noexcept nogil:
     if registration.previous != NULL:
         registration.previous.next = registration.next
     else:
-        subscriber_numbered(registration.subscriber).registrations = registration.next
+        registration.owner.registrations = registration.next
     tdelete(registration, &registrations, compare_keys)
     registration.removed = True
-    add64(&registration.board.registrations, -1)
+    add64(&registration.board.counts.registrations, -1)
+    add64(&registration.owner.counts.registrations, -1)
     release_registration(registration)
 
 
@@ -155,11 +163,18 @@ cdef bint is_awaited(const Domain *domain) noexcept nogil:
     """Whether a cell that is added later could get an unmuted handler."""
     cdef Registration *registration = domain.board.first_open
     while registration != NULL:
-        if (strcmp(registration.domain, domain.name) == 0
+        if (names_domain(registration.domain, domain)
                 and not mutes_all_later(registration.subscriber, domain)):
             return True
         registration = registration.next_open
     return False
+
+
+cdef bint listens_to(const Subscriber *subscriber, const Domain *domain) noexcept nogil:
+    cdef const Registration *registration = subscriber.registrations
+    while registration != NULL and not names_domain(registration.domain, domain):
+        registration = registration.next
+    return registration != NULL
 
 
 cdef bint bind_newcomers(Cell **cells, size_t count) noexcept nogil:
@@ -168,8 +183,7 @@ cdef bint bind_newcomers(Cell **cells, size_t count) noexcept nogil:
     cdef bint bound = True
     cdef size_t i
     while registration != NULL:
-        if (strcmp(registration.domain, cells[0].domain.name) == 0
-                and not load32(&registration.claimed)):
+        if names_domain(registration.domain, cells[0].domain) and not load32(&registration.claimed):
             for i in range(count):
                 if rules_say(&registration.future, cells[i], False):
                     bound &= bind(registration, cells[i])

@@ -36,6 +36,8 @@ cdef inline bint append_cell(Cells *cells, Cell *cell) noexcept nogil:
 
 
 # Everything here needs the table mutex.
+cdef bint is_glob(const char *text) noexcept nogil
+cdef bint names_domain(const char *name_or_glob, const Domain *domain) noexcept nogil
 cdef int check_selector(const Selector *selector) noexcept nogil
 cdef int select(Domain *domain, const Selector *selector, bint lenient,
                 Cells *cells) noexcept nogil

@@ -264,8 +264,19 @@ cdef bint is_all(const Term *term) noexcept nogil:
     return term.text == NULL and term.id == SB_ALL
 
 
+cdef bint is_glob(const char *text) noexcept nogil:
+    return strpbrk(text, "*?[") != NULL
+
+
 cdef bint is_wide(const Term *term) noexcept nogil:
-    return is_all(term) or term.text != NULL and strpbrk(term.text, "*?[") != NULL
+    return is_all(term) or term.text != NULL and is_glob(term.text)
+
+
+cdef bint names_domain(const char *name_or_glob, const Domain *domain) noexcept nogil:
+    if strcmp(name_or_glob, domain.name) == 0:
+        return True
+    return (is_glob(name_or_glob) and domain_named(domain.board, name_or_glob) == NULL
+            and fnmatch(name_or_glob, domain.name, FNM_NOESCAPE) == 0)
 
 
 cdef bint matches(const Term *term, const Cell *cell) noexcept nogil:

@@ -22,6 +22,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .arguments import Callbacks
     from .domain import Directory, Domain, Layouts
+    from .gaps import GapReaders
 
 NO_LIMIT = 1e9  # seconds
 _DRAIN_SECONDS = 2.0
@@ -32,7 +33,10 @@ _flags = RLock()  # for a moment only, so that a handler may take it
 class Attachment:
     """One source on one board."""
 
-    def __init__(self, source: Source, table: handles.Table, directory: Directory) -> None:
+    def __init__(
+        self, source: Source, table: handles.Table, directory: Directory, readers: GapReaders
+    ) -> None:
+        self.readers = readers
         self.source = source
         self.table = table
         self.directory = directory
@@ -96,6 +100,7 @@ class Attachment:
 
     def _detach(self, timeout: float) -> bool:
         began = time.monotonic()
+        self.readers.note_detached_sources()
         detached = self.table.reconcile(False, min(timeout, NO_LIMIT))
         return handles.flush(max(0, timeout - (time.monotonic() - began))) and detached
 
@@ -158,19 +163,29 @@ class Attachment:
             and getattr(getattr(self.source, step), "__func__", None) is not getattr(Source, step)
         )
 
-    def drain(self, timeout: float = NO_LIMIT) -> None:
+    def drain(self, timeout: float = NO_LIMIT) -> bool:
         """It leaves half of the time for delivering what it has collected."""
-        self.collect(min(timeout / 2, _DRAIN_SECONDS))
+        collected = self.collect(min(timeout / 2, _DRAIN_SECONDS))
         if self.connected:
             self.source.force_completed()
+        return collected
 
     def collect(self, seconds: float) -> bool:
         return not self.connected or self.source.collect_completed(seconds) is not False
+
+    def take_gaps(self) -> list[str]:
+        try:
+            return list(self.source.take_gaps())
+        except Exception as error:
+            if is_interrupt(error):
+                raise
+            return [f"perhaps some events: the source failed to say what it missed: {error!r}"]
 
     def drop_if_lost(self) -> None:
         with self.step():
             if self.connected and not self.source.is_still_connected():
                 self.announced = False  # tools will hear `attached`, and can restore their state
+                self.readers.tell_listeners(self, "what happened while it had lost its runtime")
                 self._disconnect()
 
     def _wanted(

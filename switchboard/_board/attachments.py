@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .domain import Directory
+    from .gaps import GapReaders
 
 
 # Runtimes belong to the process, so all boards take their sources' steps under one lock. It is
@@ -32,7 +33,8 @@ _all: weakref.WeakSet[Attachment] = weakref.WeakSet()
 class Attachments:
     """A board's sources. The core calls `widen`, `announce_detaching` and `reconcile`."""
 
-    def __init__(self, table: handles.Table, directory: Directory) -> None:
+    def __init__(self, table: handles.Table, directory: Directory, readers: GapReaders) -> None:
+        self._readers = readers
         self._table = table
         self._directory = directory
         self._by_name: dict[str, Attachment] = {}
@@ -70,7 +72,8 @@ class Attachments:
                 f"{name} is attached to another board, and a runtime has one for each process: "
                 "tools share switchboard.default()"
             )
-        attachment = source._attachment = Attachment(source, self._table, self._directory)
+        attachment = Attachment(source, self._table, self._directory, self._readers)
+        source._attachment = attachment
         try:
             with attachment.step():
                 source.open()
@@ -82,6 +85,7 @@ class Attachments:
             raise
         _all.add(attachment)
         self._by_name = {**self._by_name, name: attachment}
+        self._readers.attachments += (attachment,)
         self._table.set_sources(self)
         return attachment
 
@@ -89,20 +93,14 @@ class Attachments:
         for attachment in self._by_name.values():
             attachment.drain()
 
-    def collect(self, timeout: float) -> bool:
+    def collect(self, timeout: float, final: bool) -> bool:
         deadline = time.monotonic() + min(timeout, NO_LIMIT)
-        collected = [each.collect(_left_until(deadline)) for each in self._by_name.values()]
+        fetch = Attachment.drain if final else Attachment.collect
+        collected = [fetch(each, _left_until(deadline)) for each in self._by_name.values()]
         return handles.flush(_left_until(deadline)) and all(collected)
 
     def dropped(self) -> int:
         return sum(each.source.status.dropped or 0 for each in self._by_name.values())
-
-    def gaps(self) -> list[str]:
-        return [
-            f"{name}: {gap}"
-            for name, attachment in self._by_name.items()
-            for gap in attachment.source.take_gaps()
-        ]
 
     def widen(self, domain: str, ids: frozenset[int]) -> None:
         with _lock:

@@ -10,6 +10,7 @@ from .._native.api import handles
 from . import first_use
 from .arguments import TIMEOUT, as_seconds
 from .domain import Directory, Domain
+from .gaps import GapReaders, Gaps
 from .subscriber import Listener, Subscriber
 
 TYPE_CHECKING = False
@@ -37,7 +38,8 @@ class Switchboard(Listener):
         if errors not in ("log", "raise"):
             raise ArgumentValueError(f'errors must be "log" or "raise", not {errors!r}')
         table = handles.Table(errors == "raise")
-        super().__init__(table, Directory(table), "the board")
+        super().__init__(table, Directory(table), GapReaders(), "the board")
+        self._private_gaps: Gaps | None = None
 
     def add_domain(
         self,
@@ -66,14 +68,14 @@ class Switchboard(Listener):
 
     def subscriber(self, name: str) -> Subscriber:
         """A new subscriber. The name is for messages, and need not be unique."""
-        return Subscriber(self._table, self._directory, name)
+        return Subscriber(self, name)
 
     def attach(self, source: str | Source, **options: Any) -> Source:
         """Feed a runtime's callbacks into this board. Attaching again returns the same source."""
         from .attachments import Attachments
 
         attachments: Attachments = vars(self).setdefault(
-            "_attachments", Attachments(self._table, self._directory)
+            "_attachments", Attachments(self._table, self._directory, self._gap_readers)
         )
         return attachments.attach(source, options)
 
@@ -81,12 +83,17 @@ class Switchboard(Listener):
         """Wait until all earlier events are delivered, and say whether they were."""
         return handles.flush(as_seconds(timeout))
 
-    def collect(self, timeout: float | None = TIMEOUT) -> bool:
-        """As `flush`, but first wait for the devices, and fetch their `completed` events."""
+    def collect(self, timeout: float | None = TIMEOUT, *, final: bool = False) -> bool:
+        """Wait for the devices, fetch their `completed` events, and then `flush`.
+
+        `final=True` is for a tool that is about to stop. It waits for the devices for 2 s at most,
+        and then also fetches the events that unfinished work holds back. That work may lose its
+        own times, which is a gap.
+        """
         if "_attachments" not in vars(self):
             return self.flush(timeout)
         attachments: Attachments = vars(self)["_attachments"]
-        return attachments.collect(as_seconds(timeout))
+        return attachments.collect(as_seconds(timeout), final)
 
     def stats(self) -> Stats:
         from .stats import Stats
@@ -119,7 +126,10 @@ class Switchboard(Listener):
         return vars(self)["_attachments"].dropped() if "_attachments" in vars(self) else 0
 
     def _gaps_of_sources(self) -> list[str]:
-        return vars(self)["_attachments"].gaps() if "_attachments" in vars(self) else []
+        self._gap_readers.update()
+        lines = list(self._private_gaps._lines) if self._private_gaps else []
+        self._private_gaps = self._gap_readers.join(self._handle)
+        return lines
 
     def _suspend(self, timeout: float) -> Iterator[None]:
         try:

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
-import re
 import sys
-from typing import Any
-
-import attrs
 
 from .._base.errors import ArgumentTypeError, ArgumentValueError
 from .._native.api.capi import open_capsule
 from .arguments import as_integer, kind_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # Each kind's type, and which of its arguments are pointers. The others are 32-bit integers.
 _SIGNATURES = {
@@ -20,19 +19,24 @@ _SIGNATURES = {
     "cupti": ("void (void *, CUpti_CallbackDomain, CUpti_CallbackId, const void *)", "piip"),
     "kineto": ("void (CUpti_CallbackDomain, CUpti_CallbackId, const void *)", "iip"),
 }
-_CDATA = ctypes.c_int.__mro__[-2]
-_BYREF = type(ctypes.byref(ctypes.c_int()))
 
 # What the adapters get as user data. One for each function and argument, so that equal
 # handlers are the same handler.
-_foreign_callbacks: dict[tuple[int, int], ctypes.Array[ctypes.c_void_p]] = {}
+_foreign_callbacks: dict[tuple[int, int], Any] = {}
 
 
-@attrs.frozen
 class _Function:
-    address: int
-    shape: str | None = None  # as in _SIGNATURES; None if it declares none
-    spelling: str = ""
+    def __init__(self, address: int, shape: str | None = None, spelling: str = "") -> None:
+        self.address = address
+        self.shape = shape  # as in _SIGNATURES; None if it declares none
+        self.spelling = spelling
+
+
+def _ctypes() -> Any:
+    """Return ctypes if it is loaded. A tool makes handlers before its program's first line, so
+    this module imports nothing that is slow.
+    """
+    return sys.modules.get("ctypes")
 
 
 def _cffi(value: object) -> Any:
@@ -50,6 +54,7 @@ def _is_capsule(value: object) -> bool:
 
 
 def _ctypes_shape(ctype: Any) -> str:
+    ctypes = _ctypes()
     if not isinstance(ctype, type):
         return "?"
     if issubclass(ctype, ctypes.c_void_p | ctypes._Pointer):
@@ -58,6 +63,7 @@ def _ctypes_shape(ctype: Any) -> str:
 
 
 def _from_ctypes(function: Any) -> _Function:
+    ctypes = _ctypes()
     address = ctypes.cast(function, ctypes.c_void_p).value or 0
     arguments, result = function.argtypes, function.restype
     if result is ctypes.c_int and not hasattr(type(function), "_argtypes_"):
@@ -84,6 +90,8 @@ def _from_cffi(ffi: Any, function: Any) -> _Function:
 
 def _from_capsule(capsule: object) -> _Function:
     """Cython and scipy name a capsule after its function's type. Other names say nothing."""
+    import re
+
     name, address = open_capsule(capsule)
     declared = re.fullmatch(r"([^(]*)\((.*)\)\s*", name.decode(errors="replace"))
     if not declared:
@@ -108,9 +116,10 @@ def _checked_as_code(address: int) -> int:
 def _inspect(function: Any) -> _Function:
     if hasattr(function, "native_name"):  # numba's cfunc
         function = function.ctypes
-    if isinstance(function, ctypes._CFuncPtr):  # type: ignore[attr-defined]
+    ctypes = _ctypes()
+    if ctypes and isinstance(function, ctypes._CFuncPtr):
         return _from_ctypes(function)
-    if function is None or isinstance(function, ctypes.c_void_p):
+    if function is None or (ctypes and isinstance(function, ctypes.c_void_p)):
         return _Function(_checked_as_code(getattr(function, "value", None) or 0))
     if _is_capsule(function):
         return _from_capsule(function)
@@ -133,10 +142,12 @@ def _kind_of_function(function: _Function, signature: str | None) -> str:
 def _data_address(data: Any) -> int:
     if data is None:
         return 0
-    if isinstance(data, _BYREF | ctypes.c_void_p | ctypes.c_char_p | ctypes._Pointer):
-        return ctypes.cast(data, ctypes.c_void_p).value or 0
-    if isinstance(data, _CDATA):
-        return ctypes.addressof(data)  # type: ignore[arg-type]
+    if ctypes := _ctypes():
+        by_reference = type(ctypes.byref(ctypes.c_int()))
+        if isinstance(data, by_reference | ctypes.c_void_p | ctypes.c_char_p | ctypes._Pointer):
+            return int(ctypes.cast(data, ctypes.c_void_p).value or 0)
+        if isinstance(data, ctypes.c_int.__mro__[-2]):  # the base of all its data types
+            return int(ctypes.addressof(data))
     if _is_capsule(data):
         return open_capsule(data)[1]
     if ffi := _cffi(data):
@@ -147,7 +158,6 @@ def _data_address(data: Any) -> int:
     return address
 
 
-@attrs.frozen
 class CHandler:
     """A C function `void (const sb_event *, void *user)`. It runs without touching the GIL.
 
@@ -158,24 +168,52 @@ class CHandler:
     addresses are the same handler.
     """
 
-    function: object = attrs.field(eq=False)
-    user_data: object = attrs.field(default=None, eq=False)
-    signature: str | None = attrs.field(default=None, eq=False, kw_only=True)
-    _identity: tuple[int, int] = attrs.field(init=False, repr=False)
+    __slots__ = ("__weakref__", "_function", "_identity", "_signature", "_user_data")
 
-    def __attrs_post_init__(self) -> None:
-        function = _inspect(self.function)
-        signature = _kind_of_function(function, self.signature)
-        if function.address == 0:
+    def __init__(
+        self, function: object, user_data: object = None, *, signature: str | None = None
+    ) -> None:
+        inspected = _inspect(function)
+        signature = _kind_of_function(inspected, signature)
+        if inspected.address == 0:
             raise ArgumentValueError("the C function is null")
-        identity = function.address, _data_address(self.user_data)
+        identity = inspected.address, _data_address(user_data)
         if signature != "switchboard":
+            import ctypes
+
             from .._native.api.capi import ADAPTERS
 
             kept = _foreign_callbacks.setdefault(identity, (ctypes.c_void_p * 2)(*identity))
             identity = ADAPTERS[signature], ctypes.addressof(kept)
-        object.__setattr__(self, "signature", signature)
-        object.__setattr__(self, "_identity", identity)
+        self._function, self._user_data = function, user_data
+        self._signature, self._identity = signature, identity
+
+    @property
+    def function(self) -> object:
+        """The function as it was given: a ctypes, cffi or numba one, a capsule or an address."""
+        return self._function
+
+    @property
+    def user_data(self) -> object:
+        """What the function gets as `user`: an address, a ctypes or cffi object, or a capsule."""
+        return self._user_data
+
+    @property
+    def signature(self) -> str:
+        """How the function is called: "switchboard", "cupti" or "kineto"."""
+        return self._signature
+
+    def __eq__(self, other: object) -> bool:
+        return self._identity == other._identity if isinstance(other, CHandler) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    def __repr__(self) -> str:
+        return (
+            f"CHandler(function={self.function!r}, user_data={self.user_data!r}, "
+            f"signature={self.signature!r})"
+        )
 
     def _check_domain(self, domain: str) -> None:
         if self.signature != "switchboard" and not domain.startswith("cuda."):

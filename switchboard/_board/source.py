@@ -74,7 +74,7 @@ class Source:
         """Before a listener leaves: emit what unfinished work holds back, even at its cost."""
 
     def take_gaps(self) -> list[str]:
-        """What it could not report since it was last asked. A trace shows each as a line."""
+        """Return what it could not report since the last call. Tools use `Subscriber.gaps`."""
         return []
 
     # For the steps

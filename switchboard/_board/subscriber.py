@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from .._native.core.event import Event
+    from .board import Switchboard
     from .chandler import CHandler
+    from .gaps import GapReaders
     from .handlers import OwnCHandler
 
     DomainKey: TypeAlias = str | int | Domain
@@ -75,11 +77,15 @@ class Registration:
 class Listener:
     """What a board and its subscribers have in common."""
 
-    def __init__(self, table: Table, directory: Directory, name: str) -> None:
+    def __init__(
+        self, table: Table, directory: Directory, gap_readers: GapReaders, name: str
+    ) -> None:
+        self._gap_readers = gap_readers
         self._table = table
         self._directory = directory
         self._name = name
-        self._number = table.open_subscriber(encode_name(name, "subscriber"))
+        self._handle = table.open_subscriber(encode_name(name, "subscriber"))
+        self._number = self._handle.number
 
     def register(
         self,
@@ -126,7 +132,7 @@ class Listener:
         if weak and callable(handler):
             handler = weakly(handler, registration._number)  # type: ignore[arg-type]
         try:
-            return self._table.register(
+            registration = self._table.register(
                 self._number,
                 name,
                 terms,
@@ -145,6 +151,8 @@ class Listener:
             )
         except UnknownNameError as error:
             raise self._explain(error, name, terms) from None
+        self._gap_readers.note_detached_sources()
+        return registration
 
     def on(
         self, domain: DomainKey, callback: Selector = ALL, **options: Unpack[Options]
@@ -218,12 +226,34 @@ class Listener:
 class Subscriber(Listener):
     """From `Switchboard.subscriber`. As a context manager, it closes at the end of the block."""
 
+    def __init__(self, board: Switchboard, name: str) -> None:
+        super().__init__(board._table, board._directory, board._gap_readers, name)
+        self._board = board
+        self._gaps = self._gap_readers.join(self._handle)
+
     @property
     def name(self) -> str:
+        """The name that messages call it by."""
         return self._name
+
+    @property
+    def board(self) -> Switchboard:
+        """The board that it listens to."""
+        return self._board
+
+    def gaps(self) -> list[str]:
+        """Return a line of text for each thing that it may have missed since it was made.
+
+        Those are what the board's sources could not report, what happened while its board or a
+        source that it listens to was turned off, and its own dropped events. Asking uses nothing
+        up, and works after `close` too.
+        """
+        self._gap_readers.update()
+        return self._gaps.lines()
 
     def close(self, timeout: float | None = TIMEOUT) -> bool:
         """Remove this subscriber's handlers, and wait as `Registration.remove` does."""
+        self._gap_readers.leave(self._gaps)
         return handles.close_subscriber(self._number, as_seconds(timeout))
 
     def __enter__(self) -> Self:

@@ -333,3 +333,21 @@ def test_the_last_call_wins_also_for_later_callbacks(board, db):
     with pytest.raises(UnknownNameError):
         board.enable("db", ["connect", "nothing"])
     assert not board.is_enabled("db", "connect")
+
+
+def test_a_glob_of_domains_covers_those_that_are_there_and_those_to_come(board):
+    seen, ticks = [], {}
+    ticks["hooks.a"] = board.add_domain("hooks.a", ["tick"])["tick"]
+    registration = board.register("hooks.*", "t*", seen.append)
+    assert board.register("hooks.*", "t*", seen.append) is registration
+    board.register("hooks.a", "tick", seen.append)
+    ticks["other"] = board.add_domain("other", ["tick"])["tick"]
+    board.add_domain("hooks.b", ["tick"])
+    board.remove_domain("hooks.b")
+    ticks["hooks.b"] = board.add_domain("hooks.b").add("tick")
+    for tick in ticks.values():
+        tick.emit()
+    assert [event.domain for event in seen] == ["hooks.a", "hooks.b"]
+    assert board.unregister("hooks.*", "t*", seen.append)
+    assert not registration.active and not ticks["hooks.b"].active
+    assert not board.add_domain("hooks.c", ["tick"])["tick"].active

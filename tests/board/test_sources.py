@@ -1,5 +1,6 @@
 """How a board drives a source. The source here only records its steps, and can refuse them."""
 
+import os
 import threading
 
 import pytest
@@ -244,7 +245,7 @@ def test_third_parties_are_found_through_the_entry_point(tmp_path):
     )
     script = """
         import sys, pytest, switchboard
-        sys.path.append(sys.argv[1])
+        sys.path += sys.argv[1:]
         board = switchboard.default()
         with pytest.raises(switchboard.ArgumentTypeError, match="'runtime'.*'colour'"):
             board.attach("runtime", colour=1)
@@ -254,7 +255,7 @@ def test_third_parties_are_found_through_the_entry_point(tmp_path):
         with pytest.raises(switchboard.SourceError, match="No module named 'nowhere'"):
             board.attach("broken")
     """
-    run_python(script, tmp_path)
+    run_python(script, tmp_path, os.path.dirname(__file__))
 
 
 def test_a_growing_source_learns_of_listeners_that_wait_for_later_callbacks(board):
