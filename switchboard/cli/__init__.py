@@ -7,8 +7,8 @@ import sys
 from collections.abc import Callable, Sequence
 
 from .._base.errors import SwitchboardError
+from .._base.stderr import reporting
 from .._run.supervisor import exit_like
-from ._reporting import reporting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..tools.trace._formats.reader import load
 from ..tools.trace._formats.suffixes import check_output
 from ..tools.trace._formats.writer import write
-from ._progress import progress_of
+from ..tools.trace._views.progress import progress_of
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TextIO
 
 from .._base.errors import ArgumentValueError
+from .._base.stderr import reporting
 from .._board.declaration import Declaration
 from .._board.discovery import declarations
 from .._run.supervisor import exit_like
@@ -13,7 +14,6 @@ from ..tools._kernel_start import VARIABLE
 from ..tools._notes import Note, gaps, read_notes, write_settings
 from ..tools._text import printable
 from ._programs import command_of, start
-from ._reporting import reporting
 
 
 def declare_matching(parser: argparse.ArgumentParser) -> None:

@@ -6,11 +6,11 @@ import os
 import threading
 import time
 
+from .._base.stderr import reporting
 from ..tools._notes import write_note
 from ..tools.trace._errors import TraceError
 from ..tools.trace._record.registry import Entry, Listing, recordings
 from ..tools.trace._record.settings import Settings
-from ._reporting import reporting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,11 +5,11 @@ import os
 import sys
 from pathlib import Path
 
+from ..tools._tables import print_values
 from ..tools.trace._analysis.summary import Summary
 from ..tools.trace._formats.suffixes import require
-from ._progress import progress_of
-from ._summaries import print_lacks
-from ._tables import print_values
+from ..tools.trace._views.progress import progress_of
+from ..tools.trace._views.summaries import print_lacks
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

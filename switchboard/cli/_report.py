@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from .._base.errors import ArgumentValueError
+from .._base.stderr import reporting
 from ..tools._lines import is_in_packages
 from ..tools.trace._analysis.summary import Summary
 from ..tools.trace._formats.reader import add_to
 from ..tools.trace._record.settings import check_packages
-from ._progress import progress_of
-from ._reporting import reporting
-from ._summaries import SORTS, print_diff, print_folded, print_summary
+from ..tools.trace._views.progress import progress_of
+from ..tools.trace._views.summaries import SORTS, print_diff, print_folded, print_summary
 
 # Why a trace would have nothing to split its rows by.
 _CURES = {

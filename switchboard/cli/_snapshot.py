@@ -7,7 +7,9 @@ import sys
 import time
 
 from .._base.errors import ArgumentValueError
+from .._base.stderr import reporting
 from ..tools._paths import expand
+from ..tools._tables import print_table
 from ..tools._text import amount
 from ..tools.trace._analysis.summary import Summary
 from ..tools.trace._errors import TraceError
@@ -17,9 +19,7 @@ from ..tools.trace._quantities import as_ns
 from ..tools.trace._record.collecting import write_files
 from ..tools.trace._record.registry import Entry, find, recordings
 from ..tools.trace._record.requests import record_next
-from ._progress import progress_of
-from ._reporting import reporting
-from ._tables import print_table
+from ..tools.trace._views.progress import progress_of
 from ._trace_ending import reasons_of, report
 
 

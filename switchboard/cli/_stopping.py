@@ -2,7 +2,7 @@
 
 import signal
 
-from ._reporting import reporting
+from .._base.stderr import reporting
 
 _ENDING = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
 

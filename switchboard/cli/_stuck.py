@@ -4,6 +4,7 @@ import os
 import time
 from contextlib import suppress
 
+from .._base.stderr import reporting
 from ..tools._text import duration, printable
 from ..tools.trace._analysis.summary import PlacedCall, Summary
 from ..tools.trace._formats.batches import no_progress
@@ -12,8 +13,7 @@ from ..tools.trace._journal.processes import View
 from ..tools.trace._journal.reader import Journals
 from ..tools.trace._record.collecting import files_of, write_files
 from ..tools.trace._record.registry import Entry
-from ._open_calls import describe
-from ._reporting import reporting
+from ..tools.trace._views.open_calls import describe
 
 _EARLIER_KEPT = 9  # snapshots of one name
 _LOOKS = 10  # in the time that a call may take

@@ -4,6 +4,7 @@ import argparse
 import os
 
 from .._base.errors import SwitchboardError
+from .._base.stderr import reporting
 from .._board.declaration import Declaration
 from .._run.supervisor import exit_like
 from ..tools._paths import expand
@@ -11,7 +12,6 @@ from ..tools.trace._quantities import as_bytes, as_ns
 from ..tools.trace._record.folder import discard, how_to_finish, prepare_folder
 from ..tools.trace._record.settings import VARIABLE, Settings
 from ._programs import USAGE, command_of, declare_program, start
-from ._reporting import reporting
 from ._stopping import Stopped, stoppable
 
 

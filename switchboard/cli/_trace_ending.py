@@ -3,15 +3,15 @@
 from fnmatch import fnmatchcase
 from typing import TextIO
 
+from .._base.stderr import reporting
 from ..tools._notes import NO_PROCESS, gaps, read_notes, source_states
 from ..tools.trace._analysis.summary import Summary
 from ..tools.trace._errors import TraceError
 from ..tools.trace._record.collecting import collect
 from ..tools.trace._record.settings import Settings, split_selector
-from ._open_calls import print_calls
-from ._progress import progress_of
-from ._reporting import reporting
-from ._summaries import print_lacks, print_summary
+from ..tools.trace._views.open_calls import print_calls
+from ..tools.trace._views.progress import progress_of
+from ..tools.trace._views.summaries import print_lacks, print_summary
 
 OPERATORS_SHOWN = 40  # so that what follows them stays in sight
 

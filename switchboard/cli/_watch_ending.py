@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
+from .._base.stderr import reporting
 from ..tools._notes import Note, gaps, source_states
 from ..tools._text import printable
-from ._reporting import reporting
 
 _MAX_LINES = 10
 

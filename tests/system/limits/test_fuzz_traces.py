@@ -13,12 +13,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import TESTS
 
-from switchboard.cli._summaries import print_diff, print_summary
 from switchboard.tools.trace import TraceError
 from switchboard.tools.trace._analysis.summary import Summary
 from switchboard.tools.trace._formats import json_stream
 from switchboard.tools.trace._formats.batches import no_progress
 from switchboard.tools.trace._formats.reader import add_to
+from switchboard.tools.trace._views.summaries import print_diff, print_summary
 
 SAMPLE = (TESTS / "data/trace-format-1.json").read_bytes()
 TEXT = st.text(st.characters() | st.sampled_from('"\\}]\udc80'), max_size=30)

@@ -13,7 +13,7 @@ from made_traces import report, run, save, span
 from readers import FORMATS, needs_readers
 from support import ROOT, TESTS
 
-from switchboard.cli import _progress
+from switchboard.tools.trace._views import progress as _progress
 
 NAMES = ["étape", "训练 🚀", "data\\", 'a "b"', "line\nbreak", "\x1b[2J", "x" * 5000]
 VALUES = {

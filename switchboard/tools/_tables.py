@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..tools._text import printable
+from ._text import printable
 
 SHOWN = 200  # rows of a table; the other formats have all
 

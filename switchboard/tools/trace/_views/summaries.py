@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TextIO
 
-from ..tools._text import amount, duration, printable
-from ..tools.trace._analysis.summary import Key, Summary, Totals
-from ._open_calls import calls_of, print_calls
-from ._ranks import print_ranks, ranks_of
-from ._tables import SHOWN, print_csv, print_table
+from ..._tables import SHOWN, print_csv, print_table
+from ..._text import amount, duration, printable
+from .._analysis.summary import Key, Summary, Totals
+from .open_calls import calls_of, print_calls
+from .ranks import print_ranks, ranks_of
 
 Row = dict[str, Any]
 

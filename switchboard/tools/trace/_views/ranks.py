@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Any, TextIO
 
-from ..tools._text import duration
-from ..tools.trace._analysis.summary import Summary
+from ..._text import duration
+from .._analysis.summary import Summary
 
 _CLEAR_LEAD = 1.5  # times as long in collectives. Less is the noise of ranks that keep pace.
 

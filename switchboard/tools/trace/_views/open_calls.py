@@ -4,9 +4,9 @@ import time
 from collections import defaultdict
 from typing import Any, TextIO
 
-from ..tools._text import duration, printable
-from ..tools.trace._analysis.summary import PlacedCall, Summary
-from ._tables import SHOWN, print_table
+from ..._tables import SHOWN, print_table
+from ..._text import duration, printable
+from .._analysis.summary import PlacedCall, Summary
 
 
 def calls_of(summary: Summary) -> list[dict[str, Any]]:

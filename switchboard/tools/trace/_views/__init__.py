@@ -1,0 +1,1 @@
+"""Showing the answers about a trace as text, JSON and CSV."""
