@@ -141,7 +141,8 @@ def test_long_work_shows_progress_on_a_terminal_only(tmp_path, monkeypatch, capf
     report(path)
     assert capfd.readouterr().err == ""
     ours, theirs = pty.openpty()
-    script = "from switchboard.cli import _progress as p, main; p._PATIENCE = 0; main()"
+    script = "import switchboard.tools.trace._views.progress as p; p._PATIENCE = 0\n"
+    script += "from switchboard.cli import main; main()"
     environment = os.environ | {"TERM": "xterm"}
     subprocess.run([sys.executable, "-c", script, "report", path], stderr=theirs, env=environment)
     os.close(theirs)

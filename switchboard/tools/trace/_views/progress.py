@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from ._text import printable
-from .trace._formats.batches import Progress
+from ..._text import printable
+from .._formats.batches import Progress
 
 _PATIENCE = 0.5  # seconds
 _PAUSE = 0.1  # between two drawings
