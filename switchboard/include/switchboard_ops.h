@@ -110,7 +110,8 @@ typedef struct sbo_scope {
     size_t keyword_count;
 } sbo_scope;
 
-/* It must return: no C++ exception, longjmp or pthread_exit may leave it. */
+/* It must return: no C++ exception, longjmp or pthread_exit may leave it. It may leave work queued
+ * on CUDA's legacy default stream, which the host orders with the caller's, but on no other. */
 typedef sbo_value (*sbo_function)(sbo_scope *scope, const sbo_value *args, size_t count);
 
 /* Valid inside SBO_LIBRARY only. */

@@ -185,7 +185,7 @@ def test_a_bad_dtype_is_refused():
 )
 def test_a_tensor_that_cannot_be_shared_says_why(demo, torch, make, cause):
     with pytest.raises(ArgumentValueError, match=f"^demo::scale: argument 'x' cannot .*{cause}"):
-        demo["demo::scale"](make(torch))
+        demo["demo::scale"].for_key("CPU")(make(torch))
 
 
 def test_c_may_refuse_a_dtype(demo, xp):

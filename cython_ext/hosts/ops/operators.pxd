@@ -21,11 +21,12 @@ cdef class Plan:
     cdef str key  # None if no implementation can be chosen
     cdef object function
     cdef NativeFunction native  # the same as `function`, or None
+    cdef dict by_key  # a Plan for each implementation, or None if the device plays no part
 
 
 cdef class Operator:
     cdef void *vectorcall
-    cdef readonly str name
+    cdef str name
     cdef Callback callback
     cdef Table table
     # One Plan. A list, because reading its item is safe while another thread replaces it.

@@ -6,16 +6,20 @@ from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.string cimport strlen
 
 from ...platform.machine cimport likely, load_pointer, unlikely
-from .abi cimport SBO_NONE, sbo_value
-from .scopes cimport Scope, allocate, clear
+from .abi cimport SBO_NONE, SBO_TENSOR, sbo_value
+from .devices cimport CPU, common_device
+from .scopes cimport Held, Scope, allocate, clear
 from .signatures cimport Parameter, fits_as_it_is, if_written
+from .tensors cimport is_unordered
 from .values cimport Walk, begin_walk, to_c, to_python
 
 from switchboard._base.errors import ArgumentTypeError, ArgumentValueError
 
 from .call import Call
+from .devices import DEVICE_KEYS
 from .errors import AmbiguousKeyError, Misfit, NoImplementationError, add_note
 from .frameworks import TORCH
+from .streams import wait_for_default_stream
 
 
 cdef extern from "Python.h":
@@ -45,7 +49,8 @@ cdef enum:
     LOCAL_PARAMETERS = 16
 
 
-cdef tuple PREFERRED_KEYS = ("CPU", "BackendSelect", "CatchAll")
+cdef tuple ANY_DEVICE_KEYS = ("BackendSelect", "CatchAll")
+cdef tuple PREFERRED_KEYS = ("CPU", *ANY_DEVICE_KEYS)  # by a call without tensors
 
 
 @cython.final
@@ -58,6 +63,10 @@ cdef class Plan:
     """All that a call needs of an operator, and immutable, so that a call sees one state."""
 
     def __cinit__(self, str schema, Signature signature, dict implementations, str key):
+        if key is None and not DEVICE_KEYS.isdisjoint(implementations):
+            self.by_key = {
+                each: Plan(schema, signature, implementations, each) for each in implementations
+            }
         if key is None and len(implementations) == 1:
             (key,) = implementations
         elif key is None:
@@ -72,7 +81,10 @@ cdef class Plan:
 
 
 cdef class Operator:
-    """From `registry[name]`. Calling it runs the implementation that its keys choose."""
+    """A named function, from `registry[name]`. Calling it runs one of its implementations.
+
+    It takes the one for the device of its tensors, or else `BackendSelect`, or else `CatchAll`.
+    """
 
     def __cinit__(self, str name not None, Callback callback not None, Table table not None,
                   receiver=None):
@@ -88,13 +100,18 @@ cdef class Operator:
         return PyVectorcall_Call(self, args, kwargs)
 
     @property
+    def name(self):
+        """The operator's full name, such as `demo::scale`."""
+        return self.name
+
+    @property
     def __name__(self):
         """A bound method is pickled by this."""
         return self.name if self.receiver is None else self.name.rpartition(".")[2]
 
     @property
     def schema(self):
-        """In its canonical spelling, or None."""
+        """The schema in its canonical spelling, or None if the operator has none."""
         return (<Plan>self.current[0]).schema
 
     @property
@@ -103,7 +120,7 @@ cdef class Operator:
         return tuple((<Plan>self.current[0]).implementations)
 
     def for_key(self, key):
-        """The same operator, bound to the implementation for that key, present or future."""
+        """Return the operator bound to that key's implementation, whatever its tensors' device."""
         if not isinstance(key, str):
             raise ArgumentTypeError(f"{self.name}: a key must be a str, not {type(key).__name__}")
         found = self.by_key.get(key)
@@ -151,9 +168,25 @@ cdef object call(Operator operator, PyObject **args, size_t flagged_count, PyObj
     cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
     cdef tuple keywords = <tuple>names if names != NULL else None
     cdef Plan plan = <Plan>operator.current[0]
+    if plan.by_key is not None:
+        plan = plan_for_device(operator, plan, args,
+                               count if keywords is None else count + len(keywords))
     if unlikely(load_pointer(<void **>&operator.callback.cell.handlers) != NULL):
         return run_in_span(operator, plan, args, count, keywords)
     return run(operator, plan, args, count, keywords)
+
+
+cdef Plan plan_for_device(Operator operator, Plan plan, PyObject **args, Py_ssize_t count):
+    cdef tuple device = common_device(operator.name, args, count)
+    if device is None or device is CPU and plan.key == "CPU":
+        return plan
+    for key in (device[0], *ANY_DEVICE_KEYS):
+        if key in plan.by_key:
+            return plan.by_key[key]
+    raise NoImplementationError(
+        f"{operator.name} has no implementation for {device[0]}, where its tensors are; "
+        f"its keys are: {', '.join(plan.by_key)}"
+    )
 
 
 cdef object run_in_span(Operator operator, Plan plan, PyObject **args, Py_ssize_t count,
@@ -287,6 +320,8 @@ cdef inline object run_in_scope(Operator operator, Plan plan, Scope *scope, PyOb
         thread = PyEval_SaveThread()
         result = function(&scope.face, values, count)
         restore_thread(thread)
+    if scope.held != NULL:
+        wait_for_borrowed_tensors(scope)
     if likely(result.type == SBO_NONE):
         return None
     begin_walk(&walk, scope, operator.table, operator.name)
@@ -294,6 +329,21 @@ cdef inline object run_in_scope(Operator operator, Plan plan, Scope *scope, PyOb
         return to_python(&walk, &result)
     except Misfit as misfit:
         raise misfit.of_result(operator.name) from misfit.__cause__
+
+
+cdef int wait_for_borrowed_tensors(Scope *scope) except -1:
+    """A library that works on another stream must not touch or free a tensor before C's work on
+    it has ended.
+    """
+    cdef Held *held = scope.held
+    cdef int waited_for = -1
+    while held != NULL:
+        if (held.type == SBO_TENSOR and held.keeper != NULL and held.tensor.device_id != waited_for
+                and is_unordered(<object>held.object, &held.tensor)):
+            waited_for = held.tensor.device_id
+            wait_for_default_stream(waited_for)
+        held = held.next
+    return 0
 
 
 cdef int name_arguments(Scope *scope, str name, tuple keywords) except -1:

@@ -30,4 +30,5 @@ cdef class Tensor:
 cdef Tensor tensor_like(const sbo_tensor *tensor, uint32_t flags, base, framework)
 cdef bint is_tensor(value) noexcept
 cdef object framework_for(tensor)
+cdef bint is_unordered(value, const sbo_tensor *tensor) except -1
 cdef object borrow(value, framework, Description *room, const sbo_tensor **tensor, uint32_t *flags)

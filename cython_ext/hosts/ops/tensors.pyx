@@ -4,13 +4,14 @@ cimport cython
 from cpython.object cimport Py_TYPE, PyObject, PyTypeObject
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid, PyCapsule_New
 from cpython.ref cimport Py_INCREF, Py_XDECREF
-from libc.stdint cimport uint64_t, uint8_t, uintptr_t
+from libc.stdint cimport int32_t, uint64_t, uint8_t, uintptr_t
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy
 
 from ...core.interpreter cimport PythonEntry
 from ...platform.ndarray cimport ALIGNED, WRITEABLE, Ndarray
 from .abi cimport SBO_CODE_COMPLEX, SBO_CPU, SBO_READ_ONLY, TENSOR_ALIGNMENT
+from .devices cimport device_of
 from .scopes cimport give_gil_back, take_gil
 
 from switchboard._base.errors import ArgumentTypeError
@@ -18,6 +19,7 @@ from switchboard._base.errors import ArgumentTypeError
 from .dtypes import dtype_numbered
 from .errors import ExportError
 from .frameworks import NUMPY, TORCH, by_type, framework_of
+from .streams import wait_for_default_stream
 
 
 cdef extern from "Python.h":
@@ -41,11 +43,14 @@ cdef struct Legacy:  # DLManagedTensor
     void (*deleter)(Legacy *) noexcept nogil
 
 
-cdef struct Exchange:  # the start of DLPackExchangeAPI
+cdef struct Exchange:  # DLPackExchangeAPI
     uint32_t major, minor
     void *previous
     void *allocate
     int (*export)(object, Versioned **) except -1
+    void *adopt
+    void *describe
+    int (*current_stream)(int32_t device_type, int32_t device_id, void **stream) except -1
 
 
 cdef enum:
@@ -53,11 +58,18 @@ cdef enum:
     IS_COPIED = 2
     PADDED = 4  # each element of less than a byte has a byte to itself
 
+cdef enum:
+    CUDA = 2  # device types
+    CUDA_MANAGED = 13
+    LEGACY_STREAM = 1  # CUDA's default stream, as `__dlpack__` takes it
+    NO_WAITING = -1
+
 
 cdef const char *VERSIONED = "dltensor_versioned"
 cdef const char *LEGACY = "dltensor"
 cdef const char *EXCHANGE = "dlpack_exchange_api"
 cdef dict BY_TYPE = by_type
+cdef dict DEFAULT_STREAMS = {"CUDA": LEGACY_STREAM, "HIP": 0}
 cdef dict NUMPY_TYPES = {}  # for each of its dtypes that NumPy has exported: the code and the bits
 
 
@@ -79,30 +91,35 @@ cdef class Tensor:
 
     @property
     def shape(self):
+        """The number of elements along each axis."""
         return tuple([self.tensor.shape[axis] for axis in range(self.tensor.ndim)])
 
     @property
     def strides(self):
-        """In elements."""
+        """The distance between neighbours along each axis, in elements."""
         return tuple([self.tensor.strides[axis] for axis in range(self.tensor.ndim)])
 
     @property
     def dtype(self):
+        """The type of its elements, as a `DType`."""
         dtype = self.tensor.dtype
         return dtype_numbered(dtype.code, dtype.bits, dtype.lanes)
 
     @property
     def readonly(self):
+        """Whether its memory must not be written to."""
         return self.flags & SBO_READ_ONLY != 0
 
     def __dlpack_device__(self):
         return self.tensor.device_type, self.tensor.device_id
 
     def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
-        """The stream is not used: an operator returns with its work on a device ordered."""
+        """Export it. A consumer on a CUDA stream of its own first waits for the operator's work."""
         if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
             raise ExportError(f"{self!r} cannot be copied to another device")
         check_origin(self)
+        if is_on_cuda(&self.tensor) and stream not in (None, NO_WAITING, LEGACY_STREAM):
+            wait_for_default_stream(self.tensor.device_id)
         cdef Tensor exported = copy_of(self) if copy else self
         if max_version is not None and max_version[0] >= 1:
             return export_versioned(exported, 0 if exported is self else IS_COPIED)
@@ -324,10 +341,38 @@ cdef object framework_for(tensor):
 
 
 cdef object capsule_from(value):
+    """Given the default stream, a library makes that wait for its own work on the tensor."""
+    stream = DEFAULT_STREAMS.get(device_of(value)[0])
+    options = {} if stream is None else {"stream": stream}
     try:
-        return value.__dlpack__(max_version=(1, 1), copy=False)
+        return value.__dlpack__(max_version=(1, 1), copy=False, **options)
     except TypeError:  # the protocol's way to find a producer from before 1.0
-        return value.__dlpack__()
+        return value.__dlpack__(**options)
+
+
+cdef inline bint is_on_cuda(const sbo_tensor *tensor) noexcept:
+    return tensor.device_type == CUDA or tensor.device_type == CUDA_MANAGED
+
+
+cdef const Exchange *exchange_of(value) except? NULL:
+    """Return its library's table of DLPack's C functions, or NULL."""
+    cdef PyObject *capsule = find_in_type(Py_TYPE(value), "__dlpack_c_exchange_api__")
+    if capsule == NULL:
+        return NULL
+    cdef const Exchange *table = <Exchange *>PyCapsule_GetPointer(<object>capsule, EXCHANGE)
+    return table if table.major == 1 else NULL
+
+
+cdef bint is_unordered(value, const sbo_tensor *tensor) except -1:
+    """Return whether its library's next work on it may overtake CUDA's default stream."""
+    if not is_on_cuda(tensor) or type(value) is Tensor:
+        return False
+    cdef const Exchange *table = exchange_of(value)
+    cdef void *stream = NULL
+    if table == NULL:
+        return True
+    table.current_stream(tensor.device_type, tensor.device_id, &stream)
+    return <uintptr_t>stream > LEGACY_STREAM
 
 
 cdef bint read_ndarray(value, Description *room, uint32_t *flags) except -1:
@@ -391,13 +436,10 @@ cdef object exchanged(value):
     """Its capsule from DLPack's C table, or None. That is far quicker than `__dlpack__`, but has
     none of its checks or waits.
     """
-    cdef PyObject *exchange = find_in_type(Py_TYPE(value), "__dlpack_c_exchange_api__")
-    if exchange == NULL or type(value) not in BY_TYPE or value.requires_grad:
+    cdef const Exchange *table = exchange_of(value)
+    if table == NULL or type(value) not in BY_TYPE or value.requires_grad:
         return None
     cdef Versioned *versioned = NULL
-    cdef const Exchange *table = <Exchange *>PyCapsule_GetPointer(<object>exchange, EXCHANGE)
-    if table.major != 1:
-        return None
     try:
         table.export(value, &versioned)
     except (BufferError, RuntimeError):  # `__dlpack__` says better why

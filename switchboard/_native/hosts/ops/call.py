@@ -7,7 +7,13 @@ import attrs
 
 @attrs.frozen(eq=False)
 class Call:
-    """`event.data`: the chosen key, if there is one, and the arguments as the caller gave them."""
+    """The payload of an operator's span.
+
+    Attributes:
+        key: The key of the implementation that was chosen, or None if none could be.
+        args: The positional arguments as the caller gave them, less a method's instance.
+        kwargs: The keyword arguments as the caller gave them.
+    """
 
     key: str | None
     args: tuple[Any, ...]
