@@ -40,13 +40,15 @@ async def _run(plan: Plan, kwargs: dict[str, object]) -> Result[Any]:
         for step in plan.wrappers + plan.steps:
             bound = step.bind(kwargs)
             try:
-                value = bound()
-                if step.impl._wraps:
-                    await _start(step, value)
-                    started.append((step, value))
-                    continue
-                if isinstance(value, Coroutine):
-                    value = await value
+                with step.span() as span:
+                    value = bound()
+                    if step.impl._wraps:
+                        await _start(step, value)
+                        started.append((step, value))
+                        continue
+                    if isinstance(value, Coroutine):
+                        value = await value
+                    span.result = value
             except BaseException as failure:
                 if (error := step.blame(failure, None)) is not None:
                     break
@@ -62,10 +64,12 @@ async def _run(plan: Plan, kwargs: dict[str, object]) -> Result[Any]:
 
     for step, generator in reversed(started):
         try:
-            if isinstance(generator, AsyncGenerator):
-                result = (await _finish(step, generator, Result(result, error))).get_result()
-            else:
-                result = wrappers.finish(step, generator, result, error)
+            with step.span() as span:
+                if isinstance(generator, AsyncGenerator):
+                    result = (await _finish(step, generator, Result(result, error))).get_result()
+                else:
+                    result = wrappers.finish(step, generator, result, error)
+                span.result = result
             error = None
         except BaseException as failure:
             if (error := step.blame(failure, error)) is not None:

@@ -29,21 +29,26 @@ class HookCaller(Caller):
 
     @property
     def name(self) -> str:
+        """The hook's name."""
         return self._hook.name
 
     @property
     def spec(self) -> HookSpec | None:
+        """The hook's spec, or None if only plugins have declared it."""
         return self._hook.spec
 
     def has_spec(self) -> bool:
+        """Return whether the host has declared the hook."""
         return self._hook.spec is not None
 
     def set_specification(self, specmodule_or_class: object, spec_opts: HookspecOpts) -> None:
+        """Take the hook's namesake in `specmodule_or_class` as its spec, with `spec_opts`."""
         spec = HookSpec(specmodule_or_class, self.name, spec_opts)
         with LOCK:
             self._hook.specify(spec)
 
     def is_historic(self) -> bool:
+        """Return whether its calls are replayed to plugins that register later."""
         return self._hook.is_historic()
 
     def get_hookimpls(self) -> list[HookImpl]:
@@ -57,7 +62,7 @@ class HookCaller(Caller):
     ) -> None:
         """Call the plugins there are, and each later one as it registers.
 
-        `result_callback` gets every result that is not None.
+        `kwargs` are the hook's arguments, and `result_callback` gets every result that is not None.
         """
         if not self.is_historic():
             raise MisuseError(f"hook {self.name!r} is not historic: call it directly")
@@ -71,7 +76,7 @@ class HookCaller(Caller):
     def call_extra(
         self, methods: Sequence[Callable[..., object]], kwargs: Mapping[str, object]
     ) -> Any:
-        """Call the hook as if `methods` had just been registered."""
+        """Call the hook with `kwargs`, as if `methods` had just been registered."""
         extras = [HookImpl(None, "<temp>", method, {}) for method in methods]  # type: ignore[typeddict-item]
         with LOCK:
             self._refuse_historic()

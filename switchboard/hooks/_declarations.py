@@ -34,7 +34,15 @@ def _parameters(function: object) -> Parameters:
 
 @final
 class HookImpl:
-    """One plugin's implementation of a hook, from `HookCaller.get_hookimpls`."""
+    """One plugin's implementation of a hook, from `HookCaller.get_hookimpls`.
+
+    Attributes:
+        plugin, plugin_name: The plugin that it belongs to, and the name that it has.
+        argnames, kwargnames: The names of its parameters without a default, and with one.
+        opts: The options that it was marked with.
+        wrapper, hookwrapper, optionalhook, tryfirst, trylast: Those options, as `HookimplMarker`
+            explains them.
+    """
 
     __slots__ = (
         "_after",

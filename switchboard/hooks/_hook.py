@@ -90,4 +90,5 @@ class Hook:
             bool(spec and spec.opts.get("firstresult")),
             Monitors(project.monitors) or None,
             project.report,
+            project.plugin_spans,
         )

@@ -29,9 +29,17 @@ if TYPE_CHECKING:
 class PluginManager:
     """A project's hook specs and plugins. `hook.name(...)` calls the plugins.
 
-    Each call is a span in the domain `hooks.<project_name>` of `board`, by default the process's.
-    With `isolate=True` a plugin's exception is logged and the call goes on. A function in its
-    place is called instead of logging, with the plugin's name, the hook's and the exception.
+    Args:
+        project_name: The name that the project's markers were made with.
+        board: Each call is a span in its domain `hooks.<project_name>`. The default is the
+            process's board.
+        isolate: If True, a plugin's exception is logged and the call goes on. A function in its
+            place is called instead, with the plugin's name, the hook's and the exception.
+
+    Attributes:
+        hook: Has a `HookCaller` for each hook, as an attribute.
+        ahook: Has the same hooks, to be awaited.
+        trace: Writes a line to the writer of `trace.root`, as `enable_tracing` does.
     """
 
     def __init__(
@@ -56,7 +64,8 @@ class PluginManager:
     ) -> str | None:
         """Register a plugin and return its name, or None if that is blocked.
 
-        `before` and `after` add to those of each of its implementations.
+        The `name` is by default `get_canonical_name(plugin)`. `before` and `after` name plugins
+        that each of its implementations must run before or after.
         """
         before, after = plugin_names("before", before), plugin_names("after", after)
         if plugin is None:
@@ -106,6 +115,7 @@ class PluginManager:
             self.__registry.plugins[name] = None
 
     def is_blocked(self, name: str) -> bool:
+        """Return whether `set_blocked` has blocked that name."""
         return self.__registry.plugins.get(name, False) is None
 
     def unblock(self, name: str) -> bool:
@@ -156,13 +166,15 @@ class PluginManager:
                     raise PluginValidationError(impl.plugin, with_suggestions(message, name, known))
 
     def get_plugins(self) -> set[Any]:
+        """Return all the registered plugins."""
         return {plugin for plugin in self.__registry.plugins.copy().values() if plugin is not None}
 
     def list_name_plugin(self) -> list[tuple[str, Any]]:
-        """In order of registration. A blocked name has None."""
+        """Return each name with its plugin, in order of registration. A blocked name has None."""
         return list(self.__registry.plugins.copy().items())
 
     def is_registered(self, plugin: object) -> bool:
+        """Return whether the plugin is registered, under any name."""
         return self.__registry.name_of(plugin) is not None
 
     def get_canonical_name(self, plugin: object) -> str:
@@ -170,12 +182,15 @@ class PluginManager:
         return getattr(plugin, "__name__", None) or str(id(plugin))
 
     def get_plugin(self, name: str) -> Any:
+        """Return the plugin of that name, or None."""
         return self.__registry.plugins.get(name)
 
     def has_plugin(self, name: str) -> bool:
+        """Return whether a plugin has that name."""
         return self.get_plugin(name) is not None
 
     def get_name(self, plugin: object) -> str | None:
+        """Return the name that the plugin is registered under, or None."""
         return self.__registry.name_of(plugin)
 
     def get_hookcallers(self, plugin: object) -> list[HookCaller] | None:
@@ -186,7 +201,7 @@ class PluginManager:
         return [caller for caller in callers if caller._hook.is_implemented_by(plugin)]
 
     def subset_hook_caller(self, name: str, remove_plugins: Iterable[object]) -> HookCaller:
-        """A caller that leaves out those of the plugins that implement the hook now."""
+        """Return a caller that leaves out those of `remove_plugins` that implement the hook now."""
         caller = self.__registry.callers.get(name)
         if caller is None:
             # No suggestions: a proxy's __getattr__ comes here for every hasattr().
@@ -218,7 +233,7 @@ class PluginManager:
         return self.__distributions.copy()
 
     def list_plugin_distinfo(self) -> list[tuple[Any, DistInfo]]:
-        """The same, with distributions that also have `project_name`."""
+        """Return `list_plugin_distributions()`, with a `project_name` on each distribution."""
         return [(plugin, DistInfo(source)) for plugin, source in self.__distributions.copy()]
 
     def add_hookcall_monitoring(self, before: Before, after: After) -> Callable[[], None]:
@@ -239,6 +254,16 @@ class PluginManager:
         with LOCK:
             registry.set_monitors([*registry.project.monitors, monitor])
         return undo
+
+    def enable_plugin_spans(self) -> None:
+        """Make each implementation's run a span in the domain `hooks.<project_name>.plugins`.
+
+        `switchboard report --by plugin` then says which plugin takes the time. While nobody
+        listens, no event is built.
+        """
+        with LOCK:
+            self.__registry.project.enable_plugin_spans()
+            self.__registry.drop_plans()
 
     def enable_tracing(self) -> Callable[[], None]:
         """Write every call to `trace.root`'s writer, until the returned function is called."""

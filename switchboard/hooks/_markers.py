@@ -12,7 +12,7 @@ Names: TypeAlias = str | Iterable[str]
 
 
 class HookspecOpts(TypedDict):
-    """The options of a spec."""
+    """The options of a spec, which `HookspecMarker` explains."""
 
     firstresult: bool
     historic: bool
@@ -21,7 +21,7 @@ class HookspecOpts(TypedDict):
 
 
 class HookimplOpts(TypedDict):
-    """The options of an implementation."""
+    """The options of an implementation, which `HookimplMarker` explains."""
 
     wrapper: bool
     hookwrapper: bool
@@ -42,7 +42,7 @@ def plugin_names(option: str, names: Names) -> tuple[str, ...]:
 
 @final
 class HookspecMarker:
-    """Marks functions for `add_hookspecs` of the managers with the same project name."""
+    """Marks functions for `add_hookspecs` of the managers with the same `project_name`."""
 
     __slots__ = ("project_name",)
 
@@ -77,7 +77,14 @@ class HookspecMarker:
         warn_on_impl: Warning | None = None,
         warn_on_impl_args: Mapping[str, Warning] | None = None,
     ) -> Any:
-        """Use it as `@hookspec` or `@hookspec(firstresult=True)`."""
+        """Use it as `@hookspec` or `@hookspec(firstresult=True)`.
+
+        Args:
+            firstresult: A call stops at the first result that is not None, and returns it alone.
+            historic: Calls are made with `call_historic`, and replayed to later plugins.
+            warn_on_impl: A warning to give when a plugin implements the hook.
+            warn_on_impl_args: For some parameters, a warning to give when a plugin takes them.
+        """
 
         def mark(function: F) -> F:
             if historic and firstresult:
@@ -96,7 +103,7 @@ class HookspecMarker:
 
 @final
 class HookimplMarker:
-    """Marks functions for `register` of the managers with the same project name."""
+    """Marks functions for `register` of the managers with the same `project_name`."""
 
     __slots__ = ("project_name",)
 
@@ -146,7 +153,17 @@ class HookimplMarker:
         before: Names = (),
         after: Names = (),
     ) -> Any:
-        """Use it as `@hookimpl` or `@hookimpl(wrapper=True, after="auth")`."""
+        """Use it as `@hookimpl` or `@hookimpl(wrapper=True, after="auth")`.
+
+        Args:
+            wrapper: It is a generator around the other implementations. Its `yield` gives their
+                result or raises their exception, and what it returns is the new result.
+            hookwrapper: It is an old-style wrapper, whose `yield` gives a `Result`.
+            optionalhook: `check_pending` accepts it even if the hook has no spec.
+            tryfirst, trylast: It runs as early, or as late, as it can.
+            specname: The hook's name, if that is not the function's.
+            before, after: The names of plugins that it must run before, or after.
+        """
         options = HookimplOpts(
             wrapper=wrapper,
             hookwrapper=hookwrapper,

@@ -1,4 +1,4 @@
-"""What one manager's hooks share: a domain on the board, monitors, and isolation."""
+"""What one manager's hooks share: domains on the board, monitors, and isolation."""
 
 from __future__ import annotations
 
@@ -14,8 +14,10 @@ from .._board.arguments import kind_of
 from .._board.board import Switchboard
 from .._board.domain import Domain
 from .._native.api.callback import Callback
+from ._declarations import HookImpl
 from ._lock import LOCK
 from ._monitoring import Monitor
+from ._plugin_spans import SUFFIX, PluginCall, callback_name, plugin_label
 
 Report: TypeAlias = Callable[[str, str | None, Exception], object]
 
@@ -23,7 +25,7 @@ _users: Counter[tuple[Switchboard, str]] = Counter()  # how many projects use ea
 
 
 class Project:
-    """The manager and its callers hold it, and the domain goes with the last of its name."""
+    """The manager and its callers hold it, and so keep its domains on the board."""
 
     def __init__(self, name: str, board: Switchboard, isolate: bool | Report) -> None:
         if not isinstance(name, str):
@@ -32,31 +34,50 @@ class Project:
             raise ArgumentTypeError(f"board must be a Switchboard, not {kind_of(board)}")
         if not isinstance(isolate, bool) and not callable(isolate):
             raise ArgumentTypeError(f"isolate must be a bool or a function, not {kind_of(isolate)}")
-        self._board = board
-        self._name = hook_domains.PREFIX + name
+        self._calls = _SharedDomain(board, hook_domains.PREFIX + name)
         self.monitors: tuple[Monitor, ...] = ()
+        self.plugin_spans: Callable[[HookImpl, str], tuple[Callback, PluginCall]] | None = None
         self.report: Report | None = None
         if isolate is not False:
-            self.report = _logging(self._name) if isolate is True else isolate
+            self.report = _logging(self._calls.name) if isolate is True else isolate
+
+    def callback(self, hook: str) -> Callback:
+        return self._calls.callback(hook)
+
+    def enable_plugin_spans(self) -> None:
+        domain = _SharedDomain(self._calls.board, self._calls.name + SUFFIX)
+
+        def span_of(impl: HookImpl, hook: str) -> tuple[Callback, PluginCall]:
+            call = PluginCall(plugin_label(impl), hook)
+            return domain.callback(callback_name(call)), call
+
+        self.plugin_spans = span_of
+
+
+class _SharedDomain:
+    """A domain that is removed once the last object with its board and name has been collected."""
+
+    def __init__(self, board: Switchboard, name: str) -> None:
+        self.board, self.name = board, name
         with LOCK:
-            _users[board, self._name] += 1  # first, or a collection could remove the domain now
+            _users[board, name] += 1  # first, or a collection could remove the domain now
             try:
                 self._domain()
             except BaseException:
-                _count_out(board, self._name)
+                _count_out(board, name)
                 raise
-            finalize(self, _leave, board, self._name).atexit = False
-        hook_domains.announce(self._name)
+            finalize(self, _leave, board, name).atexit = False
+        hook_domains.announce(name)
 
-    def callback(self, hook: str) -> Callback:
+    def callback(self, name: str) -> Callback:
         with LOCK:
-            return self._domain().add(hook)
+            return self._domain().add(name)
 
     def _domain(self) -> Domain:
         """It grows: a subscriber may name a hook to come, and outlasts a change of managers."""
-        directory = self._board._directory
-        return directory.find(self._name) or directory.add(
-            self._name, (), None, queued=False, grows=True
+        directory = self.board._directory
+        return directory.find(self.name) or directory.add(
+            self.name, (), None, queued=False, grows=True
         )
 
 

@@ -123,6 +123,9 @@ class Registry:
 
     def set_monitors(self, monitors: Iterable[Monitor]) -> None:
         self.project.monitors = tuple(monitors)
+        self.drop_plans()
+
+    def drop_plans(self) -> None:
         for caller in list(self.callers.values()):
             caller._hook.changed()
 

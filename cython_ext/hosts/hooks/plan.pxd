@@ -12,6 +12,7 @@ cdef class Plan:  # immutable, so that a call needs no lock
     cdef readonly bint firstresult
     cdef readonly object monitor  # None, or what is called with the plan and the arguments
     cdef object report  # None, or what is told of isolated failures
+    cdef object spans  # None, or what gives an implementation's callback and payload
     cdef object awaited  # None, or an async wrapper
     cdef tuple names  # all that the spec requires, and then the others that any step takes
     cdef Py_ssize_t required_count

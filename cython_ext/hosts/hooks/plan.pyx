@@ -7,8 +7,8 @@ from cpython.ref cimport Py_DECREF, Py_INCREF
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 from cpython.unicode cimport PyUnicode_Compare, PyUnicode_GET_LENGTH
 
-from ...platform.machine cimport likely, load_pointer, unlikely
-from .step cimport STACK_MARGIN, Step, call_loaded, load_arguments
+from ...platform.machine cimport likely, unlikely
+from .step cimport STACK_MARGIN, Step, call_loaded, has_listeners, load_arguments, needs_span
 from .wrappers cimport finish, start
 
 from switchboard._base.errors import ArgumentTypeError, LimitError
@@ -32,12 +32,12 @@ cdef object ABSENT = object()
 @cython.final
 cdef class Plan:
     def __cinit__(self, Callback callback not None, tuple impls not None, tuple required not None,
-                  dict defaults not None, bint firstresult, monitor, report):
+                  dict defaults not None, bint firstresult, monitor, report, spans):
         places = {name: place for place, name in enumerate(required)}
         self.required_count = len(places)
         wrappers, steps = [], []
         for impl in reversed(impls):
-            step = Step(impl, callback.name, places, report)
+            step = Step(impl, callback.name, places, report, spans)
             (wrappers if impl.wrapper or impl.hookwrapper else steps).append(step)
             if impl._is_async_wrapper:
                 self.awaited = impl
@@ -51,13 +51,14 @@ cdef class Plan:
         self.firstresult = firstresult
         self.monitor = monitor
         self.report = report
+        self.spans = spans
         self.names = tuple(places)
         self.defaults = defaults
         self.fallbacks = tuple([defaults.get(name, ABSENT) for name in self.names])
 
     def with_impls(self, tuple impls):
         return Plan(self.callback, impls, self.names[:self.required_count], self.defaults,
-                    self.firstresult, self.monitor, self.report)
+                    self.firstresult, self.monitor, self.report, self.spans)
 
     def complete(self, kwargs, int stacklevel):
         """A new dict with the spec's defaults. Warns of what is missing all the same."""
@@ -71,7 +72,7 @@ cdef class Plan:
 
     def call(self, dict kwargs not None):
         """The whole call, with completed arguments: the span, the monitors and the steps."""
-        if not is_heard(self):
+        if not has_listeners(self.callback):
             return call_monitored(self, kwargs)
         with self.callback.span(kwargs.copy()) as span:
             span.result = result = call_monitored(self, kwargs)
@@ -96,11 +97,6 @@ cdef inline PyObject *present(PyObject *value) noexcept:
     return NULL if value == <PyObject *>ABSENT else value
 
 
-cdef inline bint is_heard(Plan plan) noexcept:
-    return plan.callback.cell != NULL and load_pointer(
-        <void **>&plan.callback.cell.handlers) != NULL
-
-
 cdef object call_monitored(Plan plan, dict kwargs):
     return plan.run(kwargs) if plan.monitor is None else plan.monitor(plan, kwargs)
 
@@ -121,7 +117,7 @@ cdef inline PyObject *find(PyObject *name, PyObject **arguments, tuple keywords)
 
 cdef object call(Plan plan, PyObject **arguments, tuple keywords):
     """The whole call, from vectorcall's arguments. It makes no dict unless somebody looks."""
-    if unlikely(plan.monitor is not None or is_heard(plan)):
+    if unlikely(plan.monitor is not None or has_listeners(plan.callback)):
         return call_with_dict(plan, arguments, keywords)
     cdef Py_ssize_t i, count = PyTuple_GET_SIZE(plan.names)
     cdef PyObject **values = <PyObject **>alloca(room_for(count))
@@ -166,10 +162,12 @@ cdef inline object run_steps(Plan plan, PyObject **values, PyObject **stack):
     for i in range(count):
         step = PyTuple_GET_ITEM(plan.steps, i)
         load_arguments(<Step>step, values, stack)
-        if likely((<Step>step).report is None):
+        if likely((<Step>step).is_plain) or (
+            (<Step>step).report is None and not needs_span(<Step>step)
+        ):
             result = call_loaded(<Step>step, values, stack)
         else:
-            result = call_isolated(<Step>step, values, stack)
+            result = call_guarded(<Step>step, values, stack)
         if result is not None:
             if plan.firstresult:
                 return result
@@ -179,13 +177,28 @@ cdef inline object run_steps(Plan plan, PyObject **values, PyObject **stack):
     return [] if results is None and not plan.firstresult else results
 
 
-cdef object call_isolated(Step step, PyObject **values, PyObject **stack):
+cdef object call_guarded(Step step, PyObject **values, PyObject **stack):
     try:
-        return call_loaded(step, values, stack)
+        if not needs_span(step):
+            return call_loaded(step, values, stack)
+        with step.callback.span(step.payload) as span:
+            span.result = result = call_loaded(step, values, stack)
+        return result
     except BaseException as failure:
         error = step.blame(failure, None)
     if error is not None:
         raise error
+
+
+cdef object start_in_span(Step step, generator):
+    with step.callback.span(step.payload):
+        start(step, generator)
+
+
+cdef object finish_in_span(Step step, generator, result, error):
+    with step.callback.span(step.payload) as span:
+        span.result = result = finish(step, generator, result, error)
+    return result
 
 
 cdef inline object start_wrapper(Step step, PyObject **values, PyObject **stack):
@@ -193,7 +206,10 @@ cdef inline object start_wrapper(Step step, PyObject **values, PyObject **stack)
     load_arguments(step, values, stack)
     try:
         generator = call_loaded(step, values, stack)
-        start(step, generator)
+        if unlikely(needs_span(step)):
+            start_in_span(step, generator)
+        else:
+            start(step, generator)
         return generator
     except BaseException as failure:
         error = step.blame(failure, None)
@@ -228,7 +244,10 @@ cdef object run_wrapped(Plan plan, PyObject **values, PyObject **stack):
         Py_DECREF(generator)
         if generator is not None:
             try:
-                result = finish(<Step>step, generator, result, error)
+                if unlikely(needs_span(<Step>step)):
+                    result = finish_in_span(<Step>step, generator, result, error)
+                else:
+                    result = finish(<Step>step, generator, result, error)
                 error = None
             except BaseException as failure:
                 error = (<Step>step).blame(failure, error)

@@ -3,7 +3,8 @@
 cimport cython
 from cpython.ref cimport PyObject
 
-from ...platform.machine cimport likely, unlikely
+from ...api.callback cimport Callback
+from ...platform.machine cimport likely, load_pointer, unlikely
 
 
 cdef extern from "Python.h":
@@ -30,6 +31,9 @@ cdef class Step:
     cdef readonly bint old_style
     cdef str hook
     cdef object report  # None unless failures are isolated
+    cdef Callback callback  # None unless the host has asked for a span for each implementation
+    cdef object payload
+    cdef bint is_plain  # it has neither `report` nor `callback`
     cdef object function
     cdef object owner  # of a bound method, which `function` then is not
     cdef bint bound
@@ -40,6 +44,14 @@ cdef class Step:
     cdef int refuse(self, Py_ssize_t missing) except -1
     cdef object call_with_keywords(self, PyObject **values, PyObject **stack)
     cpdef object blame(self, error, earlier)
+
+
+cdef inline bint has_listeners(Callback callback) noexcept:
+    return callback.cell != NULL and load_pointer(<void **>&callback.cell.handlers) != NULL
+
+
+cdef inline bint needs_span(Step step) noexcept:
+    return step.callback is not None and has_listeners(step.callback)
 
 
 cdef inline int load_arguments(Step step, PyObject **values, PyObject **stack) except -1:

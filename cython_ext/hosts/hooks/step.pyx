@@ -5,8 +5,9 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 
 from ...core.interpreter cimport is_interrupt
 
+from contextlib import nullcontext
 from functools import partial
-from types import MethodType
+from types import MethodType, SimpleNamespace
 
 from .errors import HookCallError, PluggyTeardownRaisedWarning
 
@@ -15,12 +16,15 @@ __tracebackhide__ = True
 
 @cython.final
 cdef class Step:
-    def __cinit__(self, impl, str hook not None, dict places not None, report):
+    def __cinit__(self, impl, str hook not None, dict places not None, report, spans):
         """Adds the names that it needs to `places`."""
         self.impl = impl
         self.old_style = impl.hookwrapper
         self.hook = hook
         self.report = report
+        if spans is not None:
+            self.callback, self.payload = spans(impl, hook)
+        self.is_plain = report is None and spans is None
         function = impl.function
         self.bound = type(function) is MethodType
         self.function = function.__func__ if self.bound else function
@@ -36,6 +40,12 @@ cdef class Step:
 
     def __dealloc__(self):
         PyMem_Free(self.places)
+
+    def span(self):
+        """Return a context manager for one stretch of the plugin's own code."""
+        if needs_span(self):
+            return self.callback.span(self.payload)
+        return nullcontext(SimpleNamespace())
 
     def bind(self, dict kwargs not None):
         """The call as a function of no arguments, for a caller that has to await it."""

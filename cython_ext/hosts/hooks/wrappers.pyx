@@ -6,14 +6,14 @@ from cpython.ref cimport Py_XDECREF, PyObject
 from types import GenericAlias
 from warnings import warn
 
-from .errors import WrapperError, teardown_warning
+from .errors import PluggyTeardownRaisedWarning, WrapperError
 
 __tracebackhide__ = True
 
 
 @cython.final
 cdef class Result:
-    """The outcome of a hook call so far: a value, or an exception."""
+    """The outcome of a hook call so far: a value, or else its `exception`."""
 
     def __init__(self, result, exception):
         self.value = result
@@ -26,6 +26,7 @@ cdef class Result:
 
     @classmethod
     def from_call(cls, func):
+        """Call `func()`, and return what it returned or raised as a Result."""
         try:
             return Result(func(), None)
         except BaseException as error:
@@ -33,6 +34,7 @@ cdef class Result:
 
     @property
     def excinfo(self):
+        """The exception's type, value and traceback, or None if there is no exception."""
         if self.exception is None:
             return None
         return type(self.exception), self.exception, self.traceback
@@ -71,7 +73,7 @@ def misbehaved(Step step not None, str how):
 
 
 def warn_of_teardown(Step step not None, error):
-    warn(teardown_warning(
+    warn(PluggyTeardownRaisedWarning(
         "A plugin raised an exception during an old-style hookwrapper teardown.\n"
         f"Plugin: {step.impl.plugin_name}, Hook: {step.hook}\n"
         f"{type(error).__name__}: {error}\n"

@@ -2,19 +2,41 @@
 
 from functools import cache
 from sys import modules
+from typing import Any, Self
 
 from ...._base.errors import SwitchboardError, UnknownNameError
 
 
-class PluginValidationError(SwitchboardError):
+class _SharedWithPluggy(Exception):
+    """Once pluggy is loaded, an instance is also of pluggy's class of the same name.
+
+    A plugin that knows only pluggy names that class in its `except` clauses and warning filters.
+    """
+
+    def __new__(cls, *arguments: object, **keywords: object) -> Self:
+        theirs = getattr(modules.get("pluggy"), cls.__name__, cls)
+        is_ours = cls.__module__ == __name__ and not issubclass(cls, theirs)
+        return super().__new__(_joined(cls, theirs) if is_ours else cls, *arguments)
+
+
+@cache
+def _joined(ours: type[Exception], theirs: type) -> Any:
+    def reduce(self: Exception) -> object:
+        _, *state = ours.__reduce__(self)
+        return ours, *state  # pickle could not find the joined class by its name
+
+    return type(ours.__name__, (ours, theirs), {"__reduce__": reduce, "__doc__": ours.__doc__})
+
+
+class PluginValidationError(_SharedWithPluggy, SwitchboardError):
     """A plugin does not fit the hooks' specs, or the other plugins. `plugin` is the culprit."""
 
     def __init__(self, plugin: object, message: str) -> None:
-        super().__init__(message)
+        Exception.__init__(self, message)  # not `super()`, which may be pluggy's class
         self.plugin = plugin
 
 
-class HookCallError(SwitchboardError):
+class HookCallError(_SharedWithPluggy, SwitchboardError):
     """A hook was called in a way that one of its implementations cannot serve."""
 
 
@@ -30,22 +52,9 @@ class UnknownHookError(UnknownNameError, AttributeError):
     """No spec and no plugin has declared that hook."""
 
 
-class PluggyWarning(UserWarning):
+class PluggyWarning(_SharedWithPluggy, UserWarning):
     """The base of the hooks' own warnings."""
 
 
 class PluggyTeardownRaisedWarning(PluggyWarning):
     """An old-style wrapper raised after its yield, where it should call `force_exception`."""
-
-
-def teardown_warning(message: str) -> PluggyTeardownRaisedWarning:
-    """Once pluggy is loaded it is of pluggy's class too, which a plugin's filter may name."""
-    ours = PluggyTeardownRaisedWarning
-    theirs = getattr(modules.get("pluggy"), ours.__name__, ours)
-    return (ours if theirs is ours else _joined_with(theirs))(message)
-
-
-@cache
-def _joined_with(theirs: type) -> type[PluggyTeardownRaisedWarning]:
-    ours = PluggyTeardownRaisedWarning
-    return type(ours.__name__, (ours, theirs), {"__reduce__": lambda self: (ours, self.args)})

@@ -17,6 +17,7 @@ class Plan:
         firstresult: bool,
         monitor: Callable[[Plan, dict[str, object]], object] | None,
         report: Callable[[str, str, Exception], object] | None,
+        spans: Callable[[Any, str], tuple[Callback, object]] | None,
     ) -> None: ...
     @property
     def callback(self) -> Callback: ...

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, final
 
 @final
@@ -7,6 +8,7 @@ class Step:
     def impl(self) -> Any: ...
     @property
     def old_style(self) -> bool: ...
+    def span(self) -> AbstractContextManager[Any]: ...
     def bind(self, kwargs: dict[str, object]) -> Callable[[], Any]: ...
     def blame(
         self, error: BaseException, earlier: BaseException | None

@@ -1,0 +1,34 @@
+"""The names and the payload of the spans that `enable_plugin_spans` asks for."""
+
+from typing import NamedTuple
+
+from ._declarations import HookImpl
+
+SUFFIX = ".plugins"  # of the domain, after that of the hooks' calls
+_MAX_NAME = 255
+
+
+class PluginCall(NamedTuple):
+    """The payload of an implementation's span.
+
+    Attributes:
+        plugin: The plugin's name, or its class's if it was registered without one.
+        hook: The name of the hook that it implements.
+    """
+
+    plugin: str
+    hook: str
+
+
+def plugin_label(impl: HookImpl) -> str:
+    """A plugin without a name is registered under its id, which differs from run to run."""
+    if impl.plugin_name != str(id(impl.plugin)):
+        return str(impl.plugin_name)
+    return f"{type(impl.plugin).__module__}.{type(impl.plugin).__qualname__}"
+
+
+def callback_name(call: PluginCall) -> str:
+    """Return `plugin.hook`. A plugin's name may be any text, so it is made to fit."""
+    name = f"{call.plugin}.{call.hook.replace('.', '_')}"
+    printable = "".join(each if each.isprintable() else "_" for each in name)
+    return printable.encode()[-_MAX_NAME:].decode(errors="ignore")
