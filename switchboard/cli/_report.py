@@ -11,6 +11,7 @@ from ..tools._lines import is_in_packages
 from ..tools.trace._analysis.summary import Summary
 from ..tools.trace._formats.reader import add_to
 from ..tools.trace._record.settings import check_packages
+from ..tools.trace._views.plugins import print_plugins, regroup_by_plugin
 from ..tools.trace._views.progress import progress_of
 from ..tools.trace._views.summaries import SORTS, print_diff, print_folded, print_summary
 
@@ -33,7 +34,7 @@ def _positive(text: str) -> int:
 def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("traces", type=Path, nargs="+", metavar="TRACE")
-    splits = ["name", "line", "range", "module", "shape", "thread", "process", "rank"]
+    splits = ["name", "line", "range", "module", "shape", "plugin", "thread", "process", "rank"]
     add("--by", choices=splits, default="name")
     add("--own", action="append", default=[], metavar="PACKAGE", help="whose lines count too")
     add("--sort", choices=list(SORTS), help="largest first; default: total, and self for operators")
@@ -45,10 +46,12 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def _summarize(
     paths: Iterable[Path], by: str, own: Sequence[str], with_ids: bool = True
 ) -> Summary:
-    summary = Summary(by, with_ids)
+    summary = Summary("path" if by == "plugin" else by, with_ids)
     for path in paths:
         with progress_of(path.name) as progress:
             add_to(summary, path, progress, own)
+    if by == "plugin":
+        regroup_by_plugin(summary)
     if by in _CURES and {key.group for key in summary.rows} == {""}:
         raise ArgumentValueError(f"this trace has no {by}s: {_CURES[by]}")
     files = {key.group.rpartition(":")[0] for key in summary.rows}
@@ -69,7 +72,8 @@ def run(options: argparse.Namespace) -> int:
             raise ArgumentValueError("--format folded takes no --diff, --by, --sort or --top")
         print_folded(_summarize(options.traces, "path", own), sys.stdout)
     elif not options.diff:
-        print_summary(_summarize(options.traces, options.by, own), *shape)
+        show = print_plugins if options.by == "plugin" else print_summary
+        show(_summarize(options.traces, options.by, own), *shape)
     elif len(options.traces) == 2:
         before, after = (_summarize([path], options.by, own, False) for path in options.traces)
         print_diff(before, after, *shape)

@@ -70,7 +70,7 @@ def test_a_filter_on_pluggys_class_applies(lib, pm, category):
     pm.register(plugin(lambda: ((yield), 1 / 0), hookwrapper=True))
     with pytest.raises(lib.PluggyTeardownRaisedWarning) as caught:
         pm.hook.work()
-    assert type(pickle.loads(pickle.dumps(caught.value))) is lib.PluggyTeardownRaisedWarning
+    assert type(pickle.loads(pickle.dumps(caught.value))) is type(caught.value)
     warnings.simplefilter("ignore", category)
     with pytest.raises(ZeroDivisionError):
         pm.hook.work()

@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from typing import TextIO
 
-from .._base.errors import ArgumentValueError
-from .._board.hook_domains import PREFIX
-from ..hooks._plugin_spans import SUFFIX
-from ..tools._text import duration
-from ..tools.trace._analysis.summary import Key, Summary, Totals
-from ._summaries import print_summary
-from ._tables import SHOWN, print_table
+from ...._base.errors import ArgumentValueError
+from ...._board.hook_domains import PREFIX
+from ....hooks._plugin_spans import SUFFIX
+from ..._tables import SHOWN, print_table
+from ..._text import duration
+from .._analysis.summary import Key, Summary, Totals
+from .summaries import print_summary
 
 _HOOKS_SHOWN = 15
 
