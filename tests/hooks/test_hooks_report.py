@@ -52,4 +52,4 @@ def test_a_plugin_has_the_time_of_what_it_calls_and_its_wrapper_has_not(cli):  #
 
 def test_a_trace_without_plugin_spans_names_the_cure(cli):  # noqa: F811
     cli.trace("query.emit()")
-    assert "enable_plugin_spans()" in cli("report", "run.json", "--by", "plugin", status=1).err
+    assert "enable_plugin_spans()" in cli("report", "run.json", "--by", "plugin", status=2).err
