@@ -1,22 +1,24 @@
 """Telling the program's own Python lines from its libraries'."""
 
 import os
+import re
 import sys
 import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
 from types import FrameType
 
-_LIBRARIES = (sysconfig.get_path("stdlib"), f"{Path(__file__).parents[1]}/", "<frozen ")
+_LIBRARIES = (f"{sysconfig.get_path('stdlib')}/", f"{Path(__file__).parents[1]}/", "<frozen ")
+_INSTALLED = re.compile(r"(?:^|/)(?:site|dist)-packages/")
 
 
 def is_library(filename: str) -> bool:
-    return filename.startswith(_LIBRARIES) or "-packages/" in filename
+    return filename.startswith(_LIBRARIES) or _INSTALLED.search(filename) is not None
 
 
 def is_in_packages(filename: str, packages: Iterable[str]) -> bool:
     """Of installed packages or modules, by the names that import them."""
-    path = filename.rpartition("-packages/")[2].removeprefix(f"{_LIBRARIES[0]}/")
+    path = _INSTALLED.split(filename)[-1].removeprefix(_LIBRARIES[0])
     dotted = path.removesuffix(".py").replace("/", ".") + "."
     return any(dotted.startswith(f"{package}.") for package in packages)
 

@@ -14,6 +14,8 @@ from libc.stdio cimport snprintf
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, strcmp, strlen, strrchr
 
+from ...platform.deferred cimport value_of
+
 import sys
 
 
@@ -293,7 +295,7 @@ cdef int put_value(Json *json, value, int levels) except -1:
 cdef void put_object(Json *json, value) noexcept:
     cdef size_t start = json.size
     try:
-        put_value(json, value, LEVELS)
+        put_value(json, value_of(value), LEVELS)
     except Exception:  # memory has run out, or another thread has changed a set
         json.size = start
         put_raw(json, '"..."')

@@ -13,6 +13,7 @@ cdef enum:  # kinds of row
 
 cdef enum:
     FULL = 4 << 20  # bytes of text at which a batch ends early
+    GIVEN_TIME = -1  # as a task: the emitter chose the event's time or thread
 
 
 cdef struct Columns:  # in the order of COLUMNS
@@ -22,6 +23,7 @@ cdef struct Columns:  # in the order of COLUMNS
     uint64_t *correlation
     int64_t *origin  # when work on a device was asked for, and below by which thread, or 0
     int64_t *bytes  # that it allocated; of a counter, its value
+    int64_t *task  # its asyncio task's or greenlet's number; 0 outside any; or GIVEN_TIME
     int32_t *origin_tid
     int32_t *pid
     int32_t *tid
@@ -58,6 +60,8 @@ cdef class Batch:
     cdef public int64_t since  # rows that end before this are left out
     cdef bint keeps_arguments
     cdef Buffer scratch
+    cdef bint append(self, const Row *row) noexcept
+    cdef int keep(self, Buffer members) except -1
     cdef int add(self, const Row *row, Slice arguments) except -1
     cdef int64_t label(self, Slice value) except -1
     cdef int read_arguments(self, size_t at, Slice arguments) except -1

@@ -8,16 +8,16 @@ from libc.stdint cimport INT64_MIN
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy
 
-from .buffers cimport contents, equals, room, slice_of
+from .buffers cimport contents, equals, literal, room, slice_of
 from .json_text cimport (
-    Members, add_normal, is_empty, members_of, next_member, put_plain, read_integer,
+    Members, add_normal, is_string, members_of, next_member, put_plain, read_integer,
 )
 
 # Each column's name, and the bytes of a value.
 COLUMNS = {
     "start": 8, "duration": 8, "self": 8, "correlation": 8, "origin": 8, "bytes": 8,
-    "origin_tid": 4, "pid": 4, "tid": 4, "lane": 4, "arguments": 4, "domain": 4, "name": 4,
-    "line": 4, "range": 4, "path": 4, "module": 4, "shape": 4, "operator": 4,
+    "task": 8, "origin_tid": 4, "pid": 4, "tid": 4, "lane": 4, "arguments": 4, "domain": 4,
+    "name": 4, "line": 4, "range": 4, "path": 4, "module": 4, "shape": 4, "operator": 4,
     "kind": 1, "failed": 1, "unfinished": 1,
 }
 KINDS = "span", "instant", "device", "counter"
@@ -65,12 +65,11 @@ cdef class Batch:
     def is_full(self):
         return is_full(self)
 
-    cdef int add(self, const Row *row, Slice arguments) except -1:
-        """There must be room. `arguments` is a JSON object that has been checked, or nothing."""
+    cdef bint append(self, const Row *row) noexcept:
+        """Add a row, for which there must be room. Return False if it is left out."""
         cdef size_t at = self.count
         if row.start + row.duration < self.since:
-            self.rows.origin[at] = self.rows.origin_tid[at] = 0
-            return 0
+            return False
         self.rows.start[at] = row.start
         self.rows.duration[at] = max(row.duration, 0)
         self.rows.correlation[at] = row.correlation
@@ -80,10 +79,26 @@ cdef class Batch:
         self.rows.name[at] = row.name
         self.rows.kind[at] = row.kind
         self.count += 1
-        return self.read_arguments(at, arguments) if arguments.size > 2 else 0
+        return True
+
+    cdef int keep(self, Buffer members) except -1:
+        """Make the last row's arguments of JSON members, each with a comma before it."""
+        if self.keeps_arguments and members.size:
+            members.put(literal("}"))
+            members.data[0] = c"{"
+            self.rows.arguments[self.count - 1] = self.arguments.add(contents(members))
+        return 0
+
+    cdef int add(self, const Row *row, Slice arguments) except -1:
+        """Add a file's row. `arguments` is a JSON object, or nothing."""
+        if self.append(row) and arguments.size > 2:
+            self.read_arguments(self.count - 1, arguments)
+        return 0
 
     cdef int64_t label(self, Slice value) except -1:
-        """The id of a JSON value's text."""
+        """Return the id of a JSON string's text, or 0 for any other value."""
+        if not is_string(value):
+            return 0
         self.scratch.size = 0
         put_plain(self.scratch, value)
         return self.names.add(contents(self.scratch))
@@ -93,7 +108,7 @@ cdef class Batch:
         cdef int more = next_member(&walk)
         while more > 0:
             if equals(walk.key, "line"):
-                self.rows.line[at] = 0 if is_empty(walk.value) else self.label(walk.value)
+                self.rows.line[at] = self.label(walk.value)
             elif equals(walk.key, "range") and self.rows.kind[at] == DEVICE:
                 self.rows.range[at] = self.label(walk.value)
             elif equals(walk.key, "module"):
@@ -104,6 +119,8 @@ cdef class Batch:
                 self.rows.operator_name[at] = self.label(walk.value)
             elif equals(walk.key, "bytes" if self.rows.kind[at] == COUNTER else "allocated"):
                 read_integer(walk.value, &self.rows.bytes[at])
+            elif equals(walk.key, "task id"):
+                read_integer(walk.value, &self.rows.task[at])
             elif equals(walk.key, "failed"):
                 self.rows.failed[at] = equals(walk.value, "true")
             elif equals(walk.key, "unfinished"):

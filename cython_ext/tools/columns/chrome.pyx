@@ -1,4 +1,4 @@
-"""Rows as Chrome's JSON events, and back. tools/trace/_chrome.py has the rest of the file."""
+"""Rows as Chrome's JSON events, and back. _formats/chrome.py has the rest of the file."""
 
 cimport cython
 from libc.stdint cimport INT32_MAX, int64_t, uint64_t
@@ -37,6 +37,16 @@ cdef char *put_arrow(char *at, const char *phase, uint64_t id, int64_t ns, Slice
     return put_literal(put_slice(at, place), "}")
 
 
+cdef char *put_counted(char *at, Slice arguments) noexcept:
+    """A viewer draws each of a counter's `args`, so all but the first go into `more`."""
+    cdef Members walk = members_of(arguments)
+    next_member(&walk)
+    at = put_slice(put_literal(at, ',"args":'), Slice(arguments.at, walk.at - arguments.at))
+    if walk.at[0] == c",":
+        at = put_slice(put_literal(at, '},"more":{'), Slice(walk.at + 1, walk.end - walk.at - 2))
+    return put_literal(at, "}}")
+
+
 @cython.final
 cdef class Encoder:
     """`places` has the members that put an event on each track, from track 1."""
@@ -67,7 +77,7 @@ cdef class Encoder:
             at = put_string(put_literal(at, ',\n{"name":'), name)
             if rows.kind[row] == DEVICE:
                 at = put_literal(at, ',"cat":"device.completed"')
-            elif rows.kind[row] != COUNTER:
+            elif rows.kind[row] != COUNTER or domain.size:
                 at = put_string(put_literal(at, ',"cat":'), domain)
             at = put_slice(put_microseconds(put_literal(at, ',"ts":'), rows.start[row]), place)
             if rows.kind[row] == INSTANT:
@@ -78,7 +88,9 @@ cdef class Encoder:
                 at = put_microseconds(put_literal(at, ',"ph":"X","dur":'), rows.duration[row])
             if rows.correlation[row]:
                 at = put_unsigned(put_literal(at, ',"correlation":'), rows.correlation[row])
-            if arguments.size:
+            if rows.kind[row] == COUNTER and arguments.size:
+                at = put_counted(at, arguments)
+            elif arguments.size:
                 at = put_literal(put_slice(put_literal(at, ',"args":'), arguments), "}")
             else:
                 at = put_literal(at, ',"args":{}}')
@@ -103,6 +115,7 @@ def normal(bytes value not None):
 
 cdef struct Event:  # its members' values, or nothing
     Slice name, domain, phase, scope, start, duration, pid, tid, thread, correlation, arguments
+    Slice more
 
 
 cdef bint read_nanoseconds(Slice value, int64_t *ns) noexcept:
@@ -151,6 +164,8 @@ cdef const char *read_event(const char *at, const char *end, Event *event) noexc
             event.arguments = walk.value
         elif equals(walk.key, "correlation"):
             event.correlation = walk.value
+        elif equals(walk.key, "more"):
+            event.more = walk.value
         elif equals(walk.key, "s"):
             event.scope = walk.value
         elif equals(walk.key, "thread"):
@@ -192,9 +207,13 @@ cdef bint add_event(Batch batch, const Event *event) except -1:
     ):
         return False
     row.name = batch.label(event.name)
-    if row.kind != COUNTER:
-        row.domain = batch.label(literal('"device"') if row.kind == DEVICE else event.domain)
-    batch.add(&row, event.arguments)
+    row.domain = batch.label(literal('"device"') if row.kind == DEVICE else event.domain)
+    if row.kind != COUNTER or event.more.size <= 2 or event.more.at[0] != c"{":
+        batch.add(&row, event.arguments)
+        return True
+    first, more = event.arguments.at[:event.arguments.size], event.more.at[:event.more.size]
+    joined = first[:-1] + b"," + more[1:] if first[1:-1].strip() and more[1:-1].strip() else first
+    batch.add(&row, slice_of(joined))
     return True
 
 

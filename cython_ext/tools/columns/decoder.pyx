@@ -3,18 +3,22 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint64_t, uint8_t
 from libc.stdlib cimport calloc, free
+from libc.string cimport memcmp
 from switchboard_api cimport SB_ENTER, SB_EXIT
 
 from ..trace.records cimport CARRIED, DATA, ENDED, JSON, OUTSIDE, RESULT, STACK, Record
-from .batch cimport COUNTER, FULL, INSTANT, SPAN, Batch, Row
-from .buffers cimport Buffer, Slice, contents, equals, literal, put_signed, room, slice_of, written
-from .devices cimport Devices
-from .json_text cimport add_string, as_unsigned, is_empty, member, put_plain, read_integer
-from .payloads cimport Field, Reader, add_members, skip
-from .spans cimport OpenSpans, Span
+from .batch cimport COUNTER, FULL, GIVEN_TIME, INSTANT, SPAN, Batch, Row
+from .buffers cimport Buffer, Slice, literal, slice_of
+from .devices cimport Devices, Launch
+from .json_text cimport add_string
+from .payloads cimport (
+    BACKWARD, BYTES, ERROR, NODE, STATUS, TEXT, THREAD, TITLE, TOTAL, VALUE, Payload, Reader, has,
+    number_of, put_integer,
+)
+from .spans cimport OpenSpans, Span, label_row
 from .streams cimport (
-    ALLOC, BACKGROUND, COLLECTIVE, COMPLETED, FREE, LAUNCH, MEMORY, MODULE, OPERATOR, RANGE, SHAPES,
-    THREAD_NAMED, Definition, Places, Stream,
+    ALLOC, BACKGROUND, COLLECTIVE, COMPLETED, COUNTED, FREE, LAUNCH, MEMORY, MODULE, OPERATOR,
+    RANGE, SHAPES, THREAD_NAMED, Definition, Place, Places, Stream, new_place,
 )
 
 
@@ -26,33 +30,38 @@ cdef inline uint64_t time_of(void *stream) noexcept:
     return (<const Record *>(<Stream>stream).at).time_ns
 
 
-cdef inline int put_members(Buffer out, bytes members) except -1:
-    return out.put(slice_of(members)) if members is not None else 0
-
-
-cdef inline bytes as_bytes(Slice text):
-    return text.at[:text.size] if text.size else None
+cdef inline bytes name_of(Span span):
+    return None if span is None else span.title or span.definition.name
 
 
 cdef tuple summary_of(Span span, uint64_t time_ns):
-    return (span.enter.thread, span.definition, span.title, span.place, time_ns,
-            span.stream.latest_ns)
+    line = span.place.line if span.place is not None else None
+    return span.enter.thread, span.definition, span.title, line, time_ns, span.stream.latest_ns
+
+
+cdef int put_object(Buffer out, const char *key, Buffer members) except -1:
+    out.put(literal(key))
+    out.put(literal("{"))
+    if members.size:
+        out.put(Slice(members.data + 1, members.size - 1))
+    return out.put(literal("}"))
 
 
 @cython.final
 cdef class Decoder:
     """`writers` has an iterator of chunks for each. `define` must keep the Definitions it makes.
 
-    `open_calls` has the oldest of those that never returned, and `last_call` the latest that did.
-    Each is a thread, a Definition, a title, a place, a time, and the time of its thread's last
-    event. The first time is that of its enter or its exit.
+    `open_calls` has the oldest of those that never returned, `unlisted_calls` counts the others,
+    and `last_call` is the latest that did return. Each is a thread, a Definition, a title, a line,
+    a time, and the time of its thread's last event. The first time is that of its enter or its exit.
     """
 
     cdef readonly dict thread_names
     cdef readonly list open_calls
+    cdef readonly size_t unlisted_calls
     cdef readonly uint64_t end_ns
+    cdef readonly OpenSpans spans
     cdef Devices devices
-    cdef OpenSpans spans
     cdef Span last
     cdef uint64_t last_ns
     cdef list streams, unfinished
@@ -62,7 +71,8 @@ cdef class Decoder:
     cdef bint is_partial  # exits may be missing, so only a writer's last chunk says what is open
     cdef Batch batch
     cdef uint64_t batch_number
-    cdef Buffer text  # an event's arguments: the comma of the first member becomes the brace
+    cdef int64_t task  # of the record that is being taken
+    cdef Payload payload, at_enter
     cdef Buffer scratch
 
     def __cinit__(self, int pid, uint64_t end_ns, list writers, bint is_partial, define,
@@ -71,7 +81,7 @@ cdef class Decoder:
         self.pid, self.end_ns, self.is_partial = pid, end_ns, is_partial
         self.devices, self.spans = devices, OpenSpans()
         self.thread_names, self.open_calls = {}, []
-        self.text, self.scratch = Buffer(), Buffer()
+        self.payload, self.at_enter, self.scratch = Payload(), Payload(), Buffer()
         self.heap = <void **>calloc(len(writers) + 1, sizeof(void *))
         if self.heap == NULL:
             raise MemoryError
@@ -103,67 +113,32 @@ cdef class Decoder:
             child = 2 * at + 1
         self.heap[at] = stream
 
-    # ---- Arguments
-
-    cdef int add_payload(self, Definition definition, uint8_t flags, Reader *reader) except -1:
-        cdef const Field *table = <const Field *><const char *>definition.table
-        cdef Slice given
-        if not flags & JSON:
-            if flags & DATA:
-                add_members(self.text, table, &table[0], reader)
-            if flags & RESULT:
-                add_members(self.text, table, &table[1], reader)
-            return 0
-        given.size = (<const uint64_t *>skip(reader, 8))[0]
-        given.at = skip(reader, given.size)
-        if given.size > 2:
-            self.text.put(literal(","))
-            self.text.put(Slice(given.at + 1, given.size - 2))
+    cdef inline int read(self, Payload payload, Definition definition, uint8_t flags,
+                         Reader reader) except -1:
+        if flags & (DATA | RESULT) and (payload.writes or definition.is_read or flags & JSON):
+            payload.read(definition.table, definition.title, flags, &reader)
         return 0
 
-    cdef Slice arguments(self) except *:
-        """`text` as an object. More members may still be added."""
-        if self.text.size:
-            self.text.data[0] = c"{"
-            self.text.put(literal("}"))
-            self.text.size -= 1
-        return Slice(self.text.data, self.text.size + (self.text.size > 0))
+    cdef int read_enter(self, Payload payload, Span span) except -1:
+        if span.payload is None:
+            return 0
+        cdef const char *start = span.payload
+        return self.read(payload, span.definition, span.enter.flags,
+                         Reader(start, start + len(span.payload)))
 
-    cdef Slice title(self, Definition definition) except *:
-        """As JSON, or nothing if it is the callback's name."""
-        if not len(definition.title):
-            return Slice("", 0)
-        cdef Slice found = member(self.arguments(), definition.title)
-        return Slice("", 0) if is_empty(found) else found
-
-    cdef bytes naming(self, const char *key, const char *before, Span span):
-        """A member that has the span's name, or None without a span."""
-        if span is None:
-            return None
-        cdef Buffer out = Buffer()
-        self.scratch.size = 0
-        self.scratch.put(literal(before))
-        if span.title is not None:
-            put_plain(self.scratch, slice_of(span.title))
-        else:
-            self.scratch.put(slice_of(span.definition.name))
-        out.put(literal(key))
-        add_string(out, contents(self.scratch))
-        return out.take()
-
-    cdef Span locate(self, Stream stream, const Record *record, bytes place):
-        """Without frames, its line is the context around it. `text` has its payload."""
+    cdef Span locate(self, Stream stream, const Record *record, Place place):
+        """Without frames, its line is the context around it. `payload` has been read."""
         cdef Span span = Span.__new__(Span)
-        span.enter, span.definition = record[0], stream.definition
+        span.enter, span.task, span.definition = record[0], self.task, stream.definition
         span.stream, span.chunk = stream, stream.chunks_read
         span.place, span.has_frames = place, place is not None
-        span.title = as_bytes(self.title(span.definition))
-        if self.spans.innermost is not None or span.definition.role == MODULE:
+        span.title = self.payload.copy(TITLE)
+        if self.spans.contexts or span.definition.role == MODULE:
             self.spans.inherit(span)
         if record.flags & STACK and span.place is None:
-            outer = (self.spans.around(record.thread, RANGE, COLLECTIVE)
-                     or self.spans.around(0, RANGE, COLLECTIVE))
-            span.place = b',"stack":[]' + (self.naming(',"line":', "in ", outer) or b"")
+            outer = name_of(self.spans.around(record.thread, span.task, RANGE, COLLECTIVE)
+                            or self.spans.latest(RANGE, COLLECTIVE))
+            span.place = new_place(outer and b"in " + outer, b"[]")
         return span
 
     # ---- Rows
@@ -176,114 +151,138 @@ cdef class Decoder:
         return Row(record.time_ns, 0, record.correlation, self.pid, record.thread,
                    definition.domain_id, definition.name_id, kind)
 
-    cdef int add_row(self, Span span, Row *row, const char *ending) except -1:
-        """`text` has its payload."""
+    cdef int add_row(self, Span span, Row *row, bint failed, bint unfinished) except -1:
+        """`payload` has been read."""
         cdef Definition definition = span.definition
-        cdef Slice title = self.title(definition)
-        if title.size:
-            row.name = self.batch.label(title)
-        put_members(self.text, span.place)
-        put_members(self.text, span.module)
-        put_members(self.text, span.shapes)
-        if span.allocated:
-            self.text.put(literal(',"allocated":'))
-            written(self.text, put_signed(room(self.text, 32), span.allocated))
-        if ending != NULL:
-            self.text.put(literal(ending))
-        if row.name != definition.name_id:
-            self.text.put(literal(',"callback":'))
-            add_string(self.text, slice_of(definition.name))
+        cdef Batch batch = self.batch
+        cdef Buffer text = self.payload.text
+        cdef size_t at = batch.count
         definition.has_rows = True
-        if definition.role != BACKGROUND and self.unfinished is None and (
-            span.has_frames or self.last is None or not self.last.has_frames
-        ):
-            self.last, self.last_ns = span, row.start + row.duration
-        return self.batch.add(row, self.arguments())
+        if definition.role != BACKGROUND and self.unfinished is None and span.task != GIVEN_TIME:
+            if span.has_frames or self.last is None or not self.last.has_frames:
+                self.last, self.last_ns = span, row.start + row.duration
+        if has(self.payload, TITLE):
+            row.name = batch.names.add(self.payload.plain(TITLE)) or row.name
+        if not batch.append(row):
+            return 0
+        batch.rows.bytes[at], batch.rows.task[at] = span.allocated, span.task
+        batch.rows.failed[at], batch.rows.unfinished[at] = failed, unfinished
+        label_row(batch, span, text)
+        if not batch.keeps_arguments:
+            return 0
+        if span.inputs is not None:
+            text.put(slice_of(span.inputs))
+        if span.allocated:
+            put_integer(text, ',"allocated":', span.allocated)
+        if span.task:
+            put_integer(text, ',"task id":', span.task)
+        if failed or unfinished:
+            text.put(literal(',"failed":true' if failed else ',"unfinished":true'))
+        if row.name != definition.name_id:
+            text.put(literal(',"callback":'))
+            add_string(text, slice_of(definition.name))
+        return batch.keep(text)
 
-    cdef int change_memory(self, Row *row) except -1:
-        cdef int64_t size = 0
-        if read_integer(member(self.arguments(), "bytes"), &size) and size > 0:
-            self.spans.allocate(row.tid, size)
-        text = b'{"bytes":%d}' % as_unsigned(member(self.arguments(), "total"))
-        row.kind, row.tid, row.domain, row.correlation = COUNTER, 0, 0, 0
-        return self.batch.add(row, slice_of(text))
+    cdef bint count(self, Row row, const char *key, int meaning) except -1:
+        """Add a counter's row, unless the value is no number. The value is its first argument."""
+        self.scratch.size = 0
+        self.scratch.put(literal(key))
+        if not self.payload.put_number(self.scratch, meaning):
+            return False
+        put_integer(self.scratch, ',"emitted by":', row.tid)
+        if self.task:
+            put_integer(self.scratch, ',"task id":', self.task)
+        put_object(self.scratch, ',"payload":', self.payload.text)
+        row.kind, row.tid = COUNTER, 0
+        if self.batch.append(&row):
+            self.batch.rows.bytes[self.batch.count - 1] = number_of(self.payload, TOTAL)
+            self.batch.rows.task[self.batch.count - 1] = self.task
+            self.batch.keep(self.scratch)
+        return True
 
-    cdef int instant(self, Stream stream, const Record *record, bytes place) except -1:
+    cdef bint give_shapes(self, const Record *record) except -1:
+        """Fold the event into its operator's row, and return whether there is one."""
+        cdef Span span = self.spans.around(record.thread, self.task, OPERATOR, COLLECTIVE)
+        if span is None or span.enter.correlation != record.correlation or span.inputs is not None:
+            return False
+        span.shapes = self.payload.copy(TEXT)
+        self.scratch.size = 0
+        put_integer(self.scratch, ',"inputs after":', record.time_ns - span.enter.time_ns)
+        if span.shapes is None or self.payload.ends.size != sizeof(size_t):  # it has more to say
+            put_object(self.scratch, ',"inputs":', self.payload.text)
+        span.inputs = self.scratch.take()
+        return True
+
+    cdef int instant(self, Stream stream, const Record *record, Place place) except -1:
         cdef Definition definition = stream.definition
         cdef Row row = self.row_of(definition, record, INSTANT)
-        cdef Span span
+        cdef Payload payload = self.payload
+        cdef int role = definition.role
         definition.has_rows = True
-        if definition.role == COMPLETED:
-            return self.devices.completed(self.batch, row, self.arguments())
-        if definition.role == MEMORY:
-            return self.change_memory(&row)
-        if definition.role == SHAPES:
-            span = self.spans.around(record.thread, OPERATOR, COLLECTIVE)
-            if span is not None and span.enter.correlation == record.correlation:
-                span.shapes = b"," + self.text.take().lstrip(b",")
-        elif definition.role == THREAD_NAMED:
-            self.scratch.size = 0
-            put_plain(self.scratch, member(self.arguments(), "name"))
-            self.thread_names[as_unsigned(member(self.arguments(), "thread"))] = self.scratch.take()
-        else:
-            self.add_row(self.locate(stream, record, place), &row, NULL)
+        if role == COMPLETED and record.flags & (DATA | JSON) == DATA:
+            return self.devices.completed(self.batch, row, payload)
+        if role == MEMORY and self.count(row, ',"bytes":', TOTAL):
+            if <int64_t>number_of(payload, BYTES) > 0:
+                self.spans.allocate(record.thread, self.task, number_of(payload, BYTES))
+        elif role == THREAD_NAMED and has(payload, THREAD):
+            self.thread_names[number_of(payload, THREAD)] = payload.copy(TEXT) or b""
+        elif not (role == COUNTED and self.count(row, ',"value":', VALUE)
+                  or role == SHAPES and self.give_shapes(record)):
+            self.add_row(self.locate(stream, record, place), &row, False, False)
         return 0
 
     cdef int launch(self, Span span) except -1:
         """Its work on the device counts for the same line, range, module and operator."""
-        cdef Row row = self.row_of(span.definition, &span.enter, SPAN)
-        cdef Span caller = self.spans.around(span.enter.thread, OPERATOR, COLLECTIVE)
-        context = (
-            span.place, span.module, caller.shapes if caller is not None else None,
-            self.naming(',"range":', "", self.spans.around(span.enter.thread, RANGE, RANGE)),
-            self.naming(',"operator":', "", caller),
-        )
-        return self.devices.launched(&row, self.arguments(), context)
+        cdef Launch launch = self.devices.launched(span, self.payload)
+        cdef Span caller = self.spans.around(span.enter.thread, span.task, OPERATOR, COLLECTIVE)
+        launch.range = name_of(self.spans.around(span.enter.thread, span.task, RANGE, RANGE))
+        if caller is not None:
+            launch.operator_name, launch.shapes = name_of(caller), caller.shapes
+        return 0
 
-    cdef int enter(self, Stream stream, const Record *record, bytes place) except -1:
+    cdef int enter(self, Stream stream, const Record *record, Place place,
+                   Reader reader) except -1:
         cdef Span span = self.locate(stream, record, place)
-        cdef Slice node = Slice("", 0)
-        if span.definition.role == OPERATOR and not record.flags & JSON:
-            node = member(self.arguments(), "node")
-        if node.size:  # it serves only to find the forward operator
-            span.is_final = True
-            if as_unsigned(node):
-                self.spans.link_node(span, as_unsigned(node),
-                                     equals(member(self.arguments(), "backward"), "true"))
-        elif self.text.size:
-            self.text.data[0] = c","
-            span.payload = as_bytes(contents(self.text))
+        if record.flags & DATA:
+            span.payload = reader.at[:reader.end - reader.at]
+        if number_of(self.payload, NODE):
+            self.spans.link_node(span, number_of(self.payload, NODE),
+                                 number_of(self.payload, BACKWARD) != 0)
         if span.definition.role == LAUNCH:
             self.launch(span)
         return self.spans.add(span)
 
-    cdef bint has_failed(self, Definition definition, uint8_t flags) except -1:
-        if flags & JSON:
-            return member(self.arguments(), "error").size > 0
-        if not flags & RESULT or definition.good < 0:
-            return False
-        cdef Slice result = member(self.arguments(), "result")
-        return result.size and equals(result, "0") == definition.good
+    cdef int note_changes(self, Span span, Reader reader) except -1:
+        """Keep what a native payload was at the enter, where that is not what its exit has."""
+        cdef Slice before = slice_of(span.payload)
+        if before.size <= <size_t>(reader.end - reader.at) and (
+            memcmp(before.at, reader.at, before.size) == 0
+        ):
+            return 0
+        self.at_enter.clear(True)
+        self.read_enter(self.at_enter, span)
+        return self.payload.put_changes(self.at_enter)
 
-    cdef int exit(self, Span span, const Record *record, Reader *reader) except -1:
+    cdef int exit(self, Span span, const Record *record, Reader reader) except -1:
         """With no record, it never returned."""
         cdef Definition definition = span.definition
-        cdef uint8_t flags = record.flags if record != NULL and not span.is_final else 0
+        cdef Payload payload = self.payload
+        cdef uint8_t flags = record.flags if record != NULL else 0
+        cdef bint has_payload = flags & (DATA | JSON) == DATA  # again, now with its outputs
         cdef Row row = self.row_of(definition, &span.enter, SPAN)
-        cdef const char *ending = NULL
         row.duration = (record.time_ns if record != NULL else self.end_ns) - row.start
-        if flags & (DATA | JSON) != DATA:  # a native exit has the payload again, with its outputs
-            put_members(self.text, span.payload)
-        if flags & (DATA | RESULT):
-            self.add_payload(definition, flags, reader)
-            if self.has_failed(definition, flags):
-                ending = ',"failed":true'
-        if record == NULL:
-            ending = ',"unfinished":true'
+        payload.clear(self.batch.keeps_arguments)
+        if not has_payload:
+            self.read_enter(payload, span)
+        self.read(payload, definition, flags, reader)
+        if has_payload and payload.writes and span.payload is not None:
+            self.note_changes(span, reader)
+        cdef bint failed = has(payload, ERROR) or (
+            has(payload, STATUS) and (number_of(payload, STATUS) == 0) == definition.good)
         if not span.enter.flags & OUTSIDE:
-            self.add_row(span, &row, ending)
-        if definition.role in (ALLOC, FREE) and ending == NULL:
-            self.devices.changed_memory(self.batch, &row, self.arguments(),
+            self.add_row(span, &row, failed, record == NULL)
+        if definition.role in (ALLOC, FREE) and record != NULL and not failed:
+            self.devices.changed_memory(self.batch, span, record.time_ns, self.pid, payload,
                                         definition.role == ALLOC)
         return self.spans.remove(span)
 
@@ -294,20 +293,22 @@ cdef class Decoder:
         stream.at = reader.end
         stream.latest_ns = max(stream.latest_ns, record.time_ns)
         self.end_ns = max(self.end_ns, record.time_ns)
-        self.text.size = 0
-        cdef bytes place = stream.read_stack(&reader) if record.flags & STACK else None
+        cdef Place place = stream.read_stack(&reader) if record.flags & STACK else None
+        if record.flags & JSON:
+            stream.definition.has_objects = True
         if record.kind == SB_EXIT:
             span = self.spans.find(record)  # a forked child has the exit of one that it inherited
-            return self.exit(span, record, &reader) if span is not None else 0
+            return self.exit(span, record, reader) if span is not None else 0
         if record.kind == SB_ENTER and record.flags & CARRIED and stream.chunks_read > 1:
             span = self.spans.find(record)
             if span is not None:
                 span.chunk = stream.chunks_read
                 span.enter.flags |= record.flags & ENDED
             return 0
-        self.add_payload(stream.definition, record.flags, &reader)
+        self.payload.clear(record.kind != SB_ENTER and self.batch.keeps_arguments)
+        self.read(self.payload, stream.definition, record.flags, reader)
         if record.kind == SB_ENTER:
-            return self.enter(stream, record, place)
+            return self.enter(stream, record, place, reader)
         return self.instant(stream, record, place)
 
     cdef list still_open(self):
@@ -317,9 +318,9 @@ cdef class Decoder:
             if not span.enter.flags & ENDED
             and not (self.is_partial and span.chunk != span.stream.chunks_read)
         ]
-        for span in found[:MAX_OPEN_CALLS]:
-            if not span.enter.flags & OUTSIDE:
-                self.open_calls.append(summary_of(span, span.enter.time_ns))
+        inside = [span for span in found if not span.enter.flags & OUTSIDE]
+        self.open_calls = [summary_of(span, span.enter.time_ns) for span in inside[:MAX_OPEN_CALLS]]
+        self.unlisted_calls = len(inside) - len(self.open_calls)
         return found
 
     cdef inline bint has_room(self) noexcept:
@@ -341,6 +342,5 @@ cdef class Decoder:
         if self.heap_size == 0 and self.unfinished is None:
             self.unfinished = self.still_open()
         while self.unfinished and self.has_room():
-            self.text.size = 0
-            self.exit(self.unfinished.pop(), NULL, NULL)
+            self.exit(self.unfinished.pop(), NULL, Reader(NULL, NULL))
         return self.unfinished != []

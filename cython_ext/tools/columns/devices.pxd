@@ -1,17 +1,28 @@
 cimport cython
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from .batch cimport Batch, Row
-from .buffers cimport Buffer, Slice
+from .payloads cimport Payload
+from .spans cimport Labels, Span
+
+
+@cython.final
+@cython.no_gc
+cdef class Launch(Labels):
+    cdef bytes range, operator_name
+    cdef int64_t start, index  # the second is -1 for a copy or a fill
+    cdef int32_t tid
+    cdef bint is_graph
 
 
 @cython.final
 cdef class Devices:
     cdef readonly dict streams, allocations
+    cdef readonly size_t unmatched
     cdef dict awaited, awaited_before
     cdef object allocated
-    cdef bint windowed
-    cdef Buffer text
-    cdef int launched(self, const Row *launch, Slice arguments, tuple context) except -1
-    cdef int completed(self, Batch batch, Row row, Slice arguments) except -1
-    cdef int changed_memory(self, Batch batch, const Row *call, Slice arguments,
-                            bint is_alloc) except -1
+    cdef bint windowed, has_forgotten
+    cdef Launch launched(self, Span span, Payload payload)
+    cdef int completed(self, Batch batch, Row row, Payload payload) except -1
+    cdef int changed_memory(self, Batch batch, Span call, uint64_t time_ns, int32_t pid,
+                            Payload payload, bint is_alloc) except -1

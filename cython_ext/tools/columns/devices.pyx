@@ -1,10 +1,15 @@
 """One process's work on devices, joined to the calls that asked for it, and its device memory."""
 
 cimport cython
+from libc.stdint cimport INT64_MAX
 
 from .batch cimport COUNTER, DEVICE
-from .buffers cimport contents, equals, literal, slice_of
-from .json_text cimport as_unsigned, is_empty, member
+from .buffers cimport literal
+from .payloads cimport (
+    ADDRESS, BYTES, END, FILL, GRAPH, INDEX, RUNTIME, START, STREAM, TITLE, has, number_of,
+    put_integer,
+)
+from .spans cimport label_row, put_label
 
 
 cdef enum:
@@ -12,25 +17,18 @@ cdef enum:
     AWAITED = 1 << 18  # launches and copies that are remembered, at least
 
 
-cdef bytes text_of(Slice arguments, const char *key):
-    cdef Slice value = member(arguments, key)
-    return value.at[:value.size]
-
-
-cdef int copy_member(Buffer out, Slice arguments, const char *key) except -1:
-    cdef Slice value = member(arguments, key)
-    if value.size:
-        out.put(literal(',"'))
-        out.put(literal(key))
-        out.put(literal('":'))
-        out.put(value)
-    return 0
+@cython.final
+@cython.no_gc
+cdef class Launch(Labels):
+    """A launch, a copy or a fill whose work on the device has yet to be reported."""
 
 
 @cython.final
 cdef class Devices:
-    """`streams` gives each runtime and stream, as JSON, the id that stands for it as a thread.
-    `allocations` has the bytes and the line, as JSON, of each that is not freed.
+    """`streams` gives each runtime and stream the id that stands for it as a thread.
+
+    `allocations` has the bytes and the line of each that is not freed. `unmatched` counts the
+    work whose launch may have been forgotten.
     """
 
     def __cinit__(self, bint windowed):
@@ -40,63 +38,71 @@ cdef class Devices:
         self.awaited = {}
         self.awaited_before = {}
         self.allocated = 0
-        self.text = Buffer()
 
-    cdef int launched(self, const Row *launch, Slice arguments, tuple context) except -1:
-        """`context` has members, or None, that say where the launch was."""
-        self.text.size = 0
-        copy_member(self.text, arguments, "index")
+    cdef Launch launched(self, Span span, Payload payload):
+        """Remember the call, and return it for the caller to add its contexts."""
+        cdef Launch launch = Launch.__new__(Launch)
+        launch.place, launch.module = span.place, span.module
+        launch.start, launch.tid = span.enter.time_ns, span.enter.thread
+        launch.index = <int64_t>number_of(payload, INDEX) if has(payload, INDEX) else -1
+        launch.is_graph = number_of(payload, GRAPH) != 0
         if len(self.awaited) == AWAITED:
+            self.has_forgotten |= len(self.awaited_before) > 0
             self.awaited_before, self.awaited = self.awaited, {}
-        self.awaited[text_of(arguments, "runtime"), launch.correlation] = (
-            launch.start, launch.tid, (self.text.take(), *context),
-            is_empty(member(arguments, "graph"))
-        )
-        return 0
+        self.awaited[payload.copy(RUNTIME), span.enter.correlation] = launch
+        return launch
 
-    cdef int completed(self, Batch batch, Row row, Slice arguments) except -1:
-        cdef Slice kernel = member(arguments, "kernel")
-        runtime = text_of(arguments, "runtime")
+    cdef int completed(self, Batch batch, Row row, Payload payload) except -1:
+        """`row` has the time and the thread of the event that reports the work."""
+        runtime = payload.copy(RUNTIME)
         key = runtime, row.correlation
-        awaited = self.awaited if key in self.awaited else self.awaited_before
-        cdef tuple origin = awaited.get(key)
-        if origin is None and self.windowed:
-            return 0
-        if origin is not None and origin[3]:  # a graph has many kernels
+        cdef dict awaited = self.awaited if key in self.awaited else self.awaited_before
+        cdef Launch launch = awaited.get(key)
+        if launch is None:
+            self.unmatched += self.has_forgotten
+            if self.windowed:
+                return 0
+        elif not launch.is_graph:  # which has many kernels
             del awaited[key]
+        put_integer(payload.text, ',"emitted at":', row.start)
+        put_integer(payload.text, ',"emitted by":', row.tid)
         row.kind = DEVICE
         row.tid = self.streams.setdefault(
-            (runtime, text_of(arguments, "stream")), FIRST_STREAM + len(self.streams)
+            (runtime, number_of(payload, STREAM)), FIRST_STREAM + len(self.streams)
         )
-        row.start = as_unsigned(member(arguments, "start_ns")) & (1ULL << 61) - 1
-        row.duration = (as_unsigned(member(arguments, "end_ns")) & (1ULL << 61) - 1) - row.start
-        cdef bint is_fill = equals(member(arguments, "fill"), "true")
-        row.name = batch.label(
-            literal('"fill"' if is_fill else '"copy"') if is_empty(kernel) else kernel)
-        self.text.size = 0
-        if is_empty(kernel):
-            copy_member(self.text, arguments, "bytes")
-        if origin is not None:
-            for members in origin[2]:
-                self.text.put(slice_of(members or b""))
-            batch.rows.origin[batch.count] = origin[0]
-            batch.rows.origin_tid[batch.count] = origin[1]
-        self.text.put(literal("}" if self.text.size else ",}"))
-        self.text.data[0] = c"{"
-        return batch.add(&row, contents(self.text))
+        row.start = number_of(payload, START) & (1ULL << 61) - 1
+        row.duration = (number_of(payload, END) & (1ULL << 61) - 1) - row.start
+        row.name = batch.names.add(payload.plain(TITLE)) or batch.names.add(
+            literal("fill" if number_of(payload, FILL) else "copy"))
+        cdef size_t at = batch.count
+        if not batch.append(&row):
+            return 0
+        if launch is not None:
+            batch.rows.origin[at], batch.rows.origin_tid[at] = launch.start, launch.tid
+            if launch.index >= 0:
+                put_integer(payload.text, ',"index":', launch.index)
+            label_row(batch, launch, payload.text)
+            batch.rows.range[at] = put_label(batch, ',"range":', launch.range, payload.text)
+            batch.rows.operator_name[at] = put_label(
+                batch, ',"operator":', launch.operator_name, payload.text)
+        return batch.keep(payload.text)
 
-    cdef int changed_memory(self, Batch batch, const Row *call, Slice arguments,
-                            bint is_alloc) except -1:
-        key = text_of(arguments, "runtime"), text_of(arguments, "address")
+    cdef int changed_memory(self, Batch batch, Span call, uint64_t time_ns, int32_t pid,
+                            Payload payload, bint is_alloc) except -1:
+        key = payload.copy(RUNTIME), number_of(payload, ADDRESS)
         change = -self.allocations.pop(key, (0, None))[0]
         if is_alloc:
-            size = as_unsigned(member(arguments, "bytes"))
-            self.allocations[key] = size, text_of(arguments, "line")
+            size = number_of(payload, BYTES)
+            self.allocations[key] = size, call.place.line if call.place is not None else None
             change += size
         if not change:
             return 0
         self.allocated += change
-        cdef Row row = Row(call.start + call.duration, 0, 0, call.pid, 0, 0,
-                           batch.names.add(literal("device memory")), COUNTER)
-        text = b'{"bytes":%d}' % self.allocated
-        return batch.add(&row, slice_of(text))
+        cdef Row row = Row(time_ns, 0, 0, pid, 0, 0, batch.names.add(literal("device memory")),
+                           COUNTER)
+        if not batch.append(&row):
+            return 0
+        batch.rows.bytes[batch.count - 1] = min(self.allocated, INT64_MAX)
+        payload.text.size = 0
+        put_integer(payload.text, ',"bytes":', batch.rows.bytes[batch.count - 1])
+        return batch.keep(payload.text)

@@ -17,7 +17,7 @@ cdef int next_member(Members *walk) noexcept
 cdef Slice member(Slice text, const char *key) noexcept
 
 cdef bint is_string(Slice value) noexcept
-cdef bint is_empty(Slice value) noexcept
+cdef bint is_number(Slice value) noexcept
 cdef bint read_integer(Slice value, int64_t *number) noexcept
 cdef uint64_t as_unsigned(Slice value) noexcept
 cdef int unescape(Buffer out, Slice quoted) except -1

@@ -146,9 +146,8 @@ cdef bint is_string(Slice value) noexcept:
     return value.size and value.at[0] == c'"'
 
 
-cdef bint is_empty(Slice value) noexcept:
-    return (value.size == 0 or equals(value, "null") or equals(value, "false")
-            or equals(value, "0") or equals(value, '""'))
+cdef bint is_number(Slice value) noexcept:
+    return value.size and (value.at[0] == c"-" or c"0" <= value.at[0] <= c"9")
 
 
 cdef bint read_integer(Slice value, int64_t *number) noexcept:

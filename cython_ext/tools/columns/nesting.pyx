@@ -12,7 +12,7 @@ from libc.stdint cimport INT64_MAX
 from libc.string cimport memcmp, memmove
 
 from .batch cimport COUNTER, DEVICE, SPAN, Columns
-from .buffers cimport Slice, contents, key_of, literal, room, slice_of
+from .buffers cimport Slice, contents, equals, key_of, literal, room, slice_of
 
 import struct
 
@@ -40,6 +40,7 @@ cdef class Tracks:
         cdef Track track = Track(batch.rows.pid[at], batch.rows.tid[at], batch.rows.lane[at])
         if batch.rows.kind[at] != COUNTER:
             return self.find(track)
+        track.lane = equals(key_of(batch.names, batch.rows.domain[at]), "counters")
         self.scratch.size = 0
         self.scratch.put(Slice(<const char *>&track, sizeof(Track)))
         self.scratch.put(key_of(batch.names, batch.rows.name[at]))
@@ -47,7 +48,10 @@ cdef class Tracks:
         return self.keys.add(contents(self.scratch))
 
     def all(self):
-        """The process, thread and lane of each, and the name if it is a counter's."""
+        """Return the process, thread and lane of each, and the name if it is a counter's.
+
+        A counter of bytes has the lane 0, and a tool's own the lane 1.
+        """
         found = []
         for key in self.keys.keys()[1:]:
             name = key[sizeof(Track):]

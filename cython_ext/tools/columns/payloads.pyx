@@ -1,21 +1,35 @@
-"""What follows a journal's record, as members of a JSON object, each with a comma before it.
+"""What follows a journal's record: the values that the decoder needs, and the JSON that is kept.
 
 A payload is its structure, then what its pointers lead to, in the order of layout.pyx's
 `copy_pointees` and each padded to 8 bytes. Only whether a pointer is null still means anything.
 """
 
+cimport cython
 from libc.math cimport isfinite
-from libc.stdint cimport int64_t, uint16_t, uint64_t, uint8_t
-from libc.string cimport memcpy
+from libc.stdint cimport UINT64_MAX, uint16_t
+from libc.string cimport memcmp, memcpy
 from switchboard_api cimport (
-    SB_BOOL, SB_CHAR, SB_DOUBLE, SB_FLOAT, SB_INDIRECT, SB_INT64, SB_INT8, SB_NUMBER, SB_STRING,
-    SB_STRUCT, SB_UINT64,
+    SB_BOOL, SB_CHAR, SB_DOUBLE, SB_FLOAT, SB_INDIRECT, SB_INT64, SB_INT8, SB_NUMBER, SB_OUTPUT,
+    SB_STRING, SB_STRUCT, SB_UINT64,
 )
 
 from ...platform.frames cimport Copied, Text, size_of
 from ...platform.memory cimport padded, strnlen
-from .buffers cimport contents, literal, put_signed, put_unsigned, room, slice_of, written
-from .json_text cimport add_string, put_code_point
+from ..trace.records cimport DATA, JSON, RESULT
+from .buffers cimport contents, equals, literal, put_signed, put_unsigned, room, slice_of, written
+from .json_text cimport (
+    Members, add_normal, add_string, is_number, member, members_of, next_member, put_code_point,
+    put_plain,
+)
+
+MEANINGS = (
+    "unread", "title", "status", "error", "value", "runtime", "stream", "index", "graph", "start",
+    "end", "fill", "address", "bytes", "total", "node", "backward", "text", "thread",
+)
+
+
+cdef enum:
+    SB_OPTIONAL = 4
 
 
 cdef int damaged() except -1:
@@ -45,14 +59,22 @@ cdef uint64_t read_integer(const Reader *reader, const Field *field, const char 
     return <uint64_t>(<int64_t>bits >> unused) if field.type <= SB_INT64 else bits >> unused
 
 
-cdef int add_text(Buffer out, Slice text) except -1:
-    """A runtime's string need not be UTF-8."""
+cdef Slice as_utf8(Slice text, Buffer scratch) except *:
+    """A runtime's string need not be valid. If it is not, `scratch` gets one that is."""
     cdef size_t i
     for i in range(text.size):
         if text.at[i] & 128:
             valid = text.at[:text.size].decode("utf-8", "backslashreplace").encode()
-            return add_string(out, slice_of(valid))
-    return add_string(out, text)
+            scratch.size = 0
+            scratch.put(slice_of(valid))
+            return contents(scratch)
+    return text
+
+
+cdef int put_integer(Buffer out, const char *key, int64_t number) except -1:
+    out.put(literal(key))
+    written(out, put_signed(room(out, 32), number))
+    return 0
 
 
 cdef int add_number(Buffer out, int type, uint64_t bits) except -1:
@@ -71,65 +93,183 @@ cdef int add_number(Buffer out, int type, uint64_t bits) except -1:
     return 0
 
 
-cdef int add_element(Buffer out, const Field *table, const Field *field, Reader *reader,
-                     const char *at) except -1:
-    cdef size_t size = out.size
-    cdef int type
-    if field.type == SB_STRUCT:
-        add_fields(out, table, field, reader, at)
-        out.put(literal("}" if out.size > size else ",}"))
-        out.data[size] = c"{"
+@cython.final
+cdef class Payload:
+    """One event's payload and result.
+
+    `values` has the fields that have a meaning. Only if it `writes`, `text` gets every field as a
+    member of a JSON object, with a comma before it, and `ends` where each of those ends.
+    """
+
+    def __cinit__(self):
+        self.text, self.ends, self.scratch = Buffer(), Buffer(), Buffer()
+
+    cdef void clear(self, bint writes) noexcept:
+        self.writes = writes
+        self.found = self.text.size = self.ends.size = 0
+
+    cdef int read(self, bytes table, bytes title, uint8_t flags, Reader *reader) except -1:
+        """Add what the flags say that the record has. Its memory must outlast the values."""
+        cdef size_t size
+        if flags & JSON:
+            if not flags & DATA:
+                return 0
+            size = (<const uint64_t *>skip(reader, 8))[0]
+            return self.read_objects(Slice(skip(reader, size), size), title)
+        self.table, self.reader = <const Field *><const char *>table, reader
+        if flags & DATA:
+            self.read_fields(&self.table[0], skip(reader, self.table[0].size))
+        if flags & RESULT:
+            self.read_fields(&self.table[1], skip(reader, self.table[1].size))
         return 0
-    if field.type == SB_STRING:
-        if not read_bits(reader, at, 8):
-            return out.put(literal("null"))
-        size = strnlen(reader.at, reader.end - reader.at)
-        return add_text(out, Slice(skip(reader, size + 1), size))
-    if field.type != SB_NUMBER:
-        return add_number(out, field.type, read_integer(reader, field, at))
-    type = read_bits(reader, at, 4)
-    if type not in (SB_INT64, SB_UINT64, SB_DOUBLE):
-        return out.put(literal("null"))
-    return add_number(out, type, read_bits(reader, at + 8, 8))
 
+    cdef int read_objects(self, Slice given, bytes title) except -1:
+        """The recorder has described a Python emit's objects as JSON."""
+        cdef Members walk = members_of(given)
+        cdef int more = next_member(&walk)
+        while more > 0:
+            if equals(walk.key, "error"):
+                self.found |= 1 << <int>ERROR
+            elif equals(walk.key, "data"):
+                self.values[<int>VALUE] = Value(0, 0, walk.value)
+                self.found |= 1 << <int>VALUE
+                if len(title):
+                    self.values[<int>TITLE] = Value(0, 0, member(walk.value, title))
+                    self.found |= 1 << <int>TITLE
+            if self.writes:
+                self.text.put(literal(","))
+                add_normal(self.text, Slice(walk.key.at - 1, walk.at - walk.key.at + 1))
+            more = next_member(&walk)
+        return damaged() if more < 0 else 0
 
-cdef int add_fields(Buffer out, const Field *table, const Field *parent, Reader *reader,
-                    const char *start) except -1:
-    cdef const Field *field
-    cdef const Field *counter
-    cdef const char *at
-    cdef int64_t count, i
-    cdef uint32_t index
-    for index in range(parent.first, parent.first + parent.count):
-        field = &table[index]
-        out.put(Slice(<const char *>table + field.key, field.key_size))
-        at = start + field.offset
-        count = field.length or 1
-        if field.counter:
-            counter = &table[field.counter]
-            count = max(0, <int64_t>read_integer(reader, counter, start + counter.offset))
-            count = min(count, field.length or 1 << 30)
-        if field.flags & SB_INDIRECT:
+    cdef int read_fields(self, const Field *parent, const char *start) except -1:
+        cdef const Field *field
+        cdef const Field *counter
+        cdef const char *at
+        cdef int64_t count, i
+        cdef uint32_t index
+        for index in range(parent.first, parent.first + parent.count):
+            field = &self.table[index]
+            if self.writes:
+                self.text.put(Slice(<const char *>self.table + field.key, field.key_size))
+            at = start + field.offset
+            count = field.length or 1
+            if field.counter:
+                counter = &self.table[field.counter]
+                count = max(0, <int64_t>read_integer(self.reader, counter, start + counter.offset))
+                count = min(count, field.length or 1 << 30)
+            if field.flags & SB_INDIRECT:
+                at = skip(self.reader, count * field.size) if read_bits(self.reader, at, 8) else NULL
+            if at == NULL:
+                self.put("null")
+            elif at + count * max(field.size, 1) > self.reader.end:
+                damaged()
+            elif field.type == SB_CHAR:
+                self.take(field.meaning, Value(SB_STRING, 0, Slice(at, strnlen(at, count))))
+            elif field.length or field.counter:
+                for i in range(count):
+                    self.put("," if i else "[")
+                    self.read_element(field, at + i * field.size)
+                self.put("]" if count else "[]")
+            else:
+                self.read_element(field, at)
+            if self.writes and parent == self.table:
+                self.ends.put(Slice(<const char *>&self.text.size, sizeof(size_t)))
+        return 0
+
+    cdef int read_element(self, const Field *field, const char *at) except -1:
+        cdef Reader *reader = self.reader
+        cdef size_t size = self.text.size
+        cdef Value value = Value(field.type, 0, Slice("", 0))
+        if field.type == SB_STRUCT:
+            self.read_fields(field, at)
+            if self.writes:
+                self.put("}" if self.text.size > size else ",}")
+                self.text.data[size] = c"{"
+            return 0
+        if field.type == SB_STRING:
             if not read_bits(reader, at, 8):
-                out.put(literal("null"))
-                continue
-            at = skip(reader, count * field.size)
-        if at + count * max(field.size, 1) > reader.end:
-            damaged()
-        if field.type == SB_CHAR:
-            add_text(out, Slice(at, strnlen(at, count)))
-        elif field.length or field.counter:
-            for i in range(count):
-                out.put(literal("," if i else "["))
-                add_element(out, table, field, reader, at + i * field.size)
-            out.put(literal("]" if count else "[]"))
+                return self.put("null")
+            size = strnlen(reader.at, reader.end - reader.at)
+            value.text = Slice(skip(reader, size + 1), size)
+        elif not (self.writes or field.meaning):
+            return 0
+        elif field.type == SB_NUMBER:
+            value.type, value.bits = read_bits(reader, at, 4), read_bits(reader, at + 8, 8)
+            if value.type not in (SB_INT64, SB_UINT64, SB_DOUBLE):
+                return self.put("null")
         else:
-            add_element(out, table, field, reader, at)
-    return 0
+            value.bits = read_integer(reader, field, at)
+            if field.flags & SB_OPTIONAL and value.bits == UINT64_MAX:
+                return self.put("null")
+        return self.take(field.meaning, value)
 
+    cdef int take(self, uint32_t meaning, Value value) except -1:
+        self.values[meaning] = value
+        self.found |= 1 << meaning
+        if not self.writes:
+            return 0
+        if value.type == SB_STRING:
+            return add_string(self.text, as_utf8(value.text, self.scratch))
+        return add_number(self.text, value.type, value.bits)
 
-cdef int add_members(Buffer out, const Field *table, const Field *root, Reader *reader) except -1:
-    return add_fields(out, table, root, reader, skip(reader, root.size))
+    cdef int put(self, const char *text) except -1:
+        return self.text.put(literal(text)) if self.writes else 0
+
+    cdef Slice plain(self, int meaning) except *:
+        """Return the value as text, which is valid until the next call, or nothing."""
+        cdef const Value *value = &self.values[meaning]
+        if not has(self, meaning):
+            return Slice("", 0)
+        if value.type == SB_STRING:
+            return as_utf8(value.text, self.scratch)
+        self.scratch.size = 0
+        if value.type:
+            add_number(self.scratch, value.type, value.bits)
+        elif not equals(value.text, "null"):
+            put_plain(self.scratch, value.text)
+        return contents(self.scratch)
+
+    cdef bytes copy(self, int meaning):
+        """Return the value as text, or None."""
+        cdef Slice text = self.plain(meaning)
+        return text.at[:text.size] if text.size else None
+
+    cdef bint put_number(self, Buffer out, int meaning) except -1:
+        """Add the value as JSON, and return whether it is a finite number."""
+        cdef const Value *value = &self.values[meaning]
+        cdef size_t start = out.size
+        if not has(self, meaning) or value.type == SB_STRING:
+            return False
+        if value.type:
+            add_number(out, value.type, value.bits)
+        else:
+            out.put(value.text)
+        return is_number(Slice(out.data + start, out.size - start))
+
+    cdef Slice member(self, size_t index) noexcept:
+        cdef const size_t *ends = <const size_t *>self.ends.data
+        cdef size_t start = ends[index - 1] if index else 0
+        return Slice(self.text.data + start, ends[index] - start)
+
+    cdef int put_changes(self, Payload before) except -1:
+        """Add the fields that had other values at the enter. An output never has one there."""
+        cdef size_t index, start = 0
+        cdef Slice now, then
+        for index in range(min(self.ends.size, before.ends.size) // sizeof(size_t)):
+            now, then = self.member(index), before.member(index)
+            if self.table[self.table.first + index].flags & SB_OUTPUT or (
+                now.size == then.size and memcmp(now.at, then.at, now.size) == 0
+            ):
+                continue
+            if not start:
+                self.put(',"at enter":')
+                start = self.text.size
+            self.text.put(then)
+        if start:
+            self.text.data[start] = c"{"
+            self.put("}")
+        return 0
 
 
 cdef int add_name(Buffer out, Reader *reader, Text text) except -1:
@@ -147,7 +287,7 @@ cdef int add_name(Buffer out, Reader *reader, Text text) except -1:
 
 
 cdef tuple read_frame(Reader *reader, Buffer scratch):
-    """Its file's name; and as JSON, its place and then that with its function."""
+    """Return its file's name, its line, and as JSON that with its function."""
     cdef const Copied *frame = <const Copied *>skip(reader, sizeof(Copied))
     cdef Buffer out = Buffer()
     scratch.size = 0
@@ -155,8 +295,7 @@ cdef tuple read_frame(Reader *reader, Buffer scratch):
     file = scratch.data[:scratch.size]
     scratch.put(literal(":"))
     written(scratch, put_signed(room(scratch, 32), frame.line))
-    add_string(out, contents(scratch))
-    line = out.take()
+    line = scratch.data[:scratch.size]
     scratch.put(literal(" "))
     add_name(scratch, reader, frame.function)
     add_string(out, contents(scratch))

@@ -1,4 +1,4 @@
-"""Rows as Perfetto's packets, and back. tools/trace/_perfetto.py has the rest of the file.
+"""Rows as Perfetto's packets, and back. _formats/perfetto.py has the rest of the file.
 
 Packets come in blocks. Each block interns its own names, so it can be read alone. The numbers of
 the fields are those of Perfetto's trace_packet.proto and the files that it imports.
@@ -15,7 +15,8 @@ from .buffers cimport (
     written,
 )
 from .json_text cimport (
-    Members, add_string, is_string, members_of, next_member, put_plain, read_integer, unescape,
+    Members, add_string, is_number, is_string, members_of, next_member, put_plain, read_integer,
+    unescape,
 )
 from .nesting cimport Track, Tracks
 
@@ -39,6 +40,7 @@ cdef enum:
     NAME = 10
     TRACK = 11
     COUNTER_VALUE = 30
+    REAL_COUNTER_VALUE = 44
     CORRELATION = 52
     ARGUMENT_NAME = 1  # of a DebugAnnotation
     BOOLEAN = 2
@@ -91,6 +93,14 @@ cdef char *put_wide_number(char *at, Slice text) except NULL:
     return put_bytes(at, JSON, text)
 
 
+cdef char *put_counted(char *at, Slice value) except NULL:
+    cdef int64_t number = 0
+    if not is_number(value) or read_integer(value, &number):
+        return put_number(at, COUNTER_VALUE, number)
+    cdef double real = float(value.at[:value.size])
+    return <char *>memcpy(put_varint(at, REAL_COUNTER_VALUE << 3 | 1), &real, 8) + 8
+
+
 cdef inline char *begin(char *at, int field) noexcept:
     """Gives where a message's fields start, which `close` needs."""
     return put_varint(at, field << 3 | 2) + 1
@@ -140,7 +150,7 @@ cdef class Encoder:
         cdef Slice domain = key_of(batch.names, rows.domain[row])
         cdef Members walk = members_of(key_of(batch.arguments, rows.arguments[row]))
         cdef Buffer plain = batch.scratch
-        cdef int64_t id, number, counted = 0
+        cdef int64_t id, number
         cdef char *argument
         self.shared.size = 0
         id = self.intern(CATEGORIES, literal("device.completed") if rows.kind[row] == DEVICE
@@ -156,10 +166,9 @@ cdef class Encoder:
             at = put_number(argument, ARGUMENT_NAME, id)
             if read_integer(walk.value, &number):
                 at = put_number(at, INTEGER, number)
-                counted = number
             elif equals(walk.value, "true") or equals(walk.value, "false"):
                 at = put_number(at, BOOLEAN, walk.value.size == 4)
-            elif walk.value.at[0] == c"-" or c"0" <= walk.value.at[0] <= c"9":
+            elif is_number(walk.value):
                 at = put_wide_number(at, walk.value)
             elif not equals(walk.value, "null"):  # which is a name with no value
                 plain.size = 0
@@ -167,7 +176,9 @@ cdef class Encoder:
                 at = put_bytes(at, TEXT if is_string(walk.value) else JSON, contents(plain))
             written(self.shared, close(argument, at))
         if rows.kind[row] == COUNTER:
-            written(self.shared, put_number(room(self.shared, 32), COUNTER_VALUE, counted))
+            walk = members_of(key_of(batch.arguments, rows.arguments[row]))
+            next_member(&walk)
+            written(self.shared, put_counted(room(self.shared, 32), walk.value))
         return 0
 
     cdef int put_event(self, int64_t time, int64_t track, Slice fields, Slice more) except -1:

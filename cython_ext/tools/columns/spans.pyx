@@ -1,7 +1,13 @@
-"""The spans between their enters and their exits, and what an event takes from those around it."""
+"""The spans between their enters and their exits, and what an event takes from those around it.
+
+A context is an open range, operator, collective or module. A strand is a thread, or one task on it.
+"""
 
 cimport cython
 
+from .batch cimport GIVEN_TIME
+from .buffers cimport literal, slice_of
+from .json_text cimport add_string
 from .streams cimport MODULE, OPERATOR, RANGE
 
 
@@ -11,11 +17,45 @@ cdef enum:
     NODES = 1 << 17  # forward operators that are remembered, at least
 
 
+@cython.no_gc
+cdef class Labels:
+    """What `report --by` can split an event by."""
+
+
+cdef int64_t put_label(Batch batch, const char *key, bytes text, Buffer arguments) except -1:
+    """Add the text to a row's arguments, unless it is None, and return its id."""
+    if text is None:
+        return 0
+    if batch.keeps_arguments:
+        arguments.put(literal(key))
+        add_string(arguments, slice_of(text))
+    return batch.names.add(slice_of(text))
+
+
+cdef int label_row(Batch batch, Labels labels, Buffer arguments) except -1:
+    """Fill in the last row's labels, and add them to its arguments."""
+    cdef size_t at = batch.count - 1
+    if labels.place is not None:
+        if batch.keeps_arguments:
+            arguments.put(literal(',"stack":'))
+            arguments.put(slice_of(labels.place.stack))
+        batch.rows.line[at] = put_label(batch, ',"line":', labels.place.line, arguments)
+    batch.rows.module[at] = put_label(batch, ',"module":', labels.module, arguments)
+    batch.rows.shape[at] = put_label(batch, ',"shapes":', labels.shapes, arguments)
+    return 0
+
+
 @cython.final
 @cython.no_gc
-@cython.freelist(64)
-cdef class Span:
+cdef class Span(Labels):
     """Or an instant, for the moment."""
+
+
+@cython.final
+cdef class Strand:
+    def __dealloc__(self):
+        while self.innermost is not None:  # or a long chain would be freed recursively
+            self.innermost.outer, self.innermost = None, self.innermost.outer
 
 
 cdef inline size_t bucket_of(const Record *record) noexcept:
@@ -24,13 +64,13 @@ cdef inline size_t bucket_of(const Record *record) noexcept:
 
 @cython.final
 cdef class OpenSpans:
+    """`too_deep` counts the searches that were cut short, and `unlinked` the backward operators
+    whose forward ones may have been forgotten.
+    """
+
     def __cinit__(self):
         self.buckets = [None] * (1 << <int>BUCKET_BITS)
-        self.nodes, self.nodes_before = {}, {}
-
-    def __dealloc__(self):
-        while self.innermost is not None:  # or a long chain would be freed recursively
-            self.innermost.outer, self.innermost = None, self.innermost.outer
+        self.strands, self.nodes, self.nodes_before = {}, {}, {}
 
     cdef Span find(self, const Record *record):
         """That of the same callback and correlation, or None."""
@@ -42,14 +82,27 @@ cdef class OpenSpans:
             span = span.chain
         return span
 
+    cdef Strand strand(self, uint32_t thread, int64_t task):
+        """Return it, or None if it has no open context."""
+        if task:
+            return self.strands.get((thread, task))
+        if self.last is None or thread != self.last_thread:
+            self.last, self.last_thread = self.strands.get((thread, 0)), thread
+        return self.last
+
     cdef int add(self, Span span) except -1:
         span.chain = <Span>self.buckets[bucket_of(&span.enter)]
         self.buckets[bucket_of(&span.enter)] = span
-        if span.definition.role <= MODULE:
-            span.outer = self.innermost
-            if span.outer is not None:
-                span.outer.inner = <void *>span
-            self.innermost = span
+        if span.definition.role > MODULE:
+            return 0
+        cdef Strand strand = self.strand(span.enter.thread, span.task)
+        if strand is None:
+            strand = self.strands[span.enter.thread, span.task] = Strand()
+        span.outer = strand.innermost
+        if span.outer is not None:
+            span.outer.inner = <void *>span
+        strand.innermost = span
+        self.contexts += 1
         return 0
 
     cdef int remove(self, Span span) except -1:
@@ -60,33 +113,55 @@ cdef class OpenSpans:
             while before.chain is not span:
                 before = before.chain
             before.chain = span.chain
+        span.chain = None
+        if span.definition.role > MODULE:
+            return 0
         if span.outer is not None:
             span.outer.inner = span.inner
         if span.inner != NULL:
             (<Span>span.inner).outer = span.outer
-        elif span is self.innermost:
-            self.innermost = span.outer
-        span.chain = span.outer = None
+        elif span.outer is None and (span.task or len(self.strands) > SEARCHED):
+            del self.strands[span.enter.thread, span.task]
+            self.last = None
+        else:
+            self.strand(span.enter.thread, span.task).innermost = span.outer
+        span.outer = None
+        self.contexts -= 1
         return 0
 
-    cdef Span around(self, uint32_t thread, int first_role, int last_role):
-        """The innermost context of those roles, on that thread or with 0 on any; or None."""
-        cdef Span span = self.innermost
-        cdef int left = SEARCHED
-        while span is not None and left:
-            if thread in (0, span.enter.thread) and (
-                first_role <= span.definition.role <= last_role
-            ):
+    cdef Span search(self, Strand strand, int first_role, int last_role):
+        cdef Span span = strand.innermost if strand is not None else None
+        for _ in range(<int>SEARCHED):
+            if span is None or first_role <= span.definition.role <= last_role:
                 return span
             span = span.outer
-            left -= 1
+        self.too_deep += span is not None
         return None
+
+    cdef Span around(self, uint32_t thread, int64_t task, int first_role, int last_role):
+        """Return the innermost context of those roles, or None.
+
+        A task runs inside the contexts that its thread has outside any task.
+        """
+        cdef Span span = self.search(self.strand(thread, task), first_role, last_role)
+        if span is None and task and task != GIVEN_TIME:
+            return self.search(self.strand(thread, 0), first_role, last_role)
+        return span
+
+    cdef Span latest(self, int first_role, int last_role):
+        """Return the context of those roles that began last, on any thread, or None."""
+        cdef Span span, latest = None
+        for strand in self.strands.values():
+            span = self.search(strand, first_role, last_role)
+            if span is not None and (latest is None or span.enter.time_ns > latest.enter.time_ns):
+                latest = span
+        return latest
 
     cdef int inherit(self, Span span) except -1:
         """A module that a backward pass runs again is a forward call like any other."""
-        cdef Span outer = self.around(span.enter.thread, RANGE, MODULE)
+        cdef Span outer = self.around(span.enter.thread, span.task, RANGE, MODULE)
         if span.definition.role == MODULE:
-            span.module = b',"module":' + span.title if span.title is not None else None
+            span.module = span.title
         elif outer is not None:
             span.module = outer.module
             if outer.is_credited:
@@ -102,27 +177,33 @@ cdef class OpenSpans:
         if not is_backward:
             if span.module is not None or span.has_frames:
                 if len(self.nodes) == NODES:
+                    self.forgotten_node = max(self.nodes_before, default=None)
                     self.nodes_before, self.nodes = self.nodes, {}
                 self.nodes[node] = span.place, span.module
             return 0
         forward = self.nodes.get(node) or self.nodes_before.get(node)
-        outer = self.around(span.enter.thread, RANGE, MODULE)
-        if forward is not None:
-            span.place, span.module = forward
-            span.is_credited = True
-            if outer is not None and outer.definition.role == OPERATOR:
-                outer.place, outer.module = forward
-                outer.is_credited = True
+        if forward is None:
+            self.unlinked += self.forgotten_node is not None and node <= self.forgotten_node
+            return 0
+        span.place, span.module = forward
+        span.is_credited = True
+        outer = self.around(span.enter.thread, span.task, RANGE, MODULE)
+        if outer is not None and outer.definition.role == OPERATOR:
+            outer.place, outer.module = forward
+            outer.is_credited = True
         return 0
 
-    cdef int allocate(self, uint32_t thread, int64_t size) except -1:
-        cdef Span span = self.innermost
+    cdef int allocate(self, uint32_t thread, int64_t task, int64_t size) except -1:
+        """Count the bytes for every context around that task."""
+        cdef Strand strand = self.strand(thread, task)
+        cdef Span span = strand.innermost if strand is not None else None
         cdef int left = SEARCHED
         while span is not None and left:
-            span.allocated += size if span.enter.thread == thread else 0
+            span.allocated += size
             span = span.outer
             left -= 1
-        return 0
+        self.too_deep += span is not None
+        return self.allocate(thread, 0, size) if task and task != GIVEN_TIME else 0
 
     cdef list oldest_first(self):
         cdef Span span

@@ -19,16 +19,25 @@ cdef enum:  # the roles of callbacks, as in ROLES. The first four are contexts o
     COMPLETED
     ALLOC
     FREE
+    COUNTED
 
 
 @cython.final
 cdef class Definition:
     cdef readonly bytes domain, name
-    cdef readonly bint has_rows
+    cdef readonly bint has_rows, has_objects
     cdef bytes title, table
     cdef int role, good
+    cdef bint is_read  # some field has a meaning
     cdef uint64_t batch  # the one that the next two are ids in
     cdef uint32_t domain_id, name_id
+
+
+@cython.final
+@cython.no_gc
+cdef class Place:
+    cdef bytes line  # or None
+    cdef bytes stack  # as JSON
 
 
 @cython.final
@@ -38,7 +47,7 @@ cdef class Places:
     cdef dict frames, places
     cdef Buffer scratch
     cdef tuple frame(self, Reader *reader)
-    cdef bytes of_stack(self, list frames)
+    cdef Place of_stack(self, list frames)
 
 
 @cython.final
@@ -54,6 +63,9 @@ cdef class Stream:
     cdef uint64_t key
     cdef uint64_t latest_ns  # of the records that have been taken
     cdef list frames  # of the last stack, from the outermost on
-    cdef bytes place
+    cdef Place place
     cdef bint advance(self) except -1
-    cdef bytes read_stack(self, Reader *reader)
+    cdef Place read_stack(self, Reader *reader)
+
+
+cdef Place new_place(bytes line, bytes stack)

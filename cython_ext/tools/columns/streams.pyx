@@ -9,7 +9,7 @@ from .payloads cimport damaged, read_frame, skip
 
 ROLES = (
     "range", "operator", "collective", "module", "plain", "background", "shapes", "memory",
-    "thread name", "launch", "completed", "alloc", "free",
+    "thread name", "launch", "completed", "alloc", "free", "counter",
 )
 
 
@@ -21,7 +21,7 @@ cdef enum:
 @cython.final
 cdef class Definition:
     """`title` is the field that names an event, if any. `good` says which results are no failure:
-    0 for zero, 1 for the others, and -1 for all.
+    0 for zero, 1 for the others, and -1 for all. `has_objects` tells of a Python emit.
     """
 
     def __cinit__(self, bytes domain, bytes name, role, bytes title, int good, bytes table):
@@ -31,14 +31,24 @@ cdef class Definition:
         self.title = title
         self.good = good
         self.table = table
+        self.is_read = role not in ("plain", "background") or len(title) or good >= 0
+
+
+@cython.final
+@cython.no_gc
+cdef class Place:
+    """Where in the program an event was emitted."""
+
+
+cdef Place new_place(bytes line, bytes stack):
+    cdef Place place = Place.__new__(Place)
+    place.line, place.stack = line, stack
+    return place
 
 
 @cython.final
 cdef class Places:
-    """A place is the JSON members `stack` and `line`, each with a comma before it.
-
-    `ownership` says of a file's name how surely it is the program's own.
-    """
+    """`ownership` says of a file's name how surely it is the program's own."""
 
     def __cinit__(self, ownership, bint with_stacks):
         self.ownership = ownership
@@ -61,7 +71,7 @@ cdef class Places:
             found = self.frames[key] = self.ownership(file), line, text
         return found
 
-    cdef bytes of_stack(self, list frames):
+    cdef Place of_stack(self, list frames):
         """Its line is the innermost of those with the highest ownership. None without frames."""
         cdef int best = -1
         cdef tuple frame
@@ -70,13 +80,14 @@ cdef class Places:
         for frame in reversed(frames):
             if <int>frame[0] > best:
                 best, line = frame[0], frame[1]
-        place = b',"line":' + line
+        stack = b""
         if self.with_stacks:
             texts = [frame[2] for frame in reversed(frames[-<int>SHOWN_FRAMES:])]
-            place = b"".join((b',"stack":[', b",".join(texts), b"]", place))
+            stack = b"[" + b",".join(texts) + b"]"
         if len(self.places) == REMEMBERED:
             self.places.clear()
-        return self.places.setdefault(place, place)  # backward operators will need many of them
+        # They are shared, since those of forward operators are kept for the backward ones.
+        return self.places.setdefault((line, stack), new_place(line, stack))
 
 
 @cython.final
@@ -109,7 +120,7 @@ cdef class Stream:
             key = <uint64_t>record.domain << 32 | record.id
             if record.kind == DEFINITION:
                 self.definitions[key] = self.define(
-                    self.at[sizeof(Record):record.size], record.flags & FROM_SOURCE != 0
+                    self.at[sizeof(Record):record.size], record.id, record.flags & FROM_SOURCE != 0
                 )
                 self.definition = None
             elif record.kind == THREAD_NAME:
@@ -125,7 +136,7 @@ cdef class Stream:
                 return True
             self.at += record.size
 
-    cdef bytes read_stack(self, Reader *reader):
+    cdef Place read_stack(self, Reader *reader):
         """Gives its place."""
         cdef Stack stack = (<const Stack *>skip(reader, sizeof(Stack)))[0]
         if stack.kept > <size_t>len(self.frames) or stack.added > MAX_FRAMES:

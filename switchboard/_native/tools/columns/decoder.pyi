@@ -3,6 +3,7 @@ from typing import TypeAlias
 
 from .batch import Batch
 from .devices import Devices
+from .spans import OpenSpans
 from .streams import Definition, Places
 
 Call: TypeAlias = tuple[int, Definition, bytes | None, bytes | None, int, int]
@@ -10,6 +11,8 @@ Call: TypeAlias = tuple[int, Definition, bytes | None, bytes | None, int, int]
 class Decoder:
     thread_names: dict[int, bytes]
     open_calls: list[Call]
+    unlisted_calls: int
+    spans: OpenSpans
     last_call: Call | None
     end_ns: int
     def __init__(

@@ -1,4 +1,5 @@
 class Devices:
-    streams: dict[tuple[bytes, bytes], int]
-    allocations: dict[tuple[bytes, bytes], tuple[int, bytes]]
+    streams: dict[tuple[bytes | None, int], int]
+    unmatched: int
+    allocations: dict[tuple[bytes | None, int], tuple[int, bytes | None]]
     def __init__(self, windowed: bool) -> None: ...

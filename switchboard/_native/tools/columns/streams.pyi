@@ -4,6 +4,7 @@ class Definition:
     domain: bytes
     name: bytes
     has_rows: bool
+    has_objects: bool
     def __init__(
         self, domain: bytes, name: bytes, role: str, title: bytes, good: int, table: bytes
     ) -> None: ...

@@ -12,7 +12,7 @@ import duckdb
 from .._errors import TraceError
 from .._formats.batches import Progress
 from .._formats.metadata import Facts
-from .._formats.reader import load, parquet_facts
+from .._formats.reader import load, verified_parquet
 from .._formats.writer import write
 
 _FETCHED = 10_000  # rows at a time
@@ -26,7 +26,7 @@ class Answer(NamedTuple):
 
 def _as_parquet(path: Path, place: str, progress: Progress) -> Facts:
     """Under a name of ours, since DuckDB would take a name with `*` or `[` for a pattern."""
-    if facts := parquet_facts(path):
+    if facts := verified_parquet(path, progress):
         os.symlink(path.absolute(), place)
         return facts
     with load(path, progress) as trace:
@@ -44,7 +44,14 @@ def query(sql: str, paths: Sequence[Path], progress: Progress, shows_bar: bool) 
         try:
             with duckdb.connect(config=settings) as database:
                 database.execute(f"set enable_progress_bar = {shows_bar}")
-                database.read_parquet(list(places), hive_partitioning=False).create_view("events")
+                # These trust a file's statistics, which no checksum covers.
+                database.execute(
+                    "set disabled_optimizers = 'filter_pushdown,statistics_propagation'"
+                )
+                files = database.read_parquet(
+                    list(places), hive_partitioning=False, union_by_name=True
+                )
+                files.create_view("events")
                 if (result := database.execute(sql)) is None or not result.description:
                     raise TraceError("the query has no statement")
                 parts = iter(lambda: result.fetchmany(_FETCHED), [])

@@ -7,6 +7,7 @@ import attrs
 
 from ...._native.tools.columns.batch import KINDS, Batch
 from ...._native.tools.columns.totals import add_up
+from .._formats.callbacks import COUNTERS
 from .._formats.metadata import Call, Facts, decode
 
 _MAX_ROWS = 100_000  # names such as "step 17" never end; later ones share a row
@@ -71,7 +72,7 @@ class Summary:
             batch, *(*_SPLITS[self.by], None, None)[:2]
         ):
             count, total, self_time, worst, allocated, failed, unfinished = figures
-            if KINDS[kind] == "counter":
+            if KINDS[kind] == "counter" and decode(names[domain]) != COUNTERS:
                 self.peaks |= Counter({decode(names[name]): worst})
                 continue
             if self.by in ("thread", "process", "rank"):

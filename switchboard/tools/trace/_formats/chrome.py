@@ -129,7 +129,9 @@ class _Reader:
         plain |= {
             key: event[key] for key in ("pid", "tid", "thread", "correlation") if key in event
         }
-        if phase in ("X", "i"):
+        if phase == "C":
+            plain["args"] |= field(event, "more", dict, {})
+        if phase in ("X", "i") or (phase == "C" and "cat" in event):
             plain["cat"] = field(event, "cat", str)
         if phase == "X":
             plain["dur"] = round(field(event, "dur", float), 3)

@@ -69,6 +69,8 @@ class Facts:
     ranks: dict[int, int] = attrs.Factory(dict)
     threads: dict[tuple[int, int], str] = attrs.Factory(dict)
     never_freed: list[NeverFreed] = attrs.Factory(list)
+    replay: dict[str, Any] | None = None
+    """A `Catalogue` as JSON, which only a replay reads."""
 
     def thread_name(self, pid: int, tid: int, lane: int = 0) -> str:
         name = self.threads.get((pid, tid), f"native thread {tid}")
@@ -76,7 +78,7 @@ class Facts:
 
     def header(self) -> dict[str, Any]:
         """Those of the whole trace, as JSON values."""
-        names = "gaps", "host", "clock_offset_ns", "roles"
+        names = "gaps", "host", "clock_offset_ns", "roles", "replay"
         given = {name: value for name in names if (value := getattr(self, name)) not in (None, [])}
         given |= {
             name: value for name in ("overwritten", "snapshot") if (value := getattr(self, name))
@@ -91,6 +93,7 @@ class Facts:
         offset = _optional(int, header.get("clock_offset_ns"))
         self.clock_offset_ns = offset if offset and abs(offset) < 2**62 else None
         self.roles = _optional(dict, header.get("roles"))
+        self.replay = _optional(dict, header.get("replay"))
         self.overwritten += _optional(int, header.get("overwritten")) or 0
         self.snapshot = header.get("snapshot") is True
         try:

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from ...._native.tools.columns.batch import COLUMNS, KINDS, Batch
 from .._errors import TraceError
 from .batches import ROWS, Progress, Trace
+from .callbacks import COUNTERS
 from .metadata import FOREIGN, FORMAT, MARKER, Facts, check_format, decode
 
 START = b"PAR1"
@@ -33,6 +34,7 @@ _SCHEMA = pa.schema(
         ("clock_offset_ns", pa.int64()),
         *((name, pa.string()) for name in ("module", "shape", "operator")),
         ("bytes", pa.int64()),
+        ("task", pa.int64()),
     ]
 )
 # By a batch's name for it
@@ -42,6 +44,7 @@ _NUMBERS = {
     "self": "self_ns",
     "origin": "launch_ns",
     "bytes": "bytes",
+    "task": "task",
 }
 _NUMBERS |= {"origin_tid": "launch_tid", "correlation": "correlation", "pid": "pid", "tid": "tid"}
 _FLAGS = {name: name for name in ("failed", "unfinished")}
@@ -51,6 +54,7 @@ _NAMES = _NUMBERS | _FLAGS | _TEXTS | {"kind": "kind"}
 _GROWING = dict.fromkeys(["start_ns", "correlation", "launch_ns"], "DELTA_BINARY_PACKED")
 _SURROGATE = re.compile(rb"(\\\\)|(\\ud[89a-f])")
 _MAX_NS = 2**61
+_LATER = {"task"}  # the columns that the first files lack
 
 
 def _valid(text: str) -> str:
@@ -108,8 +112,12 @@ class Writer:
         made |= {
             name: pc.if_else(has_launch, made[name], None) for name in ("launch_ns", "launch_tid")
         }
-        has_bytes = pc.or_(made["bytes"].cast(pa.bool_()), pc.equal(kinds, KINDS.index("counter")))
+        counts_bytes = pc.and_(
+            pc.equal(kinds, KINDS.index("counter")), pc.not_equal(made["domain"], COUNTERS)
+        )
+        has_bytes = pc.or_(made["bytes"].cast(pa.bool_()), counts_bytes)
         made["bytes"] = pc.if_else(has_bytes, made["bytes"], None)
+        made["task"] = pc.if_else(made["task"].cast(pa.bool_()), made["task"], None)
         keys = pc.add(pc.multiply(made["pid"].cast(pa.int64()), 2**32), made["tid"])
         threads = pc.index_in(keys, self._threads)
         made |= {name: values.take(threads) for name, values in self._of_thread.items()}
@@ -140,7 +148,8 @@ def read_facts(file: BinaryIO, facts: Facts) -> Any:
         raise TraceError(FOREIGN)
     check_format(int(stated[MARKER.encode()]))
     facts.read_whole(json.loads(stated.get(_FACTS.encode(), "null")))
-    if missing := [name for name in _SCHEMA.names if name not in metadata.schema.names]:
+    present = {*metadata.schema.names, *_LATER}
+    if missing := [name for name in _SCHEMA.names if name not in present]:
         raise TraceError(f"its column {missing[0]!r} is missing")
     return pq.ParquetFile(
         source,
@@ -180,7 +189,7 @@ def _fill(batch: Batch, name: str, values: Any) -> None:
 def _is_null(metadata: Any, name: str) -> bool:
     """As most traces' are in these two columns, which every summary reads."""
     if name not in ("operator", "bytes"):
-        return False
+        return name in _LATER and name not in metadata.schema.names
     place = metadata.schema.names.index(name)
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     return all(
@@ -189,21 +198,35 @@ def _is_null(metadata: Any, name: str) -> bool:
     )
 
 
+def _rows(parquet: Any, columns: list[str], progress: Progress) -> Iterator[Any]:
+    done, stated = 0, parquet.metadata.num_rows
+    for rows in parquet.iter_batches(ROWS, columns=columns, use_threads=False):
+        for name in {"start_ns", "duration_ns"}.intersection(columns):
+            least, most = pc.min_max(rows[name]).as_py().values()
+            floor = -_MAX_NS if name == "start_ns" else -1
+            if least is None or not floor < least <= most < _MAX_NS:
+                raise TraceError(f"its column {name!r} has a value that is no time")
+        done += rows.num_rows
+        progress("reading", done / max(stated, done, 1))
+        yield rows
+    if done != stated:
+        raise TraceError(f"it is damaged: it has {done} events, and says that it has {stated}")
+
+
 def batches(parquet: Any, columns: Iterable[str], progress: Progress) -> Iterator[Batch]:
     """With only those columns filled in."""
     names = {name: _NAMES[name] for name in columns if not _is_null(parquet.metadata, name)}
-    done = 0
-    for rows in parquet.iter_batches(ROWS, columns=list(names.values()), use_threads=False):
+    for rows in _rows(parquet, list(names.values()), progress):
         batch = Batch(rows.num_rows, "arguments" in names, rows.num_rows)
         for ours, name in names.items():
             _fill(batch, ours, rows[name])
-        for name in names.keys() & {"start", "duration"}:
-            least, most = pc.min_max(rows[_NAMES[name]]).as_py().values()
-            if least is None or not (-_MAX_NS if name == "start" else -1) < least <= most < _MAX_NS:
-                raise TraceError(f"its column {_NAMES[name]!r} has a value that is no time")
-        done += batch.count
-        progress("reading", done / parquet.metadata.num_rows)
         yield batch
+
+
+def verify(parquet: Any, progress: Progress) -> None:
+    """Read every page, for the sake of an engine that does not look at their checksums."""
+    for _ in _rows(parquet, parquet.schema_arrow.names, progress):
+        pass
 
 
 def read(

@@ -63,7 +63,7 @@ def _descriptions(trace: Trace) -> Iterator[bytes]:
     for number, (pid, tid, lane, counter) in enumerate(trace.tracks, 1):
         name, about = facts.thread_name(pid, tid, lane), _field(5, process + pid)
         if counter is not None:
-            about += _field(2, counter) + _field(8, _field(3, _BYTES))
+            about += _field(2, counter) + _field(8, b"" if lane else _field(3, _BYTES))
         elif lane:
             about += _field(2, name)
         else:

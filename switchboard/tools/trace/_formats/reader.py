@@ -68,16 +68,16 @@ def _batches(
             yield batch
 
 
-def parquet_facts(path: Path) -> Facts | None:
-    """None for a file of another format."""
+def verified_parquet(path: Path, progress: Progress) -> Facts | None:
+    """Return the facts of a Parquet file that is undamaged, or None for another format."""
     if not path.is_file():  # a pipe can be opened only once
         return None
     with _opened(path) as file:
         if _format_in(file, path) != "parquet":
             return None
-        from .parquet import read_facts
+        from .parquet import read_facts, verify
 
-        read_facts(file, facts := Facts())
+        verify(read_facts(file, facts := Facts()), progress)
         return facts
 
 

@@ -3,20 +3,42 @@
 import json
 import struct
 from array import array
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from ...._native.tools.columns.chrome import normal
+from ...._native.tools.columns.payloads import MEANINGS
 from ...._native.tools.columns.streams import Definition
+from .._formats.callbacks import COUNTERS, Callback, argument_names
 from .._record.roles import Roles
 
-_INT32, _POINTER, _STRUCT = 3, 12, 15
-_NUMBERS = 12  # of a Field, in cython_ext/tools/columns/payloads.pxd
+_INT32, _POINTER, _CHAR, _STRUCT = 3, 12, 14, 15
+_NUMBERS = 13  # of a Field, in cython_ext/tools/columns/payloads.pxd
+_NAMES = "type", "offset", "flags", "length", "size", "bit_offset", "bit_width"
+_OF_MEMORY = {name: name for name in ("runtime", "address", "bytes")}
+# By role, the fields that the decoder reads, and what it takes each for.
+_READ = {
+    "operator": {"node": "node", "backward": "backward"},
+    "shapes": {"shapes": "text"},
+    "memory": {"bytes": "bytes", "total": "total"},
+    "thread name": {"name": "text", "thread": "thread"},
+    "launch": {name: name for name in ("runtime", "index", "graph")},
+    "completed": {name: name for name in ("runtime", "stream", "fill")}
+    | {"start_ns": "start", "end_ns": "end"},
+    "alloc": _OF_MEMORY,
+    "free": _OF_MEMORY,
+}
 
 
 class _Field(NamedTuple):
-    numbers: tuple[int, ...]  # from the type to the width in bits
+    numbers: tuple[int, ...]  # as in _NAMES
     counter: int  # its place among its siblings, from 1
     name: str
     fields: list["_Field"]
+    meaning: str = "unread"
+
+    @property
+    def is_array(self) -> bool:
+        return self.numbers[0] != _CHAR and bool(self.counter or self.numbers[3])
 
 
 class _Reader:
@@ -47,30 +69,73 @@ class _Reader:
         return _Field((_STRUCT, 0, 0, 0, size, 0, 0), 0, "", fields)
 
 
-def _table(roots: list[_Field]) -> bytes:
-    """The fields breadth first, so that a structure's are in a row; then their names."""
-    fields, rows = [(root, 0) for root in roots], []
+def _meanings(role: str, title: str, fields: list[_Field]) -> dict[str, str]:
+    """Return what the decoder takes each of those fields for."""
+    if role == "counter":
+        return {field.name: "value" for field in fields[:1]}
+    return {title: "title"} | _READ.get(role, {})
+
+
+def _table(data: _Field, result: _Field, meanings: dict[str, str], has_status: bool) -> bytes:
+    """Return the fields breadth first, so that a structure's are in a row, and then their names."""
+    names = argument_names([field.name for field in data.fields])
+    own = [
+        field._replace(name=name, meaning=meanings.get(field.name, "unread"))
+        for field, name in zip(data.fields, names, strict=True)
+    ]
+    results = [field._replace(meaning="status") if has_status else field for field in result.fields]
+    fields, rows = [(data._replace(fields=own), 0), (result._replace(fields=results), 0)], []
     for field, first in fields:
         counter = first + field.counter - 1 if field.counter else 0
         rows.append([*field.numbers, counter, len(fields), len(field.fields)])
         fields += [(each, len(fields)) for each in field.fields]
-    table, names = array("I"), b""
+    table, keys = array("I"), b""
     for row, (field, _) in zip(rows, fields, strict=True):
-        key = f",{json.dumps(field.name)}:".encode()
-        table.extend([*row, len(rows) * _NUMBERS * table.itemsize + len(names), len(key)])
-        names += key
-    return table.tobytes() + names
+        key = b"," + normal(json.dumps(field.name).encode()) + b":"
+        meaning = 0 if field.is_array else MEANINGS.index(field.meaning)
+        table.extend([*row, len(rows) * _NUMBERS * table.itemsize + len(keys), len(key), meaning])
+        keys += key
+    return table.tobytes() + keys
 
 
-def define(roles: Roles, record: bytes, from_source: bool) -> Definition:
-    """A domain of the program's own has no role, whatever its name."""
+def _as_json(structure: _Field) -> dict[str, Any]:
+    """Return it in the terms of an `sb_layout`, without what is 0."""
+    fields = []
+    for field in structure.fields:
+        given = dict(zip(_NAMES, field.numbers, strict=True)) | {
+            "size": 0,
+            "counter": field.counter and structure.fields[field.counter - 1].name,
+            "layout": field.numbers[0] == _STRUCT and _as_json(field),
+        }
+        fields.append({"name": field.name} | {key: each for key, each in given.items() if each})
+    return {"size": structure.numbers[_NAMES.index("size")], "fields": fields}
+
+
+class Defined(NamedTuple):
+    definition: Definition
+    callback: Callback
+
+    def described(self) -> Callback:
+        """Return the callback, with what its events have shown."""
+        return self.callback._replace(objects=self.definition.has_objects)
+
+
+def define(roles: Roles, record: bytes, id: int, from_source: bool) -> Defined:
+    """Read a definition. A program's own domain has no source's role, whatever its name."""
     reader = _Reader(record)
     domain, name, data, result = reader.text(), reader.text(), reader.layout(), reader.layout()
-    role, title, good = "plain", "", -1
-    if from_source:
+    role, title, good = "counter" if domain == COUNTERS else "plain", "", -1
+    if from_source and domain != COUNTERS:
         role, title = roles.of(domain, name), roles.titles.get(domain, "")
         if result.fields and roles.has_status(domain):
             # A runtime returns a status, of which 0 is good, or a handle, of which 0 is bad.
             good = {_INT32: 0, _POINTER: 1}.get(result.fields[0].numbers[0], -1)
-    table = _table([data, result])
-    return Definition(domain.encode(), name.encode(), role, title.encode(), good, table)
+    table = _table(data, result, _meanings(role, title, data.fields), good >= 0)
+    layout = None
+    if data.fields or result.fields:
+        layout = _as_json(data) | {"result": next(iter(_as_json(result)["fields"]), None)}
+    spelled = json.dumps(title)[1:-1].encode()  # as a Python payload's keys are
+    return Defined(
+        Definition(domain.encode(), name.encode(), role, spelled, good, table),
+        Callback(domain, name, id, json.dumps(layout), role, layout is not None, False, False),
+    )

@@ -1,6 +1,5 @@
 """Reading the folder that a program records into."""
 
-import json
 import struct
 from collections import Counter
 from collections.abc import Iterator
@@ -15,20 +14,25 @@ from ...._native.tools.columns.streams import Definition, Places
 from ..._lines import is_in_packages, ownership
 from .._errors import DamagedError, TraceError
 from .._formats.batches import Progress, new_batch, no_progress
+from .._formats.callbacks import Catalogue
 from .._formats.metadata import Call, NeverFreed, decode
-from .chunks import Chunks, journals_in
-from .definitions import define
+from .chunks import Chunks, journals_in, tallied_losses
+from .definitions import Defined, define
 from .processes import Processes, View
 
 _MAX_CALLS, _MAX_TEXT = 2000, 200  # among a trace's facts
+_PAST_LIMITS = (
+    "the launches of {count} kernels, copies or fills of process {pid}, and so their lines, "
+    "ranges and operators: too many awaited completion at once",
+    "the lines and modules of {count} backward operators of process {pid}: too many forward "
+    "operators had run since theirs",
+    "some of what lay around {count} events of process {pid}, such as their operators: too many "
+    "ranges, operators and modules were nested",
+)
 
 
-def _short(text: bytes | None, key: bytes = b"") -> str | None:
-    """Of a JSON value, or of the member that ends some."""
-    value = text.rpartition(key)[2] if text and key else text
-    if not value or key not in (text or b""):
-        return None
-    return str(json.loads(decode(value)))[-_MAX_TEXT:]
+def _short(text: bytes | None) -> str | None:
+    return decode(text)[-_MAX_TEXT:] if text else None
 
 
 class Journals:
@@ -45,6 +49,11 @@ class Journals:
         self.facts = processes.facts()
         self.callbacks: set[tuple[str, str]] = set()
         """Those that have events, by domain."""
+        self._catalogue = Catalogue()
+        self._unlisted_calls = 0
+        lost, gaps = tallied_losses(folder, view.pids)
+        self.facts.lost += lost
+        self.facts.gaps += gaps
 
     def batches(self, keeps_arguments: bool) -> Iterator[Batch]:
         batch = self._new_batch(keeps_arguments)
@@ -66,7 +75,37 @@ class Journals:
         self.facts.roles = {
             domain: role for domain, role in self._roles.domains.items() if domain in domains
         }
+        self._describe_recording(domains)
         yield batch
+
+    def _describe_recording(self, domains: set[str]) -> None:
+        """Say what was listened to. A source that gave no event may never have attached."""
+        settings, catalogue = self._settings, self._catalogue
+        families = {domain.partition(".")[0] for domain in domains}
+        catalogue.recorded = [
+            selector
+            for selector in self._selectors(domains)
+            if selector.partition(":")[0].partition(".")[0] in families
+            and self._roles.domains.get(selector) != "thread name"
+        ]
+        catalogue.partial = self._view.is_snapshot or settings.standby or settings.range is not None
+        self.facts.replay = catalogue.as_json() if domains else None
+        if self._unlisted_calls:
+            self.facts.gaps.append(
+                f"{self._unlisted_calls} calls are missing from the list of open calls, which has "
+                f"no room for them: their spans are in the trace"
+            )
+
+    def _selectors(self, domains: set[str]) -> list[str]:
+        from ...._board.discovery import declarations
+
+        chosen = list(self._settings.events) or [
+            selector
+            for name, each in declarations(lambda *problem: None).items()
+            if each.default or name in self._settings.sources
+            for selector in each.events
+        ]
+        return sorted({*chosen, *domains - {each.partition(":")[0] for each in chosen}})
 
     def _new_batch(self, keeps_arguments: bool) -> Batch:
         batch = new_batch(keeps_arguments)
@@ -76,13 +115,14 @@ class Journals:
 
     def _decoder(self, pid: int, path: Path, with_stacks: bool) -> Iterator[Decoder]:
         """Once it has been used, what it has found goes into the facts."""
-        defined: dict[tuple[bytes, bool], Definition] = {}
+        defined: dict[tuple[bytes, int, int], Defined] = {}
         settings, folder = self._settings, self._processes.script_folder(pid)
         size, read = path.stat().st_size, 0
 
-        def define_once(*record: bytes) -> Definition:
-            key = record[0], bool(record[1])
-            return defined.get(key) or defined.setdefault(key, define(self._roles, *key))
+        def define_once(*key: Any) -> Definition:
+            if key not in defined:
+                defined[key] = define(self._roles, *key)
+            return defined[key].definition
 
         @cache
         def own(filename: bytes) -> int:
@@ -101,10 +141,11 @@ class Journals:
             end_ns = self._processes.end_ns(pid)
             decoder = Decoder(pid, end_ns, chunks.writers, is_partial, define_once, places, devices)
             yield decoder
-        used = [each for each in defined.values() if each.has_rows]
-        self.callbacks |= {(decode(each.domain), decode(each.name)) for each in used}
+        for callback in (each.described() for each in defined.values() if each.definition.has_rows):
+            self.callbacks.add((callback.domain, callback.name))
+            self._catalogue.callbacks.setdefault(callback, []).append(pid)
         self._describe_process(pid, decoder, devices)
-        self._describe_lacks(pid, chunks)
+        self._describe_lacks(pid, chunks, decoder, devices)
         if self._view.is_snapshot or settings.is_flight_recording:
             self._describe_calls(pid, decoder)
         if not (self._view.is_snapshot or settings.standby or is_partial):
@@ -116,18 +157,24 @@ class Journals:
         for tid, name in decoder.thread_names.items():
             facts.threads[pid, tid] = name.decode(errors="replace")
         for (runtime, stream), tid in devices.streams.items():
-            facts.threads[pid, tid] = f"{json.loads(runtime)} stream {int(stream):#x}"
+            facts.threads[pid, tid] = f"{_short(runtime)} stream {stream:#x}"
 
-    def _describe_lacks(self, pid: int, chunks: Chunks) -> None:
+    def _describe_lacks(self, pid: int, chunks: Chunks, decoder: Decoder, devices: Devices) -> None:
         self.facts.lost += chunks.header.lost
         self.facts.overwritten += chunks.overwritten
         self.facts.gaps += chunks.gaps(pid)
+        counts = devices.unmatched, decoder.spans.unlinked, decoder.spans.too_deep
+        self.facts.gaps += [
+            gap.format(count=count, pid=pid)
+            for gap, count in zip(_PAST_LIMITS, counts, strict=True)
+            if count
+        ]
 
     def _describe_calls(self, pid: int, decoder: Decoder) -> None:
         def describe(found: Any, state: str) -> Call:
-            tid, definition, title, place, time_ns, latest_ns = found
+            tid, definition, title, line, time_ns, latest_ns = found
             domain, name = decode(definition.domain), decode(definition.name)
-            role, line = self._roles.of(domain, name), _short(place, b',"line":')
+            role, line = self._roles.of(domain, name), _short(line)
             times = time_ns, decoder.end_ns - time_ns, decoder.end_ns - latest_ns
             return Call(state, pid, tid, role, domain, _short(title) or name, line, *times)
 
@@ -135,15 +182,17 @@ class Journals:
         calls = [describe(each, "cut off" if has_ended else "open") for each in decoder.open_calls]
         if decoder.last_call is not None and not has_ended:
             calls.append(describe(decoder.last_call, "last"))
-        self.facts.calls += calls[: _MAX_CALLS - len(self.facts.calls)]
+        room = _MAX_CALLS - len(self.facts.calls)
+        self.facts.calls += calls[:room]
+        self._unlisted_calls += decoder.unlisted_calls + len(calls[room:])
 
     def _describe_leaks(self, pid: int, end_ns: int, devices: Devices) -> None:
-        counts: Counter[bytes] = Counter()
-        sizes: Counter[bytes] = Counter()
+        counts: Counter[bytes | None] = Counter()
+        sizes: Counter[bytes | None] = Counter()
         for size, line in devices.allocations.values():
             counts[line] += 1
             sizes[line] += size
         self.facts.never_freed += [
-            NeverFreed(pid, end_ns, count, sizes[line], json.loads(line or "null"))
+            NeverFreed(pid, end_ns, count, sizes[line], decode(line) if line else None)
             for line, count in counts.items()
         ]

@@ -1,0 +1,1 @@
+MEANINGS: tuple[str, ...]

@@ -1,0 +1,3 @@
+class OpenSpans:
+    too_deep: int
+    unlinked: int
