@@ -2,17 +2,21 @@
 
 cimport cython
 from cpython.ref cimport PyObject
-from libc.stdint cimport uint32_t
+from libc.stdint cimport INT64_MAX, UINT32_MAX, uint32_t, uint64_t
+from switchboard_api cimport sb_stamp
 
 from ..core.boards cimport let_go_of_domain
-from ..core.dispatch cimport abandon, emit_object, enter_object, leave_object
+from ..core.dispatch cimport (
+    abandon, emit_object, emit_object_at, enter_object, enter_object_at, leave_object,
+    leave_object_at,
+)
 from ..core.event cimport label_of
 from ..core.interpreter cimport release_deferred
 from ..core.lock cimport lock_table, unlock_table
 from ..core.structs cimport OpenSpan, is_live
 from ..platform.machine cimport replace32, store32
 
-from switchboard._base.errors import StateError
+from switchboard._base.errors import ArgumentTypeError, ArgumentValueError, StateError
 
 
 cdef extern from "Python.h":
@@ -30,6 +34,20 @@ cdef extern from "Python.h":
 
 cdef enum:
     IDLE, CHANGING, OPEN
+
+
+cdef uint64_t checked(value, str name, uint64_t least, uint64_t most) except? 0:
+    cdef uint64_t number
+    if type(value) is not int and (type(value) is bool or not hasattr(value, "__index__")):
+        raise ArgumentTypeError(f"{name} must be an int, not {type(value).__name__}")
+    try:
+        number = value
+    except OverflowError:
+        pass
+    else:
+        if least <= number <= most:
+            return number
+    raise ArgumentValueError(f"{name} must be {least} to {most}, not {value}")
 
 
 @cython.final
@@ -76,8 +94,31 @@ cdef class Callback:
         if is_live(self.cell):
             emit_object(self.cell, <PyObject *>data)
 
+    def emit_at(self, time_ns, data=None, *, end_ns=None, result=None, thread=None, task=0):
+        """Send an event that happened at `time_ns`, on the clock of `time.monotonic_ns()`.
+
+        With `end_ns` it is a whole span, whose exit has `result`. Handlers see the given `thread`,
+        by default the calling one, and the given `task`.
+        """
+        cdef OpenSpan span
+        cdef sb_stamp stamp = sb_stamp(
+            checked(time_ns, "time_ns", 1, INT64_MAX), checked(task, "task", 0, INT64_MAX),
+            checked(thread, "thread", 1, UINT32_MAX) if thread is not None else 0,
+        )
+        if end_ns is None:
+            if result is not None:
+                raise ArgumentValueError("only a span has a result: give its end_ns too")
+            emit_object_at(self.cell, <PyObject *>data, NULL, &stamp)
+            return
+        cdef uint64_t end = checked(end_ns, "end_ns", stamp.time_ns, INT64_MAX)
+        try:
+            enter_object_at(self.cell, <PyObject *>data, &span, NULL, &stamp)
+        finally:
+            stamp.time_ns = end
+            leave_object_at(&span, <PyObject *>result, <PyObject *>None, &stamp)
+
     def span(self, data=None):
-        """A context manager that sends an enter and an exit."""
+        """Return a context manager that sends an enter and an exit. It is also a decorator."""
         cdef Span span = Span.__new__(Span)
         span.callback = self
         span.data = data
@@ -128,6 +169,12 @@ cdef class Span:
     def __exit__(self, kind, error, traceback):
         if replace32(&self.stage, OPEN, CHANGING):
             self.leave(error)
+
+    def __call__(self, function):
+        """Return `function`, sync or async, with a span like this one around each call."""
+        from switchboard._base.functions import with_span
+
+        return with_span(function, self.callback.span, self.data)
 
     def __del__(self):
         if self.state.cell != NULL:

@@ -6,12 +6,12 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcpy, memset
 from switchboard_api cimport (
-    SB_API_VERSION, SB_ENTER, SB_EXIT, SB_INSTANT, SB_INVALID, SB_NOT_REGISTERED, SB_OK, SB_ONCE,
-    SB_PENDING, SB_SOURCE, SB_UNFINISHED, sb_board, sb_callback, sb_declaration, sb_event,
-    sb_handler, sb_options, sb_origin, sb_selector, sb_span, sb_stats,
+    SB_API_VERSION, SB_CLOSED, SB_ENTER, SB_EXIT, SB_INSTANT, SB_INVALID, SB_NOT_REGISTERED, SB_OK,
+    SB_ONCE, SB_PENDING, SB_SOURCE, SB_UNFINISHED, sb_board, sb_callback, sb_declaration, sb_event,
+    sb_handler, sb_options, sb_origin, sb_selector, sb_span, sb_stamp, sb_stats,
 )
 
-from ..core cimport boards, dispatch, fast_path, layout, subscribers, table
+from ..core cimport boards, dispatch, fast_path, layout, subscribers, table, tasks
 from ..core.interpreter cimport (
     PythonEntry, defer_decref, enter_python, is_interrupt, is_main_thread, leave_python, postpone,
 )
@@ -20,11 +20,11 @@ from ..core.lock cimport (
 )
 from ..core.service cimport Deadline, check_timeout, deadline_in, request_release, wait_for_queue
 from ..core.structs cimport (
-    ALL_SITES, DOMAIN_DECIDES_PENDING, ONCE, PENDING, QUEUES, Board, Cell, Domain, Identity,
-    Registration, Selector, Term,
+    ALL_SITES, DOMAIN_DECIDES_PENDING, ONCE, PENDING, QUEUES, Board, Cell, Counts, Domain, Identity,
+    Registration, Selector, Subscriber, Term,
 )
-from ..core.subscriptions cimport next_number
-from ..platform.machine cimport add64, load64, store32, store_pointer
+from ..core.subscriptions cimport next_number, subscriber_numbered
+from ..platform.machine cimport add64, load32, load64, store32, store_pointer
 from ..platform.status cimport fail, last_error
 from . cimport external_ids
 from .handles cimport Table
@@ -42,6 +42,12 @@ ctypedef int (*Exit)(sb_span *, const void *) noexcept nogil
 ctypedef int (*EmitFrom)(sb_callback *, const void *, const sb_origin *) noexcept nogil
 ctypedef int (*EnterFrom)(sb_callback *, const void *, sb_span *, const sb_origin *) noexcept nogil
 ctypedef int (*ExitFrom)(sb_span *, const void *, const void *, const sb_origin *) noexcept nogil
+ctypedef int (*EmitAt)(sb_callback *, const void *, const sb_origin *,
+                       const sb_stamp *) noexcept nogil
+ctypedef int (*EnterAt)(sb_callback *, const void *, sb_span *, const sb_origin *,
+                        const sb_stamp *) noexcept nogil
+ctypedef int (*ExitAt)(sb_span *, const void *, const void *, const sb_origin *,
+                       const sb_stamp *) noexcept nogil
 ctypedef void (*Abandon)(sb_span *) noexcept nogil
 ctypedef int (*IsEcho)(sb_callback *) noexcept nogil
 
@@ -280,18 +286,49 @@ cdef int reenable(sb_board *board) noexcept nogil:
     return done(boards.reenable(<Board *>board, False))
 
 
-cdef int stats(sb_board *handle, sb_stats *out) noexcept nogil:
-    cdef Board *board = <Board *>handle
-    if present(board, "the board") or present(out, "the stats"):
+cdef int is_finalized(sb_board *board) noexcept nogil:
+    return present(board, "the board") or load32(&(<Board *>board).silent)
+
+
+cdef int flush_subscriber(uint64_t subscriber, double timeout) noexcept nogil:
+    return check_timeout(timeout) or subscribers.flush_subscriber(subscriber, deadline(timeout))
+
+
+cdef int finalize_subscriber(uint64_t subscriber, double timeout) noexcept nogil:
+    if check_timeout(timeout):
+        return SB_INVALID
+    return done(subscribers.finalize_subscriber(subscriber, deadline(timeout)))
+
+
+cdef int reenable_subscriber(uint64_t subscriber) noexcept nogil:
+    return done(subscribers.reenable_subscriber(subscriber))
+
+
+cdef int put_stats(Counts *counts, sb_stats *out) noexcept nogil:
+    if present(out, "the stats"):
         return SB_INVALID
     if out.size < sizeof(uint64_t):
         return fail(SB_INVALID, "set the size of the stats before the call")
     cdef sb_stats known_stats = sb_stats(
-        min(out.size, sizeof(sb_stats)), load64(&board.counts.dropped),
-        load64(&board.counts.errors), load64(&board.counts.registrations),
+        min(out.size, sizeof(sb_stats)), load64(&counts.dropped), load64(&counts.errors),
+        load64(&counts.registrations),
     )
     memcpy(out, &known_stats, known_stats.size)
     return SB_OK
+
+
+cdef int stats(sb_board *board, sb_stats *out) noexcept nogil:
+    return present(board, "the board") or put_stats(&(<Board *>board).counts, out)
+
+
+cdef int subscriber_stats(uint64_t subscriber, sb_stats *out) noexcept nogil:
+    lock_table()
+    cdef Subscriber *owner = subscriber_numbered(subscriber)
+    cdef int status = (
+        put_stats(&owner.counts, out) if owner != NULL
+        else fail(SB_CLOSED, "the subscriber is closed"))
+    unlock_table()
+    return status
 
 
 cdef uint64_t next_launch(sb_callback *callback) noexcept nogil:
@@ -366,6 +403,16 @@ api.pop_external_id = external_ids.pop
 api.external_id = external_ids.top
 api.unwritten = &layout.unwritten
 api.revised = &api
+api.emit_at = <EmitAt>dispatch.emit_at
+api.enter_at = <EnterAt>dispatch.enter_at
+api.exit_at = <ExitAt>dispatch.leave_at
+api.stamp = dispatch.read_stamp
+api.task = tasks.current_task
+api.flush_subscriber = flush_subscriber
+api.finalize_subscriber = finalize_subscriber
+api.reenable_subscriber = reenable_subscriber
+api.subscriber_stats = subscriber_stats
+api.is_finalized = is_finalized
 
 first_api = api
 first_api.emit = <Emit>emit_short

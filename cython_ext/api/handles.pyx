@@ -23,8 +23,9 @@ from ..core.owed_exits cimport is_wanted
 from ..core.queue cimport shut_down
 from ..core.reclaim cimport collect, release_registration, release_subscriber
 from ..core.service cimport (
-    ANNOUNCE, INTERRUPTED, RECONCILE, RECONNECT, WIDEN, Deadline, Request, ask_sources, deadline_in,
-    defer_sources, set_board_work, set_sources_call, wait_for_queue, wait_for_service,
+    ANNOUNCE, COLLECT_COMPLETED, FORCE_COMPLETED, INTERRUPTED, RECONCILE, RECONNECT, WIDEN,
+    Deadline, Request, ask_sources, deadline_in, defer_sources, set_board_work, set_sources_call,
+    wait_for_queue, wait_for_service,
 )
 from ..core.structs cimport (
     ALL_SITES, BATCH, DOMAIN_DECIDES_PENDING, DOMAIN_DECIDES_QUEUED, GROWS, ONCE, PENDING, PYTHON,
@@ -177,6 +178,19 @@ cdef class DomainHandle:
         unlock_table()
         return awaited
 
+    def count_listeners(self):
+        """Return how many subscribers with handlers here are at work, and how many finalized."""
+        cdef size_t working = 0, finalized = 0
+        lock_table()
+        cdef Subscriber *subscriber = self.domain.board.subscribers
+        while subscriber != NULL:
+            if listens_to(subscriber, self.domain):
+                working += not subscriber.finalized
+                finalized += subscriber.finalized
+            subscriber = subscriber.next
+        unlock_table()
+        return working, finalized
+
     def wanted(self):
         """The ids that have a listener, or that still owe an exit."""
         cdef size_t count = 0, i
@@ -227,9 +241,25 @@ cdef class SubscriberHandle:
 
     def listens_to(self, DomainHandle domain not None):
         lock_table()
-        cdef bint listens = listens_to(self.subscriber, domain.domain)
+        cdef bint listens = (
+            not self.subscriber.finalized and listens_to(self.subscriber, domain.domain))
         unlock_table()
         return listens
+
+    def is_finalized(self):
+        lock_table()
+        cdef bint finalized = self.subscriber.finalized
+        unlock_table()
+        return finalized
+
+    def flush(self, double timeout):
+        return check(subscribers.flush_subscriber(self.number, deadline(timeout))) == SB_OK
+
+    def finalize(self, double timeout):
+        return check(subscribers.finalize_subscriber(self.number, deadline(timeout))) == SB_OK
+
+    def reenable(self):
+        check(subscribers.reenable_subscriber(self.number))
 
 
 @cython.final
@@ -374,6 +404,12 @@ cdef class Table:
     def reenable(self, bint resume):
         check(boards.reenable(self.board, resume))
 
+    def has_finalized_subscribers(self):
+        lock_table()
+        cdef bint found = self.board.finalized_subscribers != 0
+        unlock_table()
+        return found
+
     def is_silent(self):
         return load32(&self.board.silent) != 0
 
@@ -456,6 +492,8 @@ cdef bint ask(sources, Request request, const Cells *cells, double timeout) exce
         sources.widen(cells.items[0].domain.name.decode(), ids)
     elif request == ANNOUNCE:
         sources.announce_detaching(timeout)
+    elif request == COLLECT_COMPLETED or request == FORCE_COMPLETED:
+        return sources.fetch_completed(timeout / 2, request == FORCE_COMPLETED)
     else:
         return sources.reconcile(request == RECONNECT, timeout)
     return True

@@ -15,7 +15,7 @@ from ..platform.memory cimport Cursor, padded, take
 from ..platform.ndarray cimport Ndarray
 from ..platform.ring cimport CAPACITY, record_at, ring
 from .event cimport Label, Memory, label_of, plain, read_field
-from .invoke cimport Target, call_with, finish_native, handler_failed, note_failure
+from .invoke cimport Target, call_with, check_result, finish_native, note_failure
 from .layout cimport same_layout
 from .structs cimport Call, Field, Layout
 
@@ -209,9 +209,7 @@ cdef class Batcher:
                 note_failure(binding, &call, error, False)
             else:
                 result = call_with(<PyObject *>binding.user, <PyObject *>array)
-                if result == NULL:
-                    handler_failed(binding, &call, False)
-                Py_XDECREF(result)
+                check_result(result, binding, &call, False)
                 array = None
             store_pointer(&frame.calling, calling)
             if call.after:

@@ -237,7 +237,7 @@ cdef int change_state(Board *board, int finalized, int suspensions) noexcept nog
         store32(&board.silent, silent)
         subscriber = board.subscribers
         while subscriber != NULL:
-            subscriber.was_silenced |= subscriber.registrations != NULL
+            subscriber.was_silenced |= subscriber.registrations != NULL and not subscriber.finalized
             subscriber = subscriber.next
         touch_board(board)
         # Before the write, whose barrier pairs with `admit`: an exit that misses the new epoch

@@ -9,10 +9,12 @@ from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 from switchboard_api cimport (
-    SB_ENTER, SB_EXIT, SB_INSTANT, SB_INVALID, SB_LIMIT, SB_OK, SB_PYOBJECT, sb_span,
+    SB_ENTER, SB_EXIT, SB_INSTANT, SB_INVALID, SB_LIMIT, SB_OK, SB_PYOBJECT, SB_STAMPED, sb_span,
 )
 
-from ..platform.machine cimport likely, load32, load64, store32, store_pointer, unlikely
+from ..platform.machine cimport (
+    likely, load32, load64, now, store32, store_pointer, thread_id, unlikely,
+)
 from ..platform.status cimport fail, out_of_memory
 from .interpreter cimport claim_frame, defer_decref, release_deferred
 from .invoke cimport call_from_native, call_python, finish_native, put_event_back
@@ -25,9 +27,10 @@ from .queue cimport enqueue, enqueue_exit, is_echo, recipients_of, takes_part
 from .reclaim cimport collect
 from .structs cimport (
     ALL_SITES, COLLECT, LOCAL_RECIPIENTS, ONCE, PYTHON, SOURCED, Binding, Call, Entry, HandlerList,
-    Recipient,
+    Recipient, is_live,
 )
 from .subscribers cimport finish_once
+from .tasks cimport current_task
 
 from switchboard._base.errors import NestingError
 
@@ -61,7 +64,7 @@ cdef inline void begin_call(Call *call, Cell *cell, const void *data, uint16_t s
 cdef inline void add_origin(Call *call, const sb_origin *origin) noexcept nogil:
     if origin != NULL:
         call.event.native = origin.native
-        call.event.flags = origin.flags
+        call.event.flags = origin.flags & ~SB_STAMPED
 
 
 cdef int no_frame(Reader *reader) noexcept nogil:
@@ -347,3 +350,106 @@ cdef int abandon(OpenSpan *span) except -1:
     cdef Reader *reader = this_reader()
     begin_call(&call, span.cell, NULL, SB_EXIT, True)
     return end_python_call(&call, reader, dispatch_exit(&call, reader, span, True, True))
+
+
+# ---- Events with a given time, thread and task.
+
+cdef uint32_t thread_of(const Reader *reader) noexcept nogil:
+    return reader.thread if reader != NULL else thread_id()
+
+
+cdef void add_stamp(Call *call, const sb_stamp *stamp, const Reader *reader) noexcept nogil:
+    call.event.flags |= SB_STAMPED
+    call.stamp = sb_stamp(stamp.time_ns or now(), stamp.task, stamp.thread or thread_of(reader))
+
+
+cdef void read_stamp(const sb_event *event, sb_stamp *stamp) noexcept nogil:
+    """A stamped event always comes from here, so it is the start of a Call."""
+    if event.flags & SB_STAMPED:
+        stamp[0] = (<const Call *>event).stamp
+    else:
+        stamp[0] = sb_stamp(now(), current_task(), thread_of(this_reader()))
+
+
+cdef int emit_at(Cell *cell, const void *data, const sb_origin *origin,
+                 const sb_stamp *stamp) noexcept nogil:
+    if stamp == NULL:
+        return fail(SB_INVALID, "the stamp is NULL")
+    if not is_live(cell):
+        return SB_OK
+    cdef Call call
+    cdef Reader *reader = this_reader()
+    begin_call(&call, cell, data, SB_INSTANT, False)
+    add_origin(&call, origin)
+    add_stamp(&call, stamp, reader)
+    cdef uint64_t correlation = origin.correlation if origin != NULL else 0
+    return end_native_call(&call, dispatch_instant(&call, reader, False, correlation))
+
+
+cdef int enter_at(Cell *cell, const void *data, OpenSpan *span, const sb_origin *origin,
+                  const sb_stamp *stamp) noexcept nogil:
+    if span == NULL:
+        return fail(SB_INVALID, "the span is NULL")
+    span.cell = NULL
+    if stamp == NULL:
+        return fail(SB_INVALID, "the stamp is NULL")
+    if not is_live(cell):
+        return SB_OK
+    cdef Call call
+    cdef Reader *reader = this_reader()
+    begin_call(&call, cell, data, SB_ENTER, False)
+    add_origin(&call, origin)
+    add_stamp(&call, stamp, reader)
+    return end_native_call(&call, dispatch_enter(&call, reader, span, False, origin))
+
+
+cdef int leave_at(OpenSpan *span, const void *data, const void *result, const sb_origin *origin,
+                  const sb_stamp *stamp) noexcept nogil:
+    if span == NULL or stamp == NULL:
+        return fail(SB_INVALID, "the span or the stamp is NULL")
+    if span.cell == NULL:
+        return SB_OK
+    cdef Call call
+    cdef Reader *reader = this_reader()
+    begin_call(&call, span.cell, data if data != NULL else span.data, SB_EXIT, False)
+    add_origin(&call, origin)
+    add_stamp(&call, stamp, reader)
+    call.event.result = result
+    return end_native_call(&call, dispatch_exit(&call, reader, span, False, False))
+
+
+cdef int emit_object_at(Cell *cell, PyObject *data, const sb_origin *origin,
+                        const sb_stamp *stamp) except -1:
+    if not is_live(cell):
+        return 0
+    cdef Call call
+    cdef Reader *reader = this_reader()
+    begin_call(&call, cell, data, SB_INSTANT, True)
+    add_stamp(&call, stamp, reader)
+    cdef uint64_t correlation = origin.correlation if origin != NULL else 0
+    return end_python_call(&call, reader, dispatch_instant(&call, reader, True, correlation))
+
+
+cdef int enter_object_at(Cell *cell, PyObject *data, OpenSpan *span, const sb_origin *origin,
+                         const sb_stamp *stamp) except -1:
+    span.cell = NULL
+    if not is_live(cell):
+        return 0
+    cdef Call call
+    cdef Reader *reader = this_reader()
+    begin_call(&call, cell, data, SB_ENTER, True)
+    add_stamp(&call, stamp, reader)
+    return end_python_call(&call, reader, dispatch_enter(&call, reader, span, True, origin))
+
+
+cdef int leave_object_at(OpenSpan *span, PyObject *result, PyObject *error,
+                         const sb_stamp *stamp) except -1:
+    if span.cell == NULL:
+        return 0
+    cdef Call call
+    cdef Reader *reader = this_reader()
+    begin_call(&call, span.cell, span.data, SB_EXIT, True)
+    add_stamp(&call, stamp, reader)
+    call.event.result = result
+    call.error = error
+    return end_python_call(&call, reader, dispatch_exit(&call, reader, span, True, False))

@@ -30,6 +30,12 @@ cdef object read_field(Memory memory, const Field *field, const char *structure)
 cdef object plain(value)
 
 
+cdef extern from *:
+    # Event._task, beside a task's number
+    const uint64_t TASK_UNASKED "UINT64_MAX"
+    const uint64_t TASK_UNKNOWN "(UINT64_MAX - 1)"
+
+
 cdef enum Holding:  # where an event's data and result are
     OBJECTS  # in _data and _result
     EMITTERS  # in the emitter's memory
@@ -51,7 +57,8 @@ cdef class Event:
     cdef uint32_t _site
     cdef readonly uint32_t thread
     cdef readonly uint64_t correlation
-    cdef uint64_t _time_ns
+    cdef uint64_t _time_ns  # 0 until it is asked for
+    cdef uint64_t _task
 
     cdef Memory new_memory(self)
     cdef int bring_in(self) except -1

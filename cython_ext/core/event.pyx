@@ -8,16 +8,17 @@ from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, strcmp, strlen
 from switchboard_api cimport (
-    SB_BOOL, SB_CHAR, SB_DOUBLE, SB_ENTER, SB_EXIT, SB_FLOAT, SB_INDIRECT, SB_INT64, SB_NUMBER,
-    SB_OUTPUT, SB_STRING, SB_STRUCT, SB_UINT64, sb_number,
+    SB_BOOL, SB_CHAR, SB_DOUBLE, SB_ENTER, SB_EXIT, SB_FLOAT, SB_INDIRECT, SB_INT64, SB_NOT_KNOWN,
+    SB_NUMBER, SB_OPTIONAL, SB_OUTPUT, SB_STRING, SB_STRUCT, SB_UINT64, sb_number,
 )
 
 from ..platform.frames cimport Copied, copy_frames, measure_frames, size_of
-from ..platform.machine cimport load_pointer, now, replace_pointer
+from ..platform.machine cimport load_pointer, now, replace_pointer, thread_id
 from ..platform.memory cimport Cursor, padded, strnlen
 from .layout cimport (
     copy_payload, element_count, free_layout, measure, measure_filled, read_integer, unwritten,
 )
+from .tasks cimport current_task
 
 from switchboard._base.errors import ExpiredEventError
 from switchboard._base.frame import Frame
@@ -132,6 +133,8 @@ cdef object read_element(Memory memory, const Field *field, const char *at):
         return read_integer(field, at) != 0
     if field.type <= SB_INT64:
         return <int64_t>read_integer(field, at)
+    if field.flags & SB_OPTIONAL and read_integer(field, at) == SB_NOT_KNOWN:
+        return None
     return read_integer(field, at)
 
 
@@ -269,6 +272,10 @@ cdef class Event:
     def __init__(self):
         raise TypeError("events come from a board")
 
+    @classmethod
+    def __class_getitem__(cls, payload):
+        return type(list[int])(cls, payload)
+
     @property
     def domain(self):
         return self.label.domain
@@ -290,6 +297,18 @@ cdef class Event:
         if self._time_ns == 0:
             self._time_ns = now()
         return self._time_ns
+
+    @property
+    def task(self):
+        """The number of the emitter's asyncio task or greenlet, or 0 outside any.
+
+        It is None for a queued handler, unless that was registered with `task=True`.
+        """
+        if self._task == TASK_UNASKED:
+            if self.thread != thread_id():
+                return None
+            self._task = current_task()
+        return self._task if self._task != TASK_UNKNOWN else None
 
     @property
     def data(self):
@@ -324,6 +343,8 @@ cdef class Event:
         other.thread = self.thread
         other.correlation = self.correlation
         other._time_ns = self.time_ns
+        task = self.task
+        other._task = <uint64_t>task if task is not None else TASK_UNKNOWN
         with cython.critical_section(self):
             if self.holding == EMITTERS:
                 other._data, other._result = memory.own(self.native_data, self.native_result)
@@ -353,6 +374,8 @@ cdef class Event:
         """The handler has returned, and has kept this event."""
         if self._time_ns == 0:
             self._time_ns = now()
+        if self._task == TASK_UNASKED:
+            self._task = current_task()
         with cython.critical_section(self):
             if self.memory is not None:
                 self.memory.expire()

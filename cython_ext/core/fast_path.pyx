@@ -6,7 +6,7 @@ compiler saves next to no registers here, which is most of the gain.
 
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
-from switchboard_api cimport SB_ENTER, SB_EXIT, SB_INSTANT, SB_OK, sb_event
+from switchboard_api cimport SB_ENTER, SB_EXIT, SB_INSTANT, SB_OK, SB_STAMPED, sb_event
 
 from ..platform.machine cimport (
     compiler_barrier, copy_pair, fence, likely, load32, load64, load_pointer, opaque, put_pair,
@@ -65,7 +65,7 @@ cdef inline void unpin(Frame *frame) noexcept nogil:
 cdef inline void describe(sb_event *event, const Cell *cell, uint64_t site, uint64_t correlation,
                           const void *data, const sb_origin *origin) noexcept nogil:
     """All but the result and the slot."""
-    cdef uint64_t flags = origin.flags & 0xFFFF if origin != NULL else 0
+    cdef uint64_t flags = origin.flags & 0xFFFF & ~SB_STAMPED if origin != NULL else 0
     copy_pair(event, &cell.event_size, (site ^ SB_INSTANT) << 32 | flags << 48)
     put_pair(&event.correlation, correlation, <uint64_t>data)
     put_pair(&event.native, <uint64_t>origin.native if origin != NULL else 0, <uint64_t>cell.name)

@@ -18,7 +18,7 @@ from ..platform.machine cimport (
     thread_id,
 )
 from ..platform.threads cimport after_seconds, poll
-from .lock cimport lock, this_reader
+from .lock cimport barrier_for_readers, lock, lock_table, this_reader, unlock_table
 
 from _signal import NSIG, getsignal
 
@@ -62,7 +62,7 @@ cdef Reader *hold_interpreter() noexcept nogil:
 
 cdef inline bint hold_through(Reader *reader) noexcept nogil:
     store32(&reader.in_python, reader.in_python + 1)
-    # Pairs with the fence in close_python. Without it this thread could ask for the GIL during
+    # Pairs with the barrier in close_python. Without it this thread could ask for the GIL during
     # finalization, where CPython ends or parks it inside its runtime's callback.
     fence()
     if python_is_closed():
@@ -120,7 +120,9 @@ cdef bint has_left_python(const void *reader) noexcept nogil:
 cdef void close_python(double timeout) noexcept nogil:
     """Keep native threads out from now on, and wait for those that are in. Without the GIL."""
     store32(&closed, 1)
-    fence()
+    lock_table()
+    barrier_for_readers()
+    unlock_table()
     cdef uint64_t deadline = after_seconds(timeout)
     cdef Reader *own = this_reader()
     cdef Reader *reader = <Reader *>load_pointer(<void **>&lock.readers)

@@ -2,10 +2,10 @@
 cimport cython
 from cpython.ref cimport Py_XDECREF, PyObject
 from libc.stdint cimport uint64_t
-from switchboard_api cimport SB_EXIT, SB_PYOBJECT
+from switchboard_api cimport SB_EXIT, SB_PYOBJECT, SB_STAMPED
 
 from ..platform.machine cimport likely, unlikely
-from .event cimport EMITTERS, OBJECTS, Event, Label
+from .event cimport EMITTERS, OBJECTS, TASK_UNASKED, Event, Label
 from .lock cimport Frame, Reader
 from .structs cimport STACK, Binding, Call
 
@@ -40,7 +40,7 @@ cdef void adopt_targets(set targets) noexcept
 cdef bint new_event(Binding *binding, Call *call, Reader *reader) noexcept
 cdef void attach_stack(Binding *binding, Call *call, bint python_emitter) noexcept
 cdef void note_failure(Binding *binding, Call *call, error, bint python_emitter) noexcept
-cdef void handler_failed(Binding *binding, Call *call, bint python_emitter) noexcept
+cdef void check_result(PyObject *result, Binding *binding, Call *call, bint python_emitter) noexcept
 cdef void after_unusual_call(Binding *binding, Call *call) noexcept
 cdef void call_from_native(Binding *binding, uint64_t serial, Call *call,
                            Frame *frame) noexcept nogil
@@ -60,7 +60,12 @@ cdef inline bint take_event(Binding *binding, Call *call, Reader *reader,
         (<Event>event).label = <Label>call.cell.label
     (<Event>event)._site = call.event.site
     (<Event>event)._time_ns = 0
+    (<Event>event)._task = TASK_UNASKED
     (<Event>event).thread = reader.thread
+    if unlikely(call.event.flags & SB_STAMPED):
+        (<Event>event)._time_ns = call.stamp.time_ns
+        (<Event>event)._task = call.stamp.task
+        (<Event>event).thread = call.stamp.thread
     (<Event>event).correlation = call.event.correlation
     if python_emitter or call.event.flags & SB_PYOBJECT:
         (<Event>event).holding = OBJECTS
@@ -108,10 +113,10 @@ cdef inline void call_python(Binding *binding, Call *call, Reader *reader,
     if unlikely(binding.flags & STACK):
         attach_stack(binding, call, python_emitter)
     cdef PyObject *result = call_with(<PyObject *>binding.user, event)
-    if likely(result != NULL):
+    if likely(result == <PyObject *>None):
         Py_XDECREF(result)
     else:
-        handler_failed(binding, call, python_emitter)
+        check_result(result, binding, call, python_emitter)
     if unlikely(references(event) != 1 or (<Event>event).slot is not None
                 or binding.flags & STACK):
         after_unusual_call(binding, call)

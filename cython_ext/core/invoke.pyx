@@ -2,7 +2,7 @@
 
 cimport cython
 from cpython.ref cimport Py_CLEAR, Py_INCREF
-from switchboard_api cimport SB_ENTER
+from switchboard_api cimport SB_ENTER, SB_STAMPED
 
 from ..platform.machine cimport add64, load32, load64, store32
 from ..platform.ring cimport commit_record, reserve
@@ -16,6 +16,7 @@ from .reclaim cimport collect
 from .service cimport request_release
 from .structs cimport COLLECT, GUARD_FRAME, QUEUED, REARM_INTERRUPT, Record, record_size
 
+from switchboard._base.errors import ArgumentTypeError
 from switchboard._base.log import FailureLog
 
 
@@ -23,6 +24,9 @@ cdef extern from "Python.h":
     int reraise_pending "(int)"(int) except -1
     int check_signals "PyErr_CheckSignals"()
     void PyErr_SetInterrupt() nogil
+    bint PyCoro_CheckExact(PyObject *)
+    bint PyAsyncGen_CheckExact(PyObject *)
+    bint PyGen_CheckExact(PyObject *)
 
 
 ctypedef void (*AssumingGil)(Binding *, uint64_t, Call *, Reader *, Frame *) noexcept nogil
@@ -92,9 +96,11 @@ cdef bint new_event(Binding *binding, Call *call, Reader *reader) noexcept:
 cdef void attach_stack(Binding *binding, Call *call, bint python_emitter) noexcept:
     cdef unsigned int depth = binding.origin.options.stack
     try:
-        (<Event>call.python_event).stack = (
-            read_stack(call.stack, depth) if binding.flags & QUEUED else current_stack(depth)
-        )
+        if binding.flags & QUEUED:
+            stack = read_stack(call.stack, depth)
+        else:
+            stack = () if call.event.flags & SB_STAMPED else current_stack(depth)
+        (<Event>call.python_event).stack = stack
     except BaseException as error:
         note_failure(binding, call, error, python_emitter)
 
@@ -150,6 +156,27 @@ cdef void handler_failed(Binding *binding, Call *call, bint python_emitter) noex
     except BaseException as error:
         failure = error
     note_failure(binding, call, failure, python_emitter)
+
+
+cdef void check_result(PyObject *result, Binding *binding, Call *call,
+                       bint python_emitter) noexcept:
+    """Take what a handler returned. NULL stands for the exception that is set."""
+    if result == NULL:
+        handler_failed(binding, call, python_emitter)
+        return
+    if references(result) == 1 and (
+        PyCoro_CheckExact(result) or PyAsyncGen_CheckExact(result) or PyGen_CheckExact(result)
+    ):
+        try:
+            if PyCoro_CheckExact(result):
+                (<object>result).close()  # or Python would warn as well
+            raise ArgumentTypeError(
+                f"the handler returned {<object>result!r}, which nothing will run: schedule it in "
+                "the handler, as with asyncio.run_coroutine_threadsafe"
+            )
+        except BaseException as error:
+            note_failure(binding, call, error, python_emitter)
+    Py_XDECREF(result)
 
 
 cdef void after_unusual_call(Binding *binding, Call *call) noexcept:

@@ -5,7 +5,7 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, strcmp, strdup, strlen
 from switchboard_api cimport (
     SB_BOOL, SB_INDIRECT, SB_INT64, SB_INT8, SB_INVALID, SB_LIMIT, SB_MAX_NAME, SB_NUMBER, SB_OK,
-    SB_OUTPUT, SB_STRING, SB_STRUCT, SB_UINT64, sb_field,
+    SB_OPTIONAL, SB_OUTPUT, SB_STRING, SB_STRUCT, SB_UINT64, sb_field,
 )
 
 from ..platform.memory cimport strnlen
@@ -33,7 +33,10 @@ cdef int compile_field(const sb_field *declared, Field *field, int depth,
         return fail(SB_INVALID, "a field needs a name of 1 to %u bytes", SB_MAX_NAME)
     if not SB_INT8 <= declared.type <= SB_NUMBER:
         return fail(SB_INVALID, "field '%s' has the unknown type %u", name, declared.type)
-    if declared.flags not in (0, SB_INDIRECT, SB_INDIRECT | SB_OUTPUT):
+    if declared.flags == SB_OPTIONAL:
+        if declared.type != SB_UINT64 or declared.length or declared.bit_width:
+            return fail(SB_INVALID, "field '%s' is optional, so it must be one uint64_t", name)
+    elif declared.flags not in (0, SB_INDIRECT, SB_INDIRECT | SB_OUTPUT):
         return fail(SB_INVALID, "field '%s' has the invalid flags %u", name, declared.flags)
     field[0] = Field(
         strdup(name), declared.type, declared.offset, declared.flags, declared.length,

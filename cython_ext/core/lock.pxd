@@ -61,6 +61,8 @@ cdef struct Reader:  # a thread's slot. Never freed: a later thread takes it ove
     void *thread_state  # the PyThreadState that we keep for a native thread
     PyObject *left_event  # an ended thread's spare, until a thread here can release it
     PyObject *interrupt  # owned: what the thread is to raise once it is back from native code
+    uint64_t main_state  # see tasks.pyx: the number of the thread state that the next is of
+    void *main_chunk
     Reader *more  # a slot that only lends this one its frames, for many greenlets
     Reader *owner  # the thread's own slot, which is this one unless it is lent
     Reader *next

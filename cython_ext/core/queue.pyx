@@ -3,7 +3,7 @@
 from cpython.ref cimport Py_INCREF, Py_XDECREF, PyObject
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memset
-from switchboard_api cimport SB_ENTER, SB_EXIT, SB_INSTANT, SB_OK, SB_PYOBJECT, sb_event
+from switchboard_api cimport SB_ENTER, SB_EXIT, SB_INSTANT, SB_OK, SB_PYOBJECT, SB_STAMPED, sb_event
 
 from ..platform.clock cimport read_clock
 from ..platform.machine cimport (
@@ -16,7 +16,7 @@ from ..platform.ring cimport (
 )
 from ..platform.threads cimport after_users_code, before_users_code, sleep_for
 from .batches cimport add_run, add_to_batch, deliver_batches, forget_batches, has_batches
-from .event cimport QUEUES, Event
+from .event cimport QUEUES, TASK_UNKNOWN, Event
 from .interpreter cimport (
     PythonEntry, close_python, copy_stack, enter_python, leave_python, measure_stack,
     release_deferred,
@@ -162,6 +162,8 @@ cdef void enqueue(const HandlerList *handlers, Call *call, Reader *reader, Frame
 
     stamp(record, call.event.site, call.event.correlation, reader, time_ns)
     record.count = recipients
+    if unlikely(call.event.flags & SB_STAMPED):
+        record.time_ns, record.thread, stack = call.stamp.time_ns, call.stamp.thread, 0
     cdef Cursor cursor = payload_room(record, count, size)
     if call.event.flags & SB_PYOBJECT:
         keep_objects(record, call)
@@ -235,6 +237,8 @@ cdef void enqueue_exit(OpenSpan *span, Call *call, Reader *reader, Frame *frame,
     add64(&ring.promised, -<int64_t>span.promised)
 
     stamp(record, call.event.site, call.event.correlation, reader, time_ns)
+    if unlikely(call.event.flags & SB_STAMPED):
+        record.time_ns, record.thread, span.queued_stack = call.stamp.time_ns, call.stamp.thread, 0
     for i in reversed(range(count)):
         if admit(frame, &recipients_of(span)[i].entry) != NULL:
             record.recipients[record.count] = recipients_of(span)[i].entry.binding
@@ -292,6 +296,7 @@ cdef inline void call_queued(Binding *binding, const Record *record, Call *call,
             return
         (<Event>call.python_event)._time_ns = record.time_ns
         (<Event>call.python_event).thread = record.thread
+        (<Event>call.python_event)._task = TASK_UNKNOWN
         if not record.flags & SB_PYOBJECT:
             (<Event>call.python_event).holding = QUEUES
     call_python(binding, call, reader, False)

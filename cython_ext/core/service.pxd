@@ -39,6 +39,8 @@ cdef inline int worst(int a, int b) noexcept nogil:
 cdef enum Request:
     WIDEN  # deliver these cells too
     ANNOUNCE  # the board is about to fall silent
+    COLLECT_COMPLETED  # fetch the `device.completed` events that are due
+    FORCE_COMPLETED  # and also those that are held back
     RECONCILE  # follow the table, and log a refusal
     RECONNECT  # the same, but report a refusal
 

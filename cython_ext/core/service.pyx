@@ -205,6 +205,8 @@ cdef int ask_sources(Board *board, Request request, const Cells *cells,
     if inside_handler():
         if request == WIDEN or request == ANNOUNCE:
             return SB_OK
+        if request == COLLECT_COMPLETED or request == FORCE_COMPLETED:
+            return SB_UNFINISHED
         defer_sources(board)
         return SB_UNFINISHED
     cdef bint entered = enter_python(&entry)

@@ -1,7 +1,7 @@
 # The table's data. Fields are guarded by the table mutex (lock.pxd) unless marked otherwise.
 from cpython.ref cimport PyObject
 from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
-from switchboard_api cimport sb_active, sb_callback, sb_event, sb_handler
+from switchboard_api cimport sb_active, sb_callback, sb_event, sb_handler, sb_stamp
 
 
 cdef enum:
@@ -25,6 +25,7 @@ cdef enum:
     MUTED = 1
     SHADOWED = 2  # an earlier registration puts the same handler on the same cell
     SPENT = 4  # a `once` handler that has fired, and is owed an exit or a queued delivery
+    FINALIZED = 8  # its subscriber is
 
 cdef enum:
     # Domain.flags, which Cell.flags repeats.
@@ -229,6 +230,7 @@ cdef struct Board:
     Registration *last_open
     bint finalized
     size_t suspensions
+    size_t finalized_subscribers
     uint32_t silent  # atomic
     uint32_t has_sources  # atomic
     uint32_t sources_stale  # atomic: the service thread is to reconcile them
@@ -246,6 +248,7 @@ cdef struct Subscriber:
     Subscriber *previous
     Subscriber *next
     Counts counts
+    bint finalized
     bint was_silenced  # it has had handlers while its board was silent
     size_t references  # it outlives its closing, for its queued events and its counts
 
@@ -292,6 +295,7 @@ cdef struct Call:  # one event on its way to its handlers, on the dispatching th
     PyObject *python_event  # owned: the Event that Python handlers share
     PyObject *failure  # owned: what a Python emitter must raise
     uint32_t after  # what is left to do once the handlers have run
+    sb_stamp stamp  # only if the event is SB_STAMPED
 
 
 cdef enum:

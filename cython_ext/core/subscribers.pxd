@@ -11,6 +11,9 @@ cdef int register(Registration *wanted, const Selector *selector,
                   Registration **outcome) noexcept nogil
 cdef int unregister(uint64_t subscriber, const Selector *selector, Identity identity,
                     Deadline deadline, bint *was_registered) noexcept nogil
+cdef int flush_subscriber(uint64_t subscriber, Deadline deadline) noexcept nogil
+cdef int finalize_subscriber(uint64_t subscriber, Deadline deadline) noexcept nogil
+cdef int reenable_subscriber(uint64_t subscriber) noexcept nogil
 cdef int remove(uint64_t registration, Deadline deadline) noexcept nogil
 cdef void forget(uint64_t registration) noexcept nogil
 cdef int set_enabled(uint64_t subscriber, const Selector *selector, bint enabled) noexcept nogil

@@ -9,19 +9,21 @@ from ..platform.status cimport fail, out_of_memory
 from .lock cimport lock_table, unlock_table
 from .reclaim cimport Scope
 from .service cimport (
-    NO_LIMIT, WIDEN, ask_sources, defer_sources, seconds_left, settle_sources, touched_source,
-    wait_for_removal, worst,
+    COLLECT_COMPLETED, FORCE_COMPLETED, NO_LIMIT, RECONCILE, RECONNECT, WIDEN, ask_sources,
+    defer_sources, seconds_left, settle_sources, touched_source, wait_for_queue, wait_for_removal,
+    worst,
 )
 from .structs cimport (
-    DOMAIN_DECIDES_PENDING, GROWS, PENDING, SOURCED, Cell, Cells, Domain, Member, Subscriber, Term,
+    DOMAIN_DECIDES_PENDING, FINALIZED, GROWS, MUTED, PENDING, SOURCED, Cell, Cells, Domain, Member,
+    Subscriber, Term,
 )
 from .subscriptions cimport (
     add_registration, add_subscriber, bind, binding_flags, drop_registration, drop_subscriber,
     is_muted, mark_spent, next_duplicate, publish, registration_numbered, review, same_handler,
-    set_muted, subscriber_numbered, unbind,
+    set_finalized, set_muted, subscriber_numbered, unbind,
 )
 from .table cimport (
-    add_rule, check_name, check_selector, clear_rules, domain_named, has_rule, is_glob,
+    add_rule, cell_named, check_name, check_selector, clear_rules, domain_named, has_rule, is_glob,
     is_open_ended, names_domain, select, signature, unknown_domain,
 )
 
@@ -92,7 +94,7 @@ cdef int ask_first(Choice *choice, uint64_t subscriber, bint unmuting) noexcept 
             choice.cells.items[count] = cell
             count += 1
     choice.cells.count = count
-    if count == 0:
+    if count == 0 or subscriber_numbered(subscriber).finalized:
         return SB_OK
     unlock_table()
     cdef int status = ask_sources(choice.board, WIDEN, &choice.cells, NO_LIMIT)
@@ -144,6 +146,81 @@ cdef int close_subscriber(uint64_t subscriber, Deadline deadline) noexcept nogil
         board = owner.board
         drop_subscriber(owner)
     return conclude_removal(board, &scope, deadline)
+
+
+cdef int closed_subscriber() noexcept nogil:
+    """End an operation that has not found its subscriber."""
+    unlock_table()
+    return fail(SB_CLOSED, "the subscriber is closed")
+
+
+cdef int flush_subscriber(uint64_t subscriber, Deadline deadline) noexcept nogil:
+    return wait_for_queue(deadline)
+
+
+cdef int collect_for(uint64_t subscriber, Deadline deadline) noexcept nogil:
+    """Have the sources emit the `completed` events that a subscriber still waits for.
+
+    Forcing out those that are held back can cost other listeners theirs, so only the last does.
+    """
+    cdef bint listens = False, is_alone = True
+    cdef size_t i
+    lock_table()
+    cdef Subscriber *owner = subscriber_numbered(subscriber)
+    cdef Board *board = owner.board if owner != NULL else NULL
+    cdef Domain *device = domain_named(board, "device") if board != NULL else NULL
+    cdef Cell *cell = cell_named(device, "completed") if device != NULL else NULL
+    for i in range(cell.member_count if cell != NULL else 0):
+        if not cell.members[i].flags & (MUTED | FINALIZED):
+            listens |= cell.members[i].entry.binding.holder.owner == owner
+            is_alone &= cell.members[i].entry.binding.holder.owner == owner
+    unlock_table()
+    if not listens:
+        return SB_OK
+    return ask_sources(
+        board, FORCE_COMPLETED if is_alone else COLLECT_COMPLETED, NULL, seconds_left(deadline))
+
+
+cdef int finalize_subscriber(uint64_t subscriber, Deadline deadline) noexcept nogil:
+    cdef Scope scope = Scope(subscriber, 0, NULL, NULL, NULL)
+    cdef int status = collect_for(subscriber, deadline)
+    lock_table()
+    cdef Subscriber *owner = subscriber_numbered(subscriber)
+    if owner == NULL:
+        return closed_subscriber()
+    cdef Board *board = owner.board
+    set_finalized(owner, True)
+    publish()
+    unlock_table()
+    if status >= 0:
+        status = worst(status, wait_for_removal(&scope, deadline))
+    if status >= 0:  # only now, since the queued handlers may still need the runtime
+        return worst(status, ask_sources(board, RECONCILE, NULL, seconds_left(deadline)))
+    defer_sources(board)
+    return status
+
+
+cdef int reenable_subscriber(uint64_t subscriber) noexcept nogil:
+    lock_table()
+    cdef Subscriber *owner = subscriber_numbered(subscriber)
+    if owner == NULL:
+        return closed_subscriber()
+    cdef Board *board = owner.board
+    cdef bint was_finalized = owner.finalized
+    set_finalized(owner, False)
+    cdef int status = publish()
+    unlock_table()
+    if status == SB_OK:
+        status = min(ask_sources(board, RECONNECT, NULL, NO_LIMIT), SB_OK)
+    if status != SB_OK and was_finalized:
+        lock_table()
+        owner = subscriber_numbered(subscriber)
+        if owner != NULL:
+            set_finalized(owner, True)
+        publish()
+        unlock_table()
+        ask_sources(board, RECONCILE, NULL, NO_LIMIT)
+    return status
 
 
 cdef int remove(uint64_t registration, Deadline deadline) noexcept nogil:

@@ -12,6 +12,7 @@ cdef uint64_t next_number() noexcept nogil
 
 cdef Subscriber *add_subscriber(Board *board, const char *name) noexcept nogil
 cdef void drop_subscriber(Subscriber *subscriber) noexcept nogil
+cdef void set_finalized(Subscriber *subscriber, bint finalized) noexcept nogil
 cdef Registration *add_registration(const Registration *wanted) noexcept nogil
 cdef void drop_registration(Registration *registration) noexcept nogil
 cdef void review(Registration *registration) noexcept nogil

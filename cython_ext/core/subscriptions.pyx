@@ -20,9 +20,9 @@ from .reclaim cimport (
     release_subscriber, retire_binding, retire_list,
 )
 from .structs cimport (
-    ALL_SITES, BATCH, DOMAIN_DECIDES_QUEUED, FROM_SOURCE, GROWS, LOCAL_RECIPIENTS, MUTED, NOT_PLAIN,
-    ONCE, PYTHON, QUEUED, QUEUES, SHADOWED, SOURCED, SPENT, STACK, UNSILENCED, WEAK, EnterCall,
-    Entry, HandlerList, Mutes, OpenSpan, SpanPlan,
+    ALL_SITES, BATCH, DOMAIN_DECIDES_QUEUED, FINALIZED, FROM_SOURCE, GROWS, LOCAL_RECIPIENTS, MUTED,
+    NOT_PLAIN, ONCE, PYTHON, QUEUED, QUEUES, SHADOWED, SOURCED, SPENT, STACK, UNSILENCED, WEAK,
+    EnterCall, Entry, HandlerList, Mutes, OpenSpan, SpanPlan,
 )
 from .table cimport (
     add_rule, all_rules_on, any_rule_on, clear_rules, domain_named, is_glob, is_open_ended, mix,
@@ -71,6 +71,7 @@ cdef void drop_subscriber(Subscriber *subscriber) noexcept nogil:
     cdef size_t i
     while subscriber.registrations != NULL:
         drop_registration(subscriber.registrations)
+    board.finalized_subscribers -= subscriber.finalized
     for i in range(board.by_id.size):
         if board.by_id.slots[i] != NULL:
             forget_mutes(<Domain *>board.by_id.slots[i], subscriber.id)
@@ -101,7 +102,7 @@ cdef Registration *add_registration(const Registration *wanted) noexcept nogil:
     registration.board.references += 1
     registration.owner = subscriber
     subscriber.references += 1
-    subscriber.was_silenced |= subscriber.board.silent
+    subscriber.was_silenced |= subscriber.board.silent != 0 and not subscriber.finalized
     add64(&registration.board.counts.registrations, 1)
     add64(&subscriber.counts.registrations, 1)
     registration.next = subscriber.registrations
@@ -137,6 +138,8 @@ cdef void set_open(Registration *registration, bint is_open) noexcept nogil:
 cdef void drop_registration(Registration *registration) noexcept nogil:
     while registration.bindings != NULL:
         unbind(registration.bindings, True)
+    if registration.board.finalized_subscribers:
+        note_source_change()  # all of a source's other listeners may be finalized
     set_open(registration, False)
     clear_rules(&registration.future)
     if registration.next != NULL:
@@ -163,7 +166,7 @@ cdef bint is_awaited(const Domain *domain) noexcept nogil:
     """Whether a cell that is added later could get an unmuted handler."""
     cdef Registration *registration = domain.board.first_open
     while registration != NULL:
-        if (names_domain(registration.domain, domain)
+        if (names_domain(registration.domain, domain) and not registration.owner.finalized
                 and not mutes_all_later(registration.subscriber, domain)):
             return True
         registration = registration.next_open
@@ -274,17 +277,11 @@ cdef void let_go(Binding *binding) noexcept nogil:
         binding.holder.bindings = binding.next
 
 
-cdef bint bind(Registration *registration, Cell *cell) noexcept nogil:
-    """False if memory ran out."""
+cdef Binding *new_binding(Registration *registration, Cell *cell, uint32_t flags) noexcept nogil:
     global serials
-    cdef uint32_t flags = binding_flags(registration, cell.domain)
-    if flags & QUEUED and not map_ring():
-        return False
-    if not make_room(&cell.members, &cell.member_capacity, cell.member_count + 1, sizeof(Member)):
-        return False
     cdef Binding *binding = allocate_binding()
     if binding == NULL:
-        return False
+        return NULL
     binding.function = registration.function
     binding.user = registration.user
     binding.flags = flags
@@ -296,13 +293,27 @@ cdef bint bind(Registration *registration, Cell *cell) noexcept nogil:
     serials += 1
     binding.given_serial = serials
     store64(&binding.serial, serials)
+    return binding
 
+
+cdef bint bind(Registration *registration, Cell *cell) noexcept nogil:
+    """False if memory ran out."""
+    cdef uint32_t flags = binding_flags(registration, cell.domain)
+    if flags & QUEUED and not map_ring():
+        return False
+    if not make_room(&cell.members, &cell.member_capacity, cell.member_count + 1, sizeof(Member)):
+        return False
+    cdef Binding *binding = new_binding(registration, cell, flags)
+    if binding == NULL:
+        return False
     cdef Member member = Member(
         Entry(binding, serials), key_of(registration.subscriber, registration.identity),
         registration.options.priority, flags & QUEUED, flags,
     )
     if is_muted(registration.subscriber, cell):
         member.flags |= MUTED
+    if registration.owner.finalized and not cell.flags & UNSILENCED:
+        member.flags |= FINALIZED
     if twin_with(cell, registration, 0) != NULL:
         member.flags |= SHADOWED
         cell.shadowed_count += 1
@@ -365,6 +376,49 @@ cdef void mark_spent(Binding *binding) noexcept nogil:
     if duplicate != NULL:
         unshadow(binding.cell, duplicate)
     touch(binding.cell)
+
+
+# ---- Finalizing one subscriber.
+
+cdef void renew(Binding *binding) noexcept nogil:
+    """Put a new binding in its place. To open spans and to waits, the old one has been removed."""
+    cdef Binding *successor = new_binding(binding.origin, binding.cell, binding.flags)
+    if successor != NULL:
+        member_of(binding).entry = Entry(successor, successor.given_serial)
+        let_go(binding)
+        hold(binding.holder, successor)
+        retire_binding(binding)
+
+
+cdef void set_bindings_finalized(Registration *registration, bint finalized) noexcept nogil:
+    cdef Binding *binding = registration.bindings
+    cdef Binding *following
+    while binding != NULL:
+        following = binding.next
+        if not binding.cell.flags & UNSILENCED:
+            member_of(binding).flags ^= FINALIZED
+            touch(binding.cell)
+            if finalized:
+                renew(binding)
+        binding = following
+
+
+cdef void set_finalized(Subscriber *subscriber, bint finalized) noexcept nogil:
+    cdef Registration *registration = subscriber.registrations
+    cdef Registration *following
+    if subscriber.finalized == finalized:
+        return
+    subscriber.finalized = finalized
+    subscriber.board.finalized_subscribers += 1 if finalized else -1
+    subscriber.was_silenced |= subscriber.board.silent != 0 and registration != NULL
+    note_source_change()
+    while registration != NULL:
+        following = registration.next
+        if load32(&registration.claimed):
+            drop_registration(registration)  # it has had its one event, and gets no exit
+        else:
+            set_bindings_finalized(registration, finalized)
+        registration = following
 
 
 # ---- What each subscriber has disabled: a flag for each cell, and rules for cells added later.

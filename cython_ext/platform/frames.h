@@ -2,26 +2,13 @@
  * functions make frame objects, which needs the GIL. Nothing here allocates or counts references:
  * while a thread is in a C call, only that thread could change its frames or let their code go.
  */
-#include <Python.h>
-
-#define Py_BUILD_CORE
-#if PY_VERSION_HEX >= 0x030E0000
-#include <internal/pycore_interpframe.h>
-#else
-#include <internal/pycore_frame.h>
-#endif
-#undef Py_BUILD_CORE
+#include "platform/frame_structs.h"
 
 /* sb_frame_walk is declared in frames.pxd. */
 
 static inline void *sb_innermost_frame(void) {
     PyThreadState *state = PyGILState_GetThisThreadState();
-    if (state == NULL) return NULL;
-#if PY_VERSION_HEX >= 0x030D0000
-    return state->current_frame;
-#else
-    return state->cframe->current_frame;
-#endif
+    return state != NULL ? sb_innermost_frame_of(state) : NULL;
 }
 
 #if defined(Py_GIL_DISABLED) && PY_VERSION_HEX >= 0x030E0000
@@ -69,11 +56,7 @@ static inline int sb_next_frame(sb_frame_walk *walk) {
     _PyInterpreterFrame *frame = (_PyInterpreterFrame *)walk->next;
     while (frame != NULL && sb_is_incomplete(frame)) frame = frame->previous;
     if (frame == NULL) return 0;
-#if PY_VERSION_HEX >= 0x030D0000
-    PyCodeObject *code = _PyFrame_GetCode(frame);
-#else
-    PyCodeObject *code = frame->f_code;
-#endif
+    PyCodeObject *code = sb_code_of(frame);
     walk->next = frame->previous;
     walk->file = code->co_filename;
     walk->function = code->co_qualname;

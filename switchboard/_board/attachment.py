@@ -48,12 +48,35 @@ class Attachment:
         self.announced = False  # the latest announcement was `attached`
         self.finalized = False
         self.suspensions = 0
+        self.abandoned = False  # its last tool has finalized
         self.inert = False
         self.busy = False  # a step is running, and may have come back to us through a finalizer
 
     @property
     def is_wanted(self) -> bool:
+        return not self.abandoned and self.is_allowed
+
+    @property
+    def is_allowed(self) -> bool:
         return not (self.finalized or self.suspensions or self.inert or self.table.is_silent())
+
+    def review_listeners(self) -> None:
+        """A source stays abandoned when its finalized tools close, until one at work listens."""
+        with _flags:
+            if self.abandoned or self.table.has_finalized_subscribers():
+                counts = [each._handle.count_listeners() for each in self.domains.values()]
+                has_finalized = self.abandoned or any(finalized for _, finalized in counts)
+                self.abandoned = has_finalized and not any(working for working, _ in counts)
+
+    def widen(self, domain: str, ids: frozenset[int]) -> None:
+        """Deliver these ids too, since they are about to get their first listener."""
+        if self.is_allowed and (self.connected or self.abandoned) and not self.busy:
+            was_abandoned, self.abandoned = self.abandoned, False
+            try:
+                self.reconcile(domain, ids)
+            except BaseException:
+                self.abandoned = was_abandoned
+                raise
 
     def add_domain(
         self,
@@ -80,6 +103,7 @@ class Attachment:
 
     def reenable(self) -> None:
         was_finalized, self.finalized = self.finalized, False
+        self.abandoned = False
         try:
             self.table.reconcile(True, NO_LIMIT)
         except SourceError:

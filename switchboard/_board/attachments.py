@@ -93,11 +93,16 @@ class Attachments:
         for attachment in self._by_name.values():
             attachment.drain()
 
+    def fetch_completed(self, timeout: float, force: bool) -> bool:
+        deadline = time.monotonic() + min(timeout, NO_LIMIT)
+        fetch = Attachment.drain if force else Attachment.collect
+        fetched = [fetch(each, _left_until(deadline)) for each in self._by_name.values()]
+        return all(fetched)
+
     def collect(self, timeout: float, final: bool) -> bool:
         deadline = time.monotonic() + min(timeout, NO_LIMIT)
-        fetch = Attachment.drain if final else Attachment.collect
-        collected = [fetch(each, _left_until(deadline)) for each in self._by_name.values()]
-        return handles.flush(_left_until(deadline)) and all(collected)
+        collected = self.fetch_completed(timeout, final)
+        return handles.flush(_left_until(deadline)) and collected
 
     def dropped(self) -> int:
         return sum(each.source.status.dropped or 0 for each in self._by_name.values())
@@ -105,13 +110,8 @@ class Attachments:
     def widen(self, domain: str, ids: frozenset[int]) -> None:
         with _lock:
             for attachment in self._by_name.values():
-                if (
-                    domain in attachment.domains
-                    and attachment.connected
-                    and attachment.is_wanted
-                    and not attachment.busy
-                ):
-                    attachment.reconcile(domain, ids)
+                if domain in attachment.domains:
+                    attachment.widen(domain, ids)
 
     def announce_detaching(self, timeout: float) -> None:
         deadline = time.monotonic() + timeout
@@ -126,6 +126,7 @@ class Attachments:
         deadline, is_bounded = time.monotonic() + timeout, timeout < NO_LIMIT / 2
         attachments, handed_over = self._by_name.values(), False
         for attachment in attachments:
+            attachment.review_listeners()
             if not attachment.is_wanted:
                 attachment.announce(False, _left_until(deadline))
         lock = _lock

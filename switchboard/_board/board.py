@@ -103,9 +103,14 @@ class Switchboard(Listener):
     def finalize(self, timeout: float | None = TIMEOUT) -> bool:
         """Deliver what is queued, stop all delivery and detach the sources.
 
-        Registrations are kept. This affects every subscriber: a tool calls `close()` instead.
+        Registrations are kept. This affects every subscriber: a tool finalizes its own instead.
         """
         return self._table.finalize(False, as_seconds(timeout))
+
+    @property
+    def is_finalized(self) -> bool:
+        """Whether the board delivers nothing now, after `finalize` or inside `suspended`."""
+        return self._table.is_silent()
 
     def reenable(self) -> None:
         """Undo `finalize`: whatever is registered and unmuted now is delivered again."""

@@ -6,9 +6,10 @@ from .arguments import as_integer
 
 
 def push_external_id(id: int) -> None:
-    """Until it is popped, this thread's launches, copies and fills have it as `external_id`.
+    """Until it is popped, this task's launches, copies and fills have it as `external_id`.
 
-    So do their `completed` events. All tools share a thread's stack, and its top counts.
+    So do their `completed` events. Each thread, asyncio task and greenlet has a stack, which all
+    tools share, and its top counts. A task whose stack is empty has its thread's id.
     """
     number = as_integer(id, "an external id must be an int")
     if not 0 < number < 2**64:
@@ -17,7 +18,7 @@ def push_external_id(id: int) -> None:
 
 
 def pop_external_id() -> int:
-    """Undo this thread's latest `push_external_id`, and give its id."""
+    """Undo this task's latest `push_external_id`, and return its id."""
     if number := external_ids.pop_id():
         return number
-    raise StateError("this thread has no external id to pop")
+    raise StateError("this thread or task has no external id to pop")

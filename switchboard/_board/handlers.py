@@ -7,6 +7,7 @@ from types import BuiltinMethodType, MethodType, MethodWrapperType, ModuleType
 from weakref import ref
 
 from .._base.errors import ArgumentTypeError
+from .._base.functions import deferred_kind
 from .._native.api import handles
 from .arguments import kind_of
 
@@ -16,8 +17,6 @@ if TYPE_CHECKING:
     from typing import SupportsIndex
 
     from .._native.core.event import Event
-
-_NEVER_RUNS = 0x20 | 0x80 | 0x200  # the code flags of generators and coroutines
 
 
 class OwnCHandler:
@@ -52,8 +51,7 @@ def identify(handler: object) -> tuple[tuple[int, int], bool]:
 def check_python_handler(handler: object) -> None:
     if hasattr(type(handler), "_restype_") or type(handler).__module__ == "_cffi_backend":
         raise ArgumentTypeError("this handler is a C function: wrap it in CHandler(...)")
-    flags = getattr(getattr(handler, "__code__", None), "co_flags", 0)
-    if isinstance(flags, int) and flags & _NEVER_RUNS:
+    if deferred_kind(handler):
         raise ArgumentTypeError(
             f"{name_of(handler)} is a coroutine or generator function, so calling it would not "
             "run it: register a plain function that schedules it"
@@ -65,7 +63,7 @@ def name_of(handler: object) -> str:
     return name if isinstance(name, str) else kind_of(handler)
 
 
-def weakly(handler: Callable[[Event], object], registration: int) -> Callable[[Event], None]:
+def weakly(handler: Callable[[Event], object], registration: int) -> Callable[[Event], object]:
     """A handler that does not keep `handler` or its owner alive, and goes when that does."""
     owner: object = handler
     function: Callable[..., object] | None = None
@@ -83,13 +81,12 @@ def weakly(handler: Callable[[Event], object], registration: int) -> Callable[[E
             f"weak=True needs a weak reference, which {kind_of(owner)} objects do not support"
         ) from None
 
-    def call(event: Event) -> None:
+    def call(event: Event) -> object:
         target = reference()
         if target is None:
-            return
+            return None
         if function is None:
-            target(event)  # type: ignore[operator]
-        else:
-            function(target, event)
+            return target(event)  # type: ignore[operator]
+        return function(target, event)
 
     return call

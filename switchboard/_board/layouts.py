@@ -18,7 +18,7 @@ _TYPES = {
     "?": 9, "f": 10, "d": 11, "P": 12, "Z": 12, "O": 12, "z": 13, "c": 14,
 }  # fmt: skip
 _POINTER, _STRING, _STRUCT, _NUMBER = 12, 13, 15, 16
-_INDIRECT, _OUTPUT = 1, 2
+_INDIRECT, _OUTPUT, _OPTIONAL = 1, 2, 4
 _MAX_DEPTH, _MAX_SIZE = 8, 1 << 20
 
 
@@ -91,7 +91,8 @@ class _Builder:
         ]
         arrays = dict(getattr(structure, "_arrays_", {}))
         outputs = set(getattr(structure, "_outputs_", ()))
-        unknown = {*arrays, *outputs} - {name for name, *_ in declared}
+        optional = set(getattr(structure, "_optional_", ()))
+        unknown = {*arrays, *outputs, *optional} - {name for name, *_ in declared}
         if unknown:
             raise ArgumentValueError(f"{structure.__name__} has no field {unknown.pop()!r}")
         fields = []
@@ -101,6 +102,8 @@ class _Builder:
             else:
                 field = self._pointee(name, ctype, depth, arrays.get(name, 0))
                 field.flags = _INDIRECT | (_OUTPUT if name in outputs else 0)
+            if name in optional:
+                field.flags |= _OPTIONAL
             place = getattr(structure, name)
             field.offset = place.offset
             if bits:

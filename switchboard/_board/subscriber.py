@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .chandler import CHandler
     from .gaps import GapReaders
     from .handlers import OwnCHandler
+    from .stats import Stats
 
     DomainKey: TypeAlias = str | int | Domain
     Selector: TypeAlias = str | int | Callback | Collection[str | int | Callback]
@@ -250,6 +251,38 @@ class Subscriber(Listener):
         """
         self._gap_readers.update()
         return self._gaps.lines()
+
+    def stats(self) -> Stats:
+        """Return its own counts of dropped events, errors and registrations."""
+        from .stats import Stats
+
+        return Stats(*self._handle.stats())
+
+    def flush(self, timeout: float | None = TIMEOUT) -> bool:
+        """Wait until its own earlier events are delivered, and return whether they were."""
+        return self._handle.flush(as_seconds(timeout))
+
+    def finalize(self, timeout: float | None = TIMEOUT) -> bool:
+        """Stop this tool's delivery, keep its registrations, and leave other tools as they are.
+
+        It first gets the `device.completed` events that are due, and what is queued for it. A
+        runtime whose last listener this was is given back. Returns whether all that was done
+        within `timeout` seconds.
+        """
+        return self._handle.finalize(as_seconds(timeout))
+
+    @property
+    def is_finalized(self) -> bool:
+        """Whether `finalize` is in force."""
+        return self._handle.is_finalized()
+
+    def reenable(self) -> None:
+        """Undo `finalize`, and take again the runtimes that it listens to.
+
+        If one refuses, this raises `SourceError` and the subscriber stays finalized.
+        """
+        self._handle.reenable()
+        self._gap_readers.note_detached_sources()
 
     def close(self, timeout: float | None = TIMEOUT) -> bool:
         """Remove this subscriber's handlers, and wait as `Registration.remove` does."""

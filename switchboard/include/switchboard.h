@@ -19,6 +19,7 @@ extern "C" {
 #define SB_NEXT_ID 0xFFFFFFFFu /* as a declaration's id: one more than the highest so far */
 #define SB_MAX_ID 1048575u
 #define SB_MAX_NAME 255u /* bytes, without the terminator */
+#define SB_NOT_KNOWN UINT64_MAX /* in a field that is SB_OPTIONAL */
 
 /* Negative statuses are errors: nothing changed, and last_error() names the cause. */
 enum {
@@ -51,7 +52,8 @@ enum { SB_ENTER = 1, SB_EXIT = 2, SB_INSTANT = 4 };
 enum {
     SB_PYOBJECT = 1, /* data and result are borrowed PyObject pointers; the GIL is held */
     SB_CUPTI = 2,    /* native is an sb_cupti_data, of switchboard_cuda.h */
-    SB_SYMBOL = 4    /* of a device launch: native is the kernel's name as the linker has it */
+    SB_SYMBOL = 4,   /* of a device launch: native is the kernel's name as the linker has it */
+    SB_STAMPED = 8   /* the emitter gave its time, thread and task: ask `stamp` for them */
 };
 
 /* Valid until the handler returns. New fields are added at the end: check `size`. */
@@ -84,6 +86,13 @@ typedef struct sb_origin {
     uint16_t flags;
 } sb_origin;
 
+/* When an event happened, and where. */
+typedef struct sb_stamp {
+    uint64_t time_ns; /* on CLOCK_MONOTONIC; an emitter may give 0 for now */
+    uint64_t task;    /* the asyncio task or greenlet, or 0 outside any */
+    uint32_t thread;  /* as gettid numbers it; an emitter may give 0 for its own */
+} sb_stamp;
+
 /* Makes a span that is not open. Exiting one does nothing. */
 static inline void sb_span_clear(sb_span *span) { span->opaque[0] = span->opaque[2] = 0; }
 
@@ -113,7 +122,8 @@ typedef struct sb_number {
 
 enum {
     SB_INDIRECT = 1, /* the field is a pointer to the value or the array */
-    SB_OUTPUT = 2    /* with SB_INDIRECT: filled in by the call, so not read at the enter */
+    SB_OUTPUT = 2,   /* with SB_INDIRECT: filled in by the call, so not read at the enter */
+    SB_OPTIONAL = 4  /* alone, of one SB_UINT64: SB_NOT_KNOWN is shown as None */
 };
 
 typedef struct sb_layout sb_layout;
@@ -242,8 +252,8 @@ typedef struct sb_api {
     /* Waits for the devices' work, and delivers its device.completed events. It takes the GIL.
      * `dropped`, unless NULL, gets the number of those that the board's sources have lost so far. */
     int (*collect)(sb_board *board, double timeout, uint64_t *dropped);
-    /* This thread's stack of external ids, which are not 0. Its top, or 0, is the `external_id` of
-     * the thread's launches, copies and fills. Popping an empty stack gives 0. */
+    /* This task's stack of external ids, which are not 0. Its top, or 0, is the `external_id` of
+     * the task's launches, copies and fills. Popping an empty stack gives 0. */
     int (*push_external_id)(uint64_t id);
     uint64_t (*pop_external_id)(void);
     uint64_t (*external_id)(void);
@@ -253,6 +263,27 @@ typedef struct sb_api {
 
     /* For sb_import. The capsule's own table takes the shorter `device` payloads of release 0.1. */
     const struct sb_api *revised;
+
+    /* As emit_from, enter_from and exit_from, for what happened at another time or elsewhere. */
+    int (*emit_at)(sb_callback *callback, const void *data, const sb_origin *origin,
+                   const sb_stamp *stamp);
+    int (*enter_at)(sb_callback *callback, const void *data, sb_span *span, const sb_origin *origin,
+                    const sb_stamp *stamp);
+    int (*exit_at)(sb_span *span, const void *data, const void *result, const sb_origin *origin,
+                   const sb_stamp *stamp);
+    /* For a handler, with the very pointer that it got: the stamp that the emitter gave, or else
+     * the present time, thread and task. */
+    void (*stamp)(const sb_event *event, sb_stamp *stamp);
+    /* The calling code's task. Like a thread's id, its number may be reused once it has ended. */
+    uint64_t (*task)(void);
+
+    /* As their namesakes for a board, but for one tool, and without waiting for any other. */
+    int (*flush_subscriber)(sb_subscriber subscriber, double timeout);
+    int (*finalize_subscriber)(sb_subscriber subscriber, double timeout);
+    int (*reenable_subscriber)(sb_subscriber subscriber);
+    int (*subscriber_stats)(sb_subscriber subscriber, sb_stats *stats);
+    /* 1 while the board is finalized or suspended, 0 if not, or an error. */
+    int (*is_finalized)(sb_board *board);
 } sb_api;
 
 /* Whether anyone listens: one load. */
@@ -287,7 +318,7 @@ typedef struct sb_device_launch {
 
 typedef struct sb_device_copy {
     const char *runtime;
-    uint64_t bytes;
+    uint64_t bytes;  /* or SB_NOT_KNOWN */
     uint64_t source; /* an address, or a buffer's handle */
     uint64_t destination;
     uint64_t stream;
@@ -299,7 +330,7 @@ typedef struct sb_device_copy {
 
 typedef struct sb_device_fill {
     const char *runtime;
-    uint64_t bytes;
+    uint64_t bytes;       /* or SB_NOT_KNOWN */
     uint64_t destination; /* an address, or a buffer's handle */
     uint64_t stream;
     uint8_t captured;
@@ -310,7 +341,7 @@ typedef struct sb_device_fill {
 typedef struct sb_device_memory {
     const char *runtime;
     uint64_t address; /* or a buffer's handle */
-    uint64_t bytes;
+    uint64_t bytes;   /* or SB_NOT_KNOWN */
     uint64_t context;
 } sb_device_memory;
 
@@ -336,7 +367,7 @@ typedef struct sb_device_completed {
     const char *kernel;        /* NULL for a copy or a fill */
     uint64_t start_ns, end_ns; /* on the device, moved onto CLOCK_MONOTONIC */
     uint64_t stream;
-    uint64_t bytes; /* of a copy or a fill */
+    uint64_t bytes; /* of a copy or a fill, or SB_NOT_KNOWN */
     uint64_t device, context, external_id;
     uint64_t grid[3], block[3]; /* of a kernel */
     uint64_t grid_id;           /* the runtime's number for this run of a kernel, or 0 */

@@ -9,6 +9,7 @@ cdef extern from "switchboard.h":
 
 cdef extern from "switchboard.h" nogil:
     const uint32_t SB_API_VERSION, SB_ALL, SB_NEXT_ID, SB_MAX_ID, SB_MAX_NAME
+    const uint64_t SB_NOT_KNOWN
 
     enum:
         SB_OK, SB_UNFINISHED, SB_NOT_REGISTERED, SB_INVALID, SB_UNKNOWN_DOMAIN
@@ -16,7 +17,7 @@ cdef extern from "switchboard.h" nogil:
         SB_ENTER, SB_EXIT, SB_INSTANT, SB_PYOBJECT, SB_CUPTI, SB_SYMBOL, SB_ONCE, SB_PENDING
         SB_INT8, SB_INT16, SB_INT32, SB_INT64, SB_UINT8, SB_UINT16, SB_UINT32, SB_UINT64
         SB_BOOL, SB_FLOAT, SB_DOUBLE, SB_POINTER, SB_STRING, SB_CHAR, SB_STRUCT, SB_NUMBER
-        SB_INDIRECT, SB_OUTPUT
+        SB_INDIRECT, SB_OUTPUT, SB_OPTIONAL, SB_STAMPED
         SB_DEVICE_LAUNCH, SB_DEVICE_COPY, SB_DEVICE_ALLOC, SB_DEVICE_FREE, SB_DEVICE_SYNC
         SB_DEVICE_CONTEXT_CREATED, SB_DEVICE_CONTEXT_DESTROYED
         SB_DEVICE_MODULE_LOADED, SB_DEVICE_MODULE_UNLOADED, SB_DEVICE_COMPLETED, SB_DEVICE_FILL
@@ -44,6 +45,10 @@ cdef extern from "switchboard.h" nogil:
         uint64_t correlation
         const void *native
         uint16_t flags
+
+    ctypedef struct sb_stamp:
+        uint64_t time_ns, task
+        uint32_t thread
 
     ctypedef struct sb_number:
         uint32_t type
@@ -129,6 +134,22 @@ cdef extern from "switchboard.h" nogil:
         uint64_t (*external_id)() noexcept nogil
         const void *unwritten
         const sb_api *revised
+        int (*emit_at)(
+            sb_callback *, const void *data, const sb_origin *, const sb_stamp *
+        ) noexcept nogil
+        int (*enter_at)(
+            sb_callback *, const void *data, sb_span *, const sb_origin *, const sb_stamp *
+        ) noexcept nogil
+        int (*exit_at)(
+            sb_span *, const void *data, const void *result, const sb_origin *, const sb_stamp *
+        ) noexcept nogil
+        void (*stamp)(const sb_event *, sb_stamp *) noexcept nogil
+        uint64_t (*task)() noexcept nogil
+        int (*flush_subscriber)(sb_subscriber, double timeout) noexcept nogil
+        int (*finalize_subscriber)(sb_subscriber, double timeout) noexcept nogil
+        int (*reenable_subscriber)(sb_subscriber) noexcept nogil
+        int (*subscriber_stats)(sb_subscriber, sb_stats *) noexcept nogil
+        int (*is_finalized)(sb_board *) noexcept nogil
 
     bint sb_active(const sb_callback *callback)
     void sb_span_clear(sb_span *span)

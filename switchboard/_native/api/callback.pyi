@@ -1,9 +1,13 @@
+from collections.abc import Callable
 from types import TracebackType
-from typing import Any, Self, final
+from typing import Any, Self, TypeVar, final
+
+_F = TypeVar("_F", bound=Callable[..., Any])
 
 @final
 class Span:
     result: Any
+    def __call__(self, function: _F) -> _F: ...
     def __enter__(self) -> Self: ...
     def __exit__(
         self,
@@ -25,4 +29,14 @@ class Callback:
     @property
     def address(self) -> int: ...
     def emit(self, data: object = None) -> None: ...
+    def emit_at(
+        self,
+        time_ns: int,
+        data: object = None,
+        *,
+        end_ns: int | None = None,
+        result: object = None,
+        thread: int | None = None,
+        task: int = 0,
+    ) -> None: ...
     def span(self, data: object = None) -> Span: ...

@@ -1,7 +1,11 @@
-from typing import Any, final
+from typing import Any, Generic, final
+
+from typing_extensions import TypeVar
 
 from switchboard._base.frame import Frame
 from switchboard._base.site import Site
+
+_Data_co = TypeVar("_Data_co", default=Any, covariant=True)
 
 @final
 class Payload:
@@ -9,7 +13,7 @@ class Payload:
     def _asdict(self) -> dict[str, Any]: ...
 
 @final
-class Event:
+class Event(Generic[_Data_co]):
     slot: Any
     @property
     def domain(self) -> str: ...
@@ -20,7 +24,7 @@ class Event:
     @property
     def site(self) -> Site: ...
     @property
-    def data(self) -> Any: ...
+    def data(self) -> _Data_co: ...
     @property
     def result(self) -> Any: ...
     @property
@@ -32,5 +36,7 @@ class Event:
     @property
     def time_ns(self) -> int: ...
     @property
+    def task(self) -> int | None: ...
+    @property
     def correlation(self) -> int: ...
-    def copy(self) -> Event: ...
+    def copy(self) -> Event[_Data_co]: ...

@@ -17,8 +17,24 @@ int active(sb_callback *callback) { return sb_active(callback); }
 int emit(sb_callback *callback, const void *data) { return sb->emit(callback, data); }
 int enter(sb_callback *c, const void *data, sb_span *span) { return sb->enter(c, data, span); }
 int leave(sb_span *span, const void *result) { return sb->exit(span, result); }
+int emit_at(sb_callback *c, const void *data, const sb_stamp *stamp) {
+    return sb->emit_at(c, data, NULL, stamp);
+}
+int span_at(sb_callback *c, const sb_origin *origin, const sb_stamp *start, const sb_stamp *end) {
+    sb_span span;
+    int status = sb->enter_at(c, NULL, &span, origin, start);
+    return status ? status : sb->exit_at(&span, NULL, NULL, NULL, end);
+}
+uint64_t task(void) { return sb->task(); }
+uint64_t external_id(void) { return sb->external_id(); }
 
 /* ---- Handlers ---- */
+
+/* user: a count, then room for the stamps. */
+void record_stamps(const sb_event *event, void *user) {
+    atomic_long *recorded = user;
+    sb->stamp(event, (sb_stamp *)(recorded + 1) + atomic_fetch_add(recorded, 1));
+}
 
 void count(const sb_event *event, void *user) {
     (void)event;
