@@ -6,9 +6,9 @@ from libc.string cimport memcpy, strlen
 from ...core.structs cimport SOURCED, Cell, Field, Layout
 from ...core.table cimport lookup
 from ...platform.frames cimport Copied, copied_size
-from ...platform.machine cimport add64
+from ...platform.clock cimport read_clock
 from ...platform.memory cimport compare_keys, padded, take
-from .journal cimport MAX_THREAD_NAME, next_chunk
+from .journal cimport MAX_THREAD_NAME, check_chunk, count_forgotten, next_chunk
 from .open_calls cimport ENDED_ELSEWHERE, FORGOTTEN, free_place, is_offset
 from .records cimport (
     CARRIED, DEFINITION, FROM_SOURCE, MAX_FRAMES, STACK, THREAD_NAME, Stack,
@@ -92,8 +92,9 @@ cdef bint define(const Output *output, Writer *writer, Known *known) noexcept no
     return True
 
 
-cdef bint make_way(Output *output, Writer *writer, Known *known, size_t size) noexcept nogil:
-    """For a record of that callback and size. False if it cannot be written."""
+cdef bint reserve_record(Output *output, Writer *writer, Known *known,
+                         size_t size) noexcept nogil:
+    """Make room for a record of that callback and size. Return whether it can be written."""
     cdef Known wanted = known[0]
     cdef Cursor cursor
     if size + known.size + sizeof(Record) + MAX_THREAD_NAME > <size_t>(writer.end - writer.at):
@@ -101,6 +102,9 @@ cdef bint make_way(Output *output, Writer *writer, Known *known, size_t size) no
             return False
         if known.key != wanted.key:  # a carried call has taken its place
             known[0] = wanted
+    elif read_clock(&writer.clock) > writer.checked_until_ns:
+        if not check_chunk(output.journal, writer):
+            return False
     if writer.named_in != writer.epoch and writer.name[0]:
         writer.named_in = writer.epoch
         cursor = begin(writer, THREAD_NAME, 0)
@@ -164,7 +168,7 @@ cdef const char *carry(const Output *output, Writer *writer, const Record *recor
 cdef void carry_open_calls(void *output, Writer *writer, const Chunk *old) noexcept nogil:
     """Into a new chunk, the oldest first. The journal's mutex is held."""
     cdef uint64_t *calls = <uint64_t *>malloc(8 * writer.calls_used + 2 * sizeof(Frames))
-    cdef uint32_t place, count = 0, i
+    cdef uint32_t place, count = 0, forgotten = 0, i
     for place in range(writer.calls_used):
         if writer.calls[place] == ENDED_ELSEWHERE:
             free_place(writer, place + 1)
@@ -192,5 +196,7 @@ cdef void carry_open_calls(void *output, Writer *writer, const Chunk *old) noexc
         if record != NULL:
             writer.calls[<uint32_t>calls[i]] = record - <const char *>writer.chunk
         else:
-            add64(&(<Output *>output).journal.header.forgotten, 1)
+            forgotten += 1
+    if forgotten:
+        count_forgotten((<Output *>output).journal, forgotten)
     free(calls)

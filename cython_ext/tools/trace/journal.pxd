@@ -5,7 +5,9 @@ from libc.stdint cimport uint32_t, uint64_t
 from ...core.structs cimport Layout
 from ...platform.clock cimport Clock
 from ...platform.frames cimport Seen
-from ...platform.machine cimport likely, pthread_getspecific, pthread_key_t
+from ...platform.machine cimport likely, pthread_getspecific, pthread_key_t, pthread_mutex_t
+from .disk cimport File
+from .losses cimport Losses
 from .records cimport Chunk, Header
 
 
@@ -26,6 +28,7 @@ cdef struct Known:  # a callback, as this writer last defined it
 cdef struct Writer:  # a thread's place in the journal. A later thread carries on from it.
     char *at
     char *end
+    uint64_t checked_until_ns  # after which its chunk needs check_pages before a store
     Chunk *chunk  # this and the next change under the journal's mutex
     Chunk *previous  # kept in a ring, so that a busy thread cannot push out a quiet one's events
     uint64_t epoch  # grows when the definitions and the thread's name have to be written again
@@ -36,7 +39,7 @@ cdef struct Writer:  # a thread's place in the journal. A later thread carries o
     Clock clock
     uint32_t frame_count  # of the chunk's last stack
     uint32_t last_stack  # which half of `frames` has it
-    uint64_t vacated_ns  # atomic: 0 while a thread has it
+    uint64_t vacated_ns  # 0 while a thread has it; changes under the mutex
     Writer *next
     Seen *frames
     char name[MAX_THREAD_NAME]
@@ -54,17 +57,21 @@ cdef struct Journal:
     Carry carry  # writes the first records of a writer's new chunk
     void *user
     char *folder
-    char path[4096]
-    # Where losses are counted. A forked child uses its parent's until it has made its own file.
-    Header *header
-    bint has_file
-    uint64_t chunks  # atomic: how many have been used
-    uint32_t failed  # atomic
+    File file
+    Header *header  # atomic: NULL until the file has been made
+    Losses losses
+    pthread_mutex_t growth  # is held to add a chunk to a journal that is no ring
+    uint64_t chunks  # how many have been used
+    uint32_t stop_cause  # atomic: why a journal that is no ring has stopped for good, or 0
+    int refusal  # why the file could last not be made, or a ring not grow
+    uint64_t retry_ns  # when to try that again
     Writer *writers
+    uint32_t writer_count
     char *ready[READY_CHUNKS]
     char *spent[READY_CHUNKS]
     int ready_count, spent_count
-    size_t ring_chunks, holders  # how many a ring has, and how many writers have one
+    size_t ring_chunks, allocated  # how many chunks a ring may have, and how many its file has
+    size_t holders  # writers that have one of those
     Chunk **oldest  # a queue of the ring's chunks that no writer keeps
     uint64_t oldest_taken, oldest_given
     Journal *next
@@ -78,6 +85,9 @@ cdef void unlock_journals() noexcept nogil
 cdef Header *own_header(Journal *journal) noexcept nogil
 cdef Writer *new_writer(Journal *journal) noexcept nogil
 cdef bint next_chunk(Journal *journal, Writer *writer) noexcept nogil
+cdef bint check_chunk(Journal *journal, Writer *writer) noexcept nogil
+cdef bint can_store(Journal *journal, void *start, size_t size) noexcept nogil
+cdef void count_forgotten(Journal *journal, uint64_t count) noexcept nogil
 
 
 cdef inline Writer *this_writer(Journal *journal) noexcept nogil:

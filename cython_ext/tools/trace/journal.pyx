@@ -1,32 +1,31 @@
-"""The journal's file, and which of its chunks each thread writes to.
+"""Which of a journal's chunks each thread writes to.
 
 Page faults on a file cost more than the events that fill the pages, so a background thread keeps
 a growing journal's next chunks ready. A ring needs none.
 """
 
 from libc cimport errno
-from libc.stdio cimport snprintf
-from libc.stdlib cimport calloc, free
-from libc.string cimport strdup, strerror
-from posix.fcntl cimport O_CLOEXEC, O_CREAT, O_RDWR, open as open_file
-from posix.mman cimport MAP_FAILED, MAP_SHARED, PROT_READ, PROT_WRITE, madvise, mmap, munmap
-from posix.unistd cimport close, getpid, unlink
+from libc.stdlib cimport atexit, calloc, free
+from libc.string cimport memcpy, memset, strdup
+from posix.mman cimport munmap
 
 from ...platform.machine cimport (
-    add64, fence, load32, load64, now, pthread_atfork, pthread_key_create, pthread_key_delete,
-    pthread_mutex_init, pthread_mutex_lock, pthread_mutex_t, pthread_mutex_unlock,
-    pthread_setspecific, replace32, store64, thread_id,
+    add64, fence, load32, load_pointer, now, pthread_atfork, pthread_key_create, pthread_key_delete,
+    pthread_mutex_init, pthread_mutex_lock, pthread_mutex_unlock, pthread_setspecific, replace32,
+    store64, store_pointer, thread_id,
 )
 from ...platform.threads cimport Worker, sleep_for, wake
-from .records cimport HEADER_SIZE, MAX_CHUNK, MIN_CHUNK
+from .disk cimport (
+    FOR_EVENTS, FOR_LATER, FOR_RING, Purpose, check_pages, create_file, grow_file, name_file,
+    prefault,
+)
+from .losses cimport announce_stop, count_loss, flush_tally, lock_soon
+from .records cimport HEADER_PAGE, HEADER_SIZE, MAX_CHUNK, MIN_CHUNK, TOO_MANY_THREADS
 
 
-cdef extern from "<fcntl.h>" nogil:
-    int posix_fallocate(int file, long offset, long size)
-
-
-cdef extern from "<stdio.h>" nogil:
-    int dprintf(int file, const char *format, ...)
+cdef extern from "<pthread.h>" nogil:
+    int PTHREAD_CANCEL_DISABLE  # opening a file is a point of cancellation, and we hold a mutex
+    int pthread_setcancelstate(int state, int *old)
 
 
 cdef extern from "<unistd.h>" nogil:
@@ -39,13 +38,14 @@ cdef extern from "<unistd.h>" nogil:
 
 
 cdef enum:
-    POPULATE_WRITE = 23  # for madvise; kernels before 5.14 refuse it, and we fault as we go
     RING_CHUNKS = 512  # about so many, since each thread keeps two
     ENDED_SHARE = 8  # of a ring's chunks, one in so many can stay with a thread that has ended
+    MAX_STEP = 16 << 20  # bytes by which a ring grows
+    RETRY_NS = 100_000_000
 
 cdef pthread_mutex_t mutex  # protects a journal's writers, its file's creation, and its chunks
-cdef pthread_mutex_t list_mutex  # protects `journals`, and is held by the worker at work; outer
-cdef Journal *journals = NULL
+cdef pthread_mutex_t list_mutex  # is held by the worker at work; outer
+cdef Journal *journals = NULL  # changes under both
 cdef Worker worker
 
 
@@ -62,60 +62,75 @@ cdef inline size_t first_size(const Journal *journal) noexcept nogil:
     return HEADER_SIZE + journal.ring_chunks * journal.chunk_size
 
 
-cdef char *map_part(Journal *journal, bint is_chunk, int *error) noexcept nogil:
-    """The blocks are allocated first: a write to a hole on a full disk would be a SIGBUS.
-
-    The file is opened each time, because a program may close descriptors that it does not know.
-    """
-    cdef void *part = MAP_FAILED
-    cdef int file = open_file(journal.path, O_RDWR | O_CREAT | O_CLOEXEC, 0o600)
-    if file < 0:
-        error[0] = errno.errno
-        return NULL
-    cdef size_t offset = HEADER_SIZE + add64(&journal.chunks, 1) * MAX_CHUNK if is_chunk else 0
-    cdef size_t size = MAX_CHUNK if is_chunk else first_size(journal)
-    error[0] = posix_fallocate(file, offset, size)
-    if error[0] == 0:
-        part = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset)
-        error[0] = errno.errno
-    close(file)
-    return <char *>part if part != MAP_FAILED else NULL
+cdef bint can_store(Journal *journal, void *start, size_t size) noexcept nogil:
+    """Return whether a store to those pages of the file is safe just now."""
+    cdef uint64_t until_ns
+    cdef int saved_errno = errno.errno
+    cdef int error = check_pages(&journal.file, start, size, &until_ns)
+    errno.errno = saved_errno
+    return error == 0
 
 
-cdef void make_file(Journal *journal, int *error) noexcept nogil:
-    if journal.has_file:
-        return
-    snprintf(journal.path, sizeof(journal.path), "%s/%d-%llu.journal", journal.folder, getpid(),
-             <unsigned long long>now())
-    cdef Header *header = <Header *>map_part(journal, False, error)
-    if header != NULL:
-        header.ring_chunks = journal.ring_chunks
-        store64(&header.chunk_size, journal.chunk_size)
-        journal.header = header
-        journal.has_file = True
-    else:
-        unlink(journal.path)
+cdef inline bint lacks_descriptor(int error) noexcept nogil:
+    return error in (errno.EMFILE, errno.ENFILE)
+
+
+cdef int refuse_for_now(Journal *journal, int error) noexcept nogil:
+    """Spare the next events the same failure. A descriptor may be free at any moment, though."""
+    journal.refusal = error
+    journal.retry_ns = 0 if lacks_descriptor(error) else now() + RETRY_NS
+    return error
+
+
+cdef int make_file(Journal *journal) noexcept nogil:
+    """Make the file unless it is there, and return the error. Needs the mutex."""
+    cdef Header *header = NULL
+    if journal.header != NULL:
+        return 0
+    if now() < journal.retry_ns:
+        return journal.refusal
+    cdef int error = create_file(&journal.file, first_size(journal), <char **>&header)
+    if error:
+        return refuse_for_now(journal, error)
+    if not can_store(journal, header, HEADER_PAGE):
+        munmap(header, first_size(journal))
+        return refuse_for_now(journal, errno.ENOSPC)
+    header.ring_chunks = journal.ring_chunks
+    store64(&header.chunk_size, journal.chunk_size)
+    store_pointer(<void **>&journal.header, header)
+    return 0
 
 
 cdef Header *own_header(Journal *journal) noexcept nogil:
-    cdef int error
+    """Return the header if it can be stored to just now, or else NULL."""
     lock_journals()
-    make_file(journal, &error)
+    cdef int error = make_file(journal)
     unlock_journals()
-    return journal.header if journal.has_file else NULL
+    return NULL if error or not can_store(journal, journal.header, HEADER_PAGE) else journal.header
 
 
-cdef bint give_up(Journal *journal, int error) noexcept nogil:
-    """On this event; and on all later ones, unless it lacks only descriptors or a ring's chunks."""
-    if error not in (0, errno.EMFILE, errno.ENFILE) and replace32(&journal.failed, 0, 1):
-        dprintf(2, "switchboard: cannot write the trace in %s: %s. The program goes on, but "
-                "recording has stopped.\n", journal.folder, strerror(error))
-    if journal.header != NULL:
-        add64(&journal.header.lost, 1)
-    return False
+cdef void count_lost_event(Journal *journal, int cause) noexcept nogil:
+    cdef Header *header = <Header *>load_pointer(<void **>&journal.header)
+    count_loss(&journal.losses, &journal.file, header, cause)
 
 
-cdef void move_to(Journal *journal, Writer *writer, Chunk *chunk) noexcept nogil:
+cdef void count_forgotten(Journal *journal, uint64_t count) noexcept nogil:
+    if can_store(journal, journal.header, HEADER_PAGE):
+        add64(&journal.header.forgotten, count)
+
+
+cdef bint check_chunk(Journal *journal, Writer *writer) noexcept nogil:
+    """Return whether the writer may store to its chunk. If not, the event is counted as lost."""
+    cdef int saved_errno = errno.errno
+    cdef int error = check_pages(
+        &journal.file, writer.chunk, journal.chunk_size, &writer.checked_until_ns)
+    if error:
+        count_lost_event(journal, error)
+    errno.errno = saved_errno
+    return error == 0
+
+
+cdef void move_to(Journal *journal, Writer *writer, Chunk *chunk, uint64_t until_ns) noexcept nogil:
     """Needs the mutex. A reader that finds a chunk's sequence unchanged has read nothing torn."""
     cdef Chunk *old = writer.chunk
     store64(&chunk.sequence, 0)
@@ -124,6 +139,7 @@ cdef void move_to(Journal *journal, Writer *writer, Chunk *chunk) noexcept nogil
     writer.chunk = chunk
     writer.at = <char *>(chunk + 1)
     writer.end = <char *>chunk + journal.chunk_size
+    writer.checked_until_ns = until_ns
     writer.epoch += 1
     writer.frame_count = 0
     if old != NULL:
@@ -138,90 +154,172 @@ cdef void give_back_previous(Journal *journal, Writer *writer) noexcept nogil:
         writer.previous = NULL
 
 
-cdef bint go_round(Journal *journal, Writer *writer) noexcept nogil:
-    """Needs the mutex. One chunk is no writer's own, so that there is always one to move to."""
-    cdef Chunk *old = writer.chunk
-    cdef Writer *other = journal.writers
-    cdef char *chunk
-    if old == NULL and journal.holders + 2 > journal.ring_chunks:
+cdef int allocate_ring(Journal *journal, size_t chunks) noexcept nogil:
+    chunks = min(chunks, journal.ring_chunks)
+    cdef size_t size = chunks * journal.chunk_size
+    cdef int error = grow_file(&journal.file, HEADER_SIZE, size, FOR_RING, NULL)
+    if not error:
+        journal.allocated = chunks
+    return error
+
+
+cdef int grow_ring(Journal *journal, size_t needed) noexcept nogil:
+    """Allocate so many chunks. Where there is room it doubles, so that it needs few steps."""
+    cdef size_t ample = journal.allocated + min(journal.allocated, MAX_STEP // journal.chunk_size)
+    if now() < journal.retry_ns:
+        return journal.refusal
+    cdef int error = allocate_ring(journal, max(ample, needed))
+    if error and ample > needed:
+        error = allocate_ring(journal, needed)
+    if error:
+        refuse_for_now(journal, error)
+    if can_store(journal, journal.header, HEADER_PAGE):
+        journal.header.ring_size, journal.header.ring_cause = journal.file.size, error
+    return error
+
+
+cdef Writer *longest_vacant(const Journal *journal, size_t *count) noexcept nogil:
+    """Of the writers that have a chunk and no thread, count all and return the first so left."""
+    cdef Writer *writer = journal.writers
+    cdef Writer *found = NULL
+    count[0] = 0
+    while writer != NULL:
+        if writer.vacated_ns and writer.chunk != NULL:
+            count[0] += 1
+            found = writer if found == NULL or writer.vacated_ns < found.vacated_ns else found
+        writer = writer.next
+    return found
+
+
+cdef bint take_over_vacant(Journal *journal, Writer *writer) noexcept nogil:
+    """Let a writer that has no chunk carry on from one whose thread has ended, if there is one."""
+    cdef size_t count
+    cdef Writer *vacant = longest_vacant(journal, &count)
+    if vacant == NULL:
         return False
-    journal.holders += old == NULL
+    writer.number, vacant.number = vacant.number, writer.number
+    writer.chunk, writer.previous, writer.events = vacant.chunk, vacant.previous, vacant.events
+    writer.free_call, writer.calls_used = vacant.free_call, vacant.calls_used
+    memcpy(writer.calls, vacant.calls, vacant.calls_used * sizeof(uint32_t))
+    vacant.chunk = vacant.previous = NULL
+    vacant.at = vacant.end = NULL
+    vacant.events = vacant.free_call = vacant.calls_used = 0
+    return True
+
+
+cdef int next_ring_chunk(Journal *journal, Writer *writer) noexcept nogil:
+    """Move to a new chunk, or else to the oldest, and return the error. Needs the mutex.
+
+    One chunk is no writer's own, so that there is one to move to even if the ring cannot grow.
+    """
+    cdef Writer *other = journal.writers
+    cdef uint64_t until_ns
+    cdef int error = 0
+    cdef size_t holders = journal.holders + (writer.chunk == NULL)
+    cdef size_t needed = max(<size_t>journal.chunks, holders) + 1
+    if journal.allocated < min(needed, journal.ring_chunks):
+        error = grow_ring(journal, needed)
+    if holders >= journal.allocated and not take_over_vacant(journal, writer):
+        return error or TOO_MANY_THREADS
+    cdef bint is_new = journal.chunks < journal.allocated
+    cdef char *chunk = <char *>journal.header + HEADER_SIZE + journal.chunks * journal.chunk_size
     give_back_previous(journal, writer)
-    if journal.chunks < journal.ring_chunks:
-        chunk = <char *>journal.header + HEADER_SIZE + journal.chunks * journal.chunk_size
-        journal.chunks += 1
-        madvise(chunk, journal.chunk_size, POPULATE_WRITE)
+    if is_new:
+        prefault(chunk, journal.chunk_size)
     else:
         while journal.oldest_taken == journal.oldest_given:
             give_back_previous(journal, other)
             other = other.next
         chunk = <char *>journal.oldest[journal.oldest_taken % journal.ring_chunks]
-        journal.oldest_taken += 1
-    move_to(journal, writer, <Chunk *>chunk)
-    writer.previous = old
-    return True
+    error = check_pages(&journal.file, chunk, journal.chunk_size, &until_ns)
+    if error:
+        return error
+    journal.chunks += is_new
+    journal.oldest_taken += not is_new
+    journal.holders += writer.chunk == NULL
+    writer.previous = writer.chunk
+    move_to(journal, writer, <Chunk *>chunk, until_ns)
+    return 0
 
 
-cdef bint go_on(Journal *journal, Writer *writer, int *error) noexcept nogil:
-    """Needs the mutex, and lets go of it for the system's calls."""
+cdef int map_chunk(Journal *journal, Purpose purpose, char **chunk) noexcept nogil:
+    pthread_mutex_lock(&journal.growth)
+    cdef uint64_t start = HEADER_SIZE + journal.chunks * MAX_CHUNK
+    cdef int error = grow_file(&journal.file, start, MAX_CHUNK, purpose, chunk)
+    journal.chunks += error == 0
+    pthread_mutex_unlock(&journal.growth)
+    return error
+
+
+cdef int append_chunk(Journal *journal, Writer *writer) noexcept nogil:
+    """Move to a new chunk, and return the error. It lets go of the mutex for the system's calls."""
     cdef char *spent = <char *>writer.chunk
-    cdef char *chunk
+    cdef char *chunk = NULL
+    cdef uint64_t until_ns
+    cdef int error = 0
     if journal.ready_count:
         journal.ready_count -= 1
         chunk = journal.ready[journal.ready_count]
-    else:
-        unlock_journals()
-        chunk = map_part(journal, True, error)
-        lock_journals()
+    unlock_journals()
     if chunk == NULL:
-        return False
-    move_to(journal, writer, <Chunk *>chunk)
-    if spent != NULL and journal.spent_count < READY_CHUNKS:
+        error = map_chunk(journal, FOR_EVENTS, &chunk)
+    error = error or check_pages(&journal.file, chunk, MAX_CHUNK, &until_ns)
+    lock_journals()
+    if error:
+        spent = chunk
+    else:
+        move_to(journal, writer, <Chunk *>chunk, until_ns)
+    if spent != NULL and not error and journal.spent_count < READY_CHUNKS:
         journal.spent[journal.spent_count] = spent
         journal.spent_count += 1
     elif spent != NULL:
         unlock_journals()
         munmap(spent, MAX_CHUNK)
         lock_journals()
-    return True
+    return error
 
 
 cdef bint next_chunk(Journal *journal, Writer *writer) noexcept nogil:
-    """False if there is none. The event has then been counted as lost."""
-    cdef int error = 0, saved_errno = errno.errno
+    """Return whether the writer has moved on. If not, the event has been counted as lost.
+
+    A ring tries again later. Any other journal stops for good, unless it only lacks a descriptor.
+    """
+    cdef int error = load32(&journal.stop_cause), saved_errno = errno.errno, cancel_state
     cdef bint is_first = writer.chunk == NULL
-    if load32(&journal.failed):
-        return give_up(journal, 0)
-    lock_journals()
-    make_file(journal, &error)
-    cdef bint has_moved = journal.has_file and (
-        go_round(journal, writer) if journal.ring_chunks else go_on(journal, writer, &error))
-    unlock_journals()
-    if not (is_first or journal.ring_chunks):  # a program that records little needs no thread
+    if not error:
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state)
+        lock_journals()
+        error = make_file(journal) or (next_ring_chunk(journal, writer) if journal.ring_chunks
+                                       else append_chunk(journal, writer))
+        unlock_journals()
+        if error and not (journal.ring_chunks or lacks_descriptor(error)):
+            if replace32(&journal.stop_cause, 0, error):
+                announce_stop(&journal.file, error)
+        pthread_setcancelstate(cancel_state, NULL)
+    if error:
+        count_lost_event(journal, error)
+    elif not (is_first or journal.ring_chunks):  # a program that records little needs no thread
         wake(&worker)
-    if not has_moved:
-        give_up(journal, error)
     errno.errno = saved_errno
-    return has_moved
+    return error == 0
 
 
 cdef bint prepare_chunks(Journal *journal) noexcept nogil:
     """Do one piece of work for it. False if there is none."""
     cdef char *spent = NULL
     cdef char *chunk = NULL
-    cdef int error
     if journal.ring_chunks:
         return False
     pthread_mutex_lock(&mutex)
-    cdef bint is_short = journal.has_file and journal.ready_count < READY_CHUNKS
+    cdef bint is_short = journal.header != NULL and journal.ready_count < READY_CHUNKS
     if journal.spent_count:
         journal.spent_count -= 1
         spent = journal.spent[journal.spent_count]
     pthread_mutex_unlock(&mutex)
-    if is_short and not load32(&journal.failed):
-        chunk = map_part(journal, True, &error)
+    if is_short and not load32(&journal.stop_cause):
+        map_chunk(journal, FOR_LATER, &chunk)
     if chunk != NULL:
-        madvise(chunk, MAX_CHUNK, POPULATE_WRITE)
+        prefault(chunk, MAX_CHUNK)
         pthread_mutex_lock(&mutex)
         journal.ready[journal.ready_count] = chunk
         journal.ready_count += 1
@@ -247,24 +345,32 @@ cdef void run() noexcept nogil:
             sleep_for(&worker, 0)
 
 
-cdef void thread_exits(void *writer) noexcept nogil:
-    store64(&(<Writer *>writer).vacated_ns, now())
+cdef void thread_exits(void *own) noexcept nogil:
+    """Mark the thread's writer as vacant. It is looked up, as its journal may just have closed."""
+    cdef Writer *writer
+    lock_journals()
+    cdef Journal *journal = journals
+    while journal != NULL:
+        writer = journal.writers
+        while writer != NULL and writer != own:
+            writer = writer.next
+        if writer != NULL and writer.thread == thread_id():
+            writer.vacated_ns = now()
+        journal = journal.next
+    unlock_journals()
 
 
 cdef Writer *vacant_writer(const Journal *journal) noexcept nogil:
-    """The one that has been so for longest. A ring first keeps the last events of some."""
+    """Return one for a new thread, or NULL. A ring first keeps the last events of some."""
     cdef Writer *writer = journal.writers
-    cdef Writer *found = NULL
-    cdef size_t count = 0
+    cdef size_t count
     while writer != NULL:
-        if load64(&writer.vacated_ns):
-            if writer.chunk == NULL:
-                return writer
-            count += 1
-            found = writer if found == NULL or writer.vacated_ns < found.vacated_ns else found
+        if writer.vacated_ns and writer.chunk == NULL:
+            return writer
         writer = writer.next
+    writer = longest_vacant(journal, &count)
     cdef bint has_room = journal.holders + 2 <= journal.ring_chunks
-    return NULL if has_room and count < journal.ring_chunks // ENDED_SHARE else found
+    return NULL if has_room and count < journal.ring_chunks // ENDED_SHARE else writer
 
 
 cdef Writer *new_writer(Journal *journal) noexcept nogil:
@@ -274,18 +380,30 @@ cdef Writer *new_writer(Journal *journal) noexcept nogil:
         writer = <Writer *>calloc(1, sizeof(Writer))
         if writer != NULL:
             writer.next = journal.writers
-            writer.number = writer.next.number + 1 if writer.next != NULL else 1
+            writer.number = journal.writer_count = journal.writer_count + 1
             journal.writers = writer
     if writer != NULL:
-        store64(&writer.vacated_ns, 0)
+        writer.vacated_ns, writer.thread = 0, thread_id()
     unlock_journals()
     if writer == NULL:
-        give_up(journal, errno.ENOMEM)
+        count_lost_event(journal, errno.ENOMEM)
         return NULL
-    writer.thread = thread_id()
     writer.name[0] = 0
     pthread_setspecific(journal.key, writer)
     return writer
+
+
+cdef void begin_file(Journal *journal) noexcept nogil:
+    """Set all that belongs to this process's file, which is made later."""
+    name_file(&journal.file, journal.folder)
+    memset(&journal.losses, 0, sizeof(Losses))
+    pthread_mutex_init(&journal.losses.mutex, NULL)
+    pthread_mutex_init(&journal.growth, NULL)
+    journal.header = NULL
+    journal.writers = NULL
+    journal.chunks = journal.allocated = journal.ready_count = journal.spent_count = 0
+    journal.holders = journal.oldest_taken = journal.oldest_given = 0
+    journal.stop_cause = journal.retry_ns = 0
 
 
 cdef Journal *open_journal(const char *folder, size_t ring_size, Carry carry,
@@ -303,16 +421,18 @@ cdef Journal *open_journal(const char *folder, size_t ring_size, Carry carry,
     journal.oldest = <Chunk **>(journal + 1)
     journal.carry, journal.user = carry, user
     journal.folder = strdup(folder)
+    begin_file(journal)
     own_header(journal)  # now, while there is a descriptor to be had
     pthread_mutex_lock(&list_mutex)
+    lock_journals()
     journal.next = journals
     journals = journal
+    unlock_journals()
     pthread_mutex_unlock(&list_mutex)
     return journal
 
 
 cdef void unmap_all(Journal *journal) noexcept nogil:
-    """A Writer is freed only if its thread has ended, since that may be ending right now."""
     cdef Writer *writer
     cdef int i
     while journal.writers != NULL:
@@ -320,8 +440,7 @@ cdef void unmap_all(Journal *journal) noexcept nogil:
         if writer.chunk != NULL and not journal.ring_chunks:
             munmap(writer.chunk, MAX_CHUNK)
         free(writer.frames)
-        if load64(&writer.vacated_ns) or writer.thread == thread_id():
-            free(writer)
+        free(writer)
     for i in range(journal.ready_count):
         munmap(journal.ready[i], MAX_CHUNK)
     for i in range(journal.spent_count):
@@ -334,14 +453,27 @@ cdef void close_journal(Journal *journal) noexcept nogil:
     """No thread may be writing to it."""
     cdef Journal **link = &journals
     pthread_mutex_lock(&list_mutex)
+    lock_journals()
     while link[0] != journal:
         link = &link[0].next
     link[0] = journal.next
+    unlock_journals()
     pthread_mutex_unlock(&list_mutex)
     pthread_key_delete(journal.key)
+    flush_tally(&journal.losses, &journal.file)
     unmap_all(journal)
     free(journal.folder)
     free(journal)
+
+
+cdef void at_exit() noexcept nogil:
+    if not lock_soon(&mutex):
+        return
+    cdef Journal *journal = journals
+    while journal != NULL:
+        flush_tally(&journal.losses, &journal.file)
+        journal = journal.next
+    unlock_journals()
 
 
 cdef void after_fork_in_child() noexcept nogil:
@@ -352,11 +484,8 @@ cdef void after_fork_in_child() noexcept nogil:
     worker.started = 0
     while journal != NULL:
         pthread_setspecific(journal.key, NULL)
-        journal.has_file = False
-        journal.writers = NULL
         journal.forks += 1
-        journal.chunks = journal.ready_count = journal.spent_count = 0
-        journal.holders = journal.oldest_taken = journal.oldest_given = 0
+        begin_file(journal)
         journal = journal.next
 
 
@@ -365,3 +494,4 @@ worker.run = run
 pthread_mutex_init(&mutex, NULL)
 pthread_mutex_init(&list_mutex, NULL)
 pthread_atfork(NULL, NULL, after_fork_in_child)
+atexit(at_exit)

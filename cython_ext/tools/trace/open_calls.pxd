@@ -5,8 +5,10 @@
 # and the process's count of forks. The lowest bit is left to the recorder.
 from libc.stdint cimport uint32_t, uint64_t
 
-from ...platform.machine cimport add64, likely, unlikely
-from .journal cimport MAX_OPEN, Journal, Writer, lock_journals, unlock_journals
+from ...platform.machine cimport likely, unlikely
+from .journal cimport (
+    MAX_OPEN, Journal, Writer, can_store, count_forgotten, lock_journals, unlock_journals,
+)
 from .records cimport ENDED, Record
 
 
@@ -33,7 +35,7 @@ cdef inline uint64_t open_call(Journal *journal, Writer *writer,
     elif writer.calls_used < MAX_OPEN:
         place = writer.calls_used = writer.calls_used + 1
     else:
-        add64(&journal.header.forgotten, 1)
+        count_forgotten(journal, 1)
         return 0
     writer.calls[place - 1] = record - <const char *>writer.chunk
     return owner_of(journal, writer) << 24 | place << 1
@@ -45,7 +47,10 @@ cdef inline void free_place(Writer *writer, uint32_t place) noexcept nogil:
 
 
 cdef inline void close_call(Journal *journal, Writer *own, uint64_t ticket) noexcept nogil:
-    """The exit of another thread may be overwritten first, so that marks the enter too."""
+    """End the call. `own` is the writer that has recorded its exit, or NULL if that was lost.
+
+    An exit that is lost, or that another thread may overwrite first, is marked in the enter.
+    """
     cdef uint32_t place = (ticket & 0xFFFFFF) >> 1
     if unlikely(place == 0):
         return
@@ -57,7 +62,8 @@ cdef inline void close_call(Journal *journal, Writer *own, uint64_t ticket) noex
     while writer != NULL and ticket >> 24 != owner_of(journal, writer):
         writer = writer.next
     if writer != NULL:
-        if is_offset(writer.calls[place - 1]):
+        if (is_offset(writer.calls[place - 1])
+                and can_store(journal, writer.chunk, journal.chunk_size)):
             (<Record *>(<char *>writer.chunk + writer.calls[place - 1])).flags |= ENDED
         writer.calls[place - 1] = ENDED_ELSEWHERE
     unlock_journals()

@@ -23,7 +23,7 @@ from ...platform.machine cimport (
 from ...platform.memory cimport Cursor, padded, take
 from ...sources.shared.describe cimport MAX_JSON, Json, put_object, put_raw, put_type_name
 from .chunks cimport (
-    Output, carry_open_calls, commit, key_of, learn, make_way, max_record, place_of,
+    Output, carry_open_calls, commit, key_of, learn, max_record, place_of, reserve_record,
 )
 from .journal cimport (
     MAX_THREAD_NAME, Known, Writer, close_journal, open_journal, own_header, this_writer,
@@ -46,6 +46,7 @@ cdef struct State:
 cdef struct Draft:  # a record that is being written
     Writer *writer
     Cursor cursor
+    uint64_t time_ns
     uint8_t flags
 
 
@@ -61,9 +62,17 @@ cdef inline Known *known_of(State *state, Writer *writer, const sb_event *event)
     return known if learn(&state.output, known, event.domain, event.callback) else NULL
 
 
-cdef inline bint has_room(State *state, Writer *writer, Known *known, size_t size) noexcept nogil:
-    return (likely(known.epoch == writer.epoch and size <= <size_t>(writer.end - writer.at))
-            or make_way(&state.output, writer, known, size))
+cdef inline bint has_room(State *state, Draft *draft, Known *known, size_t size) noexcept nogil:
+    """Return whether a record of that size can be written, and note its time."""
+    cdef Writer *writer = draft.writer
+    if likely(known.epoch == writer.epoch and size <= <size_t>(writer.end - writer.at)):
+        draft.time_ns = read_clock(&writer.clock)
+        if likely(draft.time_ns <= writer.checked_until_ns):
+            return True
+    if not reserve_record(&state.output, writer, known, size):
+        return False
+    draft.time_ns = read_clock(&writer.clock)
+    return True
 
 
 cdef inline void put_record(Draft *draft, const sb_event *event, size_t size) noexcept nogil:
@@ -74,7 +83,7 @@ cdef inline void put_record(Draft *draft, const sb_event *event, size_t size) no
     record.id = event.callback
     record.thread = writer.thread
     record.correlation = event.correlation
-    record.time_ns = read_clock(&writer.clock)
+    record.time_ns = draft.time_ns
     prefetch_write(writer.at + 512)
     draft.cursor = Cursor(writer.at + sizeof(Record), writer.at + size)
 
@@ -91,7 +100,7 @@ cdef bint begin_with_stack(State *state, Draft *draft, const sb_event *event, Kn
     for i in range(count):
         size += frames[i].size
     size = min(size, most)
-    if not has_room(state, writer, known, size):
+    if not has_room(state, draft, known, size):
         return False
     put_record(draft, event, size)
     cdef Stack stack = Stack(0, count)
@@ -123,7 +132,7 @@ cdef inline bint begin(State *state, Draft *draft, const sb_event *event, Known 
             has_begun = begin_with_stack(state, draft, event, known, size)
             release_interpreter(reader)
             return has_begun
-    if unlikely(not has_room(state, writer, known, size)):
+    if unlikely(not has_room(state, draft, known, size)):
         return False
     put_record(draft, event, size)
     return True
@@ -176,6 +185,8 @@ cdef void record_objects(State *state, const sb_event *event, uint8_t flags) noe
             take(&draft.cursor, json.text, length)
             draft.flags |= DATA | JSON
         finish(state, &draft, event)
+    else:
+        draft.writer = NULL
     free(json)
     if event.site == SB_EXIT:
         close_call(state.output.journal, draft.writer, event.slot[0])
@@ -202,6 +213,8 @@ cdef inline void write_event(State *state, const sb_event *event, uint8_t flags)
         if has_result and copy_payload(layout.result, event.result, True, &draft.cursor) != NULL:
             draft.flags |= RESULT
         finish(state, &draft, event)
+    else:
+        draft.writer = NULL
     if event.site == SB_EXIT:
         close_call(state.output.journal, draft.writer, event.slot[0])
 

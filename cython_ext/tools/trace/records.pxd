@@ -8,6 +8,7 @@ from libc.stdint cimport uint16_t, uint32_t, uint64_t, uint8_t
 
 cdef enum:
     HEADER_SIZE = 65536  # a multiple of every page size
+    HEADER_PAGE = 4096  # all of it that the file has until there is a chunk
     MAX_CHUNK = 512 << 10
     MIN_CHUNK = 16 << 10
     MAX_FRAMES = 128
@@ -24,16 +25,24 @@ cdef enum:
     OUTSIDE = 16  # of the window, and only to be matched with what was inside
     FROM_SOURCE = 32  # of a definition
     CARRIED = 32  # of an enter: it is a copy of one in an earlier chunk
-    ENDED = 64  # of an enter: another thread has had its exit
+    ENDED = 64  # of an enter: another thread has had its exit, or the exit was lost
+
+    # Why a journal had no room, beside the values of errno
+    AT_BOUND = 1000
+    AT_RESERVE = 1001
+    TOO_MANY_THREADS = 1002
 
 
-cdef struct Header:  # tools/trace/_chunks.py reads this and Chunk
+cdef struct Header:  # tools/trace/_journal/chunks.py reads this and Chunk
     uint64_t chunk_size
     uint64_t ring_chunks  # 0 if it is no ring
     uint64_t lost  # atomic: events for which there was no room
     uint64_t forgotten  # atomic: open calls that there was no room to carry
     uint64_t begun, finished  # on standby: the numbers of the latest requests
     uint64_t ranges  # and how many of the window's ranges have begun in the latest
+    uint64_t loss_cause  # of the latest that was lost
+    uint64_t ring_size  # the bytes that a ring's file has so far
+    uint64_t ring_cause  # why it went round at that size, or 0
 
 
 cdef struct Chunk:

@@ -90,6 +90,24 @@ def test_more_threads_than_a_ring_has_room_for_are_counted_as_lost(cli):
     assert report["lost"] > 0 and report["rows"][0]["count"] + report["lost"] == 100
 
 
+def test_a_thread_that_found_no_room_records_once_the_others_have_ended(cli):
+    script = """
+        barrier = threading.Barrier(101)
+        burst = [threading.Thread(target=lambda: (query.emit(), barrier.wait(), barrier.wait()))
+                 for _ in range(100)]
+        [thread.start() for thread in burst]
+        barrier.wait(), query.emit("lost"), barrier.wait()
+        [thread.join() for thread in burst]
+        with query.span("outer"):
+            for number in range(1000):
+                query.emit(number)
+    """
+    table = cli.trace(script, "--events", "db", "--ring", "1M").err
+    assert [each for each in data_of(cli) if type(each) is int][-200:] == [*range(800, 1000)]
+    assert "outer" in data_of(cli) and "lost" not in data_of(cli)
+    assert "than the ring has chunks. Use a larger ring." in table
+
+
 def test_a_call_that_another_thread_ended_is_not_open(cli, native):
     script = """
         from support import Native, in_threads

@@ -1,22 +1,19 @@
 """A trace as batches of columns, with what lies inside what worked out.
 
-That takes a pass from the last event to the first, so the batches wait in a temporary file.
+That takes a pass from the last event to the first, so the batches wait in a `Spill`.
 """
 
 from __future__ import annotations
 
-import io
-import os
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from ...._native.tools.columns.batch import COLUMNS, Batch
 from ...._native.tools.columns.buffers import Keys
 from ...._native.tools.columns.nesting import Nesting
-from .._errors import TraceError
 from .metadata import Facts, decode, encode
+from .spill import Place, Spill
 
 Progress = Callable[[str, float], None]
 """Gets what is being done, and how much of that is, from 0 to 1."""
@@ -46,11 +43,11 @@ def new_batch(keeps_arguments: bool) -> Batch:
 
 
 class _Stored:
-    """A batch in the file. What is stored again is added to the end."""
+    """A batch in the spill. What is saved again is added to it."""
 
-    def __init__(self, file: io.BufferedRandom, count: int) -> None:
-        self._file, self._count = file, count
-        self._places: dict[str, tuple[int, int]] = {}
+    def __init__(self, spill: Spill, count: int) -> None:
+        self._spill, self._count = spill, count
+        self._places: dict[str, Place] = {}
 
     def save(self, batch: Batch, columns: Iterable[str], tables: Iterable[str]) -> None:
         parts = {
@@ -60,19 +57,17 @@ class _Stored:
             parts[f"{name} text"], parts[f"{name} ends"] = getattr(batch, name).parts()
         for name, part in parts.items():
             if name not in COLUMNS or not _ZEROS.startswith(part):  # as many columns are
-                self._places[name] = self._file.tell(), len(part)
-                self._file.write(part)
+                self._places[name] = self._spill.put(part)
             else:
                 self._places.pop(name, None)
-        self._file.flush()
 
     def load(self, columns: Iterable[str], tables: Iterable[str]) -> Batch:
-        batch, file = Batch(self._count, True, self._count), self._file.fileno()
+        batch = Batch(self._count, True, self._count)
         for name in self._places.keys() & columns:
-            os.preadv(file, [batch.columns[name]], self._places[name][0])
+            self._spill.get_into(self._places[name], batch.columns[name])
         for name in tables:
             places = (self._places[f"{name} {part}"] for part in ("text", "ends"))
-            setattr(batch, name, Keys(*(os.pread(file, size, at) for at, size in places)))
+            setattr(batch, name, Keys(*map(self._spill.get, places)))
         return batch
 
 
@@ -130,26 +125,16 @@ def nested(
     folder: str | None = None,
 ) -> Iterator[Trace]:
     """`facts` need be whole only once `batches` has ended. `folder` is for the temporary file."""
-    trace, file = Trace(facts, progress), None
+    trace = Trace(facts, progress)
     # Once it has freed this much, glibc keeps one batch's pages for the next: see mallopt(3).
     bytes(16 << 20)
-    try:
-        try:
-            for batch in batches:
-                batch.sort()
-                if len(trace._batches) < _IN_MEMORY:
-                    trace._batches.append(batch)
-                    continue
-                file = file or tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-                trace._batches.append(stored := _Stored(file, batch.count))
+    with closing(Spill(folder)) as spill:
+        for batch in batches:
+            batch.sort()
+            if len(trace._batches) < _IN_MEMORY:
+                trace._batches.append(batch)
+            else:
+                trace._batches.append(stored := _Stored(spill, batch.count))
                 stored.save(batch, COLUMNS, ["names", "arguments"])
-            trace._nest(wants_paths)
-        except TraceError:
-            raise
-        except OSError as error:
-            place = folder or tempfile.gettempdir()
-            raise TraceError(f"cannot keep the events in {place}: {error.strerror}") from None
+        trace._nest(wants_paths)
         yield trace
-    finally:
-        if file is not None:
-            file.raw.close()  # without flushing, which may be what failed

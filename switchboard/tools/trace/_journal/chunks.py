@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...._native.platform.threads import memory_fence
+from .room import in_mib
 
-_HEADER, _HEADER_SIZE = struct.Struct("<7Q"), 65536
+_HEADER, _HEADER_SIZE = struct.Struct("<10Q"), 65536
 _CHUNK = struct.Struct("<QQII")
 _CHUNK_SIZES = {1 << bits for bits in range(14, 20)}
 _ATTEMPTS = 1000  # at a writer's newest chunk, which it may overwrite first
 _TALLY = re.compile(r"([0-9]+)-[0-9]+\.([0-9]{1,4})\.([0-9]+)\.lost")  # see losses.pyx
 
-_LARGER_DISK = "Make room, or set SWITCHBOARD_RECORDINGS to a folder on a larger disk"
-_MORE_FILES = "Raise `ulimit -n`"
+_LARGER_DISK = "Make room, or set TMPDIR to a folder on a larger disk"
 # Why a journal had no room, and the fix. The keys are errno values and records.pxd's causes.
 _CAUSES = {
     1000: (
@@ -31,7 +31,7 @@ _CAUSES = {
     errno.ENOSPC: ("the recording's disk was full", _LARGER_DISK),
     errno.EDQUOT: ("the quota on the recording's disk was used up", _LARGER_DISK),
     errno.EFBIG: ("the recording reached the limit on a file's size", "Raise `ulimit -f`"),
-    errno.EMFILE: ("the program had no file descriptor left", _MORE_FILES),
+    errno.EMFILE: ("the program had no file descriptor left", "Raise `ulimit -n`"),
 }
 
 
@@ -43,6 +43,9 @@ class Header(NamedTuple):
     begun: int
     finished: int
     ranges: int
+    loss_cause: int
+    ring_size: int
+    ring_cause: int
 
 
 class _Chunk(NamedTuple):
@@ -62,7 +65,7 @@ def journals_in(folder: str) -> list[tuple[int, Path]]:
 def _explain(cause: int) -> str:
     reason, fix = _CAUSES.get(cause) or (
         f"the recording could not grow ({os.strerror(cause % 4096)})",
-        "Remove that cause, or set SWITCHBOARD_RECORDINGS to another folder",
+        "Remove that cause, or set TMPDIR to another folder",
     )
     return f"{reason}. {fix}."
 
@@ -107,10 +110,10 @@ class Chunks:
         """Events."""
         self.outran = 0
         """Writers that went round the ring before any chunk of theirs could be read."""
-        if not any(header):
+        size = os.fstat(file).st_size
+        if not header.chunk_size and not any(header[2:]):  # it is being made
             return
-        whole = _HEADER_SIZE + header.ring_chunks * header.chunk_size
-        if header.chunk_size not in _CHUNK_SIZES or os.fstat(file).st_size < whole:
+        if header.chunk_size not in _CHUNK_SIZES or size < header.ring_size:
             raise ValueError("its header is wrong, or it is truncated")
         if header.ring_chunks or newest_only:
             self._copy(newest_only)
@@ -119,7 +122,11 @@ class Chunks:
 
     def gaps(self, pid: int) -> list[str]:
         """Return what the journal of that process lacks, beside the events that it counts."""
-        gaps = []
+        header = self.header
+        gaps = [_loss_gap(header.loss_cause)] if header.lost else []
+        if header.ring_cause and self.overwritten:
+            lack = f"older events of process {pid}, whose ring stayed at {in_mib(header.ring_size)}"
+            gaps.append(f"{lack} because {_explain(header.ring_cause)}")
         if self.outran:
             lack = f"{self.outran} threads of process {pid}, which outran the copying"
             gaps.append(f"{lack}: use a larger ring")

@@ -33,5 +33,5 @@ def check_ring_fits(folder: str, size: int) -> None:
         raise TraceError(
             f"a ring of {in_mib(size)} does not fit in {folder}, where one of {in_mib(spare // 2)} "
             "would leave the program enough room. Choose a smaller ring, or set "
-            "SWITCHBOARD_RECORDINGS to a folder on a larger disk."
+            "TMPDIR to a folder on a larger disk."
         )
