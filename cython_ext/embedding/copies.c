@@ -15,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -41,26 +42,53 @@ static int starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* Returns those bytes of the file, or NULL if they are not all in it. */
+static void *part_of(const image *file, size_t offset, size_t size, size_t alignment) {
+    int is_inside = offset <= file->size && size <= file->size - offset && offset % alignment == 0;
+    return is_inside ? file->bytes + offset : NULL;
+}
+
+/* Whether the dynamic section ends, and each name that we read lies in the table of names. */
+static int has_sound_names(const image *file, size_t names_size, size_t dynamic_size) {
+    if (!names_size || file->names[names_size - 1]) return 0;
+    for (const ElfW(Sym) *each = file->symbols; each < file->symbols_end; each++)
+        if (each->st_name >= names_size) return 0;
+    for (size_t at = 0; at < dynamic_size / sizeof(ElfW(Dyn)); at++) {
+        ElfW(Sxword) tag = file->dynamic[at].d_tag;
+        int is_name = tag == DT_NEEDED || tag == DT_SONAME || tag == DT_RPATH || tag == DT_RUNPATH;
+        if (is_name && file->dynamic[at].d_un.d_val >= names_size) return 0;
+        if (tag == DT_NULL) return 1;
+    }
+    return 0;
+}
+
 static int find_tables(image *file) {
-    const ElfW(Ehdr) *header = (void *)file->bytes;
-    if (file->size < sizeof *header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
-        header->e_ident[EI_CLASS] != ELFCLASS64 ||
-        header->e_shoff + header->e_shnum * sizeof(ElfW(Shdr)) > file->size)
+    const ElfW(Ehdr) *header = part_of(file, 0, sizeof *header, 8);
+    if (!header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+        header->e_ident[EI_CLASS] != ELFCLASS64)
         return 0;
-    const ElfW(Phdr) *segments = (void *)(file->bytes + header->e_phoff);
-    for (const ElfW(Phdr) *each = segments; each < segments + header->e_phnum; each++)
+    const ElfW(Phdr) *segments =
+        part_of(file, header->e_phoff, header->e_phnum * sizeof *segments, 8);
+    const ElfW(Shdr) *sections =
+        part_of(file, header->e_shoff, header->e_shnum * sizeof *sections, 8);
+    if (!segments || !sections) return 0;
+    for (const ElfW(Phdr) *each = segments; each < segments + header->e_phnum; each++) {
+        if (!part_of(file, each->p_offset, each->p_filesz, 1)) return 0;
         if (each->p_offset + each->p_filesz > file->loaded)
             file->loaded = each->p_offset + each->p_filesz;
-    const ElfW(Shdr) *sections = (void *)(file->bytes + header->e_shoff);
-    for (const ElfW(Shdr) *each = sections; each < sections + header->e_shnum; each++) {
-        char *contents = file->bytes + each->sh_offset;
-        if (each->sh_type == SHT_DYNAMIC) file->dynamic = (void *)contents;
-        if (each->sh_type != SHT_DYNSYM) continue;
-        file->symbols = (void *)contents;
-        file->symbols_end = (void *)(contents + each->sh_size);
-        file->names = file->bytes + sections[each->sh_link].sh_offset;
     }
-    return file->symbols && file->dynamic;
+    size_t names_size = 0, dynamic_size = 0;
+    for (const ElfW(Shdr) *each = sections; each < sections + header->e_shnum; each++) {
+        void *contents = part_of(file, each->sh_offset, each->sh_size, 8);
+        if (each->sh_type == SHT_DYNAMIC) file->dynamic = contents, dynamic_size = each->sh_size;
+        if (each->sh_type != SHT_DYNSYM) continue;
+        if (!contents || each->sh_link >= header->e_shnum) return 0;
+        file->symbols = contents;
+        file->symbols_end = file->symbols + each->sh_size / sizeof(ElfW(Sym));
+        names_size = sections[each->sh_link].sh_size;
+        file->names = part_of(file, sections[each->sh_link].sh_offset, names_size, 1);
+    }
+    return file->names && file->dynamic && has_sound_names(file, names_size, dynamic_size);
 }
 
 /* Writes to it stay in this process. */
@@ -96,6 +124,7 @@ static void rename_symbols(image *file, int is_libpython) {
 
 static void load_from_origin(const char *name, const char *search, const char *original) {
     char path[PATH_MAX], *rest, *folders = strdup(search);
+    if (!folders) return;
     int origin = strrchr(original, '/') - original;
     for (char *each = strtok_r(folders, ":", &rest); each; each = strtok_r(NULL, ":", &rest)) {
         if (!starts_with(each, "$ORIGIN") && !starts_with(each, "${ORIGIN}")) continue;
@@ -121,13 +150,17 @@ static void load_neighbours(const image *file, const char *original) {
 static void *load_image(const image *file, const char *original, int mode) {
     static int count;
     char name[PATH_MAX] = "/proc/self/fd";
+    size_t whole_pages = (file->loaded | (getpagesize() - 1)) + 1; /* as qemu-user needs them */
+    struct rlimit limit; /* a file in memory that passed it would end the program with SIGXFSZ */
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < whole_pages)
+        return fail("cannot copy %s into memory: raise `ulimit -f` above its size", original);
     int low = memfd_create(strrchr(original, '/') + 1, MFD_CLOEXEC);
     if (low < 0) return fail("cannot make a file in memory: %m");
     /* Out of the program's way: it may have closed its stdout, and go on writing there. */
     int descriptor = fcntl(low, F_DUPFD_CLOEXEC, 200);
+    if (descriptor < 0) descriptor = fcntl(low, F_DUPFD_CLOEXEC, 3); /* under a low `ulimit -n` */
     close(low);
     void *handle = NULL;
-    size_t whole_pages = (file->loaded | (getpagesize() - 1)) + 1; /* as qemu-user needs them */
     if (descriptor < 0 || ftruncate(descriptor, whole_pages) != 0 ||
         write(descriptor, file->bytes, file->loaded) != file->loaded) {
         fail("cannot copy %s into memory: %m", original);
