@@ -159,3 +159,55 @@ def test_too_late_or_taken_is_an_error_and_the_cure_works():
     assert (
         "/opt/other.so" in run_python(ATTACH, "early", NVTX_INJECTION64_PATH="/opt/other.so").stdout
     )
+
+
+def test_a_c_library_that_came_first_is_named_to_every_tool(libraries, tmp_path):
+    library = libraries("nvtx_program.c", *includes(13), "-ldl")
+    for name in ("libearly.so", "libidle.so", "libin_time.so"):
+        (tmp_path / name).write_bytes(library.read_bytes())
+    script = """
+        import ctypes, sys, switchboard
+        early, idle, in_time = (
+            ctypes.CDLL(f"{sys.argv[1]}/lib{name}.so") for name in ("early", "idle", "in_time")
+        )
+        early.marks()
+        board = switchboard.default()
+        board.attach("nvtx")
+        in_time.marks()
+        for name in "first", "second":
+            (gap,) = board.subscriber(name).gaps()
+            assert gap.startswith("nvtx: the ranges and marks of libearly.so, which used NVTX")
+    """
+    run_python(script, tmp_path)
+
+
+def test_new_messages_do_not_pile_up():
+    run_python("""
+        import ctypes, gc, switchboard
+        board, last = switchboard.default(), [None]
+        board.attach("nvtx")
+        board.register("nvtx", "range", lambda e: last.__setitem__(0, e.data.message), queued=False)
+        import nvtx
+        registered = type(nvtx.get_domain().get_registered_string("first"))
+        for step in range(5000):
+            nvtx.mark(f"early {step}")
+        kept = nvtx.annotate("kept")
+        for step in range(20_000):
+            with nvtx.annotate(f"step {step}"):
+                assert last == [f"step {step}"]
+        assert sum(type(each) is registered for each in gc.get_objects()) < 2 * 4096 + 10
+        with kept:
+            assert last == ["kept"]
+
+        class Usage(ctypes.Structure):  # mallinfo2
+            _fields_ = [("before", ctypes.c_size_t * 7), ("used", ctypes.c_size_t * 3)]
+
+        usage = ctypes.CDLL(None).mallinfo2
+        usage.restype = Usage
+        used = []
+        for step in range(15_000):
+            nvtx.mark(f"{step:400}")
+            if step in (4999, 14_999):
+                used.append(usage().used[0])
+        assert used[1] - used[0] < 1_000_000  # our own copies of those messages would take 4 MB
+    """)

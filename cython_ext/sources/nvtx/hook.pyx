@@ -17,6 +17,7 @@ from ..shared.calls cimport address_of, import_table, is_heard, sb
 cdef extern from "sources/nvtx/injection.h" nogil:
     enum:
         SB_NVTX_DO_MARK, SB_NVTX_DO_PUSH, SB_NVTX_DO_POP, SB_NVTX_DO_START, SB_NVTX_DO_END
+        SB_NVTX_DO_CROWDED
 
     ctypedef struct sb_nvtx_data:
         const char *message
@@ -29,6 +30,20 @@ cdef extern from "sources/nvtx/injection.h" nogil:
     ctypedef struct sb_nvtx_injection_t:
         void *hook
         uint64_t domains
+        void (*release)(const char *) noexcept nogil
+
+
+cdef extern from "sources/nvtx/early_users.h" nogil:
+    ctypedef struct sb_names:
+        char text[4096]
+        size_t size
+
+    void sb_find_early_users(sb_names *)
+
+
+cdef extern from "Python.h" nogil:
+    bint PyGILState_Check()
+    void *PyGILState_GetThisThreadState()
 
 
 cdef enum:
@@ -61,6 +76,8 @@ cdef pthread_key_t key_of_stack
 cdef pthread_mutex_t mutex  # protects `started`; nothing nests inside it
 cdef void *started = NULL
 cdef uint64_t next_id = 1  # atomic
+cdef uint64_t too_deep = 0  # atomic: the pushes past the limit that someone would have heard
+cdef object on_crowded = None
 
 
 cdef Range *open_range(const sb_nvtx_data *data) noexcept nogil:
@@ -93,6 +110,7 @@ cdef void push(const sb_nvtx_data *data) noexcept nogil:
     cdef size_t at = stack.count
     if at == MAX_DEPTH or not make_room(&stack.items, &stack.capacity, at + 1, sizeof(Pushed)):
         stack.skipped += 1
+        add64(&too_deep, load32(&connected) and is_heard(ranges))
         return
     stack.items[at] = Pushed(data.domain, NULL)
     stack.count += 1
@@ -160,6 +178,10 @@ cdef void end(uint64_t id) noexcept nogil:
     close_range(found)
 
 
+cdef void tell_of_crowding() noexcept with gil:
+    on_crowded()
+
+
 cdef uint64_t hook(int action, const sb_nvtx_data *data, uint64_t id) noexcept nogil:
     cdef sb_nvtx_thread_data named
     if action == SB_NVTX_DO_START:
@@ -170,6 +192,10 @@ cdef uint64_t hook(int action, const sb_nvtx_data *data, uint64_t id) noexcept n
         pop(data.domain)
     elif action == SB_NVTX_DO_END:
         end(id)
+    elif action == SB_NVTX_DO_CROWDED:
+        # The nvtx package has the GIL. Any other caller must not be made to wait for it.
+        if PyGILState_GetThisThreadState() != NULL and PyGILState_Check():
+            tell_of_crowding()
     elif action == SB_NVTX_DO_MARK and load32(&connected):
         sb.emit(marks, data)
     elif load32(&connected):
@@ -188,8 +214,25 @@ def domains_created():
     return load64(&injection.domains)
 
 
-def install(range_callback, mark_callback, thread_callback):
-    global ranges, marks, thread_names
+def count_too_deep():
+    return load64(&too_deep)
+
+
+def early_users():
+    """Return the names of the loaded files that have used NVTX with no tool, and so stay silent."""
+    cdef sb_names names
+    with nogil:
+        sb_find_early_users(&names)
+    return names.text[:names.size].decode(errors="replace").splitlines()
+
+
+def release_string(const char *text):
+    injection.release(text)
+
+
+def install(range_callback, mark_callback, thread_callback, when_crowded):
+    global ranges, marks, thread_names, on_crowded
+    on_crowded = when_crowded
     import_table()
     ranges, marks = address_of(range_callback), address_of(mark_callback)
     thread_names = address_of(thread_callback)

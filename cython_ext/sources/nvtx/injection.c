@@ -15,7 +15,9 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-EXPORTED sb_nvtx_injection_t sb_nvtx_injection;
+static void release(const char *text);
+
+EXPORTED sb_nvtx_injection_t sb_nvtx_injection = {.release = release};
 
 typedef struct { /* nvtxEventAttributes_t */
     uint16_t version, size;
@@ -31,9 +33,10 @@ typedef struct { /* nvtxEventAttributes_t */
 enum { ASCII = 1, WIDE = 2, REGISTERED = 3 };
 enum { NO_PUSH_POP_TRACKING = -2 };
 
-/* ---- Names. A handle is the one copy of its text, which is kept for good. ---- */
+/* ---- Names. A handle is the one copy of its text, kept until each use of it is released. ---- */
 
 typedef struct { const char *domain; uint64_t id; const char *name; } category;
+typedef struct { uint64_t uses; char text[]; } string;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* protects the trees */
 static void *strings, *categories;
@@ -53,14 +56,30 @@ static int compare_categories(const void *a, const void *b) {
     return (first->id > second->id) - (first->id < second->id);
 }
 
+static string *string_of(char *text) { return (string *)(text - offsetof(string, text)); }
+
 static const char *intern(const char *text) {
     if (!text) return NULL;
     lock();
-    char **found = tfind(text, &strings, compare_strings), *copy;
-    if (!found && (copy = strdup(text))) found = tsearch(copy, &strings, compare_strings);
+    char **found = tfind(text, &strings, compare_strings);
+    string *copy = found ? NULL : calloc(1, sizeof(string) + strlen(text) + 1);
+    if (copy && !(found = tsearch(strcpy(copy->text, text), &strings, compare_strings))) free(copy);
+    if (found) string_of(*found)->uses++;
     text = found ? *found : NULL;
     unlock();
     return text;
+}
+
+/* NVTX itself never releases a string. The source does, for those of the nvtx package. */
+static void release(const char *text) {
+    lock();
+    char **found = tfind(text, &strings, compare_strings);
+    string *kept = found ? string_of(*found) : NULL;
+    if (kept && --kept->uses == 0) {
+        tdelete(text, &strings, compare_strings);
+        free(kept);
+    }
+    unlock();
 }
 
 /* As UTF-8, for the caller to free. wcstombs would depend on the program's locale. */
@@ -199,7 +218,12 @@ static void name_category_a(uint32_t id, const char *name) { name_category(NULL,
 static void name_category_w(uint32_t id, const wchar_t *name) {
     name_category_w_in(NULL, id, name);
 }
-static const char *register_a(void *domain, const char *text) { return (void)domain, intern(text); }
+static const char *register_a(void *domain, const char *text) {
+    static uint64_t count;
+    if (__atomic_add_fetch(&count, 1, __ATOMIC_RELAXED) % 4096 == 0)
+        act(SB_NVTX_DO_CROWDED, domain, NULL, 0);
+    return intern(text);
+}
 static const char *register_w(void *domain, const wchar_t *text) {
     return (void)domain, intern_wide(text);
 }

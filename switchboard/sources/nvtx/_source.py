@@ -12,6 +12,7 @@ from switchboard import Number, Source, SourceError
 from ..._native.sources.nvtx import hook
 from .._environment import address_in, setting
 from . import _INJECTION, _VARIABLE, _check_free
+from ._package import bound_cache
 
 
 class Data(Structure):  # sb_nvtx_data
@@ -28,7 +29,7 @@ class ThreadData(Structure):  # sb_nvtx_thread_data
 
 
 def _check_in_time(was_set: bool) -> None:
-    """Each library reads the variable at its own first call. Only the package can be asked."""
+    """Each library reads the variable at its own first call. That of the package is forced here."""
     package = sys.modules.get("nvtx")
     if package is None or not hasattr(package, "enabled"):  # as while it is being imported
         return
@@ -48,6 +49,7 @@ def _check_in_time(was_set: bool) -> None:
 class NvtxSource(Source):
     name = "nvtx"
     inline_steps = True
+    _said = 0  # of the ranges that were too deep
 
     def open(self) -> None:
         _check_free()
@@ -57,13 +59,28 @@ class NvtxSource(Source):
         hook.use_injection(address_in(_INJECTION, "sb_nvtx_injection"))
         with setting(_VARIABLE, _INJECTION):
             _check_in_time(was_set)
-        hook.install(domain["range"], domain["mark"], threads["named"])
+        hook.install(domain["range"], domain["mark"], threads["named"], bound_cache)
+        self._early_users = hook.early_users()
 
     def connect(self) -> None:
         hook.set_connected(True)
 
     def disconnect(self) -> None:
         hook.set_connected(False)
+
+    def take_gaps(self) -> list[str]:
+        """A library that came before us stays unheard, so each later tool is told of it too."""
+        gaps = [
+            f"the ranges and marks of {name}, which used NVTX before the source was attached: "
+            f"start the program with {_VARIABLE}={_INJECTION}"
+            for name in self._early_users
+        ]
+        if too_deep := hook.count_too_deep() - self._said:
+            self._said += too_deep
+            gaps.append(
+                f"{too_deep} ranges that were pushed more than 4096 deep: is a pop missing?"
+            )
+        return gaps
 
     def describe(self) -> switchboard.SourceStatus:
         return switchboard.SourceStatus(library=_INJECTION)
