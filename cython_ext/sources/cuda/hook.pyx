@@ -11,9 +11,9 @@ from switchboard_api cimport (
 )
 
 from ...platform.machine cimport (
-    compiler_barrier, fence, load32, load_pointer, membarrier, pthread_atfork, pthread_getspecific,
-    pthread_key_create, pthread_key_t, pthread_setspecific, replace32, replace_pointer, store32,
-    store_pointer, unlikely,
+    add64, compiler_barrier, fence, load32, load64, load_pointer, membarrier, pthread_atfork,
+    pthread_getspecific, pthread_key_create, pthread_key_t, pthread_setspecific, replace32,
+    replace_pointer, store32, store_pointer, unlikely,
 )
 from ...platform.threads cimport after_seconds, poll
 from ..shared.calls cimport address_of, import_table, sb
@@ -236,6 +236,7 @@ cdef struct Stack:  # never freed: a later thread takes it over
 cdef pthread_key_t key_of_stack
 cdef void *stacks = NULL  # atomic; grows at the front
 cdef uint32_t generation = 0  # atomic
+cdef uint64_t overflows = 0  # atomic
 
 
 cdef Stack *new_stack() noexcept nogil:
@@ -294,6 +295,7 @@ cdef inline OpenCall *push_call(uint64_t key) noexcept nogil:
         stack.depth -= 1
     if stack.depth == MAX_DEPTH:
         abandon_stack(stack)  # they cannot all be in progress: their exits were lost
+        add64(&overflows, 1)
         return NULL
     cdef OpenCall *call = &stack.calls[stack.depth]
     stack.depth += 1
@@ -360,6 +362,11 @@ cdef bint no_call_in_progress(const void *_) noexcept nogil:
                 return False
         stack = stack.next
     return True
+
+
+def count_overflows():
+    """Return how often a call has found its thread's stack full."""
+    return load64(&overflows)
 
 
 def wait_for_exits(double seconds):

@@ -1,6 +1,7 @@
 """What we add to a program's queues and events, and keeping that out of its sight.
 
-A queue to which we have added profiling is annotated, with the list that it was made from.
+A queue to which we have added profiling is annotated, with the list that it was made from. That
+lasts until the handle is given out again, since the queue's events may outlive it.
 """
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
@@ -13,14 +14,15 @@ from ...platform.machine cimport (
 from ...platform.memory cimport compare_keys, tdelete, tree_get, tsearch
 from . cimport cl
 from .annotations cimport Bytes, annotate, append_annotation, forget, is_annotated
-from .state cimport GetInfo, ask, first_argument, returned_handle, returned_status
+from .state cimport (
+    CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES, GetInfo, ask, first_argument, returned_handle,
+    returned_status,
+)
 
 
 cdef enum:
     CL_PROFILING_INFO_NOT_AVAILABLE = -7
     CL_INVALID_VALUE = -30
-    CL_QUEUE_PROFILING_ENABLE = 2
-    CL_QUEUE_PROPERTIES = 0x1093
     CL_QUEUE_PROPERTIES_ARRAY = 0x1098
     CL_EVENT_COMMAND_QUEUE = 0x11D0
     CL_EVENT_COMMAND_TYPE = 0x11D1

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 cdef extern from "sources/opencl/layer.h" nogil:
     enum:
         SB_clGetEventProfilingInfo, SB_clSetEventCallback, SB_clRetainEvent, SB_clReleaseEvent
-        SB_MAX_LOADERS, SB_OPENCL_FUNCTIONS
+        SB_MAX_LOADERS, SB_MAX_EXTENSIONS, SB_OPENCL_FUNCTIONS
         SB_OPENCL_PROGRAM_BUILT, SB_OPENCL_PROGRAM_FAILED
         SB_clGetPlatformIDs, SB_clGetPlatformInfo, SB_clGetDeviceInfo, SB_clGetContextInfo
         SB_clGetCommandQueueInfo, SB_clGetMemObjectInfo, SB_clGetImageInfo, SB_clGetKernelInfo
@@ -32,6 +32,8 @@ cdef extern from "sources/opencl/layer.h" nogil:
         SB_clEnqueueSVMMemFill, SB_clGetEventInfo, SB_clSetCommandQueueProperty
         SB_clCompileProgram, SB_clGetProgramInfo, SB_clGetProgramBuildInfo, SB_clCreateSampler
         SB_clCreateSamplerWithProperties, SB_clRetainSampler, SB_clReleaseSampler
+        SB_clEnqueueMapBuffer, SB_clEnqueueMapImage, SB_clEnqueueUnmapMemObject
+        SB_clEnqueueSVMMap, SB_clEnqueueSVMUnmap
 
     ctypedef struct sb_cl_call:
         uint32_t id
@@ -44,10 +46,16 @@ cdef extern from "sources/opencl/layer.h" nogil:
         const void *code
         void **runtime
 
+    ctypedef struct sb_extension:
+        char *name
+        uint64_t calls
+
     ctypedef struct sb_layer:
         void *hook
         uint32_t loaders
         sb_loader *loader
+        sb_extension *extension
+        uint32_t has_more_extensions
 
     ctypedef struct sb_opencl_resource:
         uint64_t handle, context, parent, bytes
@@ -58,25 +66,37 @@ cdef extern from "sources/opencl/layer.h" nogil:
         uint32_t *num_kernels_ret
 
     ctypedef struct CreateBuffer "sb_clCreateBuffer_args":
+        uint64_t flags
+        void *host_ptr
         size_t size
         int32_t *errcode_ret
 
     ctypedef struct CreateBufferWithProperties "sb_clCreateBufferWithProperties_args":
+        uint64_t flags
+        void *host_ptr
         size_t size
         int32_t *errcode_ret
 
     ctypedef struct CreateImage "sb_clCreateImage_args":
+        uint64_t flags
+        void *host_ptr
         const void *image_desc
         int32_t *errcode_ret
 
     ctypedef struct CreateImageWithProperties "sb_clCreateImageWithProperties_args":
+        uint64_t flags
+        void *host_ptr
         const void *image_desc
         int32_t *errcode_ret
 
     ctypedef struct CreateImage2D "sb_clCreateImage2D_args":
+        uint64_t flags
+        void *host_ptr
         int32_t *errcode_ret
 
     ctypedef struct CreateImage3D "sb_clCreateImage3D_args":
+        uint64_t flags
+        void *host_ptr
         int32_t *errcode_ret
 
     ctypedef struct CreatePipe "sb_clCreatePipe_args":
@@ -180,6 +200,33 @@ cdef extern from "sources/opencl/layer.h" nogil:
         void *dst_ptr
         const void *src_ptr
         size_t size
+
+    ctypedef struct MapBuffer "sb_clEnqueueMapBuffer_args":
+        void *buffer
+        uint32_t blocking_map
+        uint64_t map_flags
+        size_t size
+        int32_t *errcode_ret
+
+    ctypedef struct MapImage "sb_clEnqueueMapImage_args":
+        void *image
+        uint32_t blocking_map
+        uint64_t map_flags
+        const size_t *region
+        int32_t *errcode_ret
+
+    ctypedef struct Unmap "sb_clEnqueueUnmapMemObject_args":
+        void *memobj
+        void *mapped_ptr
+
+    ctypedef struct SVMMap "sb_clEnqueueSVMMap_args":
+        uint32_t blocking_map
+        uint64_t flags
+        void *svm_ptr
+        size_t size
+
+    ctypedef struct SVMUnmap "sb_clEnqueueSVMUnmap_args":
+        void *svm_ptr
 
     ctypedef struct LinkProgram "sb_clLinkProgram_args":
         uint32_t num_input_programs

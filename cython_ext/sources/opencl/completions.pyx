@@ -1,6 +1,6 @@
 """`device.completed`, from the profiling times of a command's event."""
 
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int64_t, uint32_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, strlen
 from switchboard_api cimport SB_DEVICE_COMPLETED, sb_active, sb_callback, sb_origin
@@ -9,7 +9,10 @@ from ...platform.machine cimport add64, load32, load64, now, store64
 from ...platform.threads cimport after_seconds, is_zero, poll
 from ..shared.calls cimport sb
 from . cimport cl
-from .state cimport ask, if_connected, returned_status, state
+from .state cimport (
+    CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES, ask, first_argument, forward_for_status,
+    if_connected, returned_status, state,
+)
 
 
 cdef enum:
@@ -87,34 +90,56 @@ cdef void finish(Command *command, void *event) noexcept nogil:
     add64(&outstanding, -1)
 
 
-cdef void forward_and_time(sb_cl_call *call, const sb_device_completed *facts,
-                           uint64_t correlation) noexcept nogil:
-    """For the functions that enqueue, whose last argument is the event."""
+cdef int32_t forward_command(sb_cl_call *call) noexcept nogil:
+    if call.id == cl.SB_clEnqueueMapBuffer:
+        return forward_for_status(call, &(<cl.MapBuffer *>call.args).errcode_ret)
+    if call.id == cl.SB_clEnqueueMapImage:
+        return forward_for_status(call, &(<cl.MapImage *>call.args).errcode_ret)
+    call.forward(call)
+    return returned_status(call)
+
+
+cdef bint has_profiling(sb_cl_call *call) noexcept nogil:
+    return CL_QUEUE_PROFILING_ENABLE & ask(
+        call.runtime, cl.SB_clGetCommandQueueInfo, first_argument(call), CL_QUEUE_PROPERTIES
+    )
+
+
+cdef int32_t forward_and_time(sb_cl_call *call, const sb_device_completed *facts,
+                              uint64_t correlation) noexcept nogil:
+    """Make a call that enqueues, and return its status.
+
+    A command that will have no times is counted at once, so that a tool need not wait to be told.
+    """
     cdef const char *kernel = facts.kernel
     cdef size_t name_size = strlen(kernel) + 1 if kernel != NULL else 0
     cdef Command *command = NULL
-    if completions_wanted():
+    cdef int32_t status
+    if not completions_wanted():
+        return forward_command(call)
+    if has_profiling(call):
         command = <Command *>malloc(sizeof(Command) + name_size)
     if command == NULL:
-        call.forward(call)
-        return
+        status = forward_command(call)
+        add64(&untimed, status == 0)
+        return status
     command.facts = facts[0]
     if kernel != NULL:
         command.facts.kernel = <const char *>memcpy(command + 1, kernel, name_size)
     command.correlation = correlation
     command.runtime = call.runtime
 
-    cdef void ***argument = <void ***>(<char *>call.args + state.last_offsets[call.id])
+    cdef void ***argument = <void ***>(<char *>call.args + state.event_offsets[call.id])
     cdef void **given = argument[0]
     cdef void *event = NULL
     if given == NULL:
         argument[0] = &event
     command.enqueued_at = now()
-    call.forward(call)
+    status = forward_command(call)
     argument[0] = given
-    if returned_status(call) != 0:
+    if status != 0:
         free(command)
-        return
+        return status
     if given != NULL:
         event = given[0]
         (<Count>call.runtime[<int>cl.SB_clRetainEvent])(event)
@@ -122,7 +147,9 @@ cdef void forward_and_time(sb_cl_call *call, const sb_device_completed *facts,
     if (<SetCallback>call.runtime[<int>cl.SB_clSetEventCallback])(
         event, CL_COMPLETE, on_complete, command
     ):
+        add64(&untimed, 1)
         finish(command, event)
+    return 0
 
 
 def count_untimed():

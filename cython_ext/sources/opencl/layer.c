@@ -4,8 +4,10 @@
  * A process may hold several loaders (pyopencl brings its own) that all open this one library.
  * A call does not say which of them made it, so each gets its own set of entry points.
  */
+#define _GNU_SOURCE
 #include "layer.h"
 
+#include <dlfcn.h>
 #include <string.h>
 #include <switchboard_source.h>
 
@@ -15,6 +17,8 @@ enum { CL_SUCCESS = 0, CL_OUT_OF_RESOURCES = -5, CL_INVALID_VALUE = -30 };
 enum { CL_LAYER_API_VERSION = 0x4240, CL_LAYER_NAME = 0x4241, CL_LAYER_API_VERSION_100 = 100 };
 
 EXPORTED sb_layer sb_opencl_layer;
+
+#include "extensions.h"
 
 static int has_started; /* atomic */
 
@@ -34,6 +38,11 @@ __attribute__((noinline)) static void route(int loader, uint32_t id, void *args,
     if (!__atomic_load_n(&has_started, __ATOMIC_ACQUIRE)) start();
     void *hook = __atomic_load_n(&sb_opencl_layer.hook, __ATOMIC_ACQUIRE);
     (hook ? (void (*)(sb_cl_call *))hook : forward)(&call);
+    if (id == SB_clGetExtensionFunctionAddress ||
+        id == SB_clGetExtensionFunctionAddressForPlatform) {
+        const char *name = ((const char **)args)[id != SB_clGetExtensionFunctionAddress];
+        *(void **)result = counting_stub(loader, name, *(void **)result);
+    }
 }
 
 #define UNWRAP(...) __VA_ARGS__

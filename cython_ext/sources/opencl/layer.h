@@ -5,6 +5,7 @@
 #include "switchboard_opencl.h"
 
 #define SB_MAX_LOADERS 8
+#define SB_MAX_EXTENSIONS 128
 
 typedef struct sb_cl_call sb_cl_call;
 struct sb_cl_call {
@@ -20,10 +21,18 @@ typedef struct {
     void *runtime[SB_OPENCL_FUNCTIONS];
 } sb_loader;
 
+typedef struct { /* all atomic */
+    void *function; /* the vendor's; NULL while the entry is free */
+    char *name;
+    uint64_t calls;
+} sb_extension;
+
 typedef struct {
     void *hook;       /* atomic: NULL, or a void (*)(sb_cl_call *) that must call `forward` */
     uint32_t loaders; /* atomic: how many have initialized the layer, even past the limit */
     sb_loader loader[SB_MAX_LOADERS];
+    sb_extension extension[SB_MAX_EXTENSIONS];
+    uint32_t has_more_extensions; /* atomic: the calls of some are not counted */
 } sb_layer;
 
 #endif

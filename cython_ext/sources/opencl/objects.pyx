@@ -72,7 +72,7 @@ cdef void announce_end(const Object *item, sb_cl_call *freeing) noexcept nogil:
         if freeing != NULL:
             freeing.forward(freeing)
         sb.exit(&span, &status)
-    if item.kind in (QUEUE, PROGRAM):
+    if item.kind == PROGRAM:
         forget(item.facts.handle)
     if item.kind not in (SAMPLER, SHARED_MEMORY):
         sb.emit(if_connected(state.resources[item.kind + 1]), &item.facts)
@@ -237,6 +237,7 @@ cdef bint track(sb_cl_call *call) noexcept nogil:
     elif id in (cl.SB_clCreateProgramWithSource, cl.SB_clCreateProgramWithBinary,
                 cl.SB_clCreateProgramWithIL, cl.SB_clCreateProgramWithBuiltInKernels):
         call.forward(call)
+        forget(returned_handle(call))  # it may have been a queue's
         created(PROGRAM, returned_handle(call), first_argument(call), 0)
     elif id in (cl.SB_clCreateSampler, cl.SB_clCreateSamplerWithProperties):
         call.forward(call)

@@ -11,13 +11,14 @@ from switchboard_api cimport (
 
 from ..shared.calls cimport CurrentCall, is_heard, sb, set_current_call
 from . cimport cl
+from .annotations cimport Bytes, annotate, append_annotation, forget
 from .completions cimport completions_wanted, forward_and_time
 from .inventory cimport is_shared_memory
 from .objects cimport add_memory, add_shared_memory
 from .state cimport (
     CL_IMAGE_ELEMENT_SIZE, CL_KERNEL_FUNCTION_NAME, CL_KERNEL_LOCAL_MEM_SIZE, CL_MEM_SIZE,
     CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE, RUNTIME, GetInfo, ask, ask_many, first_argument,
-    forward_for_status, if_connected, returned_handle, state,
+    forward_for_status, if_connected, returned_handle, returned_status, state,
 )
 
 
@@ -30,6 +31,9 @@ cdef struct ImageDescription:  # cl_image_desc
 
 cdef enum:
     CL_MEM_OBJECT_ALLOCATION_FAILURE = -4
+    CL_MEM_COPY_HOST_PTR = 32
+    CL_MAP_READ = 1
+    CL_MAP_WRITE_INVALIDATE_REGION = 4
 
 ctypedef int32_t (*GetWorkGroupInfo)(void *kernel, void *device, uint32_t, size_t, void *,
                                      size_t *) noexcept nogil
@@ -65,15 +69,18 @@ cdef void describe_command(sb_cl_call *call, uint64_t size,
 cdef void enqueue_in_span(sb_cl_call *call, uint32_t callback, const void *payload,
                           const sb_device_completed *facts) noexcept nogil:
     cdef sb_span span
+    cdef int32_t status
     cdef CurrentCall current = CurrentCall(call.id, call.args, call.runtime, facts.kernel, 0)
     cdef void *outer = set_current_call(&current)
     sb_span_clear(&span)
     sb.enter(device_cell(callback), payload, &span)
     if current.refusal:
-        (<int32_t *>call.result)[0] = current.refusal
+        status = (<int32_t *>call.result)[0] = current.refusal
     else:
-        forward_and_time(call, facts, sb_span_correlation(&span))
-    sb.exit(&span, call.result)
+        status = forward_and_time(call, facts, sb_span_correlation(&span))
+    if call.id in (cl.SB_clEnqueueMapBuffer, cl.SB_clEnqueueMapImage):
+        (<sb_device_copy *>payload).destination = returned_handle(call)
+    sb.exit(&span, &status)
     set_current_call(outer)
 
 
@@ -235,12 +242,80 @@ cdef bint copy_image(sb_cl_call *call) noexcept nogil:
     return True
 
 
-cdef void allocate(sb_cl_call *call, uint64_t size, int32_t **errcode_ret) noexcept nogil:
-    """The size of an image or a pipe is 0 until the runtime has chosen it."""
+cdef inline uint64_t mapping_key(uint64_t address) noexcept nogil:
+    """A mapping for writing is annotated with its size, under a key that is no object's handle."""
+    return ~address
+
+
+cdef void map_memory(sb_cl_call *call, const void *source, uint64_t size, uint64_t flags,
+                     uint32_t blocking) noexcept nogil:
+    """A map brings the contents to the host, unless the program says that it will replace them."""
+    cdef bint is_shared = call.id == cl.SB_clEnqueueSVMMap
+    if is_wanted(SB_DEVICE_COPY) and not flags & CL_MAP_WRITE_INVALIDATE_REGION:
+        copy(call, source, True, source if is_shared else NULL, False, size, blocking)
+    else:
+        call.forward(call)
+    cdef uint64_t address = returned_handle(call) if not is_shared else (
+        <uint64_t>source if returned_status(call) == 0 else 0
+    )
+    if address and flags != CL_MAP_READ:
+        annotate(mapping_key(address), &size, sizeof(size))
+    elif address:
+        forget(mapping_key(address))
+
+
+cdef void unmap_memory(sb_cl_call *call, const void *address, const void *memory) noexcept nogil:
+    """An unmap takes the contents back to the device, if they were mapped for writing."""
+    cdef Bytes size = Bytes(NULL, 0)
+    if is_wanted(SB_DEVICE_COPY) and append_annotation(mapping_key(<uint64_t>address), &size):
+        copy(call, address, False, memory, True, (<uint64_t *>size.start)[0], False)
+    else:
+        call.forward(call)
+    if returned_status(call) == 0:
+        forget(mapping_key(<uint64_t>address))
+    free(size.start)
+
+
+cdef bint change_mapping(sb_cl_call *call) noexcept nogil:
+    cdef cl.MapBuffer *buffer = <cl.MapBuffer *>call.args
+    cdef cl.MapImage *image = <cl.MapImage *>call.args
+    cdef cl.SVMMap *shared = <cl.SVMMap *>call.args
+    cdef cl.Unmap *unmap = <cl.Unmap *>call.args
+    cdef cl.SVMUnmap *unmap_shared = <cl.SVMUnmap *>call.args
+    if call.id == cl.SB_clEnqueueMapBuffer:
+        map_memory(call, buffer.buffer, buffer.size, buffer.map_flags, buffer.blocking_map)
+    elif call.id == cl.SB_clEnqueueMapImage:
+        map_memory(call, image.image, image_bytes(call, image.image, image.region),
+                   image.map_flags, image.blocking_map)
+    elif call.id == cl.SB_clEnqueueSVMMap:
+        map_memory(call, shared.svm_ptr, shared.size, shared.flags, shared.blocking_map)
+    elif call.id == cl.SB_clEnqueueUnmapMemObject:
+        unmap_memory(call, unmap.mapped_ptr, unmap.memobj)
+    elif call.id == cl.SB_clEnqueueSVMUnmap:
+        unmap_memory(call, unmap_shared.svm_ptr, unmap_shared.svm_ptr)
+    else:
+        return False
+    return True
+
+
+cdef void allocate(sb_cl_call *call, uint64_t size, uint64_t flags, const void *contents,
+                   int32_t **errcode_ret) noexcept nogil:
+    """The size of an image or a pipe is 0 until the runtime has chosen it.
+
+    With CL_MEM_COPY_HOST_PTR the call is also a copy, whose span lies inside that of the alloc.
+    """
     cdef sb_device_memory payload = [RUNTIME, 0, size, first_argument(call)]
-    cdef sb_span span
+    cdef sb_device_copy filling = [
+        RUNTIME, size, <uint64_t>contents, 0, 0, False, True, True, False, False, 0,
+        payload.context, sb.external_id(),
+    ]
+    cdef sb_span span, copy_span
+    cdef CurrentCall current = CurrentCall(call.id, call.args, call.runtime, NULL, 0)
+    cdef void *outer = set_current_call(&current)
     cdef int32_t status = 0
     sb.enter(device_cell(SB_DEVICE_ALLOC), &payload, &span)
+    sb.enter(device_cell(SB_DEVICE_COPY) if flags & CL_MEM_COPY_HOST_PTR else NULL, &filling,
+             &copy_span)
     if call.id == cl.SB_clSVMAlloc:
         call.forward(call)
         add_shared_memory(returned_handle(call), size, payload.context)
@@ -252,39 +327,44 @@ cdef void allocate(sb_cl_call *call, uint64_t size, int32_t **errcode_ret) noexc
     payload.address = returned_handle(call)
     if payload.address and not size:
         payload.bytes = ask(call.runtime, cl.SB_clGetMemObjectInfo, payload.address, CL_MEM_SIZE)
+    filling.destination, filling.bytes = payload.address, payload.bytes
+    sb.exit(&copy_span, &status)
     sb.exit(&span, &status)
+    set_current_call(outer)
 
 
-cdef void create_image(sb_cl_call *call, const void *description,
+cdef void create_image(sb_cl_call *call, const void *description, uint64_t flags, void *contents,
                        int32_t **errcode_ret) noexcept nogil:
     if description != NULL and (<const ImageDescription *>description).buffer != NULL:
         call.forward(call)
         add_memory(call, False)
     else:
-        allocate(call, 0, errcode_ret)
+        allocate(call, 0, flags, contents, errcode_ret)
 
 
 cdef bint create_memory(sb_cl_call *call) noexcept nogil:
-    cdef void *args = call.args
+    cdef cl.CreateBuffer *buffer = <cl.CreateBuffer *>call.args
+    cdef cl.CreateBufferWithProperties *buffer3 = <cl.CreateBufferWithProperties *>call.args
+    cdef cl.CreateImage *image = <cl.CreateImage *>call.args
+    cdef cl.CreateImageWithProperties *image3 = <cl.CreateImageWithProperties *>call.args
+    cdef cl.CreateImage2D *flat = <cl.CreateImage2D *>call.args
+    cdef cl.CreateImage3D *deep = <cl.CreateImage3D *>call.args
     if call.id == cl.SB_clCreateBuffer:
-        allocate(call, (<cl.CreateBuffer *>args).size, &(<cl.CreateBuffer *>args).errcode_ret)
+        allocate(call, buffer.size, buffer.flags, buffer.host_ptr, &buffer.errcode_ret)
     elif call.id == cl.SB_clCreateBufferWithProperties:
-        allocate(call, (<cl.CreateBufferWithProperties *>args).size,
-                 &(<cl.CreateBufferWithProperties *>args).errcode_ret)
+        allocate(call, buffer3.size, buffer3.flags, buffer3.host_ptr, &buffer3.errcode_ret)
     elif call.id == cl.SB_clCreateImage:
-        create_image(call, (<cl.CreateImage *>args).image_desc,
-                     &(<cl.CreateImage *>args).errcode_ret)
+        create_image(call, image.image_desc, image.flags, image.host_ptr, &image.errcode_ret)
     elif call.id == cl.SB_clCreateImageWithProperties:
-        create_image(call, (<cl.CreateImageWithProperties *>args).image_desc,
-                     &(<cl.CreateImageWithProperties *>args).errcode_ret)
+        create_image(call, image3.image_desc, image3.flags, image3.host_ptr, &image3.errcode_ret)
     elif call.id == cl.SB_clCreateImage2D:
-        allocate(call, 0, &(<cl.CreateImage2D *>args).errcode_ret)
+        allocate(call, 0, flat.flags, flat.host_ptr, &flat.errcode_ret)
     elif call.id == cl.SB_clCreateImage3D:
-        allocate(call, 0, &(<cl.CreateImage3D *>args).errcode_ret)
+        allocate(call, 0, deep.flags, deep.host_ptr, &deep.errcode_ret)
     elif call.id == cl.SB_clCreatePipe:
-        allocate(call, 0, &(<cl.CreatePipe *>args).errcode_ret)
+        allocate(call, 0, 0, NULL, &(<cl.CreatePipe *>call.args).errcode_ret)
     elif call.id == cl.SB_clSVMAlloc:
-        allocate(call, (<cl.SVMAlloc *>args).size, NULL)
+        allocate(call, (<cl.SVMAlloc *>call.args).size, 0, NULL, NULL)
     else:
         return False
     return True
@@ -307,7 +387,7 @@ cdef bint operate(sb_cl_call *call) noexcept nogil:
         if call.id == cl.SB_clFinish:
             sync.stream = first_argument(call)
         forward_in_span(call, device_cell(SB_DEVICE_SYNC), &sync)
-    elif not create_memory(call):
+    elif not (create_memory(call) or change_mapping(call)):
         return is_wanted(SB_DEVICE_COPY) and (
             copy_buffer(call) or copy_rectangle(call) or copy_image(call)
         )

@@ -16,6 +16,8 @@ cdef enum:
     CL_CONTEXT_DEVICES = 0x1081
     CL_QUEUE_CONTEXT = 0x1090
     CL_QUEUE_DEVICE = 0x1091
+    CL_QUEUE_PROPERTIES = 0x1093
+    CL_QUEUE_PROFILING_ENABLE = 2
     CL_MEM_SIZE = 0x1102
     CL_MEM_CONTEXT = 0x1106
     CL_MEM_ASSOCIATED_MEMOBJECT = 0x1107
@@ -29,7 +31,7 @@ cdef struct State:
     uint32_t connected  # atomic
     uint32_t inert  # atomic: this process was forked from one that had initialized OpenCL
     sb_callback *functions[RUNTIME_CALLBACKS]
-    uint32_t last_offsets[RUNTIME_CALLBACKS]
+    uint32_t event_offsets[RUNTIME_CALLBACKS]
     sb_callback *resources[RESOURCE_CALLBACKS]
     sb_callback *device[DEVICE_CALLBACKS]
 

@@ -37,6 +37,7 @@ class CudaSource(Source):
     ) -> None:
         self._requested = library
         self.takeover = takeover
+        self._overflows = hook.count_overflows()  # so far
 
     def open(self) -> None:
         self._library, self._version = load_cupti(self._requested)
@@ -106,7 +107,14 @@ class CudaSource(Source):
         self._completions.force()
 
     def take_gaps(self) -> list[str]:
-        return [*self._subscription.take_gaps(), *self._completions.take_gaps()]
+        gaps = [*self._subscription.take_gaps(), *self._completions.take_gaps()]
+        if overflows := hook.count_overflows() - self._overflows:
+            self._overflows += overflows
+            gaps.append(
+                f"{overflows} calls that began while 16 were open on their thread, and the ends of "
+                "those 16"
+            )
+        return gaps
 
     def is_still_connected(self) -> bool:
         return not self._subscription.is_lost()

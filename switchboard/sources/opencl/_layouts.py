@@ -26,14 +26,9 @@ _SCALARS: dict[str, Any] = {
     "size_t": ctypes.c_size_t,
 }
 # Arrays that the runtime fills in, up to the preceding count. Other outputs are single values.
-_OUTPUT_ARRAYS = {
-    "platforms",
-    "devices",
-    "out_devices",
-    "kernels",
-    "binary_status",
-    "suggested_local_work_size",
-}
+_HANDLE_ARRAYS = {"platforms", "devices", "out_devices", "kernels"}  # the next says how many
+_OUTPUT_ARRAYS = {*_HANDLE_ARRAYS, "binary_status", "suggested_local_work_size"}
+_WRITTEN_ON_FAILURE = {"errcode_ret"}
 _NOT_OUTPUTS = {"svm_pointers", "media_adapter_type"}  # inputs that the headers leave unqualified
 
 
@@ -45,8 +40,18 @@ def runtime_layouts() -> dict[str, type[Structure]]:
     return {name: _layout(name, *declaration) for name, declaration in FUNCTIONS.items()}
 
 
-def last_offset(layout: type[Structure]) -> int:
-    return max((getattr(layout, field[0]).offset for field in layout._fields_), default=0)
+def event_offset(layout: Any) -> int:
+    return int(layout.event.offset) if hasattr(layout, "event") else 0
+
+
+def outputs_of(layout: Any) -> tuple[int, int, int, int, bool]:
+    """Return where a function's outputs are, as `outputs.set_outputs` takes that."""
+    offsets = {name: getattr(layout, name).offset for name, _ in layout._fields_}
+    words = sum(1 << offsets[name] // 8 for name in set(layout._outputs_) - _WRITTEN_ON_FAILURE)
+    listing = room = 0
+    for name in _HANDLE_ARRAYS.intersection(layout._outputs_):
+        listing, room = offsets[name] // 8, offsets[layout._arrays_[name]]
+    return ctypes.sizeof(layout), words, listing, room, layout._result_ is c_void_p
 
 
 def _layout(function: str, result: str, *parameters: str) -> type[Structure]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,15 +18,24 @@ from switchboard.sources.device import (
 )
 
 from ..._native.sources.opencl import inventory
+from ..._native.sources.shared import calls
+from ._api import NAMES
 from ._launch import KernelCommand
 from ._memory import read_now, region_of
 from ._operation import Command
 from ._replay import OpenCLReplayContext
 
+_MAPS_OR_CREATES = re.compile("Map|Unmap|Create")
+
 
 class OpenCLRuntime(Runtime):
-    def operation(self, data: Any) -> Operation:
-        return self.launch(data) if hasattr(data, "kernel") else Command()
+    def operation(self, data: Any) -> Operation | None:
+        """Memory may not be read while it is mapped for writing, or before it has been made."""
+        if hasattr(data, "kernel"):
+            return self.launch(data)
+        call = calls.call()
+        assert call is not None
+        return None if _MAPS_OR_CREATES.search(NAMES[call[0]]) else Command()
 
     def launch(self, data: Any) -> Launch:
         return KernelCommand(data)

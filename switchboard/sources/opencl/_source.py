@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 import switchboard
 from switchboard import Source
 
-from ..._native.sources.opencl import completions, hook, objects
-from ._layouts import RESOURCE_CALLBACKS, Resource, last_offset, runtime_layouts
+from ..._native.sources.opencl import completions, hook, objects, outputs
+from ._layouts import RESOURCE_CALLBACKS, Resource, event_offset, outputs_of, runtime_layouts
 from ._loaders import join_loaders, library_at, start_loader
 
 _GATED_SECONDS = 0.25  # for commands that may wait for a user event, which nobody may ever set
+
+
+def _extension_calls() -> Counter[str]:
+    calls: Counter[str] = Counter()
+    for name, count in hook.extension_calls():  # each platform has its own function
+        calls[name] += count
+    return calls
 
 
 class OpenCLSource(Source):
@@ -30,7 +39,10 @@ class OpenCLSource(Source):
         )
         device = self.add_device_domain()
         join_loaders()
-        hook.install(runtime, resource, device, list(map(last_offset, layouts.values())))
+        for id, layout in enumerate(layouts.values()):
+            outputs.set_outputs(id, *outputs_of(layout))
+        hook.install(runtime, resource, device, list(map(event_offset, layouts.values())))
+        self._extension_calls = _extension_calls()  # so far
 
     def connect(self) -> None:
         hook.set_connected(True)
@@ -49,7 +61,18 @@ class OpenCLSource(Source):
         untimed = completions.count_untimed() - self._said
         self._said += untimed
         cause = "their queue was made before anyone listened, so it has no profiling"
-        return [f"the device's times of {untimed} commands: {cause}"] if untimed else []
+        gaps = [f"the device's times of {untimed} commands: {cause}"] if untimed else []
+        earlier, self._extension_calls = self._extension_calls, _extension_calls()
+        gaps += [
+            f"{count} calls of {name}, and any work that they made: extension functions bypass "
+            "the loader"
+            for name, count in (self._extension_calls - earlier).items()
+        ]
+        if hook.has_uncounted_extensions():
+            gaps.append("any calls of the extension functions after the program's first 128")
+        if refused := hook.count_refused_loaders():
+            gaps.append(f"all calls through {refused} of its loaders: a process may have 8")
+        return gaps
 
     def survives_fork(self) -> bool:
         return not hook.is_inert()

@@ -76,7 +76,7 @@ def test_every_function_is_forwarded_whole_and_reported(libraries):
         layouts = runtime_layouts()
         for id, (name, layout) in enumerate(layouts.items()):
             arguments, result = call(id, layout)
-            assert result == 77 or name == "clSVMFree"
+            assert result == 77 or name == "clSVMFree" or "ExtensionFunctionAddress" in name
             for sent, got, (_, ctype) in zip(arguments, received, layout._fields_):
                 assert sent == got % 256 ** ctypes.sizeof(ctype), name
 

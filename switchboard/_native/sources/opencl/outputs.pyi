@@ -1,0 +1,3 @@
+def set_outputs(
+    id: int, size: int, words: int, listing: int, room: int, returns_handle: bool
+) -> None: ...
