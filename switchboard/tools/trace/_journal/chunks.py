@@ -77,7 +77,8 @@ def _loss_gap(cause: int) -> str:
 
 def tallied_losses(folder: str, pids: Collection[int] | None = None) -> tuple[int, list[str]]:
     """Return how many events were lost where no journal could count them, and the gaps to show."""
-    counts, gaps = {}, {}
+    counts: dict[str, int] = {}
+    gaps: dict[str, None] = {}
     for found in filter(None, map(_TALLY.fullmatch, sorted(os.listdir(folder)))):
         pid, cause, count = map(int, found.groups())
         if pids is None or pid in pids:
