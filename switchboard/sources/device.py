@@ -423,6 +423,10 @@ class Runtime:
     def follow_graphs(self, tool: Subscriber, on_unseen: Callable[[], object]) -> None:
         """Call `on_unseen` at each launch of a graph whose kernels that tool has not seen."""
 
+    def has_graph_with(self, tool: Subscriber, kernel: Kernel) -> bool:
+        """Return whether a graph that `tool` follows would still run that substituted kernel."""
+        return False
+
     # Sampling
 
     def prepare_measuring(self, tool: Subscriber) -> None:

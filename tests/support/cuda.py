@@ -155,6 +155,7 @@ class Program:
         self.call("cuStreamBeginCapture_v2", stream, 0)
         yield stream
         self.call("cuStreamEndCapture", stream, byref(graph))
+        self.template = graph.value
         self.graph = self.get("cuGraphInstantiateWithFlags", graph.value, 0)
 
     def reserve(self, size, pieces):

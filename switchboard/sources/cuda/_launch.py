@@ -6,6 +6,7 @@ NVIDIA documents neither calling CUDA there nor changing a call's arguments.
 from __future__ import annotations
 
 import ctypes
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from ctypes import byref, c_uint64
@@ -199,7 +200,8 @@ class KernelCall(Call, Launch):
         with driver.beside_captures():
             kernel.allow(self.geometry())
         self._launch_instead(kernel.handle)
-        kernel.is_in_graph |= driver.is_capturing(self.stream)
+        if driver.is_capturing(self.stream):
+            kernel.captured_at.append(time.monotonic_ns())
 
     def refuse(self) -> None:
         if hasattr(self.args, "f"):

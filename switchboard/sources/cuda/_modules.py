@@ -102,7 +102,7 @@ class LoadedKernel(Kernel):
 
     def __init__(self, context: int, code: Code, symbol: str) -> None:
         _unload_retired(context)
-        self.is_in_graph = False
+        self.captured_at: list[int] = []  # the times at which it went into a graph
         self._context = context
         self._life = _lives.setdefault(context, object())
         self._module = _load(code)
@@ -134,7 +134,7 @@ class LoadedKernel(Kernel):
 
         One that a graph has stays for the context's life, since the graph may outlast the tool.
         """
-        if _lives.get(self._context) is self._life and not self.is_in_graph:
+        if _lives.get(self._context) is self._life and not self.captured_at:
             _retired.setdefault(self._context, []).append(self._module)
 
 

@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, cast
+from weakref import WeakKeyDictionary
 
 from switchboard import SourceError, Subscriber, default
 from switchboard.sources.device import (
     Bytes,
     Code,
+    Kernel,
     Launch,
     Operation,
     Region,
@@ -38,6 +40,10 @@ def _is_capturing(stream: int) -> bool:
 
 
 class CudaRuntime(Runtime):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._graphs: WeakKeyDictionary[Subscriber, Graphs] = WeakKeyDictionary()
+
     @cached_property
     def _source(self) -> CudaSource:
         return cast(CudaSource, default().attach("cuda"))
@@ -84,7 +90,12 @@ class CudaRuntime(Runtime):
             _modules.stop_following(tool)
 
     def follow_graphs(self, tool: Subscriber, on_unseen: Callable[[], object]) -> None:
-        Graphs(tool, on_unseen)
+        self._graphs[tool] = Graphs(tool, on_unseen)
+
+    def has_graph_with(self, tool: Subscriber, kernel: Kernel) -> bool:
+        assert isinstance(kernel, _modules.LoadedKernel)
+        graphs = self._graphs.get(tool)
+        return graphs is not None and graphs.holds_any(kernel.captured_at)
 
     def prepare_measuring(self, tool: Subscriber) -> None:
         _timing.prepare(tool)

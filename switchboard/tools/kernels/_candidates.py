@@ -7,7 +7,7 @@ from pathlib import Path
 
 import attrs
 
-from ..._base.errors import ArgumentTypeError, ArgumentValueError, LimitError
+from switchboard import ArgumentTypeError, ArgumentValueError, LimitError
 
 MAX_BYTES = 1 << 30
 

@@ -1,6 +1,6 @@
 """The kernel tools' errors."""
 
-from ..._base.errors import SwitchboardError
+from switchboard import SwitchboardError
 
 
 class KernelToolError(SwitchboardError, RuntimeError):

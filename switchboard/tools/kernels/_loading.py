@@ -12,7 +12,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.errors import ArgumentValueError, UnknownNameError
+from switchboard import ArgumentValueError, UnknownNameError
+
 from ...sources.device import Bytes
 from . import _manifest
 from ._errors import DumpError
@@ -22,7 +23,15 @@ from ._types import as_types
 
 @attrs.frozen(eq=False)
 class DumpedArgument:
-    """A buffer has `before` and `after`, and a scalar its `value`. What has no type is bytes."""
+    """One argument of a dumped launch. What has no type is bytes.
+
+    Attributes:
+        name: Its name, or None if the runtime does not tell.
+        kind: "value", "buffer", "local" or "opaque".
+        value: A scalar's value.
+        before, after: A buffer's contents, before and after the launch.
+        offset: Where a buffer begins in the program's allocation, in bytes.
+    """
 
     name: str | None
     kind: str
@@ -30,12 +39,18 @@ class DumpedArgument:
     before: NDArray[Any] | None = None
     after: NDArray[Any] | None = None
     offset: int = 0
-    """Of a buffer, in the program's allocation."""
 
 
 @attrs.frozen(eq=False)
 class Dump:
-    """`dump[0]` and `dump["x"]` are arguments. Those that shared memory still do."""
+    """A dumped launch. `dump[0]` and `dump["x"]` are arguments.
+
+    Attributes:
+        kernel: The kernel's name.
+        index: The launch's number in its process.
+        grid, block: Its sizes, in blocks and in work-items to a block.
+        arguments: A `DumpedArgument` for each. Those that shared memory still do.
+    """
 
     kernel: str
     index: int
@@ -117,7 +132,10 @@ def read(folder: Path, args: Mapping[int | str, str] | None) -> Stored:
 
 
 def load(path: str | os.PathLike[str], *, args: Mapping[int | str, str] | None = None) -> Dump:
-    """The arrays are read-only, and mapped from the files. `args` gives or overrides types."""
+    """Open the dump in the folder `path`. Its arrays are read-only, and mapped from the files.
+
+    `args` gives or overrides types, by position or name, as in `{0: "f32[4096,4096]"}`.
+    """
     stored = read(Path(path), args)
     manifest = stored.manifest
     arguments = tuple(_argument(each, stored) for each in manifest.arguments)

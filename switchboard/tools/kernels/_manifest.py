@@ -16,7 +16,8 @@ import numpy as np
 from attrs import field
 from attrs.validators import in_, instance_of, optional
 
-from ..._base.errors import SwitchboardError
+from switchboard import SwitchboardError
+
 from ...sources.device import Kind
 from ._errors import DumpError
 from ._types import Type

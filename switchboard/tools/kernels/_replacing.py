@@ -9,7 +9,8 @@ from functools import partial
 
 import attrs
 
-from ..._base.errors import ArgumentValueError, SwitchboardError
+from switchboard import ArgumentValueError, SwitchboardError
+
 from ...sources import _runtimes
 from ...sources.device import Kernel, MissingPartError, Runtime
 from ._candidates import read_code
@@ -31,7 +32,11 @@ class replace(Tool):
     """Run the kernel of the same name from a file, in place of each launch that matches.
 
     `kernels` maps names or globs to files, and the first that fits counts. A launch that cannot
-    be replaced fails. `count` is the number that have been.
+    be replaced fails. `count` is the number that have been. `kernel`, `launch` and `nth` choose
+    launches as they do for `dump`.
+
+    A graph that is captured in the block keeps the new code, so it must be destroyed in the block.
+    Otherwise the block's end raises `KernelToolError`.
 
     >>> with replace({"saxpy": "faster.cl"}):  # doctest: +SKIP
     ...     run_program()
@@ -56,6 +61,22 @@ class replace(Tool):
         self._candidates = [read_code(path) for path in kernels.values()]
         self._loaded: dict[tuple[object, ...], _Loaded] = {}
         self._said: set[object] = set()
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._subscriber.board.flush()
+        with self._lock:
+            held = {
+                str(symbol)
+                for (runtime, _, symbol, *_), loaded in self._loaded.items()
+                if isinstance(loaded.kernel, Kernel)
+                and _runtimes.runtime(str(runtime)).has_graph_with(self._subscriber, loaded.kernel)
+            }
+        super().__exit__(kind, error, traceback)
+        if held and error is None:
+            raise KernelToolError(
+                f"a graph would go on running the replacement of {', '.join(sorted(held))} after "
+                "the block: launch and destroy the graph inside it"
+            )
 
     def _prepare(self, runtime: Runtime) -> None:
         runtime.follow_graphs(self._subscriber, self._warn_of_graph)

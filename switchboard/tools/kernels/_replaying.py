@@ -7,13 +7,14 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from numbers import Integral
 from pathlib import Path
 from statistics import median
 
 import attrs
 
-from ..._base.errors import ArgumentValueError, SourceError
-from ..._board.arguments import as_integer
+from switchboard import ArgumentTypeError, ArgumentValueError, SourceError
+
 from ...sources import _runtimes
 from ...sources.device import Argument, Code, Geometry, Kernel, Parameter, Region, ReplayContext
 from .._text import duration, printable
@@ -28,11 +29,28 @@ from ._types import check_parameters
 
 _RUNS, _TIMING_SECONDS = 15, 2.0  # whichever comes first
 _PROFILE_ATTEMPTS = 50
+_VERDICTS = {
+    True: "the outputs match the dump's",
+    False: "the outputs DO NOT match the dump's",
+    None: "the outputs cannot be judged, since the original code does not reproduce the dump's: it "
+    "uses memory that a dump does not hold, its results vary, or the dump has been edited",
+}
 
 
 @attrs.frozen(kw_only=True)
 class Replay:
-    """Times are medians, on the device. `original_ns` is there if other code or geometry ran."""
+    """What a replay found. Times are medians, on the device.
+
+    Attributes:
+        kernel: The kernel's name.
+        mismatches: A line for each buffer that differs from the dump's.
+        device_ns: The time of a run.
+        runs: How many runs were timed.
+        original_ns: The time of the dump's own code, if other code or geometry ran beside it.
+        remarks: Lines that bear on the result, such as that it ran on another device.
+        profile: The kernel's `Profile`, if one was asked for.
+        is_reproducible: False if the dump's own code does not give the dump's outputs either.
+    """
 
     kernel: str
     mismatches: tuple[str, ...]
@@ -41,18 +59,22 @@ class Replay:
     original_ns: float | None = None
     remarks: tuple[str, ...] = ()
     profile: Profile | None = None
+    is_reproducible: bool = True
 
     @property
-    def matches(self) -> bool:
+    def matches(self) -> bool | None:
+        """Whether the outputs are the dump's. None if they are not, and nor are the original's."""
+        if self.mismatches and not self.is_reproducible:
+            return None
         return not self.mismatches
 
     @property
     def speedup(self) -> float | None:
+        """How many times faster than the original it ran, or None if it is the original."""
         return self.original_ns and self.original_ns / max(self.device_ns, 1)
 
     def __str__(self) -> str:
-        verdict = "match" if self.matches else "DO NOT match"
-        lines = [f"{printable(self.kernel)}: the outputs {verdict} the dump's"]
+        lines = [f"{printable(self.kernel)}: {_VERDICTS[self.matches]}"]
         lines += [f"  {each}" for each in self.mismatches]
         lines.append(f"device time: {duration(self.device_ns)}, the median of {self.runs}")
         if self.original_ns is not None:
@@ -126,11 +148,17 @@ class _Replayer:
             return profiler.profile_until(lambda: self.run(variant, kernel), _PROFILE_ATTEMPTS)
 
 
+def _whole(number: object, option: str) -> int:
+    if isinstance(number, bool) or not isinstance(number, Integral):
+        raise ArgumentTypeError(f"{option} takes whole numbers, not {type(number).__name__}")
+    return int(number)
+
+
 def _three(sizes: int | Sequence[int] | None, option: str) -> tuple[int, ...] | None:
     if sizes is None:
         return None
     given = list(sizes) if isinstance(sizes, Sequence) else [sizes]
-    numbers = [as_integer(size, f"{option} takes whole numbers") for size in given]
+    numbers = [_whole(size, option) for size in given]
     if not 1 <= len(numbers) <= 3 or not all(0 < number < 2**31 for number in numbers):
         raise ArgumentValueError(f"{option} takes one to three sizes, from 1 to {2**31 - 1}")
     return (*numbers, 1, 1)[:3]
@@ -160,10 +188,21 @@ def replay(
     profile: bool = False,
     timeout: float = 60.0,
 ) -> Replay:
-    """Run a dump, or other `code` on its inputs; compare the outputs, and time it."""
+    """Run a dump without its program, compare the outputs with the recorded ones, and time it.
+
+    Args:
+        path: The dump's folder.
+        code: A file of other code to run on the same inputs, in turns with the original.
+        rtol, atol: Tolerances for buffers of floats. Without them, it compares bit for bit.
+        grid, block: Other sizes, in blocks and in work-items to a block.
+        shared: Other bytes of dynamic shared memory, or of OpenCL's one `__local` argument.
+        args: Types for arguments, by position or name, as in `{0: "f32[4096,4096]"}`.
+        profile: Whether to profile it too.
+        timeout: The seconds that one run may take.
+    """
     if not all(isinstance(n, int | float) and 0 <= n < math.inf for n in (rtol, atol, timeout)):
         raise ArgumentValueError("rtol, atol and timeout must be finite numbers, 0 or more")
-    if shared is not None and not 0 <= as_integer(shared, "shared must be an int") < 2**31:
+    if shared is not None and not 0 <= _whole(shared, "shared") < 2**31:
         raise ArgumentValueError(f"shared must be 0 to {2**31 - 1} bytes, not {shared}")
     tuning = _three(grid, "grid"), _three(block, "block"), shared
     dump, candidate = read(Path(path), args), None if code is None else read_code(code)
@@ -190,7 +229,8 @@ def replay(
         if chosen is None:
             raise DumpError(f"{path} has no code, so it can be replayed only with other code")
         variants.append(_Variant(*chosen, *context.retune(geometry, replayer.arguments, *tuning)))
-        if original is not None and (candidate or any(each is not None for each in tuning)):
+        is_changed = candidate is not None or any(each is not None for each in tuning)
+        if original is not None and is_changed:
             variants.append(_Variant(*original, geometry, replayer.arguments))
         kernels = [(variant, replayer.load(variant)) for variant in variants]
         verdicts = []
@@ -199,6 +239,12 @@ def replay(
             verdicts.append(replayer.mismatches(rtol, atol))
         if any(verdicts[1:]):
             remarks.append(f"the original does not match its own dump: {verdicts[1][0]}")
+        if is_changed:
+            is_reproducible = not any(verdicts[1:])
+        else:  # on another device, a difference is itself the finding
+            is_reproducible = not verdicts[0] or context.device != manifest.device
+        if original is None and verdicts[0]:
+            remarks.append("the dump has no code, so it is not known whether the original matches")
         times = replayer.time(kernels)
         return Replay(
             kernel=manifest.kernel,
@@ -207,5 +253,6 @@ def replay(
             runs=len(times[0]),
             original_ns=median(times[1]) if times[1:] else None,
             remarks=tuple(remarks),
+            is_reproducible=is_reproducible,
             profile=replayer.profile(variants[0]) if profile else None,
         )

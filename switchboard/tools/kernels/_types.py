@@ -11,7 +11,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.errors import ArgumentTypeError, ArgumentValueError
+from switchboard import ArgumentTypeError, ArgumentValueError
+
 from ...sources.device import Argument, Bytes, Parameter
 
 DTYPES = {

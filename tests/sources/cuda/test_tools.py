@@ -178,17 +178,32 @@ def test_other_code_gets_the_shared_memory_and_the_cluster_of_the_launch(run):
     """)
 
 
-def test_a_captured_launch_is_replaced_for_as_long_as_its_graph_lives(run):
+def test_a_captured_launch_is_replaced_in_a_graph_that_ends_with_the_block(run):
     done = run("""
-        with replace({"scale": three}) as tool:
+        with replace({"scale": three}, nth="1-2") as tool:
             scale, other = app.load(two), app.stream()
             with app.capturing() as stream:
                 assert app.scale(scale, 0, 1, stream) == app.scale(scale, 1, 1, other) == 0
-            app.call("cuGraphLaunch", app.graph, None)
-        app.call("cuGraphLaunch", app.graph, None)
+            app.call("cuGraphLaunch", app.graph, None), app.call("cuGraphLaunch", app.graph, None)
+            app.call("cuGraphExecDestroy", app.graph), app.call("cuGraphDestroy", app.template)
+            with app.capturing() as stream:  # this one has the original, and may stay
+                app.scale(scale, 2, 1, stream)
         assert app.read()[:3].tolist() == [9, 3, 1] and tool.count == 2
     """)
     assert done.stderr == ""
+
+
+def test_a_replacement_cannot_quietly_outlive_its_block_in_a_graph(run):
+    run("""
+        import pytest
+        scale, refused = app.load(two), lambda: pytest.raises(KernelToolError, match="would go on")
+        with refused(), replace({"scale": three}):
+            with app.capturing() as stream:
+                app.scale(scale, 0, 1, stream)
+            app.call("cuGraphDestroy", app.template)  # as PyTorch does, once it is instantiated
+        with app.capturing() as stream, refused(), replace({"scale": three}):
+            app.scale(scale, 0, 1, stream)
+    """)
 
 
 def test_replays_of_a_graph_that_was_captured_before_the_tool_are_reported(run):

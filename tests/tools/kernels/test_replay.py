@@ -153,3 +153,14 @@ def test_any_edit_of_a_manifest_loads_or_is_refused_clearly(tmp_path_factory, da
         assert len(load(folder).arguments) == len(fields["arguments"])
     except DumpError as error:
         assert str(folder) in str(error)
+
+
+def test_a_correct_kernel_is_no_mismatch_where_the_dump_lacks_what_it_read(folder, job, write):
+    """The dump's input is changed, as if the kernel had read it from memory that no dump holds."""
+    same, wrong = write(job.source), write(job.source.replace("+=", "-="), "wrong.cl")
+    assert (replay(folder, code=same).matches, replay(folder, code=wrong).matches) == (True, False)
+    path = folder / "manifest.json"
+    path.write_text(path.read_text().replace('"value": 2.0', '"value": 3'))
+    for result in replay(folder), replay(folder, code=same), replay(folder, block=64):
+        assert result.matches is None and result.mismatches
+        assert "cannot be judged" in str(result) and "DO NOT match" not in str(result)

@@ -199,3 +199,14 @@ CUresult cuGraphLaunch(CUgraphExec launched, CUstream stream) {
     }
     END(cuGraphLaunch, NULL);
 }
+
+/* An executable graph is a snapshot, so either may be destroyed while the other lives. */
+CUresult cuGraphDestroy(CUgraph graph) {
+    BEGIN(cuGraphDestroy, NULL, graph);
+    END(cuGraphDestroy, NULL);
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec launched) {
+    BEGIN(cuGraphExecDestroy, NULL, launched);
+    END(cuGraphExecDestroy, NULL);
+}
