@@ -31,6 +31,7 @@ class _Copy(Structure):
         ),
         *_ORIGIN,
     ]
+    _optional_ = ("bytes",)
     _result_ = c_int32
 
 
@@ -41,6 +42,7 @@ class _Fill(Structure):
         ("captured", c_bool),
         *_ORIGIN,
     ]
+    _optional_ = ("bytes",)
     _result_ = c_int32
 
 
@@ -49,6 +51,7 @@ class _Memory(Structure):
         ("runtime", c_char_p),
         *((name, c_uint64) for name in ("address", "bytes", "context")),
     ]
+    _optional_ = ("bytes",)
     _result_ = c_int32
 
 
@@ -75,6 +78,7 @@ class _Completed(Structure):
         *((name, c_uint64) for name in ("grid_id", "graph_id", "node_id")),
         ("fill", c_bool),
     ]
+    _optional_ = ("bytes",)
 
 
 LAYOUTS: dict[str, type[Structure]] = {

@@ -1,3 +1,4 @@
+import asyncio
 import ctypes
 import os
 import subprocess
@@ -211,3 +212,18 @@ def test_new_messages_do_not_pile_up():
                 used.append(usage().used[0])
         assert used[1] - used[0] < 1_000_000  # our own copies of those messages would take 4 MB
     """)
+
+
+def test_interleaved_tasks_pop_their_own_ranges(listen):
+    async def work(name):
+        with nvtx.annotate(name):
+            await asyncio.sleep(0)
+
+    async def main():
+        await asyncio.gather(work("a"), work("b"))
+        nvtx.pop_range()  # what was pushed outside any task
+
+    taken = listen("nvtx")
+    nvtx.push_range("all")
+    asyncio.run(main())
+    assert story(taken()) == "+all +a +b -a -b -all"

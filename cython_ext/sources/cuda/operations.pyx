@@ -11,8 +11,8 @@ from libc.string cimport memcpy, memset
 from switchboard_api cimport (
     SB_DEVICE_ALLOC, SB_DEVICE_CONTEXT_CREATED, SB_DEVICE_CONTEXT_DESTROYED, SB_DEVICE_COPY,
     SB_DEVICE_FILL, SB_DEVICE_FREE, SB_DEVICE_LAUNCH, SB_DEVICE_MODULE_LOADED,
-    SB_DEVICE_MODULE_UNLOADED, SB_DEVICE_SYNC, SB_SYMBOL, sb_callback, sb_device_context,
-    sb_device_module, sb_origin,
+    SB_DEVICE_MODULE_UNLOADED, SB_DEVICE_SYNC, SB_NOT_KNOWN, SB_SYMBOL, sb_callback,
+    sb_device_context, sb_device_module, sb_origin,
 )
 
 from ...platform.machine cimport load32, thread_pointer, unlikely
@@ -106,18 +106,26 @@ cdef inline bint has(const Signature *signature, int slot) noexcept nogil:
     return signature.operands[slot].size != 0
 
 
-cdef uint64_t read(const Signature *signature, const sb_cupti_call *call, int slot,
-                   uint64_t otherwise) noexcept nogil:
+cdef inline const char *operand_at(const Signature *signature, const sb_cupti_call *call,
+                                   int slot) noexcept nogil:
+    """Return where its value is, or NULL if the call has none, or has not written it."""
     cdef const Operand *operand = &signature.operands[slot]
-    cdef const char *base = call.params
-    cdef uint64_t value = 0
-    if operand.size == 0:
-        return otherwise
+    cdef const char *base = call.params if operand.size else NULL
     if base != NULL and operand.via >= 0:
         base = (<const char **>(base + operand.via))[0]
     if base == NULL or operand.output and not succeeded(call):
-        return 0
-    memcpy(&value, base + operand.offset, operand.size)
+        return NULL
+    return base + operand.offset
+
+
+cdef uint64_t read(const Signature *signature, const sb_cupti_call *call, int slot,
+                   uint64_t otherwise) noexcept nogil:
+    if not has(signature, slot):
+        return otherwise
+    cdef const char *at = operand_at(signature, call, slot)
+    cdef uint64_t value = 0
+    if at != NULL:
+        memcpy(&value, at, signature.operands[slot].size)
     return value
 
 
@@ -144,6 +152,8 @@ cdef uint64_t size_of(const Signature *signature, const sb_cupti_call *call) noe
     cdef const size_t *sizes = <const size_t *>read(signature, call, SIZES, 0)
     cdef uint64_t total = 0, i
     if sizes == NULL:
+        if operand_at(signature, call, X) == NULL:  # as in a 3D batch, or a pitch before its exit
+            return SB_NOT_KNOWN
         total = read(signature, call, X, 0)
         return total * read(signature, call, Y, 1) * read(signature, call, Z, 1)
     for i in range(read(signature, call, COUNT, 0)):
@@ -208,7 +218,8 @@ cdef void describe_fill(const Signature *signature, const sb_cupti_call *call,
                         sb_device_fill *fill) noexcept nogil:
     cdef int traits = signature.traits
     fill.bytes = size_of(signature, call)
-    fill.bytes *= 4 if traits & FOUR_BYTES else 2 if traits & TWO_BYTES else 1
+    if fill.bytes != SB_NOT_KNOWN:
+        fill.bytes *= 4 if traits & FOUR_BYTES else 2 if traits & TWO_BYTES else 1
     fill.destination = read(signature, call, TARGET_DEVICE, 0)
     fill.stream = stream_of(signature, call)
     fill.captured = is_capturing(fill.stream)
@@ -254,7 +265,7 @@ cdef void begin(uint32_t id, const sb_cupti_call *call, Operation *operation) no
         address = read(signature, call, SUBJECT, 0)
         if address == 0:
             return  # cudaFree(0) frees nothing: it is how programs start CUDA
-        size = map_get(ALLOCATIONS, address)
+        size = map_get(ALLOCATIONS, address) or SB_NOT_KNOWN
         map_put(ALLOCATIONS, address, 0)
     if not is_heard(cell):
         return

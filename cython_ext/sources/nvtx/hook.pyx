@@ -58,6 +58,7 @@ cdef struct Range:  # followed by its message
 
 cdef struct Pushed:
     const char *domain
+    uint64_t task  # the asyncio task or greenlet, or 0
     Range *range  # NULL if nobody heard it, so that its pop does not end another
 
 
@@ -112,23 +113,31 @@ cdef void push(const sb_nvtx_data *data) noexcept nogil:
         stack.skipped += 1
         add64(&too_deep, load32(&connected) and is_heard(ranges))
         return
-    stack.items[at] = Pushed(data.domain, NULL)
+    stack.items[at] = Pushed(data.domain, sb.task(), NULL)
     stack.count += 1
     cdef Range *range = open_range(data)  # a handler may push too, and move the items
     stack.items[at].range = range
 
 
+cdef size_t newest_in(const Stack *stack, const char *domain, uint64_t task) noexcept nogil:
+    """Return the place after the task's newest push, or else after any task's, or else 0."""
+    cdef size_t at = stack.count, fallback = 0
+    while at and not (stack.items[at - 1].domain == domain and stack.items[at - 1].task == task):
+        if not fallback and stack.items[at - 1].domain == domain:
+            fallback = at
+        at -= 1
+    return at or fallback
+
+
 cdef void pop(const char *domain) noexcept nogil:
-    """Each domain nests on its own."""
+    """Each domain nests on its own, and so does each task."""
     cdef Stack *stack = <Stack *>pthread_getspecific(key_of_stack)
     if stack == NULL:
         return
     if stack.skipped:
         stack.skipped -= 1
         return
-    cdef size_t at = stack.count, later
-    while at and stack.items[at - 1].domain != domain:
-        at -= 1
+    cdef size_t at = newest_in(stack, domain, sb.task()), later
     if at == 0:
         return
     cdef Range *popped = stack.items[at - 1].range

@@ -4,9 +4,10 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 from switchboard_api cimport (
-    SB_DEVICE_ALLOC, SB_DEVICE_COPY, SB_DEVICE_FILL, SB_DEVICE_LAUNCH, SB_DEVICE_SYNC, sb_callback,
-    sb_device_completed, sb_device_copy, sb_device_fill, sb_device_launch, sb_device_memory,
-    sb_device_sync, sb_span, sb_span_clear, sb_span_correlation,
+    SB_DEVICE_ALLOC, SB_DEVICE_COPY, SB_DEVICE_FILL, SB_DEVICE_LAUNCH, SB_DEVICE_SYNC,
+    SB_NOT_KNOWN, sb_callback, sb_device_completed, sb_device_copy, sb_device_fill,
+    sb_device_launch, sb_device_memory, sb_device_sync, sb_span, sb_span_clear,
+    sb_span_correlation,
 )
 
 from ..shared.calls cimport CurrentCall, is_heard, sb, set_current_call
@@ -140,13 +141,14 @@ cdef void launch(sb_cl_call *call) noexcept nogil:
 
 
 cdef uint64_t volume(const size_t *region) noexcept nogil:
-    return region[0] * region[1] * region[2] if region != NULL else 0
+    return region[0] * region[1] * region[2] if region != NULL else SB_NOT_KNOWN
 
 
 cdef uint64_t image_bytes(sb_cl_call *call, void *image, const size_t *region) noexcept nogil:
-    return volume(region) * ask(
+    cdef uint64_t each = ask(
         call.runtime, cl.SB_clGetImageInfo, <uint64_t>image, CL_IMAGE_ELEMENT_SIZE
     )
+    return volume(region) * each if each and region != NULL else SB_NOT_KNOWN
 
 
 cdef void copy(sb_cl_call *call, const void *source, bint from_device, const void *destination,
@@ -300,7 +302,7 @@ cdef bint change_mapping(sb_cl_call *call) noexcept nogil:
 
 cdef void allocate(sb_cl_call *call, uint64_t size, uint64_t flags, const void *contents,
                    int32_t **errcode_ret) noexcept nogil:
-    """The size of an image or a pipe is 0 until the runtime has chosen it.
+    """The size of an image or a pipe is not known until the runtime has chosen it.
 
     With CL_MEM_COPY_HOST_PTR the call is also a copy, whose span lies inside that of the alloc.
     """
@@ -325,7 +327,7 @@ cdef void allocate(sb_cl_call *call, uint64_t size, uint64_t flags, const void *
         status = forward_for_status(call, errcode_ret)
         add_memory(call, True)
     payload.address = returned_handle(call)
-    if payload.address and not size:
+    if payload.address and size == SB_NOT_KNOWN:
         payload.bytes = ask(call.runtime, cl.SB_clGetMemObjectInfo, payload.address, CL_MEM_SIZE)
     filling.destination, filling.bytes = payload.address, payload.bytes
     sb.exit(&copy_span, &status)
@@ -339,7 +341,7 @@ cdef void create_image(sb_cl_call *call, const void *description, uint64_t flags
         call.forward(call)
         add_memory(call, False)
     else:
-        allocate(call, 0, flags, contents, errcode_ret)
+        allocate(call, SB_NOT_KNOWN, flags, contents, errcode_ret)
 
 
 cdef bint create_memory(sb_cl_call *call) noexcept nogil:
@@ -358,11 +360,11 @@ cdef bint create_memory(sb_cl_call *call) noexcept nogil:
     elif call.id == cl.SB_clCreateImageWithProperties:
         create_image(call, image3.image_desc, image3.flags, image3.host_ptr, &image3.errcode_ret)
     elif call.id == cl.SB_clCreateImage2D:
-        allocate(call, 0, flat.flags, flat.host_ptr, &flat.errcode_ret)
+        allocate(call, SB_NOT_KNOWN, flat.flags, flat.host_ptr, &flat.errcode_ret)
     elif call.id == cl.SB_clCreateImage3D:
-        allocate(call, 0, deep.flags, deep.host_ptr, &deep.errcode_ret)
+        allocate(call, SB_NOT_KNOWN, deep.flags, deep.host_ptr, &deep.errcode_ret)
     elif call.id == cl.SB_clCreatePipe:
-        allocate(call, 0, 0, NULL, &(<cl.CreatePipe *>call.args).errcode_ret)
+        allocate(call, SB_NOT_KNOWN, 0, NULL, &(<cl.CreatePipe *>call.args).errcode_ret)
     elif call.id == cl.SB_clSVMAlloc:
         allocate(call, (<cl.SVMAlloc *>call.args).size, 0, NULL, NULL)
     else:

@@ -166,7 +166,15 @@ def test_a_free_knows_the_size_of_every_kind_of_allocation(call, listen):
     call("cuMemRelease", handle=300)
     call("cuMemFree_v2", dptr=400)
     sizes = [(event.data.address, event.data.bytes) for event in taken()]
-    assert sizes == [(100, 1536), (200, 7), (300, 8), (400, 0)]
+    assert sizes == [(100, 1536), (200, 7), (300, 8), (400, None)]
+
+
+def test_a_size_that_the_call_does_not_show_is_unknown(call, listen):
+    taken = listen("device", ["copy", "alloc"])
+    call("cuMemcpy3DBatchAsync", numOps=2)
+    call("cuMemcpyDtoD_v2", ByteCount=0)
+    call("cuMemAllocPitch_v2", dptr=output(100), pPitch=output(512), WidthInBytes=500, Height=3)
+    assert [event.data.bytes for event in taken()] == [None, None, 0, 0, None, 1536]
 
 
 def test_resource_sync_and_state_payloads(stand_in, cuda, listen):

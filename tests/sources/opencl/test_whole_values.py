@@ -162,3 +162,12 @@ def test_an_extension_function_works_and_is_a_gap_once_it_is_called(device, load
     assert list(device.read(buffer)) == [0, 7, 7, 0]
     assert extension(b"clReleaseCommandBufferKHR")(commands) == 0
     assert any("2 calls of clEnqueueCommandBufferKHR" in gap for gap in tool.gaps())
+
+
+def test_an_images_size_is_unknown_until_the_runtime_has_chosen_it(device, listen):
+    taken, format = (
+        listen("device", "alloc"),
+        cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT),
+    )
+    cl.create_image(device.context, READ_WRITE, format, (4, 4))
+    assert [event.data.bytes for event in taken()] == [None, 256]
