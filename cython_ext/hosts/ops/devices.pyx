@@ -1,36 +1,9 @@
-"""Which device a call's tensors are on. A device is its dispatch key and its index."""
+"""The one device that a call's tensors are on."""
 
 from .signatures cimport is_plain_number
-from .tensors cimport Tensor, framework_for, is_tensor
+from .tensors cimport CPU, device_of, is_tensor
 
 from switchboard._base.errors import ArgumentValueError
-
-from .frameworks import NUMPY, TORCH
-
-
-cdef object NUMPY_FRAMEWORK = NUMPY, TORCH_FRAMEWORK = TORCH
-
-# By DLPack's number, with PyTorch's name where it has one. Pinned memory is the host's.
-cdef dict KEYS = {
-    1: "CPU", 2: "CUDA", 3: "CPU", 4: "OpenCL", 7: "Vulkan", 8: "MPS", 10: "HIP", 11: "CPU",
-    12: "PrivateUse1", 13: "CUDA", 14: "XPU", 15: "WebGPU",
-}
-DEVICE_KEYS = frozenset([*KEYS.values(), "Meta"])
-CPU = ("CPU", 0)
-
-
-cdef tuple device_of(tensor):
-    framework = None if type(tensor) is Tensor else framework_for(tensor)
-    if framework is NUMPY_FRAMEWORK or framework is TORCH_FRAMEWORK and tensor.is_cpu:
-        return CPU
-    if framework is TORCH_FRAMEWORK and tensor.is_meta:  # which DLPack has no number for
-        return "Meta", 0
-    ask = getattr(tensor, "__dlpack_device__", None)
-    if ask is None:  # only a library with devices needs it
-        return CPU
-    kind, index = ask()
-    key = KEYS.get(kind) or f"Device{int(kind)}"
-    return CPU if key == "CPU" else (key, index)
 
 
 cdef inline tuple joined(str name, tuple device, tensor):

@@ -7,19 +7,19 @@ from libc.string cimport strlen
 
 from ...platform.machine cimport likely, load_pointer, unlikely
 from .abi cimport SBO_NONE, SBO_TENSOR, sbo_value
-from .devices cimport CPU, common_device
+from .devices cimport common_device
 from .scopes cimport Held, Scope, allocate, clear
 from .signatures cimport Parameter, fits_as_it_is, if_written
-from .tensors cimport is_unordered
+from .tensors cimport CPU, is_unordered
 from .values cimport Walk, begin_walk, to_c, to_python
 
 from switchboard._base.errors import ArgumentTypeError, ArgumentValueError
 
 from .call import Call
-from .devices import DEVICE_KEYS
 from .errors import AmbiguousKeyError, Misfit, NoImplementationError, add_note
 from .frameworks import TORCH
 from .streams import wait_for_default_stream
+from .tensors import DEVICE_KEYS
 
 
 cdef extern from "Python.h":

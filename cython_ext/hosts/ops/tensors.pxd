@@ -27,8 +27,11 @@ cdef class Tensor:
     cdef object __weakref__
 
 
+cdef tuple CPU  # the one device that `device_of` gives for all of the host's memory
+
 cdef Tensor tensor_like(const sbo_tensor *tensor, uint32_t flags, base, framework)
 cdef bint is_tensor(value) noexcept
 cdef object framework_for(tensor)
+cdef tuple device_of(tensor)
 cdef bint is_unordered(value, const sbo_tensor *tensor) except -1
 cdef object borrow(value, framework, Description *room, const sbo_tensor **tensor, uint32_t *flags)

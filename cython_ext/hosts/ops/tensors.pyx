@@ -11,7 +11,6 @@ from libc.string cimport memcpy
 from ...core.interpreter cimport PythonEntry
 from ...platform.ndarray cimport ALIGNED, WRITEABLE, Ndarray
 from .abi cimport SBO_CODE_COMPLEX, SBO_CPU, SBO_READ_ONLY, TENSOR_ALIGNMENT
-from .devices cimport device_of
 from .scopes cimport give_gil_back, take_gil
 
 from switchboard._base.errors import ArgumentTypeError
@@ -69,6 +68,14 @@ cdef const char *VERSIONED = "dltensor_versioned"
 cdef const char *LEGACY = "dltensor"
 cdef const char *EXCHANGE = "dlpack_exchange_api"
 cdef dict BY_TYPE = by_type
+cdef object NUMPY_FRAMEWORK = NUMPY, TORCH_FRAMEWORK = TORCH
+# By DLPack's number, with PyTorch's name where it has one. Pinned memory is the host's.
+cdef dict KEYS = {
+    1: "CPU", 2: "CUDA", 3: "CPU", 4: "OpenCL", 7: "Vulkan", 8: "MPS", 10: "HIP", 11: "CPU",
+    12: "PrivateUse1", 13: "CUDA", 14: "XPU", 15: "WebGPU",
+}
+DEVICE_KEYS = frozenset([*KEYS.values(), "Meta"])
+CPU = ("CPU", 0)
 cdef dict DEFAULT_STREAMS = {"CUDA": LEGACY_STREAM, "HIP": 0}
 cdef dict NUMPY_TYPES = {}  # for each of its dtypes that NumPy has exported: the code and the bits
 
@@ -338,6 +345,21 @@ cdef object framework_for(tensor):
     if type(tensor) is Tensor:
         return (<Tensor>tensor).framework
     return BY_TYPE.get(type(tensor)) or framework_of(tensor)
+
+
+cdef tuple device_of(tensor):
+    """Return its device's dispatch key and index."""
+    framework = None if type(tensor) is Tensor else framework_for(tensor)
+    if framework is NUMPY_FRAMEWORK or framework is TORCH_FRAMEWORK and tensor.is_cpu:
+        return CPU
+    if framework is TORCH_FRAMEWORK and tensor.is_meta:  # which DLPack has no number for
+        return "Meta", 0
+    ask = getattr(tensor, "__dlpack_device__", None)
+    if ask is None:  # only a library with devices needs it
+        return CPU
+    kind, index = ask()
+    key = KEYS.get(kind) or f"Device{int(kind)}"
+    return CPU if key == "CPU" else (key, index)
 
 
 cdef object capsule_from(value):

@@ -1,4 +1,4 @@
-"""Bytes that we keep about a queue, a program or a mapping, which the runtime would not give back."""
+"""Bytes that we keep about a queue, a program or a mapping, which the runtime would not tell."""
 
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcpy

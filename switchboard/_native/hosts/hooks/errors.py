@@ -2,9 +2,11 @@
 
 from functools import cache
 from sys import modules
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from ...._base.errors import SwitchboardError, UnknownNameError
+
+_Error = TypeVar("_Error")
 
 
 class _SharedWithPluggy(Exception):
@@ -14,16 +16,20 @@ class _SharedWithPluggy(Exception):
     """
 
     def __new__(cls, *arguments: object, **keywords: object) -> Self:
-        theirs = getattr(modules.get("pluggy"), cls.__name__, cls)
-        is_ours = cls.__module__ == __name__ and not issubclass(cls, theirs)
-        return super().__new__(_joined(cls, theirs) if is_ours else cls, *arguments)
+        return super().__new__(_class_to_make(cls), *arguments)
+
+
+def _class_to_make(cls: type[_Error]) -> type[_Error]:
+    ours: Any = cls
+    theirs: Any = getattr(modules.get("pluggy"), cls.__name__, cls)
+    is_to_join = cls.__module__ == __name__ and not issubclass(cls, theirs)
+    return _joined(ours, theirs) if is_to_join else cls
 
 
 @cache
-def _joined(ours: type[Exception], theirs: type) -> Any:
+def _joined(ours: Any, theirs: type) -> type[Any]:
     def reduce(self: Exception) -> object:
-        _, *state = ours.__reduce__(self)
-        return ours, *state  # pickle could not find the joined class by its name
+        return ours, *ours.__reduce__(self)[1:]  # pickle cannot find the joined class by name
 
     return type(ours.__name__, (ours, theirs), {"__reduce__": reduce, "__doc__": ours.__doc__})
 
