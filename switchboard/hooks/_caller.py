@@ -19,7 +19,10 @@ from ._ordering import with_newcomers
 @final
 @call_directly
 class HookCaller(Caller):
-    """Calls a hook's implementations: `pm.hook.name(argument=value)`, with keywords only."""
+    """Calls a hook's implementations: `pm.hook.name(argument=value)`, with keywords only.
+
+    Callers come from a manager. One from `subset_hook_caller` skips the plugins `left_out`.
+    """
 
     __slots__ = ("__weakref__", "_hook", "_left_out")
 

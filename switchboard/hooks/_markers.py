@@ -12,7 +12,10 @@ Names: TypeAlias = str | Iterable[str]
 
 
 class HookspecOpts(TypedDict):
-    """The options of a spec, which `HookspecMarker` explains."""
+    """The options of a spec.
+
+    `HookspecMarker` explains `firstresult`, `historic`, `warn_on_impl` and `warn_on_impl_args`.
+    """
 
     firstresult: bool
     historic: bool
@@ -21,7 +24,11 @@ class HookspecOpts(TypedDict):
 
 
 class HookimplOpts(TypedDict):
-    """The options of an implementation, which `HookimplMarker` explains."""
+    """The options of an implementation.
+
+    `HookimplMarker` explains `wrapper`, `hookwrapper`, `optionalhook`, `tryfirst`, `trylast`,
+    `specname`, `before` and `after`.
+    """
 
     wrapper: bool
     hookwrapper: bool
@@ -77,7 +84,7 @@ class HookspecMarker:
         warn_on_impl: Warning | None = None,
         warn_on_impl_args: Mapping[str, Warning] | None = None,
     ) -> Any:
-        """Use it as `@hookspec` or `@hookspec(firstresult=True)`.
+        """Mark a function, as `@hookspec` or `@hookspec(firstresult=True)`.
 
         Args:
             firstresult: A call stops at the first result that is not None, and returns it alone.
@@ -153,7 +160,7 @@ class HookimplMarker:
         before: Names = (),
         after: Names = (),
     ) -> Any:
-        """Use it as `@hookimpl` or `@hookimpl(wrapper=True, after="auth")`.
+        """Mark a function, as `@hookimpl` or `@hookimpl(wrapper=True, after="auth")`.
 
         Args:
             wrapper: It is a generator around the other implementations. Its `yield` gives their

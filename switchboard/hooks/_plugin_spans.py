@@ -1,23 +1,10 @@
-"""The names and the payload of the spans that `enable_plugin_spans` asks for."""
-
-from typing import NamedTuple
+"""The names of the spans that `enable_plugin_spans` asks for."""
 
 from ._declarations import HookImpl
+from .payloads import PluginCall
 
 SUFFIX = ".plugins"  # of the domain, after that of the hooks' calls
 _MAX_NAME = 255
-
-
-class PluginCall(NamedTuple):
-    """The payload of an implementation's span.
-
-    Attributes:
-        plugin: The plugin's name, or its class's if it was registered without one.
-        hook: The name of the hook that it implements.
-    """
-
-    plugin: str
-    hook: str
 
 
 def plugin_label(impl: HookImpl) -> str:

@@ -17,7 +17,8 @@ from .._native.api.callback import Callback
 from ._declarations import HookImpl
 from ._lock import LOCK
 from ._monitoring import Monitor
-from ._plugin_spans import SUFFIX, PluginCall, callback_name, plugin_label
+from ._plugin_spans import SUFFIX, callback_name, plugin_label
+from .payloads import PluginCall
 
 Report: TypeAlias = Callable[[str, str | None, Exception], object]
 

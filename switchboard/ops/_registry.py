@@ -53,7 +53,10 @@ class _Classes(Mapping[str, Any]):
 
 
 class Registry(Table):
-    """Operators by name: `registry["demo::scale"](x)`. Each is a callback of `domain`."""
+    """Operators by name: `registry["demo::scale"](x)`.
+
+    Each is a callback of the domain `domain` on `board`, which is by default the process's.
+    """
 
     def __init__(self, *, board: Switchboard | None = None, domain: str = "ops") -> None:
         if not isinstance(board, Switchboard | None):
@@ -65,6 +68,7 @@ class Registry(Table):
 
     @property
     def classes(self) -> Mapping[str, Any]:
+        """The registered classes, by name."""
         return _Classes(self._classes)
 
     def define(self, schema: str) -> Operator:
@@ -82,7 +86,9 @@ class Registry(Table):
     ) -> Any:
         """Implement an operator for one key, and return the function. Also a decorator.
 
-        `name` may be a whole schema. The operator need not have been defined.
+        `name` may be a whole schema. The operator need not have been defined. The `key` is a
+        device's, such as "CUDA", or "CatchAll" for any. Without `replace`, a key that has an
+        implementation already is a `ConflictError`.
         """
         schema = parse(name)
 
@@ -115,7 +121,8 @@ class Registry(Table):
         """Register a Python class, and return the subclass that `classes` has. Also a decorator.
 
         `name` may be the constructor's schema. The public methods become operators, and so do
-        those that `methods` has a schema or a name for.
+        those that `methods` has a schema or a name for. With `replace`, `cls` takes the place of
+        an earlier Python class of that name.
         """
         schema = parse(name)
 
@@ -127,7 +134,11 @@ class Registry(Table):
         return register if cls is ... else register(cls)
 
     def load_library(self, path: str | os.PathLike[str], *, replace: bool = False) -> None:
-        """Register all that a C library declares, or nothing. Loading it again changes nothing."""
+        """Register all that a C library declares, or nothing.
+
+        With `replace`, its implementations take the place of earlier ones. Without, those are a
+        `ConflictError`, and loading the same library again changes nothing.
+        """
         if not isinstance(path, str | bytes | os.PathLike):
             raise ArgumentTypeError(f"a library is given by its path, not {kind_of(path)}")
         name = str(Path(os.fsdecode(path)).absolute())  # or dlopen would search for it

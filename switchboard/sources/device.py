@@ -3,6 +3,8 @@
 There are four parts: memory, synchronization, code and sampling. A source subclasses `Runtime` and
 `Launch`, and overrides the methods of the parts that it has. The others raise `MissingPartError`,
 which a tool shows to its user. A call that the runtime refuses raises `SourceError`.
+
+`ADDRESSES` is the space of all that has an address, on the host or on a device.
 """
 
 from __future__ import annotations
@@ -50,7 +52,6 @@ Bytes: TypeAlias = "NDArray[np.uint8]"
 Kind: TypeAlias = Literal["value", "buffer", "local", "opaque"]
 
 ADDRESSES = 0
-"""The space of all that has an address, on the host or on a device."""
 
 
 class HeldError(SourceError):
@@ -70,7 +71,13 @@ class GoneError(SwitchboardError, RuntimeError):
 
 @attrs.frozen
 class Extent:
-    """Bytes in a space: `ADDRESSES`, or a buffer's handle. A bare pointer has no size."""
+    """Bytes in a form that can be compared for overlap.
+
+    Attributes:
+        space: `ADDRESSES`, or the handle of a buffer that has no address.
+        start: The first byte's address, or its offset in that buffer.
+        size: How many bytes there are, or None for a bare pointer.
+    """
 
     space: int
     start: int
@@ -79,7 +86,17 @@ class Extent:
 
 @attrs.frozen
 class Memory:
-    """One allocation. If it is `addressed`, its handle is its address."""
+    """One allocation.
+
+    Attributes:
+        runtime: The name of its source.
+        context: The context that it belongs to.
+        handle: The runtime's handle for it.
+        size: Its size in bytes.
+        addressed: Whether its handle is its address.
+        serial: Tells it from a later allocation with the same handle.
+        host_address: The address of the program's own array, if the buffer lives in one; or 0.
+    """
 
     runtime: str
     context: int
@@ -88,11 +105,18 @@ class Memory:
     addressed: bool
     serial: int = 0
     host_address: int = 0
-    """Of a buffer that lives in the program's own array."""
 
 
 @attrs.frozen
 class Region:
+    """Some bytes of an allocation.
+
+    Attributes:
+        memory: The allocation.
+        offset, size: Where they begin in it, and how many there are.
+        extent: The same bytes as an `Extent`.
+    """
+
     memory: Memory
     offset: int
     size: int
@@ -107,34 +131,42 @@ class Region:
 
 @attrs.frozen(kw_only=True)
 class Array:
-    """Where one of the program's arrays lies. Without a shape it is all of `storage`, untyped."""
+    """Where one of the program's arrays lies.
+
+    Attributes:
+        storage: The bytes that hold it.
+        offset: Where element zero is, in bytes from the storage's start.
+        shape: Its shape. Without one it is all of the storage, untyped.
+        strides, itemsize: The distances between its elements, and their size, in bytes.
+        dtype: Its elements' type. One that NumPy lacks is given by name.
+        decode: For such a type, a function that turns its elements into numbers.
+        runtime: The source whose device has the memory, or None for the host's.
+        region: The storage on that device, unless `Runtime.region_at` can find it.
+        kept: An object that is held for as long as a tool uses the memory.
+        verify: Says whether the memory may be read at this moment, or raises `GoneError`.
+    """
 
     storage: Extent
     offset: int = 0
-    """Of element zero, in bytes from the storage's start."""
     shape: tuple[int, ...] | None = None
     strides: tuple[int, ...] = ()
-    """In bytes."""
     itemsize: int = 1
     dtype: np.dtype[Any] | str = "uint8"
-    """A type that NumPy lacks is given by name, with `decode` if it has numbers to show."""
     decode: Callable[[NDArray[Any]], NDArray[Any]] | None = None
     runtime: str | None = None
-    """The source whose device has the memory; None for the host's."""
     region: Region | None = None
-    """The storage on that device, unless `Runtime.region_at` can find it."""
     kept: object = None
-    """Held for as long as a tool uses the memory."""
     verify: Callable[[], bool] = lambda: True
-    """Raises `GoneError`, and says whether the memory may be read at this moment."""
 
 
 class OperatorCall(Protocol):
     """The payload of an operator that runs on the host, as the watcher needs it."""
 
-    def operands(self) -> list[Array]: ...
+    def operands(self) -> list[Array]:
+        """Return the arrays that it was given."""
 
-    def may_write(self) -> bool: ...
+    def may_write(self) -> bool:
+        """Return whether it can write to any of them."""
 
     def stop_with(self, error: BaseException) -> None:
         """Have the program's call raise this. At the enter, the operator then does not run."""
@@ -142,7 +174,15 @@ class OperatorCall(Protocol):
 
 @attrs.frozen
 class Argument:
-    """`pointers` are by their place in `value`. One to addressed memory reaches to its end."""
+    """One argument of a launch.
+
+    Attributes:
+        kind: "value", "buffer", "local" or "opaque".
+        size: Its size in bytes.
+        value: Its bytes.
+        pointers: The regions that it points to, by their place in `value`. One in addressed
+            memory reaches to the end of its allocation.
+    """
 
     kind: Kind
     size: int
@@ -152,7 +192,14 @@ class Argument:
 
 @attrs.frozen
 class Parameter:
-    """What the runtime does not tell is None. `type` is a buffer's element, as C spells it."""
+    """What a kernel declares for an argument. What the runtime does not tell is None.
+
+    Attributes:
+        name: Its name.
+        kind: As for an `Argument`.
+        type: Its type, or a buffer's element's, as C spells it.
+        size: Its size in bytes.
+    """
 
     name: str | None = None
     kind: Kind | None = None
@@ -162,7 +209,15 @@ class Parameter:
 
 @attrs.frozen
 class Geometry:
-    """`details` are the runtime's own, as JSON."""
+    """The sizes of a launch.
+
+    Attributes:
+        grid: Its size in blocks.
+        block: A block's size in work-items.
+        shared: The bytes of shared memory for each block.
+        auto_block: The runtime picks the block, so `grid` counts work-items.
+        details: Whatever else the runtime needs to launch it again, as JSON values.
+    """
 
     grid: tuple[int, ...]
     block: tuple[int, ...]
@@ -173,6 +228,14 @@ class Geometry:
 
 @attrs.frozen
 class Code:
+    """A kernel's code, in whichever forms there are.
+
+    Attributes:
+        binary: What the runtime has compiled, or None.
+        source: What it compiles, or None.
+        options: The options to build it with.
+    """
+
     binary: bytes | None = None
     source: bytes | None = None
     options: str = ""
@@ -180,7 +243,15 @@ class Code:
 
 @attrs.frozen
 class Hits:
-    """The samples at one instruction."""
+    """The samples at one instruction.
+
+    Attributes:
+        address: The instruction's address.
+        text: Its disassembly, or None.
+        count: How many samples fell on it.
+        line: Its line in the source, or None.
+        stalls: Its samples by the reason for the stall.
+    """
 
     address: int
     text: str | None
@@ -191,14 +262,21 @@ class Hits:
 
 @attrs.frozen
 class Measurement:
+    """The time and the samples of one launch.
+
+    Attributes:
+        device_ns: Its time on the device, or None if that could not be measured.
+        hits: The samples at each instruction.
+        reason: Why something is missing. `TOO_SHORT` tells a tool that more launches would help.
+        is_transient: The reason need not hold for the next launch.
+    """
+
     TOO_SHORT: ClassVar[str] = "the kernel ended before a sample fell in it: profile more launches"
 
     device_ns: int | None
     hits: Sequence[Hits] = ()
     reason: str | None = None
-    """Why something is missing."""
     is_transient: bool = False
-    """The reason need not hold for the next launch."""
 
     @property
     def _is_worth_repeating(self) -> bool:
@@ -207,32 +285,41 @@ class Measurement:
 
 
 class Reading:
-    """Copies of regions, at one point in the device's order. They may still be on their way."""
+    """Copies of regions, at one point in the device's order. They may still be on their way.
+
+    Attributes:
+        arrays: A `uint8` array for each region.
+        problem: Once it has ended, why the copies are worthless; or None.
+    """
 
     problem: str | None = None
-    """Set, once it has ended, if the copies are worthless."""
 
     def __init__(self, arrays: Sequence[Bytes] = (), problem: str | None = None) -> None:
         self.arrays, self.problem = arrays, problem
 
     def wait(self, seconds: float | None = None) -> bool:
-        """Whether it has ended. By default, wait as long as that cannot hang the program."""
+        """Return whether it has ended, after waiting for `seconds` at most.
+
+        By default it waits for as long as that cannot hang the program.
+        """
         return True
 
 
 class Kernel(ABC):
-    """Code that a tool has loaded."""
+    """Code that a tool has loaded. It has a `Parameter` in `parameters` for each argument."""
 
     parameters: Sequence[Parameter]
 
     @abstractmethod
-    def release(self) -> None: ...
+    def release(self) -> None:
+        """Give the code back to the runtime."""
 
 
 class Operation:
     """A launch, a copy or a fill, from inside a handler of its enter until inside that of its exit.
 
-    `data` is its payload in `device`, and is valid only during the constructor.
+    `data` is its payload in `device`, and is valid only during the constructor. `context` is
+    the context that it runs in.
     """
 
     context: int = 0
@@ -260,10 +347,15 @@ class Operation:
 
 
 class Launch(Operation):
+    """A launch, from inside a handler of its enter until inside that of its exit.
+
+    Attributes:
+        symbol: The kernel's name as the linker has it.
+        obstacle: Why no tool can handle this launch, or None.
+    """
+
     symbol: str
-    """The kernel's name as the linker has it."""
     obstacle: str | None = None
-    """Why none of the rest applies to this launch."""
 
     def __init__(self, runtime: Runtime, data: Any) -> None:
         super().__init__(runtime, data)
@@ -271,6 +363,7 @@ class Launch(Operation):
         self._geometry = Geometry(data.grid, data.block, data.shared, data.auto_block)
 
     def geometry(self) -> Geometry:
+        """Return its sizes, which by default are the payload's."""
         return self._geometry
 
     def device(self) -> dict[str, str]:
@@ -280,6 +373,7 @@ class Launch(Operation):
     # Memory
 
     def arguments(self, parameters: Sequence[Parameter] = ()) -> list[Argument]:
+        """Return each argument. The kernel's `parameters`, if given, help to tell their kinds."""
         raise MissingPartError(self.runtime.name, "memory")
 
     def extents(self) -> list[Extent]:
@@ -309,6 +403,7 @@ class Launch(Operation):
         return ""
 
     def code(self) -> Code:
+        """Return the kernel's code."""
         raise MissingPartError(self.runtime.name, "code")
 
     def load(self, code: Code) -> Kernel:
@@ -316,6 +411,7 @@ class Launch(Operation):
         raise MissingPartError(self.runtime.name, "code")
 
     def substitute(self, kernel: Kernel) -> None:
+        """Have the program's call run that kernel instead."""
         raise MissingPartError(self.runtime.name, "code")
 
     def refuse(self) -> None:
@@ -334,21 +430,28 @@ class Launch(Operation):
 
 
 class ReplayContext(ABC):
-    """A context of our own, for running a kernel without its program."""
+    """A context of our own, for running a kernel without its program.
+
+    Its `device` describes the device that it is on, as `Launch.device` does.
+    """
 
     device: dict[str, str]
 
     @abstractmethod
-    def load(self, code: Code, symbol: str) -> Kernel: ...
+    def load(self, code: Code, symbol: str) -> Kernel:
+        """Load the kernel of that name from the code."""
 
     @abstractmethod
-    def allocate(self, size: int, addressed: bool) -> Memory: ...
+    def allocate(self, size: int, addressed: bool) -> Memory:
+        """Allocate that many bytes, with an address if `addressed`."""
 
     @abstractmethod
-    def write(self, memory: Memory, content: Bytes) -> None: ...
+    def write(self, memory: Memory, content: Bytes) -> None:
+        """Fill the allocation with the content."""
 
     @abstractmethod
-    def read(self, memory: Memory) -> Bytes: ...
+    def read(self, memory: Memory) -> Bytes:
+        """Return the allocation's bytes, after the work that is queued."""
 
     @abstractmethod
     def retune(
@@ -358,7 +461,8 @@ class ReplayContext(ABC):
         grid: tuple[int, ...] | None,
         block: tuple[int, ...] | None,
         shared: int | None,
-    ) -> tuple[Geometry, Sequence[Argument]]: ...
+    ) -> tuple[Geometry, Sequence[Argument]]:
+        """Return the geometry and the arguments, with those of the user's sizes that are given."""
 
     @abstractmethod
     def run(
@@ -367,7 +471,8 @@ class ReplayContext(ABC):
         """An ordinary launch, which handlers see. Gives the device's nanoseconds."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release the context and all that is in it."""
 
 
 class Runtime:
@@ -394,6 +499,7 @@ class Runtime:
         return None
 
     def is_alive(self, memory: Memory) -> bool:
+        """Return whether it is still allocated."""
         found = self.region_at(memory.handle, memory.size)
         return found is not None and found.memory == memory
 
@@ -410,6 +516,7 @@ class Runtime:
     # Code
 
     def as_code(self, file_name: str, content: bytes, options: str) -> Code:
+        """Turn a user's file into code, to be built with those options."""
         raise MissingPartError(self.name, "code")
 
     def replay_context(self, device: Mapping[str, str]) -> ReplayContext:

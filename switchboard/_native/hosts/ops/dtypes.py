@@ -31,7 +31,13 @@ def _unsigned(bits: int) -> int:
 
 @attrs.frozen(repr=False)
 class DType:
-    """An element type that belongs to no array library. `str` gives its name."""
+    """An element type that belongs to no array library. `str` gives its name.
+
+    Attributes:
+        code: DLPack's number for its kind, such as 2 for a float.
+        bits: The size of one lane.
+        lanes: How many lanes an element has, which is 1 unless it is a vector.
+    """
 
     code: int = _unsigned(8)
     bits: int = _unsigned(8)
@@ -39,7 +45,7 @@ class DType:
 
     @staticmethod
     def named(name: str) -> DType:
-        """Such as `"float32"`."""
+        """Return the type of that name, such as `"float32"`."""
         if not isinstance(name, str) or name not in BY_NAME:
             message = f"there is no dtype {name!r}"
             raise ArgumentValueError(with_suggestions(message, str(name), list(BY_NAME)))
