@@ -1,4 +1,4 @@
-"""For testing code that embeds switchboard: the fixture `board`, `Recorder`, `check_source`.
+"""For testing code that embeds switchboard: the fixture `board`, `Recorder`, `Replay` and more.
 
 It needs pytest. Put `pytest_plugins = ["switchboard.testing"]` into your top conftest.py.
 """
@@ -16,6 +16,7 @@ from ._board.arguments import ALL, TIMEOUT
 from ._board.board import Switchboard
 from ._board.source_check import check_source
 from ._board.subscriber import Registration
+from .tools.trace._replay.api import Replay
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from ._board.subscriber import DomainKey, Options, Selector
     from ._native.core.event import Event
 
-__all__ = ["Recorder", "board", "check_source"]
+__all__ = ["Recorder", "Replay", "board", "check_source"]
 
 
 class Recorder:

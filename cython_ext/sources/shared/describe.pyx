@@ -84,6 +84,7 @@ cdef void put_character(Json *json, unsigned int code) noexcept:
 
 cdef int put_string(Json *json, text) except -1:
     cdef Py_ssize_t i
+    json.is_abridged |= PyUnicode_GET_LENGTH(text) > CHARACTERS
     put_raw(json, '"')
     for i in range(min(PyUnicode_GET_LENGTH(text), CHARACTERS)):
         put_character(json, PyUnicode_ReadChar(text, i))
@@ -250,6 +251,7 @@ cdef int put_pairs(Json *json, list pairs, int levels) except -1:
         put_raw(json, separator)
         separator = ", "
         name = as_scalar(key)
+        json.is_abridged |= type(key) is not str
         put_string(json, as_text(key) if name is None else name.decode() if type(name) is bytes
                    else name)
         put_raw(json, ": ")
@@ -269,9 +271,22 @@ cdef int put_items(Json *json, list items, int levels) except -1:
     return 0
 
 
+cdef bint is_kept_whole(value, int levels) except -1:
+    """Leaving aside its items, and the length of a text."""
+    kind = type(value)
+    if kind is list or kind is dict:
+        return levels > 0 and len(value) <= ITEMS
+    if kind is int:
+        return is_small_integer(value)
+    if kind is float:
+        return isfinite(<double>value)
+    return kind is str or kind is bool or value is None
+
+
 cdef int put_value(Json *json, value, int levels) except -1:
     if json.size == MAX_JSON:
         return 0
+    json.is_abridged |= not is_kept_whole(value, levels)
     scalar = as_scalar(value)
     if type(scalar) is bytes:
         put_raw(json, <bytes>scalar)
@@ -297,8 +312,29 @@ cdef void put_object(Json *json, value) noexcept:
     try:
         put_value(json, value_of(value), LEVELS)
     except Exception:  # memory has run out, or another thread has changed a set
-        json.size = start
+        json.size, json.is_abridged = start, True
         put_raw(json, '"..."')
+
+
+cdef object field_of(value, str name):
+    """Return a dict's item, a named tuple's field or a stored attribute; or ABSENT."""
+    cdef PyObject *descriptor = class_attribute(Py_TYPE(value), name)
+    if isinstance(value, dict):
+        for key, item in first_items(value, ATTRIBUTES):
+            if type(key) is str and key == name:
+                return item
+    if descriptor != NULL and type_name(<object>descriptor) == "_tuplegetter":
+        return read_descriptor(descriptor, value) if isinstance(value, tuple) else ABSENT
+    return stored(value, name)
+
+
+cdef void put_field(Json *json, value, str name) noexcept:
+    """Add one field of the object, or null if it has none of that name."""
+    try:
+        field = field_of(value_of(value), name)
+    except Exception:
+        field = ABSENT
+    put_object(json, None if field is ABSENT else field)
 
 
 def describe(value):
@@ -306,7 +342,7 @@ def describe(value):
     cdef Json *json = <Json *>malloc(sizeof(Json))
     if json == NULL:
         raise MemoryError
-    json.size = 0
+    json.size, json.is_abridged = 0, False
     put_object(json, value)
     try:
         return json.text[:json.size].decode() if json.size < MAX_JSON else '"..."'

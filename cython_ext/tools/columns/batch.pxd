@@ -13,7 +13,6 @@ cdef enum:  # kinds of row
 
 cdef enum:
     FULL = 4 << 20  # bytes of text at which a batch ends early
-    GIVEN_TIME = -1  # as a task: the emitter chose the event's time or thread
 
 
 cdef struct Columns:  # in the order of COLUMNS
@@ -23,7 +22,7 @@ cdef struct Columns:  # in the order of COLUMNS
     uint64_t *correlation
     int64_t *origin  # when work on a device was asked for, and below by which thread, or 0
     int64_t *bytes  # that it allocated; of a counter, its value
-    int64_t *task  # its asyncio task's or greenlet's number; 0 outside any; or GIVEN_TIME
+    int64_t *task  # its number, or 0; with all bits flipped, if the emitter gave the time
     int32_t *origin_tid
     int32_t *pid
     int32_t *tid
@@ -61,6 +60,7 @@ cdef class Batch:
     cdef bint keeps_arguments
     cdef Buffer scratch
     cdef bint append(self, const Row *row) noexcept
+    cdef int64_t store(self, Slice arguments) except -1
     cdef int keep(self, Buffer members) except -1
     cdef int add(self, const Row *row, Slice arguments) except -1
     cdef int64_t label(self, Slice value) except -1
@@ -69,3 +69,10 @@ cdef class Batch:
 
 cdef inline bint is_full(Batch batch) noexcept:
     return batch.count == batch.capacity or batch.names.text.size + batch.arguments.text.size > FULL
+
+
+cdef inline bint is_inside_thread(int64_t task) noexcept:
+    """An asyncio task runs inside what its thread has open outside any task. A greenlet, whose
+    number is odd, runs beside that, and an event with a given time is no part of it.
+    """
+    return task > 0 and task % 2 == 0

@@ -81,12 +81,18 @@ cdef class Batch:
         self.count += 1
         return True
 
+    cdef int64_t store(self, Slice arguments) except -1:
+        """Return their id. Where most rows have their own, looking for a repeat only costs time."""
+        if self.arguments.count > 1024 and 2 * self.arguments.count > self.count:
+            return self.arguments.append(arguments)
+        return self.arguments.add(arguments)
+
     cdef int keep(self, Buffer members) except -1:
         """Make the last row's arguments of JSON members, each with a comma before it."""
         if self.keeps_arguments and members.size:
             members.put(literal("}"))
             members.data[0] = c"{"
-            self.rows.arguments[self.count - 1] = self.arguments.add(contents(members))
+            self.rows.arguments[self.count - 1] = self.store(contents(members))
         return 0
 
     cdef int add(self, const Row *row, Slice arguments) except -1:
@@ -131,7 +137,7 @@ cdef class Batch:
         if self.keeps_arguments and walk.key.at != NULL:
             self.scratch.size = 0
             add_normal(self.scratch, Slice(arguments.at, walk.at - arguments.at))
-            self.rows.arguments[at] = self.arguments.add(contents(self.scratch))
+            self.rows.arguments[at] = self.store(contents(self.scratch))
         return 0
 
     def translate(self, str column, list texts):

@@ -26,6 +26,7 @@ cdef class Keys:
     cdef uint32_t *slot_of(self, Slice key) noexcept
     cdef int index(self) except -1
     cdef int64_t add(self, Slice key) except -1
+    cdef int64_t append(self, Slice key) except -1
 
 
 cdef char *put_unsigned(char *at, uint64_t number) noexcept

@@ -106,13 +106,17 @@ cdef class Keys:
         if 2 * self.count > self.mask:
             self.index()
         cdef uint32_t *slot = self.slot_of(key)
-        cdef uint32_t end = self.text.size + key.size
         if slot[0] == 0:
-            self.text.put(key)
-            self.ends.put(Slice(<const char *>&end, 4))
-            slot[0] = self.count
-            self.count += 1
+            slot[0] = self.append(key)
         return slot[0]
+
+    cdef int64_t append(self, Slice key) except -1:
+        """Give it the next id, without looking whether it has one."""
+        cdef uint32_t end = self.text.size + key.size
+        self.text.put(key)
+        self.ends.put(Slice(<const char *>&end, 4))
+        self.count += 1
+        return self.count - 1
 
 
 cdef const char *PAIRS = (

@@ -1,19 +1,21 @@
 """One process's journal as rows: its threads' records in order, each exit with its enter."""
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint64_t, uint8_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t, uint8_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcmp
 from switchboard_api cimport SB_ENTER, SB_EXIT
 
-from ..trace.records cimport CARRIED, DATA, ENDED, JSON, OUTSIDE, RESULT, STACK, Record
-from .batch cimport COUNTER, FULL, GIVEN_TIME, INSTANT, SPAN, Batch, Row
+from ..trace.records cimport (
+    ABRIDGED, CARRIED, DATA, ENDED, JSON, OUTSIDE, RESULT, SITE, STACK, STAMPED, Record, Stamp,
+)
+from .batch cimport COUNTER, FULL, INSTANT, SPAN, Batch, Row
 from .buffers cimport Buffer, Slice, literal, slice_of
 from .devices cimport Devices, Launch
 from .json_text cimport add_string
 from .payloads cimport (
-    BACKWARD, BYTES, ERROR, NODE, STATUS, TEXT, THREAD, TITLE, TOTAL, VALUE, Payload, Reader, has,
-    number_of, put_integer,
+    BACKWARD, BYTES, ERROR, NODE, STATUS, TEXT, THREAD, TITLE, TOTAL, VALUE, Payload, Reader,
+    damaged, has, number_of, put_integer,
 )
 from .spans cimport OpenSpans, Span, label_row
 from .streams cimport (
@@ -53,7 +55,7 @@ cdef class Decoder:
 
     `open_calls` has the oldest of those that never returned, `unlisted_calls` counts the others,
     and `last_call` is the latest that did return. Each is a thread, a Definition, a title, a line,
-    a time, and the time of its thread's last event. The first time is that of its enter or its exit.
+    the time of its enter or its exit, and the time of its thread's last event.
     """
 
     cdef readonly dict thread_names
@@ -116,7 +118,7 @@ cdef class Decoder:
     cdef inline int read(self, Payload payload, Definition definition, uint8_t flags,
                          Reader reader) except -1:
         if flags & (DATA | RESULT) and (payload.writes or definition.is_read or flags & JSON):
-            payload.read(definition.table, definition.title, flags, &reader)
+            payload.read(definition.table, flags, &reader)
         return 0
 
     cdef int read_enter(self, Payload payload, Span span) except -1:
@@ -158,7 +160,7 @@ cdef class Decoder:
         cdef Buffer text = self.payload.text
         cdef size_t at = batch.count
         definition.has_rows = True
-        if definition.role != BACKGROUND and self.unfinished is None and span.task != GIVEN_TIME:
+        if definition.role != BACKGROUND and self.unfinished is None and span.task >= 0:
             if span.has_frames or self.last is None or not self.last.has_frames:
                 self.last, self.last_ns = span, row.start + row.duration
         if has(self.payload, TITLE):
@@ -286,6 +288,22 @@ cdef class Decoder:
                                         definition.role == ALLOC)
         return self.spans.remove(span)
 
+    cdef int read_stamp(self, Stream stream, Record *record, Reader *reader) except -1:
+        """Leave the record with its site alone as its kind, and with the time that it was given."""
+        cdef const Stamp *stamp
+        stream.definition.is_abridged |= record.kind & ABRIDGED != 0
+        if record.kind & STAMPED:
+            if <size_t>(reader.end - reader.at) < sizeof(Stamp):
+                damaged()
+            reader.end -= sizeof(Stamp)
+            stamp = <const Stamp *>reader.end
+            self.task = stamp.task
+            if stamp.task < 0:
+                record.time_ns = min(stamp.time_ns, 1ULL << 60)
+                record.thread &= INT32_MAX
+        record.kind &= SITE
+        return 0
+
     cdef int take(self, Stream stream) except -1:
         cdef const Record *record = <const Record *>stream.at
         cdef Reader reader = Reader(stream.at + sizeof(Record), stream.at + record.size)
@@ -293,6 +311,12 @@ cdef class Decoder:
         stream.at = reader.end
         stream.latest_ns = max(stream.latest_ns, record.time_ns)
         self.end_ns = max(self.end_ns, record.time_ns)
+        cdef Record stamped
+        self.task = 0
+        if record.kind & ~SITE:
+            stamped = record[0]
+            self.read_stamp(stream, &stamped, &reader)
+            record = &stamped
         cdef Place place = stream.read_stack(&reader) if record.flags & STACK else None
         if record.flags & JSON:
             stream.definition.has_objects = True

@@ -4,14 +4,15 @@ Events come in the order of their ends, so they are read backwards. A span then 
 inside it, and only the spans around the present moment need be remembered.
 
 A viewer drops a span that overlaps another of its thread without nesting. Such a span gets a
-lane above 0, which is a track of its own beside the thread's.
+lane above 0, which is a track of its own beside the thread's. So does a span that would seem to
+lie in another task's, and what lies in it follows it there.
 """
 
 cimport cython
 from libc.stdint cimport INT64_MAX
 from libc.string cimport memcmp, memmove
 
-from .batch cimport COUNTER, DEVICE, SPAN, Columns
+from .batch cimport COUNTER, DEVICE, SPAN, Columns, is_inside_thread
 from .buffers cimport Slice, contents, equals, key_of, literal, room, slice_of
 
 import struct
@@ -65,6 +66,11 @@ cdef struct Around:  # a span that earlier events may lie in
     int64_t self_time
     uint32_t batch, row
     uint32_t range, path
+    uint32_t lane
+
+
+cdef struct Drawn:  # a span on lane 0
+    int64_t start, task
 
 
 cdef struct Lane:
@@ -72,30 +78,61 @@ cdef struct Lane:
     uint32_t number
 
 
+cdef Around *holder(Buffer spans, int64_t start) noexcept:
+    """Return the innermost of the spans that had begun by then, or NULL."""
+    cdef Around *around = <Around *>spans.data
+    cdef size_t low = 0, high = spans.size // sizeof(Around), middle
+    while low < high:
+        middle = (low + high) // 2
+        if around[middle].start > start:
+            high = middle
+        else:
+            low = middle + 1
+    return &around[low - 1] if low else NULL
+
+
 @cython.final
 cdef class Thread:
-    cdef Buffer around  # by start
-    cdef Buffer starts  # of the spans on lane 0 that are around the present moment
+    cdef Buffer around  # outside any task, by start
+    cdef dict tasks  # the same for each task
+    cdef Buffer drawn  # the spans on lane 0 that are around the present moment
     cdef Buffer lanes  # the others, as a heap with the latest start on top
     cdef int64_t end  # of the last event that came in order
+    cdef int64_t given_end  # the same, among those with a given time, which may be recorded late
 
     def __cinit__(self):
         self.around = Buffer()
-        self.starts = Buffer()
+        self.tasks = {}
+        self.drawn = Buffer()
         self.lanes = Buffer()
-        self.end = INT64_MAX
+        self.end = self.given_end = INT64_MAX
 
-    cdef bint fits_first_lane(self, int64_t start, int64_t end) except -1:
+    cdef Buffer around_task(self, int64_t task):
+        if task == 0:
+            return self.around
+        return self.tasks.get(task) or self.tasks.setdefault(task, Buffer())
+
+    cdef bint comes_in_order(self, int64_t end, int64_t task) noexcept:
+        cdef int64_t *last = &self.end if task >= 0 else &self.given_end
+        last[0] = min(end, last[0])
+        return end == last[0]
+
+    cdef bint fits_first_lane(self, int64_t start, int64_t end, int64_t task,
+                              bint must_be_own) except -1:
         """Perfetto's protobuf cannot nest two spans that start together."""
-        cdef const int64_t *starts = <const int64_t *>self.starts.data
-        cdef size_t count = self.starts.size // 8
-        while count and starts[count - 1] >= end:
+        cdef const Drawn *drawn = <const Drawn *>self.drawn.data
+        cdef size_t count = self.drawn.size // sizeof(Drawn)
+        while count and drawn[count - 1].start >= end:
             count -= 1
-        self.starts.size = 8 * count
-        if count and starts[count - 1] >= start:
+        self.drawn.size = sizeof(Drawn) * count
+        if count and drawn[count - 1].start >= start:
             return False
-        (<int64_t *>room(self.starts, 8))[0] = start
-        self.starts.size += 8
+        if count and must_be_own and drawn[count - 1].task != task and not (
+            drawn[count - 1].task == 0 and is_inside_thread(task)
+        ):
+            return False
+        (<Drawn *>room(self.drawn, sizeof(Drawn)))[0] = Drawn(start, task)
+        self.drawn.size += sizeof(Drawn)
         return True
 
     cdef int64_t other_lane(self, int64_t start, int64_t end) except -1:
@@ -130,6 +167,7 @@ cdef class Nesting:
     # By batch, the self times that were not known when it was given: rows and values.
     cdef readonly dict late
     cdef readonly size_t out_of_order
+    cdef readonly size_t overlapped  # spans that were given up for MAX_OVERLAPS
     cdef list ranges
     cdef bint wants_paths
     cdef dict threads
@@ -145,9 +183,9 @@ cdef class Nesting:
         self.ranges = ranges
         self.wants_paths = wants_paths
 
-    cdef int close_last(self, Thread thread) except -1:
-        thread.around.size -= sizeof(Around)
-        cdef const Around *span = <const Around *>(thread.around.data + thread.around.size)
+    cdef int close_last(self, Buffer spans) except -1:
+        spans.size -= sizeof(Around)
+        cdef const Around *span = <const Around *>(spans.data + spans.size)
         if span.batch == self.number:
             self.batch.rows.self_time[span.row] = span.self_time
         else:
@@ -164,23 +202,41 @@ cdef class Nesting:
         self.scratch.put(key_of(self.batch.names, name))
         return self.batch.names.add(contents(self.scratch))
 
-    cdef int place(self, Thread thread, size_t row, bint is_range) except -1:
-        """Of an event on the host that has come in order."""
-        cdef const Columns *rows = &self.batch.rows
-        cdef int64_t start = rows.start[row], end = start + rows.duration[row]
-        room(thread.around, sizeof(Around))
-        cdef Around *around = <Around *>thread.around.data
-        cdef size_t count = thread.around.size // sizeof(Around)
+    cdef Py_ssize_t depth_in(self, Buffer spans, int64_t start, int64_t end) except -1:
+        """Close the spans that begin after that one, and return how many of the rest hold it."""
+        cdef const Around *around = <const Around *>spans.data
+        cdef size_t count = spans.size // sizeof(Around)
         while count and around[count - 1].start > start and (
             around[count - 1].start >= end
             or count > MAX_OVERLAPS and around[count - 1 - MAX_OVERLAPS].start > start
         ):
-            self.close_last(thread)
+            self.overlapped += around[count - 1].start < end
+            self.close_last(spans)
             count -= 1
-        cdef size_t at = count
-        while at and around[at - 1].start > start:
-            at -= 1
+        while count and around[count - 1].start > start:
+            count -= 1
+        return count
+
+    cdef int place(self, Thread thread, size_t row, bint is_range, bint has_arrows) except -1:
+        """Place an event on the host that has come in order. An arrow starts only on lane 0."""
+        cdef const Columns *rows = &self.batch.rows
+        cdef int64_t start = rows.start[row], end = start + rows.duration[row]
+        cdef int64_t task = rows.task[row]
+        cdef Buffer spans = thread.around_task(task)
+        room(spans, sizeof(Around))
+        cdef Around *around = <Around *>spans.data
+        cdef size_t at = self.depth_in(spans, start, end)
         cdef Around *outer = &around[at - 1] if at else NULL
+        if task and outer != NULL and outer.lane and not has_arrows and (
+            outer.start < start and end <= outer.covered
+        ):
+            rows.lane[row] = outer.lane
+        elif rows.kind[row] == SPAN and not (
+            task >= 0 and thread.fits_first_lane(start, end, task, not has_arrows)
+        ):
+            rows.lane[row] = thread.other_lane(start, end)
+        if outer == NULL and is_inside_thread(task):
+            outer = holder(thread.around, start)
         if outer != NULL and start < outer.covered:
             outer.self_time -= min(end, outer.covered) - start
             outer.covered = start
@@ -188,34 +244,43 @@ cdef class Nesting:
         if self.wants_paths:
             rows.path[row] = self.path_in(outer.path if outer != NULL else 0, rows.name[row])
         if start < end:
-            if at < count:
-                memmove(&around[at + 1], &around[at], (count - at) * sizeof(Around))
-            around[at] = Around(
-                start, end, end - start, self.number, row, rows.range[row], rows.path[row]
-            )
-            thread.around.size += sizeof(Around)
+            if at * sizeof(Around) < spans.size:
+                memmove(&around[at + 1], &around[at], spans.size - at * sizeof(Around))
+            around[at] = Around(start, end, end - start, self.number, row, rows.range[row],
+                                rows.path[row], rows.lane[row])
+            spans.size += sizeof(Around)
         return 0
 
-    cdef int carry_names(self, Batch batch) except -1:
+    cdef int carry_over(self, Batch batch) except -1:
+        """Forget the tasks that have not begun yet, and give the other spans' names new ids."""
         cdef Thread thread
+        cdef Buffer spans
         cdef Around *span
+        cdef int64_t now
         for thread in self.threads.values():
-            span = <Around *>thread.around.data
-            while <char *>span < thread.around.data + thread.around.size:
-                span.range = batch.names.add(key_of(self.batch.names, span.range))
-                span.path = batch.names.add(key_of(self.batch.names, span.path))
-                span += 1
+            for task, spans in list(thread.tasks.items()):
+                now = thread.end if task > 0 else thread.given_end
+                while spans.size and (<Around *>(spans.data + spans.size))[-1].start > now:
+                    self.close_last(spans)
+                if not spans.size:
+                    del thread.tasks[task]
+            for spans in [thread.around, *thread.tasks.values()]:
+                span = <Around *>spans.data
+                while <char *>span < spans.data + spans.size:
+                    span.range = batch.names.add(key_of(self.batch.names, span.range))
+                    span.path = batch.names.add(key_of(self.batch.names, span.path))
+                    span += 1
         return 0
 
     def add(self, Batch batch not None, uint32_t number):
-        self.carry_names(batch)
+        self.carry_over(batch)
         self.batch = batch
         self.number = number
         cdef const Columns *rows = &batch.rows
         cdef Thread thread = None
         cdef size_t row
         cdef int64_t start, end, id, last_id = 0, last_domain = -1
-        cdef bint is_range = False, in_order
+        cdef bint is_range = False, has_arrows = False, in_order
         ranges = {batch.names.add(slice_of(domain)) for domain in self.ranges}
         for row in range(batch.count - 1, -1, -1):
             rows.lane[row] = 0
@@ -228,25 +293,26 @@ cdef class Nesting:
             if rows.domain[row] != last_domain:
                 last_domain = rows.domain[row]
                 is_range = last_domain in ranges
+                has_arrows = equals(key_of(batch.names, last_domain), "device")
             start, end = rows.start[row], rows.start[row] + rows.duration[row]
-            in_order = end <= thread.end
-            thread.end = min(end, thread.end)
+            in_order = thread.comes_in_order(end, rows.task[row])
             rows.self_time[row] = rows.duration[row]
             if rows.kind[row] == DEVICE:
                 if self.wants_paths:
                     rows.path[row] = self.path_on_device(row)
                 if rows.origin_tid[row]:
                     self.tracks.find(Track(rows.pid[row], rows.origin_tid[row], 0))
+                if not (in_order and thread.fits_first_lane(start, end, 0, False)):
+                    rows.lane[row] = thread.other_lane(start, end)
             elif in_order:
-                self.place(thread, row, is_range and rows.kind[row] == SPAN)
+                self.place(thread, row, is_range and rows.kind[row] == SPAN, has_arrows)
             else:
-                self.out_of_order += 1
+                self.out_of_order += rows.task[row] >= 0 or rows.kind[row] == SPAN
                 if self.wants_paths:
                     rows.path[row] = self.path_in(0, rows.name[row])
-            if rows.kind[row] in (SPAN, DEVICE) and not (
-                in_order and thread.fits_first_lane(start, end)
-            ):
-                rows.lane[row] = thread.other_lane(start, end)
+                if rows.kind[row] == SPAN:
+                    rows.lane[row] = thread.other_lane(start, end)
+            if rows.lane[row]:
                 self.tracks.of_row(batch, row)
 
     cdef int64_t path_on_device(self, size_t row) except -1:
@@ -257,8 +323,10 @@ cdef class Nesting:
 
     def finish(self):
         cdef Thread thread
+        cdef Buffer spans
         self.number = -1
         for thread in self.threads.values():
-            while thread.around.size:
-                self.close_last(thread)
+            for spans in [thread.around, *thread.tasks.values()]:
+                while spans.size:
+                    self.close_last(spans)
         self.threads = self.batch = None

@@ -56,8 +56,8 @@ cdef class Payload:
     cdef Reader *reader
 
     cdef void clear(self, bint writes) noexcept
-    cdef int read(self, bytes table, bytes title, uint8_t flags, Reader *reader) except -1
-    cdef int read_objects(self, Slice given, bytes title) except -1
+    cdef int read(self, bytes table, uint8_t flags, Reader *reader) except -1
+    cdef int read_objects(self, Slice given) except -1
     cdef int read_fields(self, const Field *parent, const char *start) except -1
     cdef int read_element(self, const Field *field, const char *at) except -1
     cdef int take(self, uint32_t meaning, Value value) except -1

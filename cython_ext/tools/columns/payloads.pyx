@@ -9,8 +9,8 @@ from libc.math cimport isfinite
 from libc.stdint cimport UINT64_MAX, uint16_t
 from libc.string cimport memcmp, memcpy
 from switchboard_api cimport (
-    SB_BOOL, SB_CHAR, SB_DOUBLE, SB_FLOAT, SB_INDIRECT, SB_INT64, SB_INT8, SB_NUMBER, SB_OUTPUT,
-    SB_STRING, SB_STRUCT, SB_UINT64,
+    SB_BOOL, SB_CHAR, SB_DOUBLE, SB_FLOAT, SB_INDIRECT, SB_INT64, SB_INT8, SB_NUMBER, SB_OPTIONAL,
+    SB_OUTPUT, SB_STRING, SB_STRUCT, SB_UINT64,
 )
 
 from ...platform.frames cimport Copied, Text, size_of
@@ -18,18 +18,13 @@ from ...platform.memory cimport padded, strnlen
 from ..trace.records cimport DATA, JSON, RESULT
 from .buffers cimport contents, equals, literal, put_signed, put_unsigned, room, slice_of, written
 from .json_text cimport (
-    Members, add_normal, add_string, is_number, member, members_of, next_member, put_code_point,
-    put_plain,
+    Members, add_normal, add_string, is_number, members_of, next_member, put_code_point, put_plain,
 )
 
 MEANINGS = (
     "unread", "title", "status", "error", "value", "runtime", "stream", "index", "graph", "start",
     "end", "fill", "address", "bytes", "total", "node", "backward", "text", "thread",
 )
-
-
-cdef enum:
-    SB_OPTIONAL = 4
 
 
 cdef int damaged() except -1:
@@ -93,6 +88,12 @@ cdef int add_number(Buffer out, int type, uint64_t bits) except -1:
     return 0
 
 
+cdef inline Value text_value(int type, Slice text) noexcept:
+    cdef Value value
+    value.type, value.bits, value.text = type, 0, text
+    return value
+
+
 @cython.final
 cdef class Payload:
     """One event's payload and result.
@@ -108,14 +109,14 @@ cdef class Payload:
         self.writes = writes
         self.found = self.text.size = self.ends.size = 0
 
-    cdef int read(self, bytes table, bytes title, uint8_t flags, Reader *reader) except -1:
+    cdef int read(self, bytes table, uint8_t flags, Reader *reader) except -1:
         """Add what the flags say that the record has. Its memory must outlast the values."""
         cdef size_t size
         if flags & JSON:
             if not flags & DATA:
                 return 0
             size = (<const uint64_t *>skip(reader, 8))[0]
-            return self.read_objects(Slice(skip(reader, size), size), title)
+            return self.read_objects(Slice(skip(reader, size), size))
         self.table, self.reader = <const Field *><const char *>table, reader
         if flags & DATA:
             self.read_fields(&self.table[0], skip(reader, self.table[0].size))
@@ -123,7 +124,7 @@ cdef class Payload:
             self.read_fields(&self.table[1], skip(reader, self.table[1].size))
         return 0
 
-    cdef int read_objects(self, Slice given, bytes title) except -1:
+    cdef int read_objects(self, Slice given) except -1:
         """The recorder has described a Python emit's objects as JSON."""
         cdef Members walk = members_of(given)
         cdef int more = next_member(&walk)
@@ -131,12 +132,12 @@ cdef class Payload:
             if equals(walk.key, "error"):
                 self.found |= 1 << <int>ERROR
             elif equals(walk.key, "data"):
-                self.values[<int>VALUE] = Value(0, 0, walk.value)
+                self.values[<int>VALUE] = text_value(0, walk.value)
                 self.found |= 1 << <int>VALUE
-                if len(title):
-                    self.values[<int>TITLE] = Value(0, 0, member(walk.value, title))
-                    self.found |= 1 << <int>TITLE
-            if self.writes:
+            elif equals(walk.key, "title"):
+                self.values[<int>TITLE] = text_value(0, walk.value)
+                self.found |= 1 << <int>TITLE
+            if self.writes and not equals(walk.key, "title"):
                 self.text.put(literal(","))
                 add_normal(self.text, Slice(walk.key.at - 1, walk.at - walk.key.at + 1))
             more = next_member(&walk)
@@ -158,14 +159,16 @@ cdef class Payload:
                 counter = &self.table[field.counter]
                 count = max(0, <int64_t>read_integer(self.reader, counter, start + counter.offset))
                 count = min(count, field.length or 1 << 30)
-            if field.flags & SB_INDIRECT:
-                at = skip(self.reader, count * field.size) if read_bits(self.reader, at, 8) else NULL
+            if field.flags & SB_INDIRECT and not read_bits(self.reader, at, 8):
+                at = NULL
+            elif field.flags & SB_INDIRECT:
+                at = skip(self.reader, count * field.size)
             if at == NULL:
                 self.put("null")
             elif at + count * max(field.size, 1) > self.reader.end:
                 damaged()
             elif field.type == SB_CHAR:
-                self.take(field.meaning, Value(SB_STRING, 0, Slice(at, strnlen(at, count))))
+                self.take(field.meaning, text_value(SB_STRING, Slice(at, strnlen(at, count))))
             elif field.length or field.counter:
                 for i in range(count):
                     self.put("," if i else "[")
@@ -180,7 +183,7 @@ cdef class Payload:
     cdef int read_element(self, const Field *field, const char *at) except -1:
         cdef Reader *reader = self.reader
         cdef size_t size = self.text.size
-        cdef Value value = Value(field.type, 0, Slice("", 0))
+        cdef Value value = text_value(field.type, Slice("", 0))
         if field.type == SB_STRUCT:
             self.read_fields(field, at)
             if self.writes:

@@ -5,7 +5,7 @@ A context is an open range, operator, collective or module. A strand is a thread
 
 cimport cython
 
-from .batch cimport GIVEN_TIME
+from .batch cimport is_inside_thread
 from .buffers cimport literal, slice_of
 from .json_text cimport add_string
 from .streams cimport MODULE, OPERATOR, RANGE
@@ -139,12 +139,9 @@ cdef class OpenSpans:
         return None
 
     cdef Span around(self, uint32_t thread, int64_t task, int first_role, int last_role):
-        """Return the innermost context of those roles, or None.
-
-        A task runs inside the contexts that its thread has outside any task.
-        """
+        """Return the innermost context of those roles, or None."""
         cdef Span span = self.search(self.strand(thread, task), first_role, last_role)
-        if span is None and task and task != GIVEN_TIME:
+        if span is None and is_inside_thread(task):
             return self.search(self.strand(thread, 0), first_role, last_role)
         return span
 
@@ -203,7 +200,7 @@ cdef class OpenSpans:
             span = span.outer
             left -= 1
         self.too_deep += span is not None
-        return self.allocate(thread, 0, size) if task and task != GIVEN_TIME else 0
+        return self.allocate(thread, 0, size) if is_inside_thread(task) else 0
 
     cdef list oldest_first(self):
         cdef Span span

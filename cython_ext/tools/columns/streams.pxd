@@ -25,8 +25,8 @@ cdef enum:  # the roles of callbacks, as in ROLES. The first four are contexts o
 @cython.final
 cdef class Definition:
     cdef readonly bytes domain, name
-    cdef readonly bint has_rows, has_objects
-    cdef bytes title, table
+    cdef readonly bint has_rows, has_objects, is_abridged
+    cdef bytes table
     cdef int role, good
     cdef bint is_read  # some field has a meaning
     cdef uint64_t batch  # the one that the next two are ids in

@@ -4,7 +4,9 @@ cimport cython
 
 from ...platform.frames cimport Copied, copied_size
 from ...platform.memory cimport strnlen
-from ..trace.records cimport DEFINITION, FROM_SOURCE, MAX_FRAMES, THREAD_NAME, Record, Stack
+from ..trace.records cimport (
+    DEFINITION, FROM_SOURCE, MAX_FRAMES, QUEUED_BY_DEFAULT, THREAD_NAME, Record, Stack,
+)
 from .payloads cimport damaged, read_frame, skip
 
 ROLES = (
@@ -20,18 +22,18 @@ cdef enum:
 
 @cython.final
 cdef class Definition:
-    """`title` is the field that names an event, if any. `good` says which results are no failure:
-    0 for zero, 1 for the others, and -1 for all. `has_objects` tells of a Python emit.
+    """`good` says which results are no failure: 0 for zero, 1 for the others, and -1 for all.
+
+    `has_objects` tells of a Python emit, and `is_abridged` of a payload that was not kept whole.
     """
 
-    def __cinit__(self, bytes domain, bytes name, role, bytes title, int good, bytes table):
+    def __cinit__(self, bytes domain, bytes name, role, bint has_title, int good, bytes table):
         self.domain = domain
         self.name = name
         self.role = ROLES.index(role)
-        self.title = title
         self.good = good
         self.table = table
-        self.is_read = role not in ("plain", "background") or len(title) or good >= 0
+        self.is_read = role not in ("plain", "background") or has_title or good >= 0
 
 
 @cython.final
@@ -120,7 +122,8 @@ cdef class Stream:
             key = <uint64_t>record.domain << 32 | record.id
             if record.kind == DEFINITION:
                 self.definitions[key] = self.define(
-                    self.at[sizeof(Record):record.size], record.id, record.flags & FROM_SOURCE != 0
+                    self.at[sizeof(Record):record.size], record.id,
+                    record.flags & FROM_SOURCE != 0, record.flags & QUEUED_BY_DEFAULT != 0,
                 )
                 self.definition = None
             elif record.kind == THREAD_NAME:

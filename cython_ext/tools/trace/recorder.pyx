@@ -1,27 +1,31 @@
 """The C handlers that write events into a journal. Native events never touch the GIL."""
 
 cimport cython
-from libc.stdint cimport uint32_t, uint64_t, uint8_t, uintptr_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t, uint8_t, uintptr_t
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport strcmp, strncpy
 from switchboard_api cimport (
-    SB_DEVICE_COMPLETED, SB_DEVICE_FREE, SB_ENTER, SB_EXIT, SB_PYOBJECT, SB_STRING, sb_event,
-    sb_import,
+    SB_DEVICE_COMPLETED, SB_DEVICE_FREE, SB_ENTER, SB_EXIT, SB_PYOBJECT, SB_STAMPED, SB_STRING,
+    sb_event, sb_import, sb_stamp,
 )
 
 from ...api.handles cimport Table
+from ...core.event cimport label_of
 from ...core.interpreter cimport hold_interpreter, release_interpreter
 from ...core.layout cimport copy_payload, measure, measure_filled
 from ...core.lock cimport Reader
-from ...core.structs cimport Board, Call, Cell, Field, Layout
+from ...core.structs cimport SOURCED, Board, Call, Cell, Field, Layout
 from ...core.table cimport lookup
+from ...core.tasks cimport current_task
 from ...platform.clock cimport read_clock
 from ...platform.frames cimport Seen, copy_frame, is_same_frame, see_frames
 from ...platform.machine cimport (
     add64, likely, load64, load_pointer, prefetch_write, store64, store_pointer, unlikely,
 )
 from ...platform.memory cimport Cursor, padded, take
-from ...sources.shared.describe cimport MAX_JSON, Json, put_object, put_raw, put_type_name
+from ...sources.shared.describe cimport (
+    MAX_JSON, Json, put_field, put_object, put_raw, put_type_name,
+)
 from .chunks cimport (
     Output, carry_open_calls, commit, key_of, learn, max_record, place_of, reserve_record,
 )
@@ -29,7 +33,9 @@ from .journal cimport (
     MAX_THREAD_NAME, Known, Writer, close_journal, open_journal, own_header, this_writer,
 )
 from .open_calls cimport close_call, open_call
-from .records cimport DATA, JSON, MAX_FRAMES, OUTSIDE, RESULT, STACK, Header, Record, Stack
+from .records cimport (
+    ABRIDGED, DATA, JSON, MAX_FRAMES, OUTSIDE, RESULT, STACK, STAMPED, Header, Record, Stack, Stamp,
+)
 
 
 cdef struct Window:
@@ -41,13 +47,16 @@ cdef struct Window:
 cdef struct State:
     Output output
     Window window
+    void *titles  # the Recorder's dict
 
 
 cdef struct Draft:  # a record that is being written
     Writer *writer
     Cursor cursor
     uint64_t time_ns
+    int64_t task  # as a Stamp has it. Unless it is 0, the record ends with one.
     uint8_t flags
+    bint is_abridged
 
 
 ctypedef void (*AssumingGil)(State *, const sb_event *, uint8_t) noexcept nogil
@@ -86,6 +95,8 @@ cdef inline void put_record(Draft *draft, const sb_event *event, size_t size) no
     record.time_ns = draft.time_ns
     prefetch_write(writer.at + 512)
     draft.cursor = Cursor(writer.at + sizeof(Record), writer.at + size)
+    if unlikely(draft.task):
+        draft.cursor.end -= sizeof(Stamp)
 
 
 cdef bint begin_with_stack(State *state, Draft *draft, const sb_event *event, Known *known,
@@ -99,6 +110,7 @@ cdef bint begin_with_stack(State *state, Draft *draft, const sb_event *event, Kn
     size += sizeof(Stack)
     for i in range(count):
         size += frames[i].size
+    draft.is_abridged |= size > most
     size = min(size, most)
     if not has_room(state, draft, known, size):
         return False
@@ -123,8 +135,14 @@ cdef inline bint begin(State *state, Draft *draft, const sb_event *event, Known 
     cdef Writer *writer = draft.writer
     cdef Reader *reader
     cdef bint has_begun
-    size = min(sizeof(Record) + size, max_record(state.output.journal))
-    if unlikely(state.output.has_stacks) and event.site != SB_EXIT:
+    if unlikely(event.flags & SB_STAMPED):
+        draft.task = ~<int64_t>((<const Call *>event).stamp.task & (1ULL << 59) - 1)
+    else:
+        draft.task = current_task() if event.site != SB_EXIT else 0
+    size += sizeof(Record) + (sizeof(Stamp) if draft.task else 0)
+    if unlikely(size > max_record(state.output.journal)):
+        size, draft.is_abridged = max_record(state.output.journal), True
+    if unlikely(state.output.has_stacks) and event.site != SB_EXIT and draft.task >= 0:
         if writer.frames == NULL:
             writer.frames = <Seen *>calloc(2 * MAX_FRAMES, sizeof(Seen))
         reader = hold_interpreter() if writer.frames != NULL else NULL
@@ -138,15 +156,31 @@ cdef inline bint begin(State *state, Draft *draft, const sb_event *event, Known 
     return True
 
 
+cdef char *put_stamp(Record *record, char *at, int64_t task, const sb_event *event) noexcept nogil:
+    """Write it where `put_record` has left room for it, and return its end."""
+    cdef const sb_stamp *given = &(<const Call *>event).stamp
+    (<Stamp *>at)[0] = Stamp(task, given.time_ns if task < 0 else 0)
+    record.kind |= STAMPED
+    if task < 0:
+        record.thread = given.thread
+    return at + sizeof(Stamp)
+
+
 cdef inline void finish(State *state, Draft *draft, const sb_event *event) noexcept nogil:
+    cdef Record *record = <Record *>draft.writer.at
+    if unlikely(draft.task):
+        draft.cursor.at = put_stamp(record, draft.cursor.at, draft.task, event)
+    if unlikely(draft.is_abridged):
+        record.kind |= ABRIDGED
     if event.site == SB_ENTER:
         event.slot[0] |= open_call(state.output.journal, draft.writer, draft.writer.at)
     draft.writer.events += 1
     commit(draft.writer, draft.flags, &draft.cursor)
 
 
-cdef void put_fields(Json *json, data, result, error, bint whole) noexcept:
-    json.size = 0
+cdef void put_fields(Json *json, data, result, error, title, bint whole) noexcept:
+    """Of an error only the name of its class is kept."""
+    json.size, json.is_abridged = 0, error is not None or not whole
     put_raw(json, "{")
     if data is not None or result is not None:
         put_raw(json, '"data": ' if data is not None else '"result": ')
@@ -154,6 +188,9 @@ cdef void put_fields(Json *json, data, result, error, bint whole) noexcept:
             put_object(json, data if data is not None else result)
         else:
             put_raw(json, '"..."')
+        if title is not None:
+            put_raw(json, ', "title": ')
+            put_field(json, data, title)
     if error is not None:
         put_raw(json, ', "error": ' if json.size > 1 else '"error": ')
         put_type_name(json, error)
@@ -165,25 +202,30 @@ cdef void record_objects(State *state, const sb_event *event, uint8_t flags) noe
     cdef const void *data = event.data if event.site != SB_EXIT else <void *>None
     cdef const void *result = event.result if event.site == SB_EXIT else <void *>None
     cdef const void *error = (<const Call *>event).error if event.site == SB_EXIT else <void *>None
+    cdef Cell *cell = (<const Call *>event).cell
     cdef Json *json = NULL
     cdef uint64_t length = 0
     cdef size_t most = max_record(state.output.journal) // 2 - sizeof(Record) - 32
     if not data == result == error == <void *>None:
         json = <Json *>malloc(sizeof(Json))  # a thread's stack may be small
     if json != NULL:
-        put_fields(json, <object>data, <object>result, <object>error, True)
+        title = None
+        if cell.flags & SOURCED and data != <void *>None:
+            title = (<dict>state.titles).get(label_of(cell).domain)
+        put_fields(json, <object>data, <object>result, <object>error, title, True)
         if json.size >= min(most, <size_t>MAX_JSON):
-            put_fields(json, <object>data, <object>result, <object>error, False)
+            put_fields(json, <object>data, <object>result, <object>error, title, False)
         length = json.size
     cdef Draft draft
     draft.writer = this_writer(state.output.journal)  # only now: a finalizer may have forked
-    draft.flags = flags
+    draft.flags = flags | JSON
+    draft.is_abridged = json != NULL and json.is_abridged
     cdef Known *known = known_of(state, draft.writer, event)
     if known != NULL and begin(state, &draft, event, known, 8 + padded(length)):
         if length and 8 + padded(length) <= <size_t>(draft.cursor.end - draft.cursor.at):
             take(&draft.cursor, &length, 8)
             take(&draft.cursor, json.text, length)
-            draft.flags |= DATA | JSON
+            draft.flags |= DATA
         finish(state, &draft, event)
     else:
         draft.writer = NULL
@@ -198,7 +240,7 @@ cdef inline void write_event(State *state, const sb_event *event, uint8_t flags)
         return
     cdef Draft draft
     draft.writer = this_writer(state.output.journal)
-    draft.flags = flags
+    draft.flags, draft.is_abridged = flags, False
     cdef Known *known = known_of(state, draft.writer, event)
     cdef const Layout *layout = known.layout if likely(known != NULL) else NULL
     cdef bint outputs = event.site != SB_ENTER
@@ -272,15 +314,20 @@ cdef void on_range(const sb_event *event, void *user) noexcept nogil:
 
 @cython.final
 cdef class Recorder:
-    """The user data of the handlers below."""
+    """The user data of the handlers below.
 
+    `titles` has, by a source's domain, the field of a Python payload that names its event.
+    """
+
+    cdef readonly dict titles
     cdef State native
     cdef object board
     cdef dict names  # of the windows so far, which a handler may still be reading
 
     def __cinit__(self, board, bytes folder not None, bint has_stacks, size_t ring_size):
         cdef Output *output = &self.native.output
-        self.board, self.names = board, {}
+        self.board, self.names, self.titles = board, {}, {}
+        self.native.titles = <void *>self.titles
         output[0] = Output(NULL, NULL, has_stacks)
         if isinstance(board, Table):
             output.board = (<Table>board).board

@@ -3,7 +3,7 @@
 # The file is a Header, then chunks. A chunk is a Chunk, then records. Each chunk can be read alone:
 # it has its own definitions and first stack, and begins with copies of its writer's open enters.
 # So a ring, which is a journal that reuses its oldest chunks, forgets no open call.
-from libc.stdint cimport uint16_t, uint32_t, uint64_t, uint8_t
+from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t, uint8_t
 
 
 cdef enum:
@@ -16,14 +16,19 @@ cdef enum:
     # Kinds, beside the sites
     DEFINITION = 8
     THREAD_NAME = 9
+    # Bits of Record.kind, beside a site
+    SITE = 7
+    STAMPED = 16  # the record ends with a Stamp
+    ABRIDGED = 32  # it lacks part of its payload or result
 
     # Record.flags. The first three say what follows the record, in this order.
     STACK = 1
     DATA = 2
     RESULT = 4
-    JSON = 8  # DATA is a length and that much JSON, for a Python emit
+    JSON = 8  # it is a Python emit, whose DATA is a length and that much JSON
     OUTSIDE = 16  # of the window, and only to be matched with what was inside
     FROM_SOURCE = 32  # of a definition
+    QUEUED_BY_DEFAULT = 64  # of a definition
     CARRIED = 32  # of an enter: it is a copy of one in an earlier chunk
     ENDED = 64  # of an enter: another thread has had its exit, or the exit was lost
 
@@ -58,6 +63,11 @@ cdef struct Record:
     uint16_t domain
     uint32_t id, thread
     uint64_t time_ns, correlation
+
+
+cdef struct Stamp:
+    int64_t task  # with all bits flipped, if the emitter gave the time
+    uint64_t time_ns  # that time. The record's own is when it was written.
 
 
 cdef struct Stack:  # the outer frames of the chunk's last stack; then those that follow, inwards

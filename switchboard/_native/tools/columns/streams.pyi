@@ -5,8 +5,9 @@ class Definition:
     name: bytes
     has_rows: bool
     has_objects: bool
+    is_abridged: bool
     def __init__(
-        self, domain: bytes, name: bytes, role: str, title: bytes, good: int, table: bytes
+        self, domain: bytes, name: bytes, role: str, has_title: bool, good: int, table: bytes
     ) -> None: ...
 
 class Places:

@@ -4,6 +4,7 @@ ON_EVERY_EVENT: int
 ON_RANGE: int
 
 class Recorder:
+    titles: dict[str, str]
     has_had_ranges: bool
     def __init__(self, board: object, folder: bytes, has_stacks: bool, ring_size: int) -> None: ...
     def choose_ranges(self, name: bytes | None, skip: int, count: int) -> None: ...

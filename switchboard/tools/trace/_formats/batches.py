@@ -22,7 +22,8 @@ ROWS = 1 << 15
 _ZEROS = bytes(8 * ROWS)
 _IN_MEMORY = 4  # batches, so that a short trace needs no file
 _NESTED = "self", "lane", "range", "path"  # the columns that nesting fills in
-_FOR_NESTING = "start", "duration", "origin_tid", "pid", "tid", "domain", "name", "kind", "range"
+_FOR_NESTING = ["start", "duration", "origin_tid", "pid", "tid", "task", "domain", "name", "kind"]
+_FOR_NESTING += ["range"]
 
 
 class Track(NamedTuple):
@@ -104,6 +105,14 @@ class Trace:
                 f"what {nesting.out_of_order} events lie inside, and so the self times around "
                 "them: the file's events are not in the order of their ends"
             )
+        if nesting.overlapped:
+            self.facts.gaps.append(
+                f"some of what lies inside {nesting.overlapped} spans, and so their self times: "
+                "too many of one thread and task overlap without nesting"
+            )
+        self.facts.gaps = list(
+            dict.fromkeys(self.facts.gaps)
+        )  # A converted file has these already.
 
     def batches(self, task: str) -> Iterator[Batch]:
         for number, held in enumerate(self._batches):

@@ -52,7 +52,8 @@ _LABELS = "line", "range", "module", "shape", "operator"
 _TEXTS = {name: name for name in ("domain", "name", *_LABELS)} | {"arguments": "args"}
 _NAMES = _NUMBERS | _FLAGS | _TEXTS | {"kind": "kind"}
 _GROWING = dict.fromkeys(["start_ns", "correlation", "launch_ns"], "DELTA_BINARY_PACKED")
-_SURROGATE = re.compile(rb"(\\\\)|(\\ud[89a-f])")
+_SURROGATE = re.compile(rb"(\\\\)|\\(ud[89a-f])")
+_SPELLED_OUT = re.compile(rb"(\\\\)|\\u005c(ud[89a-f])")
 _MAX_NS = 2**61
 _LATER = {"task"}  # the columns that the first files lack
 
@@ -67,7 +68,14 @@ def _strings(texts: Iterable[str | None]) -> Any:
 
 
 def _valid_json(text: bytes) -> bytes:
-    return _SURROGATE.sub(lambda found: found[1] or b"\\" + found[2], text)
+    """Spell out lone surrogates, which engines refuse, in a way that no other text is spelled."""
+    return _SURROGATE.sub(lambda found: found[1] or rb"\u005c" + found[2], text)
+
+
+def _as_it_was(text: bytes) -> bytes:
+    if rb"\u005cu" not in text:
+        return text
+    return _SPELLED_OUT.sub(lambda found: found[1] or b"\\" + found[2], text)
 
 
 class Writer:
@@ -181,7 +189,10 @@ def _fill(batch: Batch, name: str, values: Any) -> None:
         codes = pa.array(list(map(KINDS.index, kinds)), pa.uint8())
         _copy(batch, name, codes.take(values.indices))
     else:
-        texts = [text.encode() for text in values.dictionary.to_pylist()]
+        values.dictionary.validate(full=True)
+        texts = values.dictionary.cast(pa.binary()).to_pylist()
+        if name == "arguments":
+            texts = list(map(_as_it_was, texts))
         _copy(batch, name, values.indices.cast(pa.int32()), empty=len(texts))
         batch.translate(name, [*texts, b"{}" if name == "arguments" else b""])
 

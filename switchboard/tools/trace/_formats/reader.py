@@ -50,7 +50,7 @@ def _format_in(file: io.BufferedReader, path: Path) -> str:
     return "chrome" if start.startswith(b"{") else format
 
 
-def _batches(
+def read_batches(
     path: Path, facts: Facts, keeps_arguments: bool, progress: Progress
 ) -> Iterator[Batch]:
     with _opened(path) as file:
@@ -83,7 +83,7 @@ def verified_parquet(path: Path, progress: Progress) -> Facts | None:
 
 def load(path: Path, progress: Progress) -> AbstractContextManager[Trace]:
     facts = Facts()
-    return nested(_batches(path, facts, True, progress), facts, progress)
+    return nested(read_batches(path, facts, True, progress), facts, progress)
 
 
 def _add_parquet(summary: Summary, path: Path, progress: Progress) -> bool:
@@ -106,7 +106,7 @@ def add_to(summary: Summary, path: Path, progress: Progress, own: Sequence[str] 
     if not own and _add_parquet(summary, path, progress):
         return
     facts = Facts()
-    batches = _batches(path, facts, bool(own), progress)
+    batches = read_batches(path, facts, bool(own), progress)
     batches = with_own_lines(batches, own) if own else batches
     with nested(batches, facts, progress, wants_paths=summary.wants_paths) as trace:
         for batch in trace.batches("adding up"):

@@ -26,6 +26,7 @@ class Spill:
         self._file: io.FileIO | None = None
         self._in_file = self._in_memory = 0
         self._problem: str | None = None
+        self._unpacked = b"", b""
 
     def put(self, data: bytes | memoryview) -> Place:
         if self._problem is None:
@@ -61,6 +62,14 @@ class Spill:
             return zlib.decompress(place)
         assert self._file is not None
         return os.pread(self._file.fileno(), place[1], place[0])
+
+    def get_part(self, place: Place, start: int, size: int) -> bytes:
+        """Return at most that much of the data, from that offset on."""
+        if not isinstance(place, bytes):
+            return self.get((place[0] + start, min(size, place[1] - start)))
+        if place is not self._unpacked[0]:
+            self._unpacked = place, zlib.decompress(place)
+        return self._unpacked[1][start : start + size]
 
     def get_into(self, place: Place, buffer: bytearray) -> None:
         """Fill the start of `buffer`, which saves `get`'s copy."""

@@ -117,10 +117,11 @@ class Defined(NamedTuple):
 
     def described(self) -> Callback:
         """Return the callback, with what its events have shown."""
-        return self.callback._replace(objects=self.definition.has_objects)
+        found = self.definition
+        return self.callback._replace(objects=found.has_objects, abridged=found.is_abridged)
 
 
-def define(roles: Roles, record: bytes, id: int, from_source: bool) -> Defined:
+def define(roles: Roles, record: bytes, id: int, from_source: bool, queued: bool) -> Defined:
     """Read a definition. A program's own domain has no source's role, whatever its name."""
     reader = _Reader(record)
     domain, name, data, result = reader.text(), reader.text(), reader.layout(), reader.layout()
@@ -134,8 +135,7 @@ def define(roles: Roles, record: bytes, id: int, from_source: bool) -> Defined:
     layout = None
     if data.fields or result.fields:
         layout = _as_json(data) | {"result": next(iter(_as_json(result)["fields"]), None)}
-    spelled = json.dumps(title)[1:-1].encode()  # as a Python payload's keys are
     return Defined(
-        Definition(domain.encode(), name.encode(), role, spelled, good, table),
-        Callback(domain, name, id, json.dumps(layout), role, layout is not None, False, False),
+        Definition(domain.encode(), name.encode(), role, bool(title), good, table),
+        Callback(domain, name, id, json.dumps(layout), role, queued, False, False),
     )

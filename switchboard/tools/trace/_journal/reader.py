@@ -115,7 +115,7 @@ class Journals:
 
     def _decoder(self, pid: int, path: Path, with_stacks: bool) -> Iterator[Decoder]:
         """Once it has been used, what it has found goes into the facts."""
-        defined: dict[tuple[bytes, int, int], Defined] = {}
+        defined: dict[tuple[Any, ...], Defined] = {}
         settings, folder = self._settings, self._processes.script_folder(pid)
         size, read = path.stat().st_size, 0
 

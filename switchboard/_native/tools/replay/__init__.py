@@ -1,0 +1,1 @@
+"""The native half of a replay: putting events in order, and emitting them again."""

@@ -1,0 +1,6 @@
+from ..columns.batch import Batch
+from ..columns.buffers import Keys
+
+class Cues:
+    callbacks: Keys
+    def of(self, batch: Batch) -> dict[int, bytes]: ...

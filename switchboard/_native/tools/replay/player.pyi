@@ -1,0 +1,20 @@
+from collections.abc import Callable
+
+from ...api.callback import Callback
+from ...api.handles import Table
+
+class Target:
+    def __init__(
+        self,
+        callback: Callback,
+        rename: Callable[[list[str]], list[str]],
+        has_objects: bool,
+        is_abridged: bool,
+    ) -> None: ...
+
+class Player:
+    def __init__(self, targets: list[Target | None]) -> None: ...
+    def play(self, cues: bytes, time_ns: int, order: int, flush: Callable[[], object]) -> int: ...
+    def close(self) -> None: ...
+
+def wishes(table: Table) -> set[tuple[int, str, str, bool]]: ...

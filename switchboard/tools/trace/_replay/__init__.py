@@ -1,0 +1,1 @@
+"""Emitting a saved trace again, onto a board."""
