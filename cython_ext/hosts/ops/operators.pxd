@@ -21,6 +21,7 @@ cdef class Plan:
     cdef str key  # None if no implementation can be chosen
     cdef object function
     cdef NativeFunction native  # the same as `function`, or None
+    cdef bint is_for_cpu
     cdef dict by_key  # a Plan for each implementation, or None if the device plays no part
 
 

@@ -7,10 +7,10 @@ from libc.string cimport strlen
 
 from ...platform.machine cimport likely, load_pointer, unlikely
 from .abi cimport SBO_NONE, SBO_TENSOR, sbo_value
-from .devices cimport common_device
+from .devices cimport common_device, is_plainly_on_cpu
 from .scopes cimport Held, Scope, allocate, clear
 from .signatures cimport Parameter, fits_as_it_is, if_written
-from .tensors cimport CPU, is_unordered
+from .tensors cimport is_unordered
 from .values cimport Walk, begin_walk, to_c, to_python
 
 from switchboard._base.errors import ArgumentTypeError, ArgumentValueError
@@ -75,6 +75,7 @@ cdef class Plan:
         self.signature = signature
         self.implementations = implementations
         self.key = key
+        self.is_for_cpu = key == "CPU"
         self.function = implementations.get(key)
         if type(self.function) is NativeFunction:
             self.native = self.function
@@ -177,8 +178,10 @@ cdef object call(Operator operator, PyObject **args, size_t flagged_count, PyObj
 
 
 cdef Plan plan_for_device(Operator operator, Plan plan, PyObject **args, Py_ssize_t count):
+    if plan.is_for_cpu and is_plainly_on_cpu(args, count):
+        return plan
     cdef tuple device = common_device(operator.name, args, count)
-    if device is None or device is CPU and plan.key == "CPU":
+    if device is None:
         return plan
     for key in (device[0], *ANY_DEVICE_KEYS):
         if key in plan.by_key:
