@@ -6,7 +6,9 @@ It needs pytest. Put `pytest_plugins = ["switchboard.testing"]` into your top co
 from __future__ import annotations
 
 import gc
+import logging
 from collections import deque
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self, Unpack
 
 import pytest
@@ -93,13 +95,44 @@ def _leaks(board: Switchboard) -> list[str]:
     return named + ["a handler registered from C"] * (count - len(named))
 
 
+class _FirstFailure(logging.Handler):
+    """Keeps the traceback of the first handler that fails, as the board logs it."""
+
+    text = "Its traceback was not logged."
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if "text" not in vars(self) and hasattr(record, "failures"):
+            self.text = self.format(record)
+
+
+@contextmanager
+def _failing_with_handlers(board: Switchboard, request: pytest.FixtureRequest) -> Iterator[None]:
+    logger, first = logging.getLogger("switchboard"), _FirstFailure()
+    logger.addHandler(first)
+    try:
+        yield
+    finally:
+        logger.removeHandler(first)
+    if (count := board.stats().errors) and not request.node.get_closest_marker("handler_errors"):
+        pytest.fail(
+            f"handlers raised {count} time(s). If that is meant, mark the test with "
+            f"@pytest.mark.handler_errors.\n{first.text}",
+            pytrace=False,
+        )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "handler_errors: handlers on the `board` fixture may raise")
+
+
 @pytest.fixture
-def board() -> Iterator[Switchboard]:
-    """A fresh board. The test fails if it leaves a handler on it."""
+def board(request: pytest.FixtureRequest) -> Iterator[Switchboard]:
+    """A fresh board. The test fails if a handler raises, or if one is left on it."""
     board = Switchboard()
-    yield board
-    # First, so that a leaked handler cannot run during a later test.
-    finished = board.finalize()
+    with _failing_with_handlers(board, request):
+        yield board
+        # First, so that a leaked handler cannot run during a later test.
+        finished = board.finalize()
     if leaks := _leaks(board):
         pytest.fail(f"handlers were left on the board: {'; '.join(leaks)}", pytrace=False)
     if not finished:

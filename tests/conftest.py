@@ -29,6 +29,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "handler_errors: handlers on the `board` fixture may raise")
     config.addinivalue_line("markers", "unsanitized: cannot run under a sanitizer's runtime")
     config.addinivalue_line("markers", "unemulated(limit): that limit of qemu-user's stops it")
 
@@ -79,10 +80,15 @@ def emulator(request):
 
 
 @pytest.fixture
-def board():
+def board(request, caplog):
+    """A handler that raises fails the test, but for `1 / 0`, with which tests do so on purpose."""
     board = Switchboard()
     yield board
     assert board.flush()
+    if not request.node.get_closest_marker("handler_errors"):
+        for record in caplog.get_records("call") + caplog.records if board.stats().errors else ():
+            if hasattr(record, "handler") and record.exc_info[0] is not ZeroDivisionError:
+                raise record.exc_info[1]
 
 
 @pytest.fixture

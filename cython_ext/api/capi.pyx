@@ -18,7 +18,7 @@ from ..core.interpreter cimport (
 from ..core.lock cimport (
     UNPINNED, Frame, Reader, close_frame, find_frame, lock_table, this_reader, unlock_table,
 )
-from ..core.service cimport Deadline, check_timeout, deadline_in, request_release, wait_for_queue
+from ..core.service cimport Deadline, check_timeout, deadline_in, request_release, wait_for_queues
 from ..core.structs cimport (
     ALL_SITES, DOMAIN_DECIDES_PENDING, ONCE, PENDING, QUEUES, Board, Cell, Counts, Domain, Identity,
     Registration, Selector, Subscriber, Term,
@@ -271,7 +271,7 @@ cdef int collect(sb_board *board, double timeout, uint64_t *dropped) noexcept no
 cdef int flush(sb_board *board, double timeout) noexcept nogil:
     if present(board, "the board") or check_timeout(timeout):
         return SB_INVALID
-    return wait_for_queue(deadline(timeout))
+    return wait_for_queues(<Board *>board, 0, deadline(timeout))
 
 
 cdef int finalize(sb_board *board, double timeout) noexcept nogil:

@@ -8,5 +8,4 @@ cdef class Table:
     cdef Board *board
     cdef set targets
     cdef object sources
-    cdef bint warned
     cdef object __weakref__

@@ -9,34 +9,36 @@ from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport calloc, free
-from libc.string cimport memset
+from libc.string cimport memset, strcpy
 from switchboard_api cimport (
     SB_CLOSED, SB_CONFLICT, SB_INVALID, SB_LIMIT, SB_OK, SB_SOURCE, SB_UNFINISHED,
     SB_UNKNOWN_CALLBACK, SB_UNKNOWN_DOMAIN, sb_declaration, sb_handler, sb_layout,
 )
 
 from ..core cimport boards, subscribers
+from ..core.delivery cimport stop_delivery
+from ..core.interpreter cimport close_python as close_to_native_threads
 from ..core.interpreter cimport postpone, raise_postponed, release_deferred
-from ..core.invoke cimport Target, adopt_targets, dispose_target
+from ..core.invoke cimport Target, adopt_targets, dispose_target, release_slots
 from ..core.lock cimport lock_table, unlock_table
 from ..core.owed_exits cimport is_wanted
-from ..core.queue cimport shut_down
+from ..core.queues cimport close_queues, queues
 from ..core.reclaim cimport collect, release_registration, release_subscriber
 from ..core.service cimport (
     ANNOUNCE, COLLECT_COMPLETED, FORCE_COMPLETED, INTERRUPTED, RECONCILE, RECONNECT, WIDEN,
     Deadline, Request, ask_sources, deadline_in, defer_sources, set_board_work, set_sources_call,
-    wait_for_queue, wait_for_service,
+    wait_for_queues, wait_for_service,
 )
 from ..core.structs cimport (
     ALL_SITES, BATCH, DOMAIN_DECIDES_PENDING, DOMAIN_DECIDES_QUEUED, GROWS, ONCE, PENDING, PYTHON,
-    QUEUED, QUEUES, SOURCED, STACK, UNSILENCED, WEAK, Cell, Cells, Counts, Domain, Identity,
-    Registration, Selector, Subscriber, Term,
+    QUEUED, QUEUES, SOURCED, STACK, TASK, UNSILENCED, WEAK, Cell, Cells, Counts, Domain, Identity,
+    Queue, Registration, Selector, Subscriber, Term,
 )
 from ..core.subscriptions cimport (
     is_awaited, listens_to, next_number, registration_numbered, subscriber_numbered,
 )
 from ..core.table cimport at_index, cell_named, release_board
-from ..platform.machine cimport load32, load64, store32, swap32
+from ..platform.machine cimport load32, load64, load_pointer, store32, swap32
 from ..platform.status cimport fail, last_error
 from .callback cimport new_callback
 
@@ -221,6 +223,7 @@ cdef class SubscriberHandle:
     """Keeps a native subscriber's counts, also after it has closed."""
 
     cdef Subscriber *subscriber
+    cdef Table table
     cdef readonly uint64_t number
 
     def __dealloc__(self):
@@ -256,7 +259,13 @@ cdef class SubscriberHandle:
         return check(subscribers.flush_subscriber(self.number, deadline(timeout))) == SB_OK
 
     def finalize(self, double timeout):
-        return check(subscribers.finalize_subscriber(self.number, deadline(timeout))) == SB_OK
+        cdef Target target
+        if check(subscribers.finalize_subscriber(self.number, deadline(timeout))) != SB_OK:
+            return False
+        for target in list(self.table.targets):
+            if target.subscriber == self.number and self.is_finalized():
+                release_slots(target)
+        return True
 
     def reenable(self):
         check(subscribers.reenable_subscriber(self.number))
@@ -350,12 +359,12 @@ cdef class Table:
         handle.subscriber = subscriber_numbered(subscriber)
         handle.subscriber.references += 1
         unlock_table()
-        handle.number = subscriber
+        handle.table, handle.number = self, subscriber
         return handle
 
     def register(self, uint64_t subscriber, bytes domain, list terms, registration, handler,
                  tuple identity, *, bint native, uint32_t site, int32_t priority, bint once,
-                 bint weak, uint32_t stack, bint batch, queued, pending):
+                 bint weak, uint32_t stack, bint batch, bint task, queued, pending):
         """Returns `registration`, or that of an identical earlier call.
 
         The identity of a native handler is its function and its user data.
@@ -366,7 +375,7 @@ cdef class Table:
         cdef Registration *outcome = NULL
         target.handler = handler
         target.registration = registration
-        target.owner = self.targets
+        target.owner, target.subscriber = self.targets, subscriber
         memset(&wanted, 0, sizeof(wanted))
         wanted.id = registration._number
         wanted.subscriber = subscriber
@@ -379,7 +388,7 @@ cdef class Table:
         wanted.options.stack = stack
         wanted.options.flags = (
             (ALL_SITES & ~site if site else 0) | once * ONCE | weak * WEAK
-            | (STACK if stack else 0) | batch * BATCH
+            | (STACK if stack else 0) | batch * BATCH | task * TASK
             | (0 if native else PYTHON | flag(queued, QUEUED, DOMAIN_DECIDES_QUEUED))
             | flag(pending, PENDING, DOMAIN_DECIDES_PENDING)
         )
@@ -397,6 +406,9 @@ cdef class Table:
 
     def stats(self):
         return read_counts(&self.board.counts)
+
+    def flush(self, double timeout):
+        return check(wait_for_queues(self.board, 0, deadline(timeout))) == SB_OK
 
     def finalize(self, bint suspend, double timeout):
         return check(boards.finalize(self.board, suspend, deadline(timeout))) == SB_OK
@@ -475,10 +487,6 @@ def is_enabled(uint64_t subscriber, bytes domain, list terms):
     return check(subscribers.is_enabled(subscriber, &chosen.selector)) == 1
 
 
-def flush(double timeout):
-    return check(wait_for_queue(deadline(timeout))) == SB_OK
-
-
 def builtin_definition(function):
     """What `a.append` and `b.append` have in common."""
     return <uintptr_t>(<PyCFunctionObject *><void *>function).m_ml
@@ -518,11 +526,32 @@ cdef int call_sources(Board *board, Request request, const Cells *cells, double 
     return SB_UNFINISHED
 
 
+cdef int warn_of_drops() except -1:
+    """Once for each subscriber."""
+    cdef Queue *queue = <Queue *>load_pointer(<void **>&queues.first)
+    cdef char name[256]
+    while queue != NULL and not load32(&queues.is_closed):
+        name[0] = 0
+        lock_table()
+        if queue.owner != NULL and load64(&queue.owner.counts.dropped) and not queue.has_warned:
+            queue.has_warned = True
+            strcpy(name, queue.owner.name)
+        unlock_table()
+        if name[0]:
+            log.warn_of_drops(name.decode(errors="replace"))
+        queue = queue.next
+    return 0
+
+
 cdef void serve_boards() noexcept:
     """On the service thread."""
     cdef Table table
     collect()
     release_deferred()
+    try:
+        warn_of_drops()
+    except BaseException as error:
+        log.service_failed(error)
     for reference in tables.copy().values():
         table = reference()
         if table is None:
@@ -531,15 +560,41 @@ cdef void serve_boards() noexcept:
             if table.sources is not None and swap32(&table.board.sources_stale, 0):
                 if not table.sources.reconcile(False, 1e9):
                     defer_sources(table.board)
-            if load64(&table.board.counts.dropped) and not table.warned:
-                table.warned = True
-                log.warn_of_drops()
         except BaseException as error:  # such as a step's sys.exit(), with no caller to reach
             log.service_failed(error)
 
 
-def close_python():
-    shut_down()
+cdef int give_up_queues() except -1:
+    for name, count in stop_delivery():
+        log.warn_of_drops_at_exit(name, count)
+    return 0
+
+
+def finish_queues(double timeout, bint is_last):
+    """Deliver what is queued as the process ends. If time runs out, stop, and say what is lost.
+
+    Unless `is_last`, `atexit` functions may yet run, and so the queues stay open if all goes well.
+    """
+    cdef Deadline end = deadline(timeout)
+    cdef int status = check(wait_for_queues(NULL, 0, end))
+    if status == SB_OK and is_last:  # handlers and daemon threads may have queued more meanwhile
+        lock_table()
+        close_queues()
+        unlock_table()
+        status = check(wait_for_queues(NULL, 0, end))
+    if status != SB_OK:
+        give_up_queues()
+    elif is_last:
+        stop_delivery()  # all that is left was emitted after the queues had closed
+
+
+def close_python(double timeout):
+    """Keep native threads out of Python, and wait that long for those that are in."""
+    try:
+        give_up_queues()
+    finally:
+        with nogil:
+            close_to_native_threads(timeout)
 
 
 set_sources_call(call_sources)

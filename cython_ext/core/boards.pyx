@@ -13,7 +13,7 @@ from .lock cimport choose_barrier, lock_table, unlock_table
 from .reclaim cimport Scope
 from .service cimport (
     ANNOUNCE, NO_LIMIT, RECONCILE, RECONNECT, ask_sources, defer_sources, seconds_left,
-    settle_sources, touched_source, wait_for_dispatches, wait_for_queue, wait_for_removal, worst,
+    settle_sources, touched_source, wait_for_dispatches, wait_for_queues, wait_for_removal, worst,
 )
 from .structs cimport (
     ALWAYS, PENDING, QUEUES, SOURCED, UNSILENCED, Cell, Layout, Registration, Subscriber,
@@ -256,7 +256,7 @@ cdef int finalize(Board *board, bint suspend, Deadline deadline) noexcept nogil:
     if status >= 0:
         status = worst(status, wait_for_dispatches(board, deadline))
     if status >= 0:
-        status = worst(status, wait_for_queue(deadline))
+        status = worst(status, wait_for_queues(board, 0, deadline))
     if status >= 0:
         return worst(status, ask_sources(board, RECONCILE, NULL, seconds_left(deadline)))
     defer_sources(board)

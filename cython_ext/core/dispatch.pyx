@@ -16,6 +16,7 @@ from ..platform.machine cimport (
     likely, load32, load64, now, store32, store_pointer, thread_id, unlikely,
 )
 from ..platform.status cimport fail, out_of_memory
+from .enqueue cimport enqueue, enqueue_exit, is_echo, recipients_of, takes_part
 from .interpreter cimport claim_frame, defer_decref, release_deferred
 from .invoke cimport call_from_native, call_python, finish_native, put_event_back
 from .lock cimport (
@@ -23,7 +24,6 @@ from .lock cimport (
     next_correlation, pin, this_reader,
 )
 from .owed_exits cimport owe_exit, settle_exit
-from .queue cimport enqueue, enqueue_exit, is_echo, recipients_of, takes_part
 from .reclaim cimport collect
 from .structs cimport (
     ALL_SITES, COLLECT, LOCAL_RECIPIENTS, ONCE, PYTHON, SOURCED, Binding, Call, Entry, HandlerList,
@@ -188,7 +188,7 @@ cdef inline int dispatch_enter(Call *call, Reader *reader, OpenSpan *span, bint 
             likely(not binding.flags & (ALL_SITES | ONCE) and not nested)
             or takes_part(binding, SB_ENTER, reader, frame)
         ):
-            recipient[count] = Recipient(entry[0], 0, binding.flags)
+            recipient[count] = Recipient(entry[0], 0, binding.flags, 0, 0)
             call.event.slot = &recipient[count].slot
             if likely(not binding.flags & SB_ENTER):
                 call_handler(binding, entry, call, reader, frame, python)

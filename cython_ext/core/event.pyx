@@ -12,6 +12,7 @@ from switchboard_api cimport (
     SB_NUMBER, SB_OPTIONAL, SB_OUTPUT, SB_STRING, SB_STRUCT, SB_UINT64, sb_number,
 )
 
+from ..platform.deferred cimport value_of
 from ..platform.frames cimport Copied, copy_frames, measure_frames, size_of
 from ..platform.machine cimport load_pointer, now, replace_pointer, thread_id
 from ..platform.memory cimport Cursor, padded, strnlen
@@ -329,7 +330,7 @@ cdef class Event:
                     return self.memory.result(self.native_result)
             if self.holding == EXPIRED and self.native_result != NULL:
                 raise_expired(self.label)
-            return self._result
+            return value_of(self._result)
 
     def copy(self):
         """An event that stays valid. A Python payload is shared, a native one is copied."""

@@ -13,12 +13,12 @@ from ..platform.machine cimport (
     store_pointer, unlikely,
 )
 from . cimport dispatch
+from .enqueue cimport enqueue_solo
 from .lock cimport (
     FAST_PATH_STRIDE, FENCED, LIST, READING, UNPINNED, WRITING, Frame, Reader, admit, cached_reader,
     close_frame, find_reader, lock, next_correlation,
 )
 from .owed_exits cimport can_count, owe_exit, settle_exit
-from .queue cimport enqueue_solo
 from .structs cimport (
     LOCAL_RECIPIENTS, SOURCED, Binding, Entry, HandlerList, Recipient, SpanPlan, is_live,
 )
@@ -209,13 +209,8 @@ cdef inline void begin_span(sb_event *event, Cell *cell, const void *data, OpenS
     put_pair(&span.cell, <uint64_t>cell, <uint64_t>data)
     put_pair(&span.correlation, correlation, epoch)
     put_pair(&span.count, count, gate)  # and none are queued
-    put_pair(&span.queued_stack, 1ULL << 32, 0)  # it is plain, and has no spill
+    put_pair(&span.padding, 1ULL << 32, 0)  # it is plain, and has no spill
     describe(event, cell, SB_ENTER, correlation, data, origin)
-
-
-cdef inline uint64_t *gate_at_enter(OpenSpan *span) noexcept nogil:
-    """In the place of two fields that only a span with queued recipients uses."""
-    return <uint64_t *>&span.promised
 
 
 cdef inline bint enter_next(Frame *frame, const SpanPlan *plan, uint32_t index, OpenSpan *span,
@@ -275,7 +270,7 @@ cdef inline bint leave_next(Frame *frame, Recipient **recipient, OpenSpan *span,
     recipient[0] -= 1
     event.slot = &recipient[0].slot
     if unlikely(not call_unless_written(frame, &recipient[0].entry, event, gate,
-                                        gate_at_enter(span)[0])):
+                                        span.began)):
         (<ExitIfThere>opaque(<void *>exit_if_there))(frame, &recipient[0].entry, event, span, cell)
     return likely(recipient[0] != span.local)
 
@@ -372,7 +367,7 @@ cdef inline int close_span(OpenSpan *span, const void *result,
     span.cell = NULL
     cdef Binding *binding = span.local[0].entry.binding
     pin_binding(&reader.frames[0], binding)
-    if likely(load64(&lock.gate) == gate_at_enter(span)[0]) or (
+    if likely(load64(&lock.gate) == span.began) or (
         load64(&binding.serial) == span.local[0].entry.serial
         and load64(&cell.domain.board.epoch) == span.epoch
     ):

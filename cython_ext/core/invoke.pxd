@@ -7,7 +7,7 @@ from switchboard_api cimport SB_EXIT, SB_PYOBJECT, SB_STAMPED
 from ..platform.machine cimport likely, unlikely
 from .event cimport EMITTERS, OBJECTS, TASK_UNASKED, Event, Label
 from .lock cimport Frame, Reader
-from .structs cimport STACK, Binding, Call
+from .structs cimport STACK, Binding, Call, Queue
 
 
 cdef extern from "Python.h":
@@ -30,10 +30,13 @@ cdef class Target:
     cdef object handler  # what Registration.user borrows; for C, what keeps the function alive
     cdef object registration  # the public handle
     cdef set owner
+    cdef uint64_t subscriber
     cdef dict slots  # of a queued handler's open spans
+    cdef Queue *queue  # whose thread made them
     cdef object failures, batcher
 
 
+cdef void release_slots(Target target) noexcept
 cdef void dispose_target(void *target) noexcept
 cdef void adopt_targets(set targets) noexcept
 

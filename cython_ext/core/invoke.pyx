@@ -5,13 +5,14 @@ from cpython.ref cimport Py_CLEAR, Py_INCREF
 from switchboard_api cimport SB_ENTER, SB_STAMPED
 
 from ..platform.machine cimport add64, load32, load64, store32
-from ..platform.ring cimport commit_record, reserve
+from ..platform.ring cimport reserve
 from .event cimport current_stack, label_of, read_stack
 from .interpreter cimport (
     PythonEntry, claim_frame, enter_python, is_from_signal_handler, is_interrupt, is_main_thread,
     leave_python, postpone,
 )
 from .lock cimport guard_first_frame, this_reader
+from .queues cimport commit_record
 from .reclaim cimport collect
 from .service cimport request_release
 from .structs cimport COLLECT, GUARD_FRAME, QUEUED, REARM_INTERRUPT, Record, record_size
@@ -43,28 +44,33 @@ cdef class Target:
     """
 
 
-cdef bint enqueue_release(PyObject *reference) noexcept nogil:
-    """Have the delivery thread drop a reference. False if there is no room."""
+cdef bint enqueue_release(Queue *queue, PyObject *reference) noexcept nogil:
+    """Have its thread drop a reference. False if there is no room."""
     cdef size_t size = record_size(1, 0)
-    cdef Record *record = <Record *>reserve(size)
+    cdef Record *record = <Record *>reserve(&queue.ring, size)
     if record == NULL:
         return False
     record.flags = SB_PYOBJECT
     record.data = reference
-    commit_record(record, size)
+    commit_record(queue, record, size)
     return True
+
+
+cdef void release_slots(Target target) noexcept:
+    """Those of spans whose exit will never come."""
+    cdef PyObject *slots = <PyObject *>target.slots
+    if target.slots:
+        # Free-threaded, an object that another thread lets go of is not freed until the thread
+        # that made it runs, and a delivery thread may sleep for good.
+        Py_INCREF(target.slots)
+        target.slots = None
+        if not enqueue_release(target.queue, slots):
+            Py_XDECREF(slots)
 
 
 cdef void dispose_target(void *target) noexcept:
     cdef Target disposed = <Target>target
-    cdef PyObject *slots = <PyObject *>disposed.slots
-    if disposed.slots:
-        # Of spans that never ended. Free-threaded, an object that another thread lets go of is
-        # not freed until the thread that made it runs, and the delivery thread may sleep for good.
-        Py_INCREF(disposed.slots)
-        disposed.slots = None
-        if not enqueue_release(slots):
-            Py_XDECREF(slots)
+    release_slots(disposed)
     disposed.owner.discard(disposed)
     orphans.discard(disposed)
 

@@ -93,6 +93,7 @@ cdef int link_field(Layout *layout, Field *field, const char *counter) noexcept 
         return fail(SB_INVALID, "field '%s' must be a pointer, and its counter '%.255s' an "
                     "integer field of the same structure", field.name, counter)
     layout.deep |= followed
+    layout.has_optional |= field.flags == SB_OPTIONAL
     return SB_OK
 
 

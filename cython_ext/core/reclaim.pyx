@@ -4,10 +4,11 @@ from libc.stdint cimport uint32_t
 from libc.stdlib cimport calloc, free
 
 from ..platform.machine cimport load32, load64, load_pointer, store32, store64, store_pointer
-from ..platform.ring cimport ring, wake_delivery
+from ..platform.ring cimport is_before
 from .interpreter cimport defer_release
 from .lock cimport LIST, Reader, lock, lock_table, running_in, unlock_table
-from .structs cimport PYTHON, QUEUED, UNSILENCED
+from .queues cimport release_queue, wake_queue
+from .structs cimport PYTHON, QUEUED, UNSILENCED, Queue
 from .table cimport clear_rules, release_board, release_domain
 
 cdef Binding *pool = NULL
@@ -77,13 +78,15 @@ cdef bint in_the_queue(Binding *binding) noexcept nogil:
     if not load32(&binding.was_queued):
         return False
     if binding.queue_mark == 0:
-        binding.queue_mark = load64(&ring.head)
-    return load64(&ring.delivered) < binding.queue_mark
+        binding.queue_mark = load64(&binding.queue.ring.head)
+    return is_before(load64(&binding.queue.ring.delivered), binding.queue_mark)
 
 
 cdef void release_subscriber(Subscriber *subscriber) noexcept nogil:
     subscriber.references -= 1
     if subscriber.references == 0:
+        if subscriber.queue != NULL:
+            release_queue(subscriber.queue)
         free(subscriber.name)
         free(subscriber)
 
@@ -157,7 +160,7 @@ cdef bint is_quiet(const Scope *scope, uint64_t write) noexcept nogil:
     An inline Python call is not waited for: it may be blocked on a lock that the remover holds,
     and it has no library to lose.
     """
-    cdef uint32_t outstanding = 0
+    cdef Queue *woken = NULL
     cdef bint quiet = True
     lock_table()
     reclaim()
@@ -166,11 +169,11 @@ cdef bint is_quiet(const Scope *scope, uint64_t write) noexcept nogil:
         if (binding.retired_in <= write and binding.flags & (PYTHON | QUEUED) != PYTHON
                 and in_scope(binding, scope)):
             quiet = False
-            outstanding |= binding.flags
+            if binding.queue != NULL and binding.queue != woken:
+                woken = binding.queue
+                wake_queue(woken)
         binding = binding.next
     unlock_table()
-    if outstanding & QUEUED:
-        wake_delivery()
     return quiet
 
 

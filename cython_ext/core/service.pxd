@@ -27,7 +27,7 @@ cdef double seconds_left(Deadline deadline) noexcept nogil
 cdef int wait_for_removal(const Scope *scope, Deadline deadline) noexcept nogil
 cdef int wait_for_dispatches(Board *board, Deadline deadline) noexcept nogil
 cdef int wait_for_service(Deadline deadline) noexcept nogil
-cdef int wait_for_queue(Deadline deadline) noexcept nogil
+cdef int wait_for_queues(const Board *board, uint64_t subscriber, Deadline deadline) noexcept nogil
 
 
 cdef inline int worst(int a, int b) noexcept nogil:

@@ -5,13 +5,15 @@ The service thread does in Python what a handler or a native thread must not wai
 """
 
 from cpython.pystate cimport PyThreadState
+from libc.stdlib cimport free
 from switchboard_api cimport SB_INVALID, SB_OK, SB_UNFINISHED
 
 from ..platform.machine cimport (
     add64, load32, load64, now, pthread_atfork, store32, store64, store_pointer, thread_id,
 )
-from ..platform.ring cimport ring, wake_delivery
-from ..platform.status cimport fail
+from ..platform.memory cimport make_room
+from ..platform.ring cimport is_before, is_empty
+from ..platform.status cimport fail, out_of_memory
 from ..platform.threads cimport (
     Condition, Worker, after_users_code, before_users_code, holds_gil, poll, sleep_for, wake,
 )
@@ -20,9 +22,12 @@ from .interpreter cimport (
     release_deferred,
 )
 from .lock cimport (
-    UNPINNED, Frame, Reader, close_frame, find_frame, inside_handler, lock, this_reader,
+    UNPINNED, Frame, Reader, close_frame, find_frame, inside_handler, lock, lock_table, this_reader,
+    unlock_table,
 )
+from .queues cimport queues, wake_queue
 from .reclaim cimport is_dispatching, is_quiet, latest_write
+from .structs cimport Queue
 
 cdef Worker worker
 cdef uint64_t requested = 0  # atomic
@@ -146,11 +151,42 @@ cdef bint dispatches_finished(const void *board) noexcept nogil:
     return not is_dispatching(<Board *>board)
 
 
-cdef bint queue_reached(const void *position) noexcept nogil:
-    if load64(&ring.delivered) >= <uint64_t>position:
-        return True
-    wake_delivery()
-    return False
+cdef struct Mark:  # how far a queue has to be delivered
+    Queue *queue
+    uint64_t position
+
+
+cdef struct Marks:
+    Mark *items
+    size_t count, capacity
+
+
+cdef bint queues_reached(const void *subject) noexcept nogil:
+    cdef const Marks *marks = <const Marks *>subject
+    cdef bint reached = True
+    cdef size_t i
+    for i in range(marks.count):
+        if is_before(load64(&marks.items[i].queue.ring.delivered), marks.items[i].position):
+            wake_queue(marks.items[i].queue)
+            reached = False
+    return reached
+
+
+cdef bint mark_queues(const Board *board, uint64_t subscriber, Marks *marks) noexcept nogil:
+    """False if memory ran out."""
+    cdef bint has_room = True
+    lock_table()
+    cdef Queue *queue = queues.first
+    while queue != NULL and has_room:
+        if ((board == NULL or queue.board == board) and not is_empty(&queue.ring)
+                and (subscriber == 0 or queue.owner != NULL and queue.owner.id == subscriber)):
+            has_room = make_room(&marks.items, &marks.capacity, marks.count + 1, sizeof(Mark))
+            if has_room:
+                marks.items[marks.count] = Mark(queue, load64(&queue.ring.head))
+                marks.count += 1
+        queue = queue.next
+    unlock_table()
+    return has_room
 
 
 cdef bint service_reached(const void *requests) noexcept nogil:
@@ -170,11 +206,18 @@ cdef int wait_for_service(Deadline deadline) noexcept nogil:
     return wait_until(service_reached, <void *>load64(&requested), deadline)
 
 
-cdef int wait_for_queue(Deadline deadline) noexcept nogil:
-    """Wait for the events queued so far, then for the work that handlers have put off."""
-    if python_is_closed():
+cdef int wait_for_queues(const Board *board, uint64_t subscriber, Deadline deadline) noexcept nogil:
+    """Wait for the events queued so far, then for the work that handlers have put off.
+
+    A NULL board stands for all of them, as does the subscriber 0.
+    """
+    cdef Marks marks = Marks(NULL, 0, 0)
+    if python_is_closed() or load32(&queues.is_stopped):
         deadline.at = 0
-    cdef int status = wait_until(queue_reached, <void *>load64(&ring.head), deadline)
+    cdef int status = (
+        wait_until(queues_reached, &marks, deadline) if mark_queues(board, subscriber, &marks)
+        else out_of_memory())
+    free(marks.items)
     return wait_for_service(deadline) if status == SB_OK else status
 
 

@@ -3,6 +3,8 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
 from switchboard_api cimport sb_active, sb_callback, sb_event, sb_handler, sb_stamp
 
+from ..platform.ring cimport Ring
+
 
 cdef enum:
     # Binding.flags and Options.flags. The three lowest bits are sites that the handler skips.
@@ -15,6 +17,7 @@ cdef enum:
     NOT_PLAIN = 255
     FROM_SOURCE = 256
     BATCH = 4096
+    TASK = 8192
     # Options.flags only.
     PENDING = 512
     DOMAIN_DECIDES_QUEUED = 1024
@@ -49,6 +52,7 @@ cdef struct Field:
 cdef struct Layout:  # immutable
     uint32_t size, count
     bint deep  # a copy must follow pointers
+    bint has_optional  # a field of its own is SB_OPTIONAL
     Field *fields
     Layout *result  # of one field
 
@@ -122,9 +126,10 @@ cdef struct Binding:
     void *user
     uint64_t given_serial
     uint32_t flags
-    uint32_t was_queued  # atomic: the queue may refer to it
+    uint32_t was_queued  # atomic: its queue may refer to it
     uint32_t discarded  # atomic: its queued events are not to be delivered
     Cell *cell
+    Queue *queue  # its subscriber's, if it is QUEUED
     Registration *origin  # counted reference: the owner of `user`
     Registration *holder  # whose removal ends it
     Binding *previous  # among the holder's
@@ -146,17 +151,24 @@ cdef struct Member:  # repeats what a writer needs of a binding, so that it scan
     uint16_t flags, binding_flags
 
 
+cdef struct Lane:  # one subscriber's queued handlers on a cell. An event is one record for all.
+    Queue *queue
+    uint32_t count
+    uint16_t stack  # the most frames that one of them wants
+    uint16_t flags  # TASK if one of them wants that
+
+
 cdef struct HandlerList:  # immutable once published
-    uint32_t inline_count, queued_count
-    uint32_t queued_stack  # the most frames that a queued handler wants
+    uint32_t inline_count, queued_count, lane_count
     # For fast_path.pyx, where all are C handlers with no option but `site`. Both are atomic, and
     # are cleared if the list has to stay although one of its handlers has been removed.
     uint32_t takes_instants  # none skips an instant
     SpanPlan *span_plan  # NULL if a span has no room for them; else it follows the entries
+    Lane *lanes  # they follow the entries too
     uint64_t epoch  # the board's
     Board *board
     HandlerList *next_retired
-    Entry entries[1]  # the inline handlers in calling order, then the queued ones
+    Entry entries[1]  # the inline handlers in calling order, then the queued ones lane by lane
 
 
 cdef struct Cell:
@@ -247,6 +259,7 @@ cdef struct Subscriber:
     Registration *registrations
     Subscriber *previous
     Subscriber *next
+    Queue *queue  # NULL until it has a queued handler
     Counts counts
     bint finalized
     bint was_silenced  # it has had handlers while its board was silent
@@ -255,8 +268,10 @@ cdef struct Subscriber:
 
 cdef struct Recipient:  # a handler that is owed an exit
     Entry entry
-    uint64_t slot  # for a Python handler, an owned object or 0
-    uint32_t flags  # the binding's, which may be gone by then; or 0 from fast_path.pyx
+    uint64_t slot  # for an inline Python handler, an owned object or 0; for a queued one, its Queue
+    uint16_t flags  # the binding's, which may be gone by then; or 0 from fast_path.pyx
+    uint16_t stack  # of a queued one, as in its Lane
+    uint32_t promised  # the room that is kept for that lane's exit
 
 
 cdef enum:
@@ -280,8 +295,8 @@ cdef struct OpenSpan:  # what is inside an sb_span. switchboard.h reads `cell` a
     const void *data
     uint64_t correlation, epoch
     uint32_t count, queued_count  # the queued recipients come first
-    uint32_t promised, forks  # room kept in the ring, and which process's ring that was
-    uint32_t queued_stack
+    uint64_t began  # if it is plain, the gate at its enter; if any is queued, Queues.forks then
+    uint32_t padding
     bint is_plain  # fast_path.pyx entered it, and so may end it
     Recipient *spill  # used instead of `local` if there are too many
     Recipient local[LOCAL_RECIPIENTS]
@@ -310,8 +325,30 @@ cdef inline bint is_live(Cell *cell) noexcept nogil:
 
 
 cdef enum:
-    # Record.flags, beside SB_PYOBJECT: an exit that only closes its span, and calls nobody.
-    CANCELLED = 0x8000
+    # Record.flags, beside SB_PYOBJECT
+    HAS_TASK = 0x4000  # its last eight bytes are the task's number
+    CANCELLED = 0x8000  # an exit that only closes its span, and calls nobody
+
+
+# One subscriber's queued events. Queues are reused and never freed, since an old handler list or
+# an open span may still point to one. See queues.pyx for what guards the fields.
+cdef struct Queue:
+    uint32_t asleep  # atomic: it has no thread, so an emitter must wake it
+    Ring ring
+    uint64_t begun  # atomic: where the records end that its thread has begun to deliver
+    uint64_t reader_thread  # atomic: a thread pointer
+    PyObject *batchers  # its thread's: NULL, or a list of those that have rows
+    void *thread
+    bint is_in_line
+    Queue *next_in_line
+    Subscriber *owner  # NULL if it is spare
+    Board *board  # of its latest owner, only to be compared
+    bint has_warned
+    uint64_t staged_in  # the number of the latest handler list that has a lane for it
+    Lane *lane  # that lane, and where its next entry goes
+    Entry *next_entry
+    Queue *next_spare
+    Queue *next
 
 
 cdef struct Record:  # a queued event, in the ring

@@ -2,7 +2,7 @@
 
 from libc.stdlib cimport free
 from libc.string cimport strcmp
-from switchboard_api cimport SB_CLOSED, SB_CONFLICT, SB_OK
+from switchboard_api cimport SB_CLOSED, SB_CONFLICT, SB_INVALID, SB_OK
 
 from ..platform.machine cimport load32, replace32
 from ..platform.status cimport fail, out_of_memory
@@ -10,7 +10,7 @@ from .lock cimport lock_table, unlock_table
 from .reclaim cimport Scope
 from .service cimport (
     COLLECT_COMPLETED, FORCE_COMPLETED, NO_LIMIT, RECONCILE, RECONNECT, WIDEN, ask_sources,
-    defer_sources, seconds_left, settle_sources, touched_source, wait_for_queue, wait_for_removal,
+    defer_sources, seconds_left, settle_sources, touched_source, wait_for_queues, wait_for_removal,
     worst,
 )
 from .structs cimport (
@@ -155,7 +155,9 @@ cdef int closed_subscriber() noexcept nogil:
 
 
 cdef int flush_subscriber(uint64_t subscriber, Deadline deadline) noexcept nogil:
-    return wait_for_queue(deadline)
+    if subscriber == 0:
+        return fail(SB_INVALID, "0 is not a subscriber")
+    return wait_for_queues(NULL, subscriber, deadline)
 
 
 cdef int collect_for(uint64_t subscriber, Deadline deadline) noexcept nogil:

@@ -12,17 +12,17 @@ from ..platform.machine cimport (
     add64, load32, load64, store32, store64, store_pointer, thread_pointer,
 )
 from ..platform.memory cimport compare_keys, make_room, tdelete, tree_get, tsearch
-from ..platform.ring cimport map_ring, ring
 from ..platform.status cimport out_of_memory
 from .lock cimport Reader, this_reader, write_lock, write_unlock
+from .queues cimport open_queue
 from .reclaim cimport (
     allocate_binding, awaits_barrier, passed_barrier, reclaim, release_registration,
     release_subscriber, retire_binding, retire_list,
 )
 from .structs cimport (
     ALL_SITES, BATCH, DOMAIN_DECIDES_QUEUED, FINALIZED, FROM_SOURCE, GROWS, LOCAL_RECIPIENTS, MUTED,
-    NOT_PLAIN, ONCE, PYTHON, QUEUED, QUEUES, SHADOWED, SOURCED, SPENT, STACK, UNSILENCED, WEAK,
-    EnterCall, Entry, HandlerList, Mutes, OpenSpan, SpanPlan,
+    NOT_PLAIN, ONCE, PYTHON, QUEUED, QUEUES, SHADOWED, SOURCED, SPENT, STACK, TASK, UNSILENCED, WEAK,
+    EnterCall, Entry, HandlerList, Lane, Mutes, OpenSpan, Queue, SpanPlan,
 )
 from .table cimport (
     add_rule, all_rules_on, any_rule_on, clear_rules, domain_named, is_glob, is_open_ended, mix,
@@ -251,7 +251,7 @@ cdef Member *member_of(Binding *binding) noexcept nogil:
 
 cdef uint32_t binding_flags(const Registration *registration, const Domain *domain) noexcept nogil:
     cdef uint32_t options = registration.options.flags
-    cdef uint32_t flags = options & (ALL_SITES | ONCE | PYTHON | QUEUED | WEAK | STACK | BATCH)
+    cdef uint32_t flags = options & (ALL_SITES | ONCE | PYTHON | QUEUED | WEAK | STACK | BATCH | TASK)
     if domain != NULL and options & DOMAIN_DECIDES_QUEUED and domain.flags & QUEUES:
         flags |= QUEUED
     if domain != NULL and domain.flags & SOURCED:
@@ -287,6 +287,7 @@ cdef Binding *new_binding(Registration *registration, Cell *cell, uint32_t flags
     binding.flags = flags
     binding.was_queued = binding.discarded = 0
     binding.cell = cell
+    binding.queue = registration.owner.queue if flags & QUEUED else NULL
     binding.origin = registration
     registration.references += 1
     cell.domain.references += 1
@@ -299,7 +300,7 @@ cdef Binding *new_binding(Registration *registration, Cell *cell, uint32_t flags
 cdef bint bind(Registration *registration, Cell *cell) noexcept nogil:
     """False if memory ran out."""
     cdef uint32_t flags = binding_flags(registration, cell.domain)
-    if flags & QUEUED and not map_ring():
+    if flags & QUEUED and not open_queue(registration.owner):
         return False
     if not make_room(&cell.members, &cell.member_capacity, cell.member_count + 1, sizeof(Member)):
         return False
@@ -330,7 +331,7 @@ cdef bint bind(Registration *registration, Cell *cell) noexcept nogil:
 
 cdef bint is_being_delivered(const Registration *registration) noexcept nogil:
     """Whether this thread is inside a queued call of that registration."""
-    if load64(&ring.reader_thread) != thread_pointer():
+    if load64(&registration.owner.queue.reader_thread) != thread_pointer():
         return False
     cdef Reader *reader = this_reader()
     cdef Binding *binding = <Binding *>reader.frames[0].calling
@@ -506,6 +507,7 @@ cdef void forget_mutes(Domain *domain, uint64_t subscriber) noexcept nogil:
 # ---- One write: new immutable handler lists for every cell that an operation has touched.
 
 cdef Cell *touched = NULL
+cdef uint64_t lists = 0  # how many have had lanes
 
 
 cdef void touch(Cell *cell) noexcept nogil:
@@ -529,18 +531,54 @@ cdef void touch_board(Board *board) noexcept nogil:
                     touch(domain.cells.items[j])
 
 
-cdef uint32_t gather(const Cell *cell, uint32_t flags, Entry *entries,
-                     uint32_t *options) noexcept nogil:
+cdef uint32_t gather_inline(const Cell *cell, Entry *entries, uint32_t *options) noexcept nogil:
     cdef const Member *member = cell.members
     cdef const Member *end = member + cell.member_count
     cdef uint32_t count = 0
     while member != end:
-        if member.flags == flags:
+        if member.flags == 0:
             entries[count] = member.entry
             options[0] |= member.binding_flags
             count += 1
         member += 1
     return count
+
+
+cdef uint32_t count_queued(const Cell *cell) noexcept nogil:
+    cdef uint32_t count = 0
+    cdef size_t i
+    for i in range(cell.member_count):
+        count += cell.members[i].flags == QUEUED
+    return count
+
+
+cdef void gather_lanes(const Cell *cell, HandlerList *handlers) noexcept nogil:
+    """List the queued handlers, with those of each subscriber together and in their order."""
+    global lists
+    cdef const Binding *binding
+    cdef Queue *queue
+    cdef uint32_t end = handlers.inline_count
+    cdef size_t i
+    lists += 1
+    for i in range(cell.member_count):
+        if cell.members[i].flags == QUEUED:
+            binding = cell.members[i].entry.binding
+            queue = binding.queue
+            if queue.staged_in != lists:
+                queue.staged_in, queue.lane = lists, &handlers.lanes[handlers.lane_count]
+                queue.lane[0] = Lane(queue, 0, 0, 0)
+                handlers.lane_count += 1
+            queue.lane.count += 1
+            queue.lane.stack = max(<uint32_t>queue.lane.stack, binding.origin.options.stack)
+            queue.lane.flags |= binding.flags & TASK
+    for i in range(handlers.lane_count):
+        handlers.lanes[i].queue.next_entry = &handlers.entries[end]
+        end += handlers.lanes[i].count
+    for i in range(cell.member_count):
+        if cell.members[i].flags == QUEUED:
+            queue = cell.members[i].entry.binding.queue
+            queue.next_entry[0] = cell.members[i].entry
+            queue.next_entry += 1
 
 
 cdef void plan_spans(const HandlerList *handlers, SpanPlan *plan) noexcept nogil:
@@ -571,28 +609,24 @@ cdef bint stage(Cell *cell) noexcept nogil:
         return True
     cdef bint needs_plan = cell.member_count > 1 or cell.members[0].binding_flags & ALL_SITES
     cdef size_t size = sizeof(HandlerList) + (cell.member_count - 1) * sizeof(Entry)
-    cdef HandlerList *handlers = <HandlerList *>malloc(size + needs_plan * sizeof(SpanPlan))
+    cdef uint32_t queued = count_queued(cell)
+    cdef HandlerList *handlers = <HandlerList *>malloc(
+        size + (queued * sizeof(Lane) if queued else needs_plan * sizeof(SpanPlan)))
     if handlers == NULL:
         cell.staged = cell.handlers  # safe: `dispatch` skips the entries of removed handlers
         if cell.staged != NULL:
             store32(&cell.staged.takes_instants, False)
             store_pointer(<void **>&cell.staged.span_plan, NULL)
         return False
-    cdef uint32_t options = 0, count = gather(cell, 0, handlers.entries, &options), i
-    handlers.inline_count = count
-    if count < cell.member_count:
-        count += gather(cell, QUEUED, handlers.entries + count, &options)
-    if count == 0:
+    cdef uint32_t options = 0, count = gather_inline(cell, handlers.entries, &options)
+    if count + queued == 0:
         free(handlers)
         return True
-    handlers.queued_count = count - handlers.inline_count
-    handlers.queued_stack = 0
-    for i in range(handlers.inline_count, count):
-        if handlers.entries[i].binding.flags & STACK:
-            handlers.queued_stack = max(
-                handlers.queued_stack, handlers.entries[i].binding.origin.options.stack
-            )
-    cdef bint is_plain = not options & NOT_PLAIN & ~ALL_SITES
+    handlers.inline_count, handlers.queued_count, handlers.lane_count = count, queued, 0
+    handlers.lanes = <Lane *>(<char *>handlers + size)
+    if queued:
+        gather_lanes(cell, handlers)
+    cdef bint is_plain = not queued and not options & NOT_PLAIN & ~ALL_SITES
     handlers.takes_instants = is_plain and not options & SB_INSTANT
     handlers.span_plan = NULL
     if is_plain and needs_plan and count <= LOCAL_RECIPIENTS:
@@ -614,7 +648,7 @@ cdef void swap_in(Cell *cell, HandlerList *handlers) noexcept nogil:
     if not binding.flags & NOT_PLAIN:
         store64(&cell.epoch, handlers.epoch)
         store_pointer(<void **>&cell.solo, binding)
-    elif binding.flags & NOT_PLAIN & ~WEAK == PYTHON | QUEUED:
+    elif binding.flags & (NOT_PLAIN | TASK) & ~WEAK == PYTHON | QUEUED:
         store_pointer(<void **>&cell.solo_queued, binding)
 
 

@@ -1,6 +1,7 @@
 """Which asyncio task or greenlet the calling code belongs to. Asking needs no GIL.
 
-A task's number is an address that it owns: that of its coroutine, or of a greenlet's frames.
+A task's number is an address that it owns: that of its coroutine, or one byte into a greenlet's
+frames, so that a greenlet's is odd.
 """
 
 from cpython.pystate cimport PyThreadState
@@ -47,7 +48,7 @@ cdef inline uint64_t greenlet_number(PyThreadState *state, Reader *reader) noexc
         reader.main_chunk = chunk
         if holds_gil() and not (<AssumingGil><void *>is_main_greenlet)():
             reader.main_chunk = NULL
-    return 0 if likely(chunk == reader.main_chunk) else <uint64_t>chunk
+    return 0 if likely(chunk == reader.main_chunk) else <uint64_t>chunk + (chunk != NULL)
 
 
 cdef inline Running look() noexcept nogil:

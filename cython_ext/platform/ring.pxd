@@ -1,10 +1,9 @@
-# The queue's memory: one ring for the process, written by any thread and read by one.
+# A queue's memory: a ring that is written by any thread, and read by one at a time.
 # Reserving is one compare-and-swap, which also fixes the order of delivery across threads.
 # A record begins with its size, in 32 bits, which is 0 until it is complete.
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint64_t
 
-from .machine cimport add64, load64, load_seq_cst32, prefetch_write, replace64, store32, unlikely
-from .threads cimport Worker
+from .machine cimport add64, load64, prefetch_write, replace64, unlikely
 
 
 cdef enum:
@@ -16,9 +15,7 @@ cdef enum:
 cdef struct Ring:
     # Positions only grow. Each group of fields has cache lines to itself.
     char *memory
-    uint64_t limit  # atomic: CAPACITY, or 0 once nothing can be delivered any more
-    uint32_t asleep  # atomic: the delivery thread must be woken
-    uint32_t forks
+    uint64_t limit  # atomic: CAPACITY, or 0 if it takes no more records
     char gap1[128]
     uint64_t head  # atomic: the end of what is reserved
     uint64_t promised  # atomic: room kept for the exits of open spans
@@ -26,47 +23,47 @@ cdef struct Ring:
     uint64_t tail  # atomic: `delivered`, updated less often, because emitters read it
     char gap3[128]
     uint64_t delivered  # atomic
-    uint64_t reader_thread  # atomic: a thread pointer
-    Worker worker
 
 
-cdef Ring ring
-
-cdef bint map_ring() noexcept nogil
+cdef bint map_ring(Ring *ring) noexcept nogil
+cdef void forget_ring(Ring *ring, bint unmap) noexcept nogil
 cdef void give_way() noexcept nogil
-cdef void wake_delivery() noexcept nogil
-cdef void rewind_ring() noexcept nogil
+cdef void rewind_ring(Ring *ring) noexcept nogil
 
 
-cdef inline void *record_at(uint64_t position) noexcept nogil:
+cdef inline bint is_before(uint64_t position, uint64_t other) noexcept nogil:
+    return <int64_t>(position - other) < 0
+
+
+cdef inline bint is_empty(Ring *ring) noexcept nogil:
+    return load64(&ring.head) == load64(&ring.delivered)
+
+
+cdef inline void *record_at(const Ring *ring, uint64_t position) noexcept nogil:
     return ring.memory + position % CAPACITY
 
 
-cdef inline void *reserve(size_t size) noexcept nogil:
+cdef inline void *reserve(Ring *ring, size_t size) noexcept nogil:
     """Room for a record that leaves what is promised alone, or NULL."""
-    cdef uint64_t head
-    cdef int64_t needed
+    cdef uint64_t head, promised, tail
     if unlikely(size > MAX_RECORD):
         return NULL
     while True:
         head = load64(&ring.head)
-        needed = <int64_t>(head + size + load64(&ring.promised) - load64(&ring.tail))
-        if unlikely(needed > <int64_t>load64(&ring.limit)):
-            return NULL
-        if replace64(&ring.head, head, head + size):
+        promised = load64(&ring.promised)
+        tail = load64(&ring.tail)
+        if unlikely(<int64_t>(head + size + promised - tail) > <int64_t>load64(&ring.limit)):
+            if <int64_t>(head - tail) <= CAPACITY:
+                return NULL
+            replace64(&ring.tail, tail, head - head % CAPACITY)  # finishes `rewind_ring`
+        elif replace64(&ring.head, head, head + size):
             # The next reservation waits for this record's stores, so they had better hit.
-            prefetch_write(<char *>record_at(head) + 512)
-            prefetch_write(<char *>record_at(head) + 576)
-            return record_at(head)
-        give_way()
+            prefetch_write(<char *>record_at(ring, head) + 512)
+            prefetch_write(<char *>record_at(ring, head) + 576)
+            return record_at(ring, head)
+        else:
+            give_way()
 
 
-cdef inline void *reserve_promised(size_t size) noexcept nogil:
-    return record_at(add64(&ring.head, size))
-
-
-cdef inline void commit_record(void *record, size_t size) noexcept nogil:
-    store32(<uint32_t *>record, size)
-    # With the reservation, this pairs with the fence before the reader's sleep.
-    if unlikely(load_seq_cst32(&ring.asleep)):
-        wake_delivery()
+cdef inline void *reserve_promised(Ring *ring, size_t size) noexcept nogil:
+    return record_at(ring, add64(&ring.head, size))

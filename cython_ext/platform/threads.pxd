@@ -30,6 +30,7 @@ ctypedef bint (*Condition)(const void *subject) noexcept nogil
 cdef bint poll(Condition holds, const void *subject, uint64_t deadline) noexcept nogil
 
 cdef bint spawn(void *(*run)(void *) noexcept nogil, void *argument) noexcept nogil
+cdef bint has_our_mask() noexcept nogil
 cdef void init_thread(const char *name) noexcept nogil
 cdef void before_users_code() noexcept nogil
 cdef void after_users_code() noexcept nogil

@@ -30,12 +30,26 @@ cdef extern from * nogil:
     #define sb_use_noted_cpus() sched_setaffinity(0, sizeof sb_cpus, sb_cpus)
 
     /* A fault is left open: blocked, it would end the process without the program's handler. */
+    static void sb_our_mask(sigset_t *mask) {
+        static const int open[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL,
+                                   SIGTRAP, SIGSYS, SIGKILL, SIGSTOP};
+        sigfillset(mask);
+        for (size_t i = 0; i < sizeof open / sizeof *open; i++) sigdelset(mask, open[i]);
+    }
+
     static void sb_block_signals(void) {
-        static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
-        sigset_t all;
-        sigfillset(&all);
-        for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&all, faults[i]);
-        pthread_sigmask(SIG_BLOCK, &all, &sb_mask_before);
+        sigset_t ours;
+        sb_our_mask(&ours);
+        pthread_sigmask(SIG_SETMASK, &ours, &sb_mask_before);
+    }
+
+    static int sb_has_our_mask(void) {
+        sigset_t ours, present;
+        sb_our_mask(&ours);
+        pthread_sigmask(SIG_BLOCK, NULL, &present);
+        for (int number = 1; number <= SIGSYS; number++)
+            if (sigismember(&ours, number) != sigismember(&present, number)) return 0;
+        return 1;
     }
 
     #define sb_restore_signals() pthread_sigmask(SIG_SETMASK, &sb_mask_before, NULL)
@@ -63,7 +77,7 @@ cdef extern from * nogil:
     static void sb_unblock_in_child(void) {
         sigset_t none;
         sigemptyset(&none);
-        if (sb_is_blocking) pthread_sigmask(SIG_SETMASK, &none, NULL);
+        if (sb_is_blocking || sb_has_our_mask()) pthread_sigmask(SIG_SETMASK, &none, NULL);
         sb_is_blocking = 0;
     }
     """
@@ -71,6 +85,7 @@ cdef extern from * nogil:
     void note_cpus "sb_note_cpus"()
     void use_noted_cpus "sb_use_noted_cpus"()
     void block_signals "sb_block_signals"()
+    bint is_our_mask "sb_has_our_mask"()
     void restore_signals "sb_restore_signals"()
     void note_pending "sb_note_pending"()
     void pass_on_pending "sb_pass_on_pending"()
@@ -102,6 +117,11 @@ cdef bint spawn(void *(*run)(void *) noexcept nogil, void *argument) noexcept no
     if started:
         pthread_detach(thread)
     return started
+
+
+cdef bint has_our_mask() noexcept nogil:
+    """Whether this is a thread of ours, or one that has inherited its signal mask from one."""
+    return is_our_mask()
 
 
 cdef void init_thread(const char *name) noexcept nogil:

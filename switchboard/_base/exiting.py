@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _CORE = "switchboard._native.api.handles"  # not loaded unless there is a board
 _FLUSH_SECONDS = 5.0
+_HANDLER_SECONDS = 1.0
 
 functions: list[Callable[[], object]] = []
 """Run once, last first: with the `atexit` functions, or at the end of a multiprocessing worker."""
@@ -19,20 +20,20 @@ functions: list[Callable[[], object]] = []
 _follows_workers = False
 
 
-def _wind_down() -> None:
+def _wind_down(is_last: bool = False) -> None:
     while functions:
         functions.pop()()
     if handles := sys.modules.get(_CORE):
-        handles.flush(_FLUSH_SECONDS)
+        handles.finish_queues(_FLUSH_SECONDS, is_last)
 
 
 @atexit.register
 def _at_exit() -> None:
     try:
-        _wind_down()
+        _wind_down(is_last=True)
     finally:
         if handles := sys.modules.get(_CORE):
-            handles.close_python()
+            handles.close_python(_HANDLER_SECONDS)
 
 
 def _follow_worker() -> None:

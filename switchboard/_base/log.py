@@ -43,10 +43,19 @@ class FailureLog:
         )
 
 
-def warn_of_drops() -> None:
+def warn_of_drops(subscriber: str) -> None:
     _logger().warning(
         "events were dropped because the queue was full or they were too large for it; "
-        "stats().dropped counts them"
+        "stats().dropped counts them",
+        subscriber=subscriber,
+    )
+
+
+def warn_of_drops_at_exit(subscriber: str, count: int) -> None:
+    _logger().warning(
+        f"{count} queued events were dropped, because the process ended before their handlers "
+        "had taken them; call flush(timeout=None) before the exit to wait for all",
+        subscriber=subscriber,
     )
 
 

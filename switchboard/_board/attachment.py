@@ -13,13 +13,13 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from .._base.errors import SourceError
-from .._native.api import handles
 from .._native.core.interpreter import is_interrupt
 from .domain import SOURCE_DOMAIN
 from .source import Source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .._native.api import handles
     from .arguments import Callbacks
     from .domain import Directory, Domain, Layouts
     from .gaps import GapReaders
@@ -126,7 +126,7 @@ class Attachment:
         began = time.monotonic()
         self.readers.note_detached_sources()
         detached = self.table.reconcile(False, min(timeout, NO_LIMIT))
-        return handles.flush(max(0, timeout - (time.monotonic() - began))) and detached
+        return self.table.flush(max(0, timeout - (time.monotonic() - began))) and detached
 
     def announce(self, attached: bool, timeout: float = NO_LIMIT) -> None:
         with _flags:

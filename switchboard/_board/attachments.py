@@ -102,7 +102,7 @@ class Attachments:
     def collect(self, timeout: float, final: bool) -> bool:
         deadline = time.monotonic() + min(timeout, NO_LIMIT)
         collected = self.fetch_completed(timeout, final)
-        return handles.flush(_left_until(deadline)) and collected
+        return self._table.flush(_left_until(deadline)) and collected
 
     def dropped(self) -> int:
         return sum(each.source.status.dropped or 0 for each in self._by_name.values())

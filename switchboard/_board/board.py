@@ -80,8 +80,8 @@ class Switchboard(Listener):
         return attachments.attach(source, options)
 
     def flush(self, timeout: float | None = TIMEOUT) -> bool:
-        """Wait until all earlier events are delivered, and say whether they were."""
-        return handles.flush(as_seconds(timeout))
+        """Wait until this board's earlier events are delivered, and return whether they were."""
+        return self._table.flush(as_seconds(timeout))
 
     def collect(self, timeout: float | None = TIMEOUT, *, final: bool = False) -> bool:
         """Wait for the devices, fetch their `completed` events, and then `flush`.
@@ -146,23 +146,30 @@ class Switchboard(Listener):
 
 _default: Switchboard | None = None
 _making = RLock()
+_is_announcing = False
 
 
 def default() -> Switchboard:
     """The board that a process's tools share."""
-    global _default
+    global _default, _is_announcing
     if _default is None:
         with _making:
             board = first_use.made = first_use.made or Switchboard()
-            while first_use.listeners:
-                first_use.listeners.pop()(board)
+            if _is_announcing:  # a listener asks; other threads wait until all have finished
+                return board
+            _is_announcing = True
+            try:
+                while first_use.listeners:
+                    first_use.listeners.pop()(board)
+            finally:
+                _is_announcing = False
             _default = board
     return _default
 
 
 def _after_fork_in_child() -> None:
-    global _making
-    _making = RLock()
+    global _making, _is_announcing
+    _making, _is_announcing = RLock(), False
 
 
 os.register_at_fork(after_in_child=_after_fork_in_child)

@@ -7,6 +7,7 @@ from .._base.site import Site
 from .._native.api import handles
 from .._native.api.callback import Callback
 from .._native.api.handles import Table
+from .._native.platform.children import let_children_take_signals
 from .arguments import ALL, TIMEOUT, as_integer, as_seconds, as_term, encode_name
 from .domain import SOURCE_DOMAIN, Directory, Domain
 from .handlers import check_python_handler, identify, name_of, weakly
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
         queued: bool | None
         pending: bool | None
         batch: bool
+        task: bool
 
 
 _MAX_FRAMES = 1000
@@ -102,6 +104,7 @@ class Listener:
         queued: bool | None = None,
         pending: bool | None = None,
         batch: bool = False,
+        task: bool = False,
     ) -> Registration:
         """Call `handler(event)` for the chosen callbacks, from now on.
 
@@ -110,9 +113,10 @@ class Listener:
         identity, native = identify(handler)
         if not native:
             check_python_handler(handler)
-        elif queued or weak or stack:
+            let_children_take_signals()
+        elif queued or weak or stack or task:
             raise ArgumentValueError(
-                "the options queued, weak and stack are for Python handlers only"
+                "the options queued, weak, stack and task are for Python handlers only"
             )
         if batch and (native or once or stack or queued is False):
             raise ArgumentValueError("batch is for a queued Python handler without once or stack")
@@ -147,6 +151,7 @@ class Listener:
                 weak=weak,
                 stack=stack,
                 batch=batch,
+                task=task,
                 queued=batch or queued,
                 pending=pending,
             )

@@ -83,10 +83,40 @@ def test_fields_that_are_not_numbers_or_whose_names_are_taken(board, native, emi
     native.emit(emitted("shaped"), Shaped(-3, (1, 2, 3), Number(9), (ctypes.c_long * 2)(4, 5)))
     native.emit(emitted("shaped"))
     assert board.flush()
-    full, empty = np.concatenate(batches)
+    (full,), (empty,) = batches
     assert (full["id"], full["id_"], full["grid"].tolist()) == (3, -3, [1, 2, 3])
     assert (full["inner"], full["keys"]) == ({"value": 9}, (4, 5))
-    assert (empty["id_"], empty["inner"], empty["keys"]) == (0, None, None)
+    assert [empty[name] for name in ("id_", "grid", "inner", "keys")] == [None] * 4
+
+
+def test_what_a_row_lacks_is_none_and_never_zero(board, native):
+    class Sized(ctypes.Structure):
+        _fields_ = [("bytes", ctypes.c_uint64), ("stream", ctypes.c_int)]
+        _optional_ = ["bytes"]
+        _result_ = ctypes.c_int
+
+    board.add_domain("c", ["sized"], layouts={"sized": Sized})
+    batches, events, sized = [], [], native.find(board, "c", "sized")
+    board.register("c", ALL, batches.append, batch=True)
+    with delivery_held(board):
+        for payload in (Sized(1, 1), Sized(2, 2), None, Sized(3, 3), Sized(2**64 - 1, 4)):
+            native.emit(sized, payload)
+        for result in (None, None, None, ctypes.c_int(7)):
+            native.exit(native.enter(sized, payload := Sized(5, 5)), result)
+    board.register("c", ALL, lambda event: events.append(event.data.bytes))
+    assert board.flush()
+    assert [batch[["bytes", "stream", "result"]].tolist() for batch in batches] == [
+        [(1, 1, 0), (2, 2, 0)],
+        [(None, None, 0)],
+        [(3, 3, 0)],
+        [(None, 4, 0)],
+        [(5, 5, 0)],
+        [(5, 5, None)] * 6,
+        [(5, 5, 7)],
+    ]
+    assert batches[2].dtype == batches[-1].dtype and not batches[2].dtype.hasobject
+    native.emit(sized, Sized(2**64 - 1))
+    assert events == [None]
 
 
 def test_python_objects_live_as_long_as_their_batch(board, query):

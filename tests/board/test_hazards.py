@@ -174,7 +174,7 @@ def test_a_subscriber_that_closes_gets_its_queued_events_first(board, query):
     seen = []
     tool = board.subscriber("tool")
     tool.register("db", "query", lambda event: seen.append(event.data), queued=True)
-    with delivery_held(board):
+    with delivery_held(board, tool):
         for number in range(1000):
             query.emit(number)
         assert not tool.close(timeout=0.01)

@@ -79,6 +79,7 @@ def test_ctrl_c_under_a_native_emitter_is_rearmed_and_robs_no_other_handler(nati
     assert run_python(script, native.path).stdout == "4 0\n"
 
 
+@pytest.mark.handler_errors
 def test_the_log_is_rate_limited_but_the_count_is_not(board, query, caplog):
     board.register("db", "query", raiser(KeyError()))
     for _ in range(1000):

@@ -50,7 +50,7 @@ class Machine(RuleBasedStateMachine):
         self.handlers = {(t, h): self.handler((t, h)) for t in range(2) for h in range(3)}
         self.places = {name: [] for name in NAMES[:2]}
         self.registered, self.spans, self.mutes = [], [], [[], []]
-        self.finalized = False
+        self.finalized = self.is_tool_finalized = False
 
     def handler(self, who):
         def handle(event):
@@ -68,6 +68,7 @@ class Machine(RuleBasedStateMachine):
             return []
         first = [p for p in live if p is next(q for q in live if q.who == p.who)]
         unmuted = [p for p in first if not self.is_muted(p.who[0], name)]
+        unmuted = [p for p in unmuted if not (self.is_tool_finalized and p.who[0] == 1)]
         return sorted(unmuted, key=lambda place: -place.options["priority"])
 
     def occupy(self, registered, name):
@@ -96,7 +97,11 @@ class Machine(RuleBasedStateMachine):
         for queued, calls in self.calls.items():
             slots = [(p.who, data) if site is Site.EXIT else None for p in places]
             expected = [(p.who, name, site, slot) for p, slot in zip(places, slots, strict=True)]
-            assert calls == [call for call in expected if (call[0][1] == 2) == queued]
+            expected = [call for call in expected if (call[0][1] == 2) == queued]
+            if queued:  # two tools' queues keep no order between them
+                calls.sort(key=lambda call: call[0])
+                expected.sort(key=lambda call: call[0])
+            assert calls == expected
             calls.clear()
 
     def begin(self, name):
@@ -174,6 +179,7 @@ class Machine(RuleBasedStateMachine):
 
     @rule()
     def close(self):
+        self.is_tool_finalized = False
         assert self.tools[1].close()
         self.tools[1], self.mutes[1] = self.board.subscriber("tool"), []
         for registered in self.registered:
@@ -198,6 +204,17 @@ class Machine(RuleBasedStateMachine):
         else:
             self.board.reenable()
         self.finalized = finalized
+
+    @rule(finalized=st.booleans())
+    def finalize_or_reenable_the_tool(self, finalized):
+        if finalized:
+            assert self.tools[1].finalize()
+            for _, _, places, _ in self.spans:
+                self.end([place for place in places if place.who[0] == 1])
+                places[:] = [place for place in places if place.who[0] == 0]
+        else:
+            self.tools[1].reenable()
+        self.is_tool_finalized = finalized
 
     @rule(pick=picks)
     def emit(self, pick):

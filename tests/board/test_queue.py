@@ -177,15 +177,17 @@ def test_a_queued_handler_that_removes_itself_gets_no_more(board, query):
     assert board.flush() and (len(mine), len(theirs)) == (1, 5)
 
 
-def test_a_dropped_boards_events_are_still_delivered(board):
+def test_a_dropped_boards_events_are_still_delivered():
     seen, other = [], Switchboard()
     other.add_domain("db", ["query"], queued=True)
     other.register("db", ALL, lambda event: seen.append(event.name))
-    with delivery_held(board):
-        other.domain("db")["query"].emit()
-        del other
-        gc.collect()
-    assert board.flush() and seen == ["query"]
+    released = threading.Event()
+    other.register("db", ALL, lambda event: released.wait(), priority=1)
+    other.domain("db")["query"].emit()
+    del other
+    gc.collect()
+    released.set()
+    wait_until(lambda: seen == ["query"])
 
 
 def test_what_is_queued_at_exit_is_delivered():

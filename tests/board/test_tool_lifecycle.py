@@ -138,7 +138,6 @@ def test_a_tool_may_finalize_in_its_own_handler(board, source, tools):
     wait_until(lambda: source.steps == ["disconnect"])
 
 
-@pytest.mark.handler_errors
 def test_its_stats_are_its_own(board, query, tools):
     first, second = tools
     first.register("db", ALL, lambda event: 1 / 0)

@@ -96,8 +96,8 @@ def in_threads(*functions):
 
 
 @contextmanager
-def delivery_held(board):
-    """Keeps the delivery thread inside a handler, so that events pile up behind it."""
+def delivery_held(board, subscriber=None):
+    """Keeps a handler of the subscriber, or of the board, running, so that its events pile up."""
     entered, released, process = threading.Event(), threading.Event(), os.getpid()
 
     def hold(event):
@@ -105,7 +105,7 @@ def delivery_held(board):
         released.wait(60)
 
     callback = board.add_domain("hold", ["hold"])["hold"]
-    board.register("hold", "hold", hold, queued=True, once=True)
+    (subscriber or board).register("hold", "hold", hold, queued=True, once=True)
     callback.emit()
     assert entered.wait(20)
     try:

@@ -9,6 +9,7 @@ import time
 import traceback
 import warnings
 from collections import Counter
+from contextlib import ExitStack
 
 from switchboard import Site, Switchboard
 
@@ -34,6 +35,8 @@ class Stress:
         domain = self.steady.add_domain("steady", [*layouts, "inlined", "python"], layouts=layouts)
         self.python = domain["python"]
         self.cycled.register("cycled", "mixed", self.check_queued, queued=True)
+        self.bystander = self.cycled.subscriber("bystander")
+        self.bystander.register("cycled", "mixed", self.count_beside, queued=True, task=True)
         self.steady.register("steady", "queued*", self.check_queued, queued=True)
         self.steady.register("steady", "queued_span", self.check_batch, batch=True)
         self.steady.register("steady", "inlined", self.count_inline)
@@ -43,7 +46,7 @@ class Stress:
     def start_counts(self):
         self.delivered, self.latest, self.done = Counter(), {}, Counter()
         self.inline_calls, self.inline_lock = 0, threading.Lock()
-        self.dropped_before = self.cycled.stats().dropped, self.steady.stats().dropped
+        self.dropped_before = self.steady.stats().dropped
 
     def check_queued(self, event):
         data, site = event.data, event.site
@@ -53,13 +56,16 @@ class Stress:
             assert event.slot == (data.thread, data.sequence)
             return
         event.slot = data.thread, data.sequence
-        assert self.latest.get(data.thread, 0) < data.sequence
+        assert self.latest.get((event.domain, data.thread), 0) < data.sequence
         if data.thread < 16:  # the threads that last
-            self.latest[data.thread] = data.sequence
+            self.latest[event.domain, data.thread] = data.sequence
 
     def check_batch(self, batch):
         self.delivered["batched"] += len(batch)
         assert list(map(len, batch["text"])) == batch["length"].tolist()
+
+    def count_beside(self, event):
+        self.delivered["beside"] += event.task is not None
 
     def count_inline(self, event):
         with self.inline_lock:
@@ -72,20 +78,18 @@ class Stress:
         return Counter(dict(zip(names, values, strict=True))) + self.done
 
     def check_counts(self):
-        assert self.steady.flush(WAIT)
+        assert self.steady.flush(WAIT) and self.cycled.flush(WAIT)
         sent, got = self.totals(), self.delivered
         cycled, steady = self.cycled.stats(), self.steady.stats()
         assert cycled.errors == steady.errors == 0
         assert self.inline_calls == sent["inline_calls"]
         assert got["queued_span", Site.ENTER] == got["queued_span", Site.EXIT]
         assert got["batched"] == 2 * got["queued_span", Site.EXIT]
-        assert sent["queued_beside_witness"] == (
-            got["mixed", Site.INSTANT] + cycled.dropped - self.dropped_before[0]
-        )
+        assert sent["queued_beside_witness"] == got["mixed", Site.INSTANT] == got["beside"]
         assert sent["queued"] + 2 * sent["queued_spans"] == (
             got["queued", Site.INSTANT]
             + 2 * got["queued_span", Site.EXIT]
-            + (steady.dropped - self.dropped_before[1])
+            + (steady.dropped - self.dropped_before)
         )
 
     def come_and_go(self):
@@ -105,13 +109,31 @@ class Stress:
             for number in range(20):
                 self.python.emit(number)
             time.sleep(self.random.random() / 200)
+            if self.random.random() < 0.5:
+                assert tool.finalize(WAIT)
+                removed = True
+                time.sleep(0.001)
+                removed = False
+                tool.reenable()
             assert tool.close(WAIT)
         removed = True
         assert self.steady.flush(WAIT) and not late and seen == list(range(20))
         self.done["python_writes"] += 1
 
+    def crowd(self):
+        """More tools than there are delivery threads, which end afterwards."""
+        heard = [[] for _ in range(70)]
+        with ExitStack() as tools:
+            for events in heard:
+                tool = tools.enter_context(self.steady.subscriber("one of many"))
+                tool.register("steady", "python", events.append, queued=True)
+            for number in range(3):
+                self.python.emit(number)
+            assert self.steady.flush(WAIT)
+        assert all([event.data for event in events] == [0, 1, 2] for events in heard)
+
     def overflow(self):
-        """Fills the queue behind a handler that does not return until then."""
+        """Fills one tool's queue behind a handler that does not return until then."""
         entered, released = threading.Event(), threading.Event()
         dropped = self.steady.stats().dropped
 
@@ -157,9 +179,10 @@ class Stress:
         self.overflow()  # from here on, all of the queue is resident
         measures = []
         for tenth in range(1, 11):
+            self.crowd()
             self.run_until({name: goal * tenth // 10 for name, goal in goals.items()})
             measures.append(measure())
         self.lib.stop()
         self.check_counts()
-        assert self.cycled.stats().registrations == 4 and self.steady.stats().registrations == 3
+        assert self.cycled.stats().registrations == 5 and self.steady.stats().registrations == 3
         return dict(self.totals()), measures

@@ -44,7 +44,7 @@ static uint32_t grown_domain;
 static totals all;
 static uint64_t seed, actors;
 static int stopping;
-/* Each finalize empties the queue. Emitters add only so much until the next, or Python would fall
+/* Each cycle empties the queues. Emitters add only so much until the next, or Python would fall
  * ever further behind and every wait would take as long as the backlog. */
 static long queued_since_finalize;
 static pthread_t threads[EMITTERS + WRITERS + OTHERS];
@@ -107,7 +107,7 @@ static void transient(const sb_event *event, void *user) {
     int earlier = event->site == SB_EXIT ? 0 : ADD(own->calls, 1);
     require(!own->once || earlier == 0, "a once handler fires once");
     if (earlier == 1) sched_yield(); /* so that removals meet calls in flight */
-    require(own->registered == 1, "no handler runs after its removal");
+    require(own->registered == 1, "no handler runs after its removal or its tool's finalize");
 }
 
 /* ---- Emitters ---- */
@@ -146,7 +146,9 @@ static void emit_inside(const sb_event *event, void *user) {
 
 static void send_queued(actor *self, unsigned length, int as_span) {
     payload sent = next_payload(self, length);
-    send(as_span ? queued_span : queued, &sent, as_span);
+    sb_stamp given = {.time_ns = sent.sequence, .task = 8};
+    if (!as_span && below(self, 4) == 0) MUST(sb->emit_at(queued, &sent, NULL, &given));
+    else send(as_span ? queued_span : queued, &sent, as_span);
     self->unreported.queued += !as_span;
     self->unreported.queued_spans += as_span;
 }
@@ -216,6 +218,14 @@ static void come_and_go(actor *self) {
         MUST(sb->enable(tool, chosen));
     }
     usleep(below(self, 300));
+    if (below(self, 3) == 0) {
+        MUST(sb->finalize_subscriber(tool, WAIT));
+        *(volatile int *)&own->registered = 0;
+        usleep(below(self, 100));
+        *(volatile int *)&own->registered = 1;
+        MUST(sb->reenable_subscriber(tool));
+        usleep(below(self, 100));
+    }
     if (below(self, 2)) {
         int status = sb->unregister_handler(tool, chosen, transient, own, WAIT);
         require(status == SB_OK || (own->once && status == SB_NOT_REGISTERED), "unregistering");
@@ -257,6 +267,7 @@ static void *keep_finalizing(void *unused) {
         __atomic_fetch_add(&phase, 1, __ATOMIC_SEQ_CST);
         if (sb->finalize(cycled, WAIT) != SB_OK) return unused; /* Python is exiting */
         __atomic_fetch_add(&phase, 1, __ATOMIC_SEQ_CST);
+        if (sb->flush(steady, WAIT) != SB_OK) return unused;
         usleep(below(&self, 2000));
         __atomic_store_n(&queued_since_finalize, 0, __ATOMIC_RELAXED);
         __atomic_fetch_add(&phase, 1, __ATOMIC_SEQ_CST);

@@ -98,6 +98,37 @@ def test_the_fixture_fails_exactly_the_tests_that_leak(tmp_path):
     }
 
 
+def test_the_fixture_fails_a_test_whose_handler_raises(tmp_path):
+    suite = """
+        import pytest
+
+        def check(event):
+            assert event.data == "right"
+
+        @pytest.mark.parametrize("queued", [False, True])
+        @pytest.mark.parametrize(
+            "data", ["right", "wrong", pytest.param("meant", marks=pytest.mark.handler_errors)]
+        )
+        def test_it(board, queued, data):
+            query = board.add_domain("db", ["query"], queued=queued)["query"]
+            with board.register("db", "query", check):
+                query.emit(data)
+    """
+    (tmp_path / "conftest.py").write_text('pytest_plugins = ["switchboard.testing"]')
+    (tmp_path / "test_theirs.py").write_text(textwrap.dedent(suite))
+    script = "import os, sys, pytest; os.chdir(sys.argv[1]); sys.exit(pytest.main(sys.argv[2:]))"
+    variables = {"PYTHONPATH": str(ROOT), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    options = "--junitxml=out.xml", "--strict-markers"
+    run_python(script, tmp_path, *options, status=1, **variables)
+    errors = {
+        case.get("name"): error.text
+        for case in ElementTree.parse(tmp_path / "out.xml").iter("testcase")
+        for error in case.iter("error")
+    }
+    assert list(errors) == ["test_it[wrong-False]", "test_it[wrong-True]"]
+    assert all("assert 'wrong' == 'right'" in text for text in errors.values())
+
+
 def test_importing_switchboard_imports_neither_it_nor_pytest():
     run_python("""
         import sys
@@ -139,7 +170,7 @@ def test_a_recorder_refuses_to_give_an_incomplete_record(board, query):
         refusals.append(raised)
 
     refusals = []
-    with Recorder(board, "db", queued=True) as recorder, delivery_held(board):
+    with Recorder(board, "db", queued=True) as recorder, delivery_held(board, recorder._subscriber):
         board.register("db", "query", read, once=True)
         query.emit()
     assert len(refusals) == len(recorder.events) == 1

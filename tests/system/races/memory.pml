@@ -1,7 +1,8 @@
 /* Memory with store buffering (TSO). A store waits in its thread's buffer, in order, for as long as
  * it likes, while that thread's later loads go ahead. Define THREADS and WORDS first.
  *
- * No thread of these models loads a word that it stores, so loads need not look in the buffer.
+ * No thread of these models loads a word that it has stored since its last fence, so loads need not
+ * look in the buffer.
  */
 byte memory[WORDS];
 chan buffer[THREADS] = [4] of { byte, byte };

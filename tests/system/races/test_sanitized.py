@@ -53,7 +53,7 @@ MUTANTS = {
         "platform/machine.h", "__ATOMIC_RELEASE", "__ATOMIC_RELAXED", "fast_path", RACE, ("thread",)
     ),
     "the acquire that reads a record": Mutant(
-        "platform/machine.h", "__ATOMIC_ACQUIRE", "__ATOMIC_RELAXED", "queue", RACE, ("thread",)
+        "platform/machine.h", "__ATOMIC_ACQUIRE", "__ATOMIC_RELAXED", "delivery", RACE, ("thread",)
     ),
 }
 

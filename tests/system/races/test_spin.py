@@ -55,13 +55,29 @@ def test_they_are_not_with_a_step_taken_out(verify, path, step):
     assert re.search(r"assertion violated.*(freed|loaded|finalized)", report), report
 
 
-def test_delivery_never_sleeps_on_a_record(verify):
-    assert_proved(verify("wake.pml"))
+@pytest.mark.parametrize("workers", [1, 2])
+def test_delivery_never_sleeps_on_a_record(verify, workers):
+    assert_proved(verify("wake.pml", f"WORKERS={workers}", optimize="-O2"))
 
 
 @pytest.mark.parametrize("step", ["SLEEP_FENCE", "LAST_LOOK"])
 def test_it_does_with_a_step_taken_out(verify, step):
-    assert "assertion violated (delivered==head)" in verify("wake.pml", f"WITHOUT_{step}")
+    assert re.search("assertion violated.*delivered", verify("wake.pml", f"WITHOUT_{step}"))
+
+
+def test_a_queue_gets_two_threads_with_a_step_taken_out(verify):
+    report = verify("wake.pml", "WORKERS=2", "WITHOUT_LOOK_FOR_THREAD")
+    assert re.search("assertion violated.*readers", report), report
+
+
+@pytest.mark.parametrize("emits", [2, 4], ids=["with room", "overfull"])
+def test_a_rewind_overwrites_and_drops_nothing(verify, emits):
+    assert_proved(verify("rewind.pml", f"EMITS={emits}"))
+
+
+@pytest.mark.parametrize("step", ["SKIPPED_LAP", "HELP"])
+def test_it_drops_with_a_step_taken_out(verify, step):
+    assert "assertion violated ((2*2)>4)" in verify("rewind.pml", f"WITHOUT_{step}")
 
 
 def test_a_source_delivers_until_the_last_exit_and_no_longer(verify):

@@ -48,7 +48,7 @@ def test_the_interpreter_exits_under_native_threads(stress_library, full):
                 with stress.python.span():
                     stress.lib.getpid()
         queued = choose([False, True])
-        stress.steady.register("steady", "python", lambda event: 0, queued=queued, stack=5)
+        stress.steady.register("steady", "python", lambda e: 0, queued=queued, stack=5, task=True)
         stress.lib.start()
         if choose([False, True]):
             threading.Thread(target=keep_emitting, daemon=True).start()

@@ -12,7 +12,6 @@ cdef void enqueue(const HandlerList *handlers, Call *call, Reader *reader, Frame
 cdef int enqueue_solo(Cell *cell, const void *data, Reader *reader, Binding *binding) noexcept nogil
 cdef void enqueue_exit(OpenSpan *span, Call *call, Reader *reader, Frame *frame,
                        bint abandoned) noexcept nogil
-cdef void shut_down() noexcept
 
 
 cdef inline Recipient *recipients_of(OpenSpan *span) noexcept nogil:

@@ -1,0 +1,1 @@
+cdef list stop_delivery()
