@@ -10,7 +10,7 @@ import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from setuptools import Extension, setup
+from setuptools import Distribution, Extension, setup
 from setuptools.command.build_ext import build_ext
 
 SOURCES = Path("cython_ext")
@@ -23,6 +23,8 @@ HEADERS = [path for folder in (SOURCES, INCLUDE) for path in sorted(folder.rglob
 SANITIZERS = os.environ.get("SWITCHBOARD_SANITIZE", "")
 STAGE = Path("build/cython")
 OBJECTS = Path("build", f"objects-{sysconfig.get_config_var('SOABI')}-{SANITIZERS or 'plain'}")
+# In a wheel, an editable one too, this folder's files are installed beside the package.
+DATA = [("../platlib", ["switchboard/_run/switchboard.pth"])]
 
 FLAGS = ["-g0", "-fno-plt", "-fvisibility=hidden", "-fno-strict-aliasing", "-Wno-sign-compare"]
 # Two thirds of what is compiled is Cython's own. Its warnings and its start-up code take time.
@@ -31,9 +33,9 @@ FLAGS += ['-DCYTHON_SMALL_CODE=__attribute__((cold,optimize("O0")))', "-Wno-attr
 FAST = ["-O2", "-falign-functions=64"]
 # By a file's name: what compiles sooner, where that costs an event nothing that can be measured.
 LEVELS = dict.fromkeys([
-    "activities", "boards", "collections", "contexts", "cupti", "external_ids", "forks", "handlers",
-    "handles", "libraries", "requests", "runtime_starts", "sampler", "service", "status",
-    "subscribers", "tables", "threads",
+    "activities", "boards", "c_tools", "collections", "contexts", "cupti", "external_ids",
+    "forks", "handlers", "handles", "libraries", "requests", "runtime_starts", "sampler",
+    "service", "status", "subscribers", "tables", "termination", "threads",
 ], ("-Og",)) | dict.fromkeys([
     "additions", "annotations", "builds", "completions", "copies", "describe", "devices",
     "finding", "inventory", "layer", "objects", "operations", "starting",
@@ -117,6 +119,10 @@ class BuildLibraries(build_ext):
         return str(output)
 
 
+class WithData(Distribution):
+    has_data = Distribution.has_data_files  # which is the name that an editable install asks for
+
+
 def extensions() -> list[Extension]:
     def extension(name: Path, sources: list[Path], *link_flags: str) -> Extension:
         dotted = ".".join([PACKAGE, *name.relative_to(SOURCES).with_suffix("").parts])
@@ -140,4 +146,9 @@ def extensions() -> list[Extension]:
 if __name__ == "__main__":
     if sys.platform != "linux":
         sys.exit("switchboard runs on Linux only")
-    setup(ext_modules=extensions(), cmdclass={"build_ext": BuildLibraries})
+    setup(
+        ext_modules=extensions(),
+        cmdclass={"build_ext": BuildLibraries},
+        data_files=DATA,
+        distclass=WithData,
+    )

@@ -4,18 +4,17 @@ import json
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import partial
 from statistics import median
+from tempfile import TemporaryDirectory, nullcontext
 
 import pytest
 from test_trace import PEAK
 
 import switchboard
-from switchboard.tools.trace._record.folder import discard, prepare_folder
 from switchboard.tools.trace._record.recording import Recording
 from switchboard.tools.trace._record.settings import Settings
-from switchboard.tools.trace._record.sources import Sources
 
 torch = pytest.importorskip("torch")
 
@@ -44,16 +43,14 @@ def training_step():
 @contextmanager
 def recording(**options):
     """As `record`, but with no process that writes the file, which would take the other core."""
-    folder = prepare_folder([], settings := Settings(**options))
-    sources = Sources(folder, settings)
-    sources.attach("libtorch")
-    recording = Recording(switchboard.default(), sources, settings)
-    recording.listen()
-    if settings.standby:  # as it is after a request
-        recording.turn_on(None, 0, 1), recording.turn_off()
-    yield
-    recording.stop()
-    discard(folder)
+    settings, board = Settings(**options), switchboard.default()
+    board.attach("libtorch")
+    with TemporaryDirectory() as folder:
+        recording = Recording(board.subscriber("trace"), folder, settings, lambda message: None)
+        if settings.standby:  # as it is after a request
+            recording.turn_on(None, 0, 1), recording.turn_off()
+        yield
+        recording.stop()
 
 
 @contextmanager

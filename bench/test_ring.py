@@ -17,7 +17,7 @@ import os, re, sys, time, switchboard
 def sizes():
     resident = int(re.search(r"VmRSS:\\s*(\\d+)", open("/proc/self/status").read())[1]) << 10
     return resident, sum(each.stat().st_blocks * 512 for each in os.scandir(folder))
-folder = os.environ["SWITCHBOARD_TRACE"]
+folder = os.environ["SWITCHBOARD_RUNS"] + "/0"
 emit = switchboard.default().add_domain("python", ["call"])["call"].emit
 for line in sys.stdin:
     for _ in range(int(line)):

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from ._board.board import Switchboard, default
     from ._board.chandler import CHandler
     from ._board.declaration import Declaration
+    from ._board.discovery import declarations
     from ._board.domain import Domain
     from ._board.external_ids import pop_external_id, push_external_id
     from ._board.layouts import Number
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from ._board.subscriber import Registration, Subscriber
     from ._native.api.callback import Callback, Span
     from ._native.core.event import Event
+    from ._run.api import Process, Run, Tool
 
 __all__ = [
     "ALL",
@@ -55,7 +57,9 @@ __all__ = [
     "ExpiredEventError",
     "LimitError",
     "Number",
+    "Process",
     "Registration",
+    "Run",
     "Site",
     "Source",
     "SourceError",
@@ -66,7 +70,9 @@ __all__ = [
     "Subscriber",
     "Switchboard",
     "SwitchboardError",
+    "Tool",
     "UnknownNameError",
+    "declarations",
     "default",
     "get_include",
     "pop_external_id",
@@ -83,6 +89,10 @@ _LAZY = {
     "Domain": "_board.domain",
     "Event": "_native.core.event",
     "Number": "_board.layouts",
+    "Process": "_run.api",
+    "Run": "_run.api",
+    "Tool": "_run.api",
+    "declarations": "_board.discovery",
     "Registration": "_board.subscriber",
     "Site": "_base.site",
     "Source": "_board.source",

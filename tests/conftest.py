@@ -1,4 +1,5 @@
 import ctypes
+import os
 
 import pytest
 from hypothesis import settings
@@ -70,6 +71,7 @@ def own_recordings(tmp_path_factory):
     """So that the tests neither see nor remove the developer's."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SWITCHBOARD_RECORDINGS", str(tmp_path_factory.mktemp("recordings")))
+        patch.setenv("TMPDIR", os.environ.get("TMPDIR") or str(tmp_path_factory.mktemp("tmp")))
         yield
 
 

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <switchboard.h>
+#include <sys/resource.h>
 
 #include "embedding.h"
 
@@ -162,15 +163,26 @@ static void leave(const caller *saved) {
 
 /* ---- For switchboard_source.h -------------------------------------------------------------- */
 
-/* The scratch folder of a command that is waiting for runtimes, if one still is. */
-static const char *folder_in(const char *variable) {
-    const char *folder = secure_getenv(variable);
-    return folder && access(folder, W_OK) == 0 ? folder : NULL;
+/* Calls `visit` with the folder of each run that wants the source, and returns how many do. */
+static int for_each_run(const char *source, void (*visit)(const char *, const char *),
+                        const char *argument) {
+    const char *folder = secure_getenv("SWITCHBOARD_RUNS") ?: "";
+    char path[PATH_MAX];
+    int count = 0;
+    for (int length; (length = strcspn(folder, "\n")) > 0; folder += length + !!folder[length]) {
+        snprintf(path, sizeof path, "%.*s/wants-%s", length, folder, source);
+        if (access(path, W_OK) != 0) continue;
+        snprintf(path, sizeof path, "%.*s", length, folder);
+        if (visit) visit(path, argument);
+        count++;
+    }
+    return count;
 }
 
 static void tell(const char *folder, const char *cause) {
     char path[PATH_MAX];
-    if (!folder) return;
+    struct rlimit size; /* a write past it would kill the program */
+    if (getrlimit(RLIMIT_FSIZE, &size) == 0 && size.rlim_cur < sizeof problem + PATH_MAX) return;
     snprintf(path, sizeof path, "%s/%d.problem", folder, (int)getpid());
     int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (file < 0) return;
@@ -179,12 +191,11 @@ static void tell(const char *folder, const char *cause) {
 }
 
 EXPORTED void sb_start_tools_v1(const char *source) {
-    const char *trace = folder_in("SWITCHBOARD_TRACE"), *kernels = folder_in("SWITCHBOARD_KERNELS");
     void (*in_programs_python)(const char *) = dlsym(RTLD_DEFAULT, "sb_runtime_starts_v1");
     const char *cause = NULL;
     caller saved;
     if (in_programs_python) return in_programs_python(source);
-    if (!trace && !kernels) return;
+    if (!for_each_run(source, NULL, NULL)) return;
     if (enter(&saved)) {
         if (state_now() != STARTING && !(is_running() && call("runtime_starts", source)))
             cause = problem;
@@ -192,7 +203,7 @@ EXPORTED void sb_start_tools_v1(const char *source) {
     } else {
         cause = "a thread's first calls, since another thread took too long to attach";
     }
-    if (cause) tell(trace, cause), tell(kernels, cause);
+    if (cause) for_each_run(source, tell, cause);
 }
 
 /* ---- For switchboard.h --------------------------------------------------------------------- */

@@ -27,11 +27,27 @@ def _wind_down(is_last: bool = False) -> None:
         handles.finish_queues(_FLUSH_SECONDS, is_last)
 
 
+def _keep_interrupt() -> None:
+    """Have Python still end by SIGINT if a KeyboardInterrupt has ended its program.
+
+    CPython notes that in a flag, which any `exec` of text clears, as many imports do. One that
+    raises KeyboardInterrupt sets it again.
+    """
+    top = getattr(sys, "last_traceback", None)
+    is_uncaught = top is not None and top.tb_frame.f_back is None and not hasattr(sys, "ps1")
+    if is_uncaught and getattr(sys, "last_type", None) is KeyboardInterrupt:
+        try:
+            exec("raise KeyboardInterrupt")
+        except KeyboardInterrupt:
+            return
+
+
 @atexit.register
 def _at_exit() -> None:
     try:
         _wind_down(is_last=True)
     finally:
+        _keep_interrupt()
         if handles := sys.modules.get(_CORE):
             handles.close_python(_HANDLER_SECONDS)
 

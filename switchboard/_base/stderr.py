@@ -31,3 +31,14 @@ class _Report(io.StringIO):
 
     def isatty(self) -> bool:
         return os.isatty(2)
+
+
+def printable(text: str) -> str:
+    """Return the text with its control characters escaped, so that it cannot steer a terminal."""
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
+def say(text: str) -> None:
+    """Print one message of the command's own."""
+    with reporting() as stderr:
+        print("switchboard:", "\n".join(map(printable, text.split("\n"))), file=stderr)

@@ -1,4 +1,4 @@
-"""Finding sources by their entry points."""
+"""Finding sources and tools by their entry points."""
 
 from __future__ import annotations
 
@@ -21,13 +21,18 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _DECLARED, _UNDECLARED = "switchboard.declarations", "switchboard.sources"
 
 
-def declared_entries() -> dict[str, str]:
-    """Importing `importlib.metadata` alone takes longer than a command may before a program."""
-    entries: dict[str, str] = {}
+def entries(group: str) -> dict[str, str]:
+    """Return a group's entry points. Importing `importlib.metadata` would delay the program."""
+    found: dict[str, str] = {}
     for folder in _PACKAGE, *_metadata_folders():
-        for name, entry in _declared_in(folder).items():
-            entries.setdefault(name, entry)
-    return entries
+        for name, entry in _entries_in(folder, group).items():
+            found.setdefault(name, entry)
+    return found
+
+
+def own_entries(group: str) -> dict[str, str]:
+    """Return those of this package, which come first, and need no search."""
+    return _entries_in(_PACKAGE, group)
 
 
 def _metadata_folders() -> Iterator[str]:
@@ -39,13 +44,13 @@ def _metadata_folders() -> Iterator[str]:
                     yield os.path.join(folder, name)
 
 
-def _declared_in(folder: str) -> dict[str, str]:
+def _entries_in(folder: str, group: str) -> dict[str, str]:
     path = os.path.join(folder, "entry_points.txt")
     if not os.access(path, os.R_OK):
         return {}
     with open(path, "rb") as file:
-        group = file.read().partition(f"[{_DECLARED}]".encode())[2].partition(b"\n[")[0]
-    pairs = (line.partition("=") for line in group.decode().splitlines())
+        lines = file.read().partition(f"[{group}]".encode())[2].partition(b"\n[")[0]
+    pairs = (line.partition("=") for line in lines.decode().splitlines())
     return {name.strip(): entry.strip() for name, equals, entry in pairs if equals}
 
 
@@ -74,9 +79,12 @@ def load_declaration(name: str, entry: str) -> Declaration:
 def declarations(
     on_problem: Callable[[str, str], object] = log.source_unusable,
 ) -> dict[str, Declaration]:
-    """All that are installed. One that is broken must not take the others down."""
+    """Return the declaration of each installed source, by its name.
+
+    One that is broken is left out, and `on_problem(name, problem)` is told. The default logs it.
+    """
     found = {}
-    for name, entry in declared_entries().items():
+    for name, entry in entries(_DECLARED).items():
         try:
             found[name] = load_declaration(name, entry)
         except SourceError as error:
@@ -86,7 +94,7 @@ def declarations(
 
 def declaration_of(name: str) -> Declaration:
     """A source that declares nothing gets a declaration that only names its class."""
-    if entry := _declared_in(_PACKAGE).get(name) or declared_entries().get(name):
+    if entry := own_entries(_DECLARED).get(name) or entries(_DECLARED).get(name):
         return load_declaration(name, entry)
     from importlib.metadata import entry_points
 
@@ -98,7 +106,7 @@ def declaration_of(name: str) -> Declaration:
 def source_names() -> list[str]:
     from importlib.metadata import entry_points
 
-    return sorted({*declared_entries(), *entry_points(group=_UNDECLARED).names})
+    return sorted({*entries(_DECLARED), *entry_points(group=_UNDECLARED).names})
 
 
 def make_source(name: str, options: dict[str, Any]) -> Source:

@@ -22,8 +22,6 @@ if TYPE_CHECKING:
         [str, Declaration, Callable[[str], object], Callable[[str, str], object]], object
     ]
 
-NOT_USED = "attached only once the program loads it, and it did not"
-
 
 class LateAttach:
     """Calls `attach(name)` once. What goes wrong there goes to `on_problem`, not to the program."""

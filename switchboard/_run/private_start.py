@@ -10,7 +10,7 @@ import threading
 from .._native.core.interpreter import close_in_forks
 from .._native.platform.libraries import loaded_libraries
 from .._native.platform.runtime_starts import has_programs_python
-from ..tools._notes import write_note
+from . import agent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,26 +18,18 @@ if TYPE_CHECKING:
 
     from .._board.declaration import Declaration
 
-_TOOLS = {
-    "SWITCHBOARD_TRACE": "switchboard.tools.trace._record.agent",
-    "SWITCHBOARD_KERNELS": "switchboard.tools._kernel_start",
-}
-
-_folders: list[str] = []
 _waiting: dict[str, list[Callable[[], object]]] = {}
 
 
 def _note_gap(gap: str) -> None:
-    for folder in _folders:
-        write_note(folder, {"gap": f"{os.path.basename(sys.orig_argv[0])}: {gap}"})
+    agent.note_gap(f"{os.path.basename(sys.orig_argv[0])}: {gap}")
 
 
 def _has_own_switchboard() -> bool:
     """A runtime has room for one hook, and the program's own use of it comes first."""
     if found := any("/switchboard/_native/api/" in path for path in loaded_libraries()):
         _note_gap(
-            "what it did once its own Python had loaded switchboard: let that Python read "
-            "PYTHONPATH, so without -I, -E and -S"
+            "what it did once its own Python had loaded switchboard: run that Python without -S"
         )
     return found
 
@@ -68,10 +60,7 @@ def _describe_program() -> None:
 def start() -> None:
     close_in_forks()
     _describe_program()
-    for variable, module in _TOOLS.items():
-        if os.path.isdir(folder := os.environ.get(variable, "")):
-            _folders.append(folder)
-            __import__(module, fromlist=["start"]).start(folder, _wait)
+    agent.start(_wait)
 
 
 def runtime_starts(source: bytes) -> None:
@@ -83,8 +72,8 @@ def runtime_starts(source: bytes) -> None:
 
 def stop() -> None:
     atexit._run_exitfuncs()
-    if _folders and not _has_own_switchboard() and has_programs_python():
+    if not _has_own_switchboard() and has_programs_python():
         _note_gap(
             "the lines and operators of its own Python, which did not start the tool: install "
-            "switchboard there, and run it without -I, -E and -S"
+            "switchboard there, and run it without -S"
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import signal
 import time
@@ -20,7 +21,9 @@ class Program:
     passed on. Nothing in a signal says which it was, so a third process in the group tells us.
     """
 
-    def __init__(self, command: list[str], environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, command: list[str], environment: Mapping[str, str], keeps_stdout: bool
+    ) -> None:
         self._mask = signal.pthread_sigmask(signal.SIG_BLOCK, _TAKEN)
         self._is_asked_to_stop = False
         on_child = signal.signal(SIGCHLD, signal.SIG_DFL)  # ignored, it would lose us the status
@@ -34,7 +37,7 @@ class Program:
                 if callable(signal.getsignal(signal.SIGINT)):
                     signal.signal(signal.SIGINT, signal.SIG_DFL)
                 signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
-                os.execvpe(command[0], command, environment)
+                _execute(command, environment)
             except OSError as error:
                 os.write(failure_end, os.fsencode(error.strerror or ""))
             finally:
@@ -43,6 +46,7 @@ class Program:
         with open(failure, "rb") as pipe:
             if cause := os.fsdecode(pipe.read()):
                 raise ArgumentValueError(f"cannot run {command[0]!r}: {cause}")
+        _let_go_of_streams(keeps_stdout)
         self._probe = _GroupProbe(self.pid)
 
     def wait(self) -> int:
@@ -90,6 +94,33 @@ class Program:
         signal.signal(number, before)
 
 
+def _execute(command: list[str], environment: Mapping[str, str]) -> None:
+    """A script without a #! line goes to the shell, as it does from C's execvp."""
+    try:
+        os.execvpe(command[0], command, environment)
+    except OSError as error:
+        if error.errno != errno.ENOEXEC:
+            raise
+        os.execve("/bin/sh", ["sh", "-c", 'exec "$@"', "sh", *command], environment)
+
+
+def _let_go_of_streams(keeps_stdout: bool) -> None:
+    """Drop what the program has inherited, so that a pipe's other end sees when it closes that."""
+    try:
+        names = os.listdir("/proc/self/fd")
+    except FileNotFoundError:
+        names = ["0", "1"]
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for name in names:
+        is_kept = int(name) in (2, nothing) or (keeps_stdout and name == "1")
+        try:
+            if not is_kept and os.get_inheritable(int(name)):
+                os.dup2(nothing, int(name))
+        except OSError:  # It was the listing's own descriptor.
+            continue
+    os.close(nothing)
+
+
 class _GroupProbe:
     """A process that keeps its signals pending until it is asked about one.
 
@@ -102,6 +133,7 @@ class _GroupProbe:
         if self._pid == 0:
             try:
                 os.close(self._ask)
+                _let_go_of_streams(False)
                 while question := os.read(questions, 1):
                     os.write(answer, bytes([_take(question[0])]))
                 os.kill(program, SIGKILL)

@@ -6,7 +6,7 @@ import shlex
 
 from .. import get_include
 from .._base.errors import ArgumentValueError
-from ._native_programs import LIBRARY_FOLDER
+from .._run.native_programs import LIBRARY_FOLDER
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

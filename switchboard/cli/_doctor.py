@@ -5,7 +5,7 @@ import argparse
 from .._base.errors import SourceError
 from .._board.board import default
 from .._board.discovery import declaration_of, source_names
-from . import _native_programs
+from .._run import native_programs
 
 _SHARING = {True: "shared with other tools", False: "one tool at a time", None: None}
 
@@ -30,6 +30,6 @@ def run(options: argparse.Namespace) -> int:
             about = ", ".join(filter(None, facts))
             print(f"{name:8} ok{about and ': '}{about}")
     if not options.sources:
-        cause = _native_programs.problem()
+        cause = native_programs.problem()
         print("native programs:", f"cannot be reached: {cause}" if cause else "ok")
     return int(bool(failures and options.sources))

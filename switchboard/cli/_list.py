@@ -13,6 +13,7 @@ from .._base.suggestions import with_suggestions
 from .._board.device_domain import LAYOUTS
 from .._board.discovery import declarations
 from ..sources import payloads
+from ._run import installed_tools
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -68,6 +69,9 @@ def run(options: argparse.Namespace) -> int:
         for name, each in domains.items():
             count = f"{len(each)} callback{'s' * (len(each) != 1)}"
             print(f"{name:20} {each if isinstance(each, str) else count}")
+        print("\nTools, for `switchboard run --tool NAME`:")
+        for name, summary in installed_tools().items():
+            print(f"{name:20} {summary}")
     elif options.domain not in domains:
         message = f"unknown domain {options.domain!r}"
         raise UnknownNameError(with_suggestions(message, options.domain, list(domains)))

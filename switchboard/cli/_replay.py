@@ -9,8 +9,8 @@ import sys
 
 from .._base.errors import SwitchboardError
 from .._run.supervisor import Program, exit_like
+from ..tools._kernel_tools import declare_types, pairs
 from . import _status_of
-from ._kernel_tools import declare_types, pairs
 
 _FAULTS = signal.SIGSEGV, signal.SIGBUS, signal.SIGILL
 
@@ -40,7 +40,7 @@ def run(options: argparse.Namespace) -> int:
     settings |= {"path": options.dump, "args": pairs(options.arg, "0=f32[4096,4096]")}
     path = os.pathsep.join(filter(None, sys.path))
     command = [sys.executable, "-P", "-m", __name__, json.dumps(settings)]
-    status = Program(command, {**os.environ, "PYTHONPATH": path}).wait()
+    status = Program(command, {**os.environ, "PYTHONPATH": path}, keeps_stdout=False).wait()
     if -status in _FAULTS:
         raise SwitchboardError(
             f"the kernel ended the replay with {signal.Signals(-status).name}: it reached outside "

@@ -13,7 +13,13 @@ from ..tools.trace._formats.reader import add_to
 from ..tools.trace._record.settings import check_packages
 from ..tools.trace._views.plugins import print_plugins, regroup_by_plugin
 from ..tools.trace._views.progress import progress_of
-from ..tools.trace._views.summaries import SORTS, print_diff, print_folded, print_summary
+from ..tools.trace._views.summaries import (
+    SORTS,
+    print_diff,
+    print_folded,
+    print_lacks,
+    print_summary,
+)
 
 # Why a trace would have nothing to split its rows by.
 _CURES = {
@@ -70,13 +76,18 @@ def run(options: argparse.Namespace) -> int:
     if options.format == "folded":
         if options.diff or options.by != "name" or options.sort or options.top:
             raise ArgumentValueError("--format folded takes no --diff, --by, --sort or --top")
-        print_folded(_summarize(options.traces, "path", own), sys.stdout)
+        print_folded(summary := _summarize(options.traces, "path", own), sys.stdout)
+        print_lacks(summary, sys.stderr)
     elif not options.diff:
         show = print_plugins if options.by == "plugin" else print_summary
-        show(_summarize(options.traces, options.by, own), *shape)
+        show(summary := _summarize(options.traces, options.by, own), *shape)
+        if options.format == "csv":  # It has no room for them.
+            print_lacks(summary, sys.stderr)
     elif len(options.traces) == 2:
         before, after = (_summarize([path], options.by, own, False) for path in options.traces)
         print_diff(before, after, *shape)
+        for path, summary in zip(options.traces, (before, after), strict=True):
+            print_lacks(summary, sys.stderr, f"{path}: ")
     else:
         raise ArgumentValueError(f"--diff takes two traces, not {len(options.traces)}")
     return 0

@@ -1,9 +1,8 @@
 """Showing a program's names, times and sizes on a terminal."""
 
+from .._base.stderr import printable as printable
 
-def printable(text: str) -> str:
-    """A name from the program must not be able to steer the terminal."""
-    return text if text.isprintable() else repr(text)[1:-1]
+NO_PROCESS = "no process was a Python with switchboard, or called a runtime that a source knows"
 
 
 def amount(size: int) -> str:

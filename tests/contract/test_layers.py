@@ -25,6 +25,8 @@ COMMENTS = re.compile(r'""".*?"""|#[^\n]*', re.S)
 
 
 def layer(module):
+    if module.startswith("switchboard._run.api"):  # what a tool is built on
+        return BOARD
     _, folder, native, *_ = f"{module}..".split(".")
     return NATIVE.get(native, PLATFORM) if folder == "_native" else FOLDERS.get(folder, BOARD)
 

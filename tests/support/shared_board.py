@@ -1,5 +1,7 @@
 """Fixtures for a runtime's tests. It attaches once in a process, so they share one board."""
 
+import gc
+
 import pytest
 
 import switchboard
@@ -32,6 +34,7 @@ def tool(board):
 @pytest.fixture
 def listen(board, tool):
     """Gives a function that returns the events since it was last called."""
+    gc.collect()  # or an earlier test's garbage would release its resources during this one
 
     def listen(domain, callback=ALL, **options):
         events = []

@@ -14,7 +14,7 @@ from .._paths import expand
 from ._capturing import Capture
 from ._errors import KernelToolError
 from ._matching import Names, Numbers, Selection
-from ._tool import Match, Tool
+from ._tool import KernelTool, Match
 from ._types import as_types
 
 MAX_COUNT = 100
@@ -31,7 +31,7 @@ def _code_of(launch: Launch) -> tuple[Code, str]:
         return Code(), f": {missing}"
 
 
-class dump(Tool):
+class dump(KernelTool):
     """Write a folder `launch-<index>` into `output` for each launch that matches.
 
     `args` gives types, by position or name. `paths` lists the folders that have been written.

@@ -11,8 +11,8 @@ from typing import Any, Literal
 import attrs
 
 from ...sources.device import Hits, Measurement
-from .._notes import Note
 from .._text import duration, printable
+from ._verdict import Note
 
 FORMAT = 1
 _SHOWN = 20
@@ -52,8 +52,10 @@ class Profile:
     def samples(self) -> int:
         return sum(each.hits for each in self.instructions)
 
-    def to_json(self) -> str:
-        return json.dumps({"format": FORMAT, **attrs.asdict(self), "caveat": CAVEAT})
+    def to_json(self, gaps: Sequence[str] = ()) -> str:
+        """Return the profile as JSON, with what its run has missed, if anything."""
+        missed = {"gaps": list(gaps)} if gaps else {}
+        return json.dumps({"format": FORMAT, **attrs.asdict(self), **missed, "caveat": CAVEAT})
 
     def __str__(self) -> str:
         subject = (

@@ -17,7 +17,7 @@ from ...sources.device import HeldError, Measurement, Runtime
 from ._errors import KernelToolError
 from ._matching import Names, Numbers, Selection
 from ._profile import Measured, Profile, combine, profiles_in
-from ._tool import Match, Tool
+from ._tool import KernelTool, Match
 from ._verdict import no_match
 
 MAX_COUNT = 100
@@ -37,7 +37,7 @@ def _positive(count: object, name: str) -> int:
     return number
 
 
-class _Measuring(Tool):
+class _Measuring(KernelTool):
     _name = "profile"
 
     def __init__(self, selection: Selection, timeout: float) -> None:

@@ -16,7 +16,7 @@ from ...sources.device import Kernel, MissingPartError, Runtime
 from ._candidates import read_code
 from ._errors import KernelToolError
 from ._matching import Names, Numbers, Selection, as_patterns
-from ._tool import Match, Tool
+from ._tool import KernelTool, Match
 from ._types import check_parameters
 
 
@@ -28,7 +28,7 @@ class _Loaded:
     modules: set[tuple[str, int | None]] = attrs.field(factory=set)
 
 
-class replace(Tool):
+class replace(KernelTool):
     """Run the kernel of the same name from a file, in place of each launch that matches.
 
     `kernels` maps names or globs to files, and the first that fits counts. A launch that cannot

@@ -10,19 +10,16 @@ from typing import Any, Self
 
 import attrs
 
+from switchboard import CHandler, Event, Site, Switchboard, default
+
 from ..._base import log
 from ..._base.errors import SourceError, StateError, SwitchboardError
-from ..._base.site import Site
-from ..._board.board import Switchboard, default
-from ..._board.chandler import CHandler
 from ..._board.device_domain import LAYOUTS
-from ..._native.core.event import Event
 from ..._native.tools.kernels import matcher
 from ...sources import _runtimes
 from ...sources.device import HeldError, Launch, Runtime
-from .._notes import Note
 from ._matching import Selection, as_patterns, packed
-from ._verdict import failure
+from ._verdict import Note, failure
 
 _MOST_WARNINGS = 20
 
@@ -45,7 +42,7 @@ class Match:
         return f"launch {self.index} ({self.kernel})"
 
 
-class Tool:
+class KernelTool:
     """A context manager. Its end raises `KernelToolError` if the job was not done."""
 
     _name: str

@@ -2,7 +2,7 @@
 
 | Key | Note |
 |---|---|
-| `source` | It attached, is `waiting` for its runtime, or has a `problem` |
+| `source` | It attached, or has a `problem` |
 | `seen` | The kernels that were launched |
 | `matched` | Which of the tool's choices a launch matched |
 | `done` | What was done to a launch |
@@ -15,9 +15,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from .._notes import NO_PROCESS, Note, gaps, source_states
-from .._text import printable
+from .._text import NO_PROCESS, printable
 from ._errors import KernelToolError, NoMatchError
+
+Note = dict[str, Any]
 
 _LISTED = 50
 
@@ -26,7 +27,7 @@ def values(notes: Sequence[Note], key: str) -> list[Any]:
     return [note[key] for note in notes if key in note]
 
 
-def no_match(notes: Sequence[Note], what: str = "") -> NoMatchError:
+def no_match(notes: Sequence[Note], what: str = "", states: Sequence[str] = ()) -> NoMatchError:
     seen = sorted((row for rows in values(notes, "seen") for row in rows), key=lambda row: row[2])
     lines = [
         f"{printable(name)}: "
@@ -37,23 +38,24 @@ def no_match(notes: Sequence[Note], what: str = "") -> NoMatchError:
         lines.append(f"and {len(seen) - _LISTED} more")
     if seen:
         return NoMatchError("\n  ".join([f"no launch matched{what}. The kernels seen:", *lines]))
-    if any("source" in note and "waiting" not in note for note in notes) and not values(
-        notes, "seen"
-    ):
+    if values(notes, "source") and not values(notes, "seen"):
         return NoMatchError(f"no launch matched{what} before the program was cut off")
-    reasons = source_states(notes) or gaps(notes) or [NO_PROCESS]
+    own = [f"{n['source']}: {n['problem'] or 'attached'}" for n in notes if "source" in n]
+    reasons = states or own or [NO_PROCESS]
     return NoMatchError("\n  ".join([f"no launch matched{what}, and none was seen:", *reasons]))
 
 
-def failure(notes: Sequence[Note], choices: Sequence[str]) -> KernelToolError | None:
-    """Each of the choices must have matched."""
+def failure(
+    notes: Sequence[Note], choices: Sequence[str], states: Sequence[str] = ()
+) -> KernelToolError | None:
+    """Each of the choices must have matched. `states` say what became of each source."""
     if errors := values(notes, "error"):
         return KernelToolError("\n".join(dict.fromkeys(errors)))
     matched = set(values(notes, "matched"))
     if missing := [repr(name) for at, name in enumerate(choices) if at not in matched]:
-        return no_match(notes, f" {' or '.join(missing)}")
+        return no_match(notes, f" {' or '.join(missing)}", states)
     if not matched:
-        return no_match(notes)
+        return no_match(notes, states=states)
     if not values(notes, "done"):
         return KernelToolError("\n".join(values(notes, "warning")) or "no matching launch ended")
     return None

@@ -51,9 +51,9 @@ def test_a_program_that_calls_no_runtime_loads_nothing_of_ours(cli):
     assert "libc.so" in maps and "switchboard" not in maps and "python" not in maps
 
 
-@pytest.mark.parametrize("flag", ["-I", "-E"])
-def test_a_python_that_ignores_the_environment_is_reached_through_its_runtime(cli, flag):
-    command = "trace", "-o", "run.json", "--", sys.executable, flag
+def test_a_python_without_site_is_reached_through_its_runtime(cli):
+    cli.environment["PYTHONPATH"] = sysconfig.get_path("purelib")
+    command = "trace", "-o", "run.json", "--", sys.executable, "-S"
     done = cli(*command, ROOT / "docs/examples/saxpy.py")
     assert len(launches(cli, "saxpy")) == 6 and "step 6: y = 13.0" in done.out
     assert "Not recorded" in done.err and "its own Python" in done.err

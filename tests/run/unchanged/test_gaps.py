@@ -43,7 +43,7 @@ def test_a_held_cupti_is_named_even_when_other_events_are_recorded(cli, tmp_path
 
 def test_a_source_that_the_program_detaches_is_named(cli):
     script = "import nvtx; nvtx.mark('heard'); switchboard.default().finalize()"
-    assert "Not recorded: nvtx: what happened while" in cli.trace(script).err
+    assert "Not recorded: what happened while the board was finalized" in cli.trace(script).err
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -76,14 +75,14 @@ def test_killing_the_command_kills_the_program(cli):
 def test_ctrl_c_twice_ends_the_writing_and_keeps_the_events(cli):
     script = "for _ in range(3_000_000): query.emit()" + READY
     with job(cli, script, "-o", "run.json.gz", "--events", "db") as (command, _):
-        (folder,) = cli.folder.glob(".switchboard-*")
         wait_until(lambda: list(cli.folder.glob("*.partial")))
         os.killpg(command.pid, signal.SIGINT)
         assert "Ctrl-C again" in command.stderr.readline()
         os.killpg(command.pid, signal.SIGINT)
-        assert command.wait(60) == -signal.SIGINT and str(folder) in command.stderr.read()
-    assert list(folder.glob("*.journal")) and not (cli.folder / "run.json.gz").exists()
-    subprocess.run(["rm", "-r", folder], check=True)
+        assert command.wait(60) == -signal.SIGINT and not (cli.folder / "run.json.gz").exists()
+        folder = command.stderr.read().split("`")[1].split()[2]
+    assert any(name.endswith(".journal") for name in os.listdir(folder))
+    cli("snapshot", "--remove", folder)
 
 
 SETUPS = {
@@ -116,3 +115,16 @@ sys.addaudithook(refuse)
     script = "import pyopencl as cl; cl.Buffer(cl.create_some_context(False), 1, 64)"
     cli.trace(script)
     assert cli.events(name="alloc")
+
+
+def test_a_reader_sees_the_end_when_the_program_closes_its_output(cli):
+    with cli.start("trace", "--", "sh", "-c", "echo ready; exec >&-; read line") as process:
+        assert process.stdout.read() == "ready\n" and process.poll() is None
+        process.stdin.write("\n")
+    assert process.returncode == 0
+
+
+def test_a_script_without_a_first_line_for_the_kernel_goes_to_the_shell(cli):
+    (cli.folder / "job").write_text('echo ran "$1"\n')
+    (cli.folder / "job").chmod(0o755)
+    assert cli("trace", "--", "./job", "a b").out == "ran a b\n"

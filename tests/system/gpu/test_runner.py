@@ -44,7 +44,9 @@ def outcome(tmp_path, monkeypatch):
 
     def outcome(chosen, seconds=200):
         report = run.Report(tmp_path / "report.txt")
-        arguments = ["-p", "conftest", "-k", chosen, str(tmp_path / "test_samples.py")]
+        # By their ids, since -k would also match the names of the folders around them.
+        samples = [f"{tmp_path}/test_samples.py::test_{name}" for name in chosen.split(" or ")]
+        arguments = ["-p", "conftest", *samples]
         run.run_pytest(report, arguments, seconds, tmp_path)
         return report.conclude(), (tmp_path / "report.txt").read_text()
 

@@ -1,6 +1,7 @@
 """A traced program behaves as it would untraced, and loses no event however it ends."""
 
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -160,9 +161,10 @@ def test_events_are_kept_if_the_trace_itself_does_not_fit(cli):
         resource.prlimit(os.getppid(), resource.RLIMIT_FSIZE, (100, 100))
         query.emit("kept")
     """
-    message = cli.trace(script, *DB, status=2).err
+    message = cli.trace(script, *DB).err
+    assert re.search(r"db +query +host +1", message)
     assert "File too large" in message and not (cli.folder / "run.json").exists()
-    subprocess.run([sys.executable, *shlex.split(message.split("`")[1])[1:]], check=True)
+    cli(*shlex.split(message.split("`")[1])[1:])
     assert [event["args"]["data"] for event in cli.events(ph="i")] == ["kept"]
 
 
@@ -187,8 +189,9 @@ def test_record_traces_a_region_even_if_the_process_dies_in_it(cli, killed):
         assert os.path.exists("run.json.gz") and not query.active
     """)
     status = subprocess.run([sys.executable, "app.py"], cwd=cli.folder).returncode
-    wait_until(lambda: not list(cli.folder.glob(".switchboard-*")))
+    wait_until(lambda: sorted(os.listdir(cli.folder)) == ["app.py", "run.json.gz"])
     assert status == -signal.SIGKILL * killed
+    assert ("the end of process" in cli("report", "run.json.gz").out) == killed
     assert [event["args"]["data"] for event in cli.events("run.json.gz", ph="i")] == ["inside"]
 
 
@@ -217,6 +220,6 @@ def test_bad_input_is_refused_before_the_program_runs(cli, arguments, cause):
 
 
 def test_an_empty_trace_says_why(cli):
-    assert "nvtx: attached" in (error := cli.trace("query.emit()").err) and "--events" in error
+    assert "nvtx: not used" in (error := cli.trace("query.emit()").err) and "--events" in error
     assert "no process was a Python" in cli("trace", "--", "true").err
     assert "no event matched 'db:qeury'" in cli.trace("query.emit()", "--events", "db:qeury").err

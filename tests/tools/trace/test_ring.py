@@ -6,11 +6,9 @@ import re
 import pytest
 from support import run_python
 
-from switchboard.cli._monitor import Monitor
-from switchboard.tools._notes import gaps, read_notes, write_note
+from switchboard import Process, Run
+from switchboard.tools.trace._monitor import prune
 from switchboard.tools.trace._quantities import as_bytes, as_ns
-from switchboard.tools.trace._record.folder import discard, prepare_folder
-from switchboard.tools.trace._record.settings import Settings
 
 
 def data_of(cli, name="run.json"):
@@ -69,7 +67,7 @@ def test_disk_and_memory_stay_bounded_as_threads_names_and_stacks_come_and_go(cl
             for _, work in zip(range(3000), works):
                 thread = threading.Thread(target=work, name=f"worker {time.time()}")
                 thread.start(), thread.join()
-            files = os.scandir(os.environ["SWITCHBOARD_TRACE"])
+            files = os.scandir(os.environ["SWITCHBOARD_RUNS"] + "/0")
             return sum(each.stat().st_size for each in files), resident_bytes()
         (disk, memory), (later_disk, later_memory) = sizes(), sizes()
         assert later_disk == disk < 2**20 + 2**14 and later_memory - memory < 2**20
@@ -139,20 +137,17 @@ def test_a_program_saves_its_own_last_moments(cli):
     assert sorted(data_of(cli, "all.json")) == ["new", "old", "open"]
 
 
-def test_the_rings_of_processes_that_ended_long_ago_are_removed(tmp_path):
-    folder = prepare_folder([str(tmp_path / "run.json")], settings := Settings(ring=1 << 20))
-    monitor = Monitor(folder, settings, [], ["program"], 1)
-    monitor.stop()
-    (scratch,) = tmp_path.iterdir()
-    for age, pid in enumerate(range(5_000_000, 5_000_012)):
-        write_note(folder, {"ids": {pid: 1}})
-        (scratch / f"{pid}-1.journal").touch()
-        monitor.prune(age)
-    assert len(list(scratch.glob("*.journal"))) == 12
-    monitor.prune(1000)
-    assert sorted(int(path.name[:7]) % 100 for path in scratch.glob("*.journal")) == [*range(4, 12)]
-    assert "ended long ago" in gaps(note for own in read_notes(folder).values() for note in own)[0]
-    discard(folder), monitor.listing.remove()
+def test_only_the_rings_of_processes_that_ended_well_long_ago_are_removed(tmp_path):
+    run = Run(str(tmp_path), None, None)
+    for pid in range(100, 113):
+        run.processes.append(process := Process(pid, "worker", None))
+        process.ending, process.last_seen_ns = "died" if pid == 100 else "finished", pid
+        (tmp_path / f"{pid}-1.journal").touch()
+    prune(run, 10**9)
+    assert len(list(tmp_path.iterdir())) == 13
+    prune(run, 100 * 10**9)
+    kept = sorted(path.name.removesuffix("-1.journal") for path in tmp_path.iterdir())
+    assert kept == ["100", *map(str, range(105, 113)), "pruned"]
 
 
 def test_sizes_and_times_as_people_type_them():

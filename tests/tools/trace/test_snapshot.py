@@ -6,13 +6,12 @@ import re
 import signal
 import time
 from itertools import pairwise
-from pathlib import Path
 
 import pytest
 from support import wait_until
 
+from switchboard._run import messages
 from switchboard.cli import main
-from switchboard.tools._notes import write_note
 
 HUNG = """
     import ctypes
@@ -69,7 +68,7 @@ def test_any_process_under_the_command_stands_for_them_all(cli, traced):
         assert data_of(cli) == ["child", "parent"]
 
 
-def test_after_a_kill_it_still_gives_the_trace_and_old_recordings_go(cli, traced):
+def test_after_a_kill_it_still_gives_the_trace_until_it_is_removed(cli, traced):
     with traced(HUNG, "--ring", "1M") as job:
         job.kill()
     wait_until(lambda: " ended " in cli("snapshot").out)
@@ -79,25 +78,30 @@ def test_after_a_kill_it_still_gives_the_trace_and_old_recordings_go(cli, traced
     assert "has ended" in cli("snapshot", job.pid, "--next", "1s", status=2).err
     (folder,) = traced.scratch.glob(".switchboard-*")
     assert folder.stat().st_mode & 0o077 == 0 == (traced.scratch / "list").stat().st_mode & 0o077
-    write_note(str(folder), {"ids": {os.getpid(): 1}})  # as if this process had taken over an id
+    messages.send(str(folder), messages.Started(1, "one that had this id before"))
     said = cli("snapshot", os.getpid(), status=2).err
     assert "is not being recorded" in said and f"snapshot {folder}`" in said
     assert "Open calls" in cli("snapshot", folder).out
-    os.utime(folder / "heartbeat", (0, time.time() - 8 * 86400))
+    os.utime(folder / "heartbeat", (0, time.time() - 800 * 86400))
     cli.trace("pass")
+    assert re.search(r"take [\d.]+ KiB. `switchboard snapshot --remove`", cli("snapshot").out)
+    with traced(IDLE) as running:
+        assert "still running" in cli("snapshot", "--remove", running.pid, status=2).err
+        assert "Recordings removed: 1, of" in cli("snapshot", "--remove").out
+        assert "db" in running.snapshot() and running.end()
     assert not folder.exists() and not os.listdir(traced.scratch / "list")
     assert "no recording of one" in cli("snapshot", job.pid, status=2).err
 
 
-def test_only_the_ten_newest_of_the_killed_are_kept(cli, traced):
-    (traced.scratch / "list").mkdir(0o700)
-    for number in range(13):
-        (folder := traced.scratch / f".switchboard-{number:02}").mkdir()
-        (folder / "heartbeat").touch()
-        os.utime(folder / "heartbeat", (0, time.time() - number))
-        (traced.scratch / f"list/{number}-0").symlink_to(folder)
-    assert cli("snapshot").out.count("damaged") == 10
-    assert max(traced.scratch.glob(".switchboard-*")).name == ".switchboard-09"
+def test_the_ring_of_a_killed_program_stays_if_no_file_has_it(cli, traced):
+    with traced(IDLE, "--ring", "1M") as job:
+        os.kill(job.pid, signal.SIGKILL)
+        assert "the events are kept" in job.command.communicate()[1]
+    assert "killed by SIGKILL" in job.snapshot() and data_of(cli) == [1]
+
+
+def test_only_a_recording_is_removed(cli):
+    assert "no recording's folder" in cli("snapshot", "--remove", ".", status=2).err
 
 
 def test_a_list_that_others_can_write_to_is_not_trusted(cli, traced):
@@ -113,7 +117,7 @@ def test_a_damaged_recording_gives_a_trace_or_a_message(traced, capfd, options):
     with traced(HUNG.replace("time.sleep(1)", "0"), "--stacks", *options) as job:
         job.kill()
     (folder,) = traced.scratch.glob(".switchboard-*")
-    (journal,) = folder.glob("*.journal")
+    (journal,) = folder.glob("0/*.journal")
     whole, chance, statuses = journal.read_bytes(), random.Random(1), set()
     for _ in range(200):
         damaged = bytearray(whole)
@@ -124,7 +128,7 @@ def test_a_damaged_recording_gives_a_trace_or_a_message(traced, capfd, options):
         statuses.add(status := main(["snapshot", str(folder)]))
         assert ("is damaged" in capfd.readouterr().err) == (status == 2)
     assert statuses == {0, 2}
-    (folder / "settings").write_bytes(b"?")
+    (folder / "plan").write_bytes(b"?")
     assert main(["snapshot", str(folder)]) == 2 and "is damaged" in capfd.readouterr().err
 
 
@@ -197,5 +201,10 @@ def test_a_stuck_call_is_reported_once_and_the_job_goes_on(cli):
     done = cli.trace(script, "--events", "db,nvtx", "--stuck", "1s", "--stacks")
     (message,) = [line for line in done.err.splitlines() if "stuck?" in line]
     assert re.search(r"query \(.*app.py:9\) has been open for .*MainThread", message)
-    assert done.out == "went on\n" and "Open calls" in cli("report", "run.json.1").out
-    assert sorted(each.name for each in Path(cli.folder).glob("run*")) == ["run.json", "run.json.1"]
+    assert done.out == "went on\n" and "Open calls" in cli("report", "run.json").out
+    cli.trace("query.emit()", "--events", "db")  # as when a scheduler starts the job again
+    assert (
+        "Open calls" in cli("report", "run.json").out
+        and "db" in cli("report", "later-1-run.json").out
+    )
+    assert sorted(os.listdir(cli.folder)) == ["app.py", "later-1-run.json", "run.json"]

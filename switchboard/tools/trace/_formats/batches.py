@@ -81,7 +81,8 @@ class Trace:
     def _nest(self, wants_paths: bool) -> None:
         roles = self.facts.roles
         if roles is None:
-            from ...._board.discovery import declarations
+            from switchboard import declarations
+
             from .._record.roles import roles_of
 
             roles = roles_of(declarations(lambda *problem: None).values())

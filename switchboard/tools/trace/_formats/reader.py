@@ -4,8 +4,8 @@ import gzip
 import io
 import os
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from .._analysis.summary import Summary
 from .._analysis.user_frames import with_own_lines
 from .._errors import TraceError
 from . import chrome, perfetto
-from .batches import Progress, Trace, nested
+from .batches import Progress, Trace, nested, no_progress
 from .metadata import Facts
 from .suffixes import format_of, require
 
@@ -52,7 +52,7 @@ def _format_in(file: io.BufferedReader, path: Path) -> str:
 
 def read_batches(
     path: Path, facts: Facts, keeps_arguments: bool, progress: Progress
-) -> Iterator[Batch]:
+) -> Generator[Batch, None, None]:
     with _opened(path) as file:
         format, size = _format_in(file, path), os.fstat(file.fileno()).st_size
         if format == "parquet":
@@ -81,6 +81,16 @@ def verified_parquet(path: Path, progress: Progress) -> Facts | None:
         return facts
 
 
+def facts_of(path: Path, with_ranks: bool) -> Facts:
+    """Return a trace's facts. JSON has its ranks at its end, so it is read whole only for those."""
+    facts = Facts()
+    with closing(read_batches(path, facts, False, no_progress)) as batches:
+        for _ in batches:
+            if facts.ranks or not with_ranks:
+                break
+    return facts
+
+
 def load(path: Path, progress: Progress) -> AbstractContextManager[Trace]:
     facts = Facts()
     return nested(read_batches(path, facts, True, progress), facts, progress)
@@ -106,7 +116,7 @@ def add_to(summary: Summary, path: Path, progress: Progress, own: Sequence[str] 
     if not own and _add_parquet(summary, path, progress):
         return
     facts = Facts()
-    batches = read_batches(path, facts, bool(own), progress)
+    batches: Iterator[Batch] = read_batches(path, facts, bool(own), progress)
     batches = with_own_lines(batches, own) if own else batches
     with nested(batches, facts, progress, wants_paths=summary.wants_paths) as trace:
         for batch in trace.batches("adding up"):

@@ -8,9 +8,12 @@ from importlib import import_module
 from typing import Any
 
 from ...._native.tools.columns.batch import Batch
+from ..._outputs import open_partial
 from .._errors import TraceError
+from .._journal.room import spare_bytes
 from .batches import Trace
 from .metadata import Facts
+from .placement import place
 from .suffixes import format_of
 
 
@@ -31,10 +34,9 @@ def _quietly(function: Callable[..., object], *arguments: str) -> None:
 class _Output:
     def __init__(self, path: str, trace: Trace, cleanup: ExitStack) -> None:
         self.path = path
-        name = f".switchboard-{os.urandom(6).hex()}.partial"
-        self.partial = os.path.join(os.path.dirname(path), name)
+        self._files: list[Any] = [open_partial(path)]
+        self.partial = self._files[0].name
         cleanup.callback(_quietly, os.unlink, self.partial)
-        self._files: list[Any] = [open(self.partial, "xb")]  # noqa: SIM115
         if path.endswith(".gz"):
             self._files.append(gzip.GzipFile("", "wb", 1, self._files[0]))
         for file in self._files:
@@ -51,9 +53,17 @@ class _Output:
 
 
 def write(
-    trace: Trace, paths: Sequence[str], see: Callable[[Batch, Facts], object] | None = None
-) -> None:
-    """`see` gets each batch too."""
+    trace: Trace,
+    paths: Sequence[str],
+    see: Callable[[Batch, Facts], object] | None = None,
+    began: float | None = None,
+    leaves_reserve: bool = False,
+) -> list[str]:
+    """Write the files, and return their names, which `place` chooses with `began`.
+
+    `see` gets each batch too. Beside a running program, the disk's reserve must be left.
+    """
+    written = []
     with ExitStack() as cleanup:
         outputs = []
         for path in paths:
@@ -64,10 +74,13 @@ def write(
                 see(batch, trace.facts)
             for output in outputs:
                 with _writing(output.path):
+                    if leaves_reserve and spare_bytes(output.partial) == 0:
+                        raise OSError("the rest of that disk is left to the program")
                     output.writer.write(batch)
         for output in outputs:
             with _writing(output.path):
                 output.close()
         for output in outputs:
             with _writing(output.path):
-                os.replace(output.partial, output.path)
+                written.append(place(output.partial, output.path, trace.facts, began))
+    return written

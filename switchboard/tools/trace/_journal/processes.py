@@ -1,14 +1,18 @@
 """What is known of a recording's processes, beside their events."""
 
+import os
 import time
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ..._notes import Note, gaps, read_notes
+from switchboard import Run
+
 from .._formats.metadata import Facts
-from .._record.registry import Entry
 from .._record.roles import Roles
-from .chunks import journals_in
+from .._record.settings import Settings
+
+PRUNED = "pruned"
+"""The file whose presence says that some rings have been removed."""
 
 
 class View(NamedTuple):
@@ -20,55 +24,54 @@ class View(NamedTuple):
     gaps: Collection[str] = ()
     newest_only: bool = False
     """Just enough to know the open calls."""
-
-
-def _last(notes: list[Note], key: str) -> object:
-    return next((note[key] for note in reversed(notes) if note.get(key) is not None), None)
-
-
-def _rank(notes: list[Note]) -> int | None:
-    rank = str(_last(notes, "rank"))
-    return int(rank) if rank.isdecimal() and len(rank) < 10 else None
-
-
-def ranks_in(folder: str) -> dict[int, int | None]:
-    """Of each process that has a journal."""
-    notes = read_notes(folder)
-    return {pid: _rank(notes.get(pid, [])) for pid, _ in journals_in(folder)}
+    is_live: bool = False
+    """Whether the program is still running."""
 
 
 class Processes:
-    def __init__(self, folder: str, view: View) -> None:
-        self._entry, self._view = Entry(folder), view
-        self.settings = self._entry.settings
-        self._notes = read_notes(folder)
-        self._every = [note for own in self._notes.values() for note in own]
-        self._running = self._entry.running_processes() if view.is_snapshot else set()
-        self.roles = Roles(self._every)
+    """The messages that it reads are those of `Recording.begin_process`."""
+
+    def __init__(self, run: Run, view: View) -> None:
+        self._run, self._view = run, view
+        self.settings: Settings = run.options.settings
+        self._by_pid = {process.pid: process for process in run.processes}
+        self._descriptions: dict[int, dict[str, Any]] = {
+            process.pid: message for process in run.processes for message in process.messages
+        }
+        self.roles = Roles(self._descriptions.values())
+
+    def selectors(self) -> list[str]:
+        """Return what was recorded in any process, each as `domain` or `domain:glob`."""
+        return sorted({one for each in self._descriptions.values() for one in each["selectors"]})
 
     def facts(self) -> Facts:
-        facts, every, view = Facts(), self._every, self._view
-        facts.read_header(
-            {name: _last(every, name) for name in ("host", "clock_offset_ns")}
-            | {"lost": 0, "gaps": [*gaps(every), *view.gaps], "snapshot": view.is_snapshot}
-        )
+        known = list(self._descriptions.values())
+        gaps = [*self._run.gaps, *(gap for each in known for gap in each["gaps"]), *self._view.gaps]
+        if os.path.exists(os.path.join(self._run.folder, PRUNED)):
+            gaps.append("processes that ended long ago, and ended well: a ring keeps the last few")
+        facts = Facts(gaps=list(dict.fromkeys(gaps)), snapshot=self._view.is_snapshot)
+        if known:
+            facts.host, facts.clock_offset_ns = known[-1]["host"], known[-1]["clock_offset_ns"]
         return facts
 
     def describe(self, pid: int, facts: Facts) -> None:
-        notes = self._notes.get(pid, [])
-        facts.processes[pid] = str(_last(notes, "process") or pid)
-        if (rank := _rank(notes)) is not None:
-            facts.ranks[pid] = rank
-        facts.threads |= {(pid, note["thread"]): note["name"] for note in notes if "thread" in note}
+        process, known = self._by_pid.get(pid), self._descriptions.get(pid, {})
+        facts.processes[pid] = known.get("command") or (process.name if process else str(pid))
+        if process is not None and process.rank is not None:
+            facts.ranks[pid] = process.rank
+        facts.threads |= {(pid, tid): name for tid, name in known.get("threads", {}).items()}
 
     def script_folder(self, pid: int) -> str:
-        return str(_last(self._notes.get(pid, []), "folder"))
+        return str(self._descriptions.get(pid, {}).get("script_folder"))
+
+    def _is_running(self, pid: int) -> bool:
+        return pid in self._by_pid and self._by_pid[pid].ending == "running"
 
     def end_ns(self, pid: int) -> int:
-        """Where calls that have not returned are cut off. With 0, at the last event."""
-        if pid in self._running or not self._view.is_snapshot:
+        """Return where calls that have not returned are cut off. With 0, at the last event."""
+        if self._is_running(pid):
             return time.monotonic_ns()
-        return 0 if self._entry.is_running else self._entry.last_beat_ns
+        return self._by_pid[pid].last_seen_ns if pid in self._by_pid else 0
 
     def ended_before_the_run(self, pid: int) -> bool:
-        return self._view.is_snapshot and self._entry.is_running and pid not in self._running
+        return self._view.is_live and not self._is_running(pid)

@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from switchboard import Run
+
 from ...._native.tools.columns.batch import Batch
 from ...._native.tools.columns.decoder import Decoder
 from ...._native.tools.columns.devices import Devices
@@ -36,9 +38,9 @@ def _short(text: bytes | None) -> str | None:
 
 
 class Journals:
-    def __init__(self, folder: str, view: View, progress: Progress = no_progress) -> None:
-        self._view, self._progress = view, progress
-        self._processes = processes = Processes(folder, view)
+    def __init__(self, run: Run, view: View, progress: Progress = no_progress) -> None:
+        self._view, self._progress, folder = view, progress, run.folder
+        self._processes = processes = Processes(run, view)
         self._settings, self._roles = processes.settings, processes.roles
         self._paths = [
             (pid, path)
@@ -84,7 +86,7 @@ class Journals:
         families = {domain.partition(".")[0] for domain in domains}
         catalogue.recorded = [
             selector
-            for selector in self._selectors(domains)
+            for selector in self._processes.selectors()
             if selector.partition(":")[0].partition(".")[0] in families
             and self._roles.domains.get(selector) != "thread name"
         ]
@@ -95,17 +97,6 @@ class Journals:
                 f"{self._unlisted_calls} calls are missing from the list of open calls, which has "
                 f"no room for them: their spans are in the trace"
             )
-
-    def _selectors(self, domains: set[str]) -> list[str]:
-        from ...._board.discovery import declarations
-
-        chosen = list(self._settings.events) or [
-            selector
-            for name, each in declarations(lambda *problem: None).items()
-            if each.default or name in self._settings.sources
-            for selector in each.events
-        ]
-        return sorted({*chosen, *domains - {each.partition(":")[0] for each in chosen}})
 
     def _new_batch(self, keeps_arguments: bool) -> Batch:
         batch = new_batch(keeps_arguments)

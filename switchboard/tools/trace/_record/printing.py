@@ -3,9 +3,10 @@
 import json
 import os
 from contextlib import suppress
+from typing import Any
 
-from ...._base.site import Site
-from ...._native.core.event import Event, Payload
+from switchboard import Event, Site
+
 from ...._native.sources.shared.describe import describe
 from ..._text import printable
 from .settings import Settings
@@ -19,8 +20,8 @@ def _show_native(value: object) -> str:
     return hex(value) if isinstance(value, int) and value >= _HANDLE else repr(value)
 
 
-def _show(value: object) -> str:
-    if type(value) is Payload:
+def _show(value: Any) -> str:
+    if type(value).__module__ == Event.__module__:  # a native payload
         return _show_native(value._asdict())
     described = json.loads(describe(value))
     return repr(described) if isinstance(described, dict) else _show_native(described)

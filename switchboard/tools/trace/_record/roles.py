@@ -5,9 +5,9 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from typing import Any
 
-    from ...._board.declaration import Declaration
-    from ..._notes import Note
+    from switchboard import Declaration
 
 _OF_DEVICE = {name: name for name in ("completed", "alloc", "free")}
 _OF_DEVICE |= dict.fromkeys(["launch", "copy", "fill"], "launch")
@@ -32,7 +32,7 @@ def roles_of(declarations: Iterable[Declaration]) -> dict[str, str]:
 
 
 class Roles:
-    def __init__(self, notes: Iterable[Note]) -> None:
+    def __init__(self, notes: Iterable[dict[str, Any]]) -> None:
         self.titles = {"device": "kernel"}
         """By domain, the field that names an event better than its callback does."""
         self.domains: dict[str, str] = {}

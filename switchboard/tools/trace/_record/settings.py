@@ -2,22 +2,35 @@
 
 from __future__ import annotations
 
-from ...._base.errors import ArgumentValueError
-from ...._board.arguments import as_strings, encode_name
+from ...._base.errors import ArgumentTypeError, ArgumentValueError
+from .._quantities import as_bytes, as_ns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-VARIABLE = "SWITCHBOARD_TRACE"
 _MIN_RING, _MAX_RING = 1 << 20, 64 << 30
+
+
+def as_strings(given: str | Iterable[str]) -> tuple[str, ...]:
+    strings = (given,) if isinstance(given, str) else tuple(given)
+    if not all(isinstance(each, str) for each in strings):
+        raise ArgumentTypeError(f"names are given as text, not as {strings!r}")
+    return strings
+
+
+def _chosen(given: Iterable[str]) -> tuple[tuple[str, ...], bool]:
+    """Return the names, and whether the defaults stay: if there is none, or one begins with +."""
+    names = as_strings(given)
+    adds = not names or any(name.startswith("+") for name in names)
+    return tuple(name.removeprefix("+") for name in names), adds
 
 
 def split_selector(selector: str) -> tuple[str, str]:
     """`domain` or `domain:glob`."""
     domain, colon, pattern = selector.partition(":")
-    sizes = len(encode_name(domain, "domain")), len(encode_name(pattern, "callback"))
-    if not domain or (colon and not pattern) or max(sizes) > 255:
+    is_short = all(len(each.encode(errors="replace")) <= 255 for each in (domain, pattern))
+    if not domain or (colon and not pattern) or not (is_short and selector.isprintable()):
         raise ArgumentValueError(f"events are chosen as DOMAIN or DOMAIN:GLOB, not {selector!r}")
     return domain, pattern or "*"
 
@@ -30,27 +43,32 @@ def check_packages(names: Iterable[str]) -> tuple[str, ...]:
 
 
 class Settings:
-    """It is made before the program's first line, where attrs must not be imported."""
+    """The options of `trace`, checked. The program loads them, where attrs must not be imported."""
 
     def __init__(
         self,
         *,
-        sources: Iterable[str] = (),
+        source: Iterable[str] = (),
         events: Iterable[str] = (),
         stacks: bool = False,
         shapes: bool = False,
         modules: bool = False,
         memory: bool = False,
         own: Iterable[str] = (),
-        live: bool = False,
+        arguments: bool = False,
+        print: bool = False,
         range: str | None = None,
         skip: int = 0,
         count: int | None = None,
-        ring: int | None = None,
+        ring: str | int | None = None,
         standby: bool = False,
-        stuck_ns: int | None = None,
+        stuck: str | None = None,
     ) -> None:
-        self.sources, self.events = as_strings(sources), as_strings(events)
+        self.sources, self.has_default_sources = _chosen(source)
+        self.events, self.has_default_events = _chosen(events)
+        self.arguments, live = arguments, print
+        ring = None if ring is None else as_bytes(ring)
+        stuck_ns = None if stuck is None else as_ns(stuck)
         self.stacks, self.own, self.live = stacks, check_packages(own), live
         self.shapes, self.modules, self.memory = shapes, modules, memory
         self.range, self.skip, self.count = range, skip, count

@@ -1,26 +1,34 @@
-"""Which sources a recording wants, and what it says of them."""
+"""Which sources and events a recording wants."""
 
 from __future__ import annotations
 
-from ...._base.errors import ArgumentValueError
-from ...._board.discovery import declaration_of, declarations
-from ..._notes import write_note
+from switchboard import ArgumentValueError, declarations
+
+from ...._base.errors import UnknownSourceError
+from ...._base.suggestions import with_suggestions
 from .roles import roles_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from .settings import Settings
 
 
 class Sources:
-    def __init__(self, folder: str, settings: Settings) -> None:
-        self.folder = folder
-        installed = self._installed = declarations(self.note_problem)
+    def __init__(self, settings: Settings) -> None:
+        self.problems: list[str] = []
+        """Why some of the installed sources cannot be used."""
+        installed = declarations(lambda name, problem: self.problems.append(f"{name}: {problem}"))
+        self._installed = installed
+        for name in settings.sources:
+            if name not in installed:
+                own = [each for each in self.problems if each.startswith(f"{name}: ")]
+                unknown = with_suggestions(f"unknown source {name!r}", name, list(installed))
+                raise UnknownSourceError(own[0] if own else unknown)
         defaults = {name: each for name, each in installed.items() if each.default}
-        self.wanted = {
-            name: installed.get(name) or declaration_of(name)
-            for name in settings.sources or defaults
-        }
+        self.wanted = dict(defaults) if settings.has_default_sources else {}
+        self.wanted |= {name: installed[name] for name in settings.sources}
         self.required = set(settings.sources)
         if settings.range is not None and not any(
             self.wanted[name].ranges for name in self.required
@@ -48,24 +56,12 @@ class Sources:
             raise ArgumentValueError(f"these sources record no {detail}: add {' or '.join(able)}")
         return found
 
-    def note_roles(self) -> None:
-        """For the process that makes the trace, which may have other sources installed."""
+    def roles(self) -> dict[str, Any]:
+        """Return what `Roles` needs in the command, which may have other sources installed."""
         known = self._installed.values()
-        self.note(
-            declared=list(self._installed),
-            titles={domain: field for each in known for domain, field in each.titles.items()},
-            roles=roles_of(known),
-            failures=[domain for each in known for domain in each.failures],
-        )
-
-    def attach(self, name: str) -> None:
-        from ...._board.board import default
-
-        default().attach(name)
-        self.note(source=name, problem=None)
-
-    def note(self, **facts: object) -> None:
-        write_note(self.folder, facts)
-
-    def note_problem(self, source: str, problem: str) -> None:
-        self.note(source=source, problem=problem, gap=f"{source}: {problem}")
+        return {
+            "declared": list(self._installed),
+            "titles": {domain: field for each in known for domain, field in each.titles.items()},
+            "roles": roles_of(known),
+            "failures": [domain for each in known for domain in each.failures],
+        }

@@ -6,7 +6,7 @@ import os
 import time
 
 from ...._native.platform.threads import start_python_thread
-from ...._native.tools.trace.requests import Requests
+from ...._native.tools.trace.requests import SIZE, Requests
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 
 REQUESTS = "requests"  # the file's name
 _POLL_SECONDS = 0.02
+
+
+def make_requests(folder: str) -> None:
+    with open(os.path.join(folder, REQUESTS), "wb") as file:
+        file.write(bytes(SIZE))
 
 
 def _serve(recording: Recording, state: Recorder, requests: Requests) -> None:

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from typing import TextIO
 
 from ...._base.errors import ArgumentValueError
-from ...._board.hook_domains import PREFIX
 from ....hooks._plugin_spans import SUFFIX
 from ..._tables import SHOWN, print_table
 from ..._text import duration
@@ -23,7 +22,7 @@ def regroup_by_plugin(summary: Summary) -> None:
     domains = {
         key.name: key.domain
         for key in summary.rows
-        if key.domain.startswith(PREFIX) and key.domain.endswith(SUFFIX)
+        if key.domain.startswith("hooks.") and key.domain.endswith(SUFFIX)
     }
     if not domains:
         raise ArgumentValueError(

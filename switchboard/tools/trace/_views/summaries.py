@@ -166,13 +166,18 @@ def _rest(summary: Summary) -> dict[str, Any]:
     return rest | {"lost": summary.lost, "gaps": list(summary.gaps)}
 
 
-def print_lacks(summary: Summary, file: TextIO) -> None:
-    if summary.overwritten:
-        print(f"Older events that the ring has overwritten: {summary.overwritten}", file=file)
-    if summary.lost:
-        print(f"Events lost because the trace could not be written: {summary.lost}", file=file)
-    for gap in summary.gaps:
-        print(f"Not recorded: {printable(gap)}", file=file)
+def _lacks(summary: Summary) -> list[str]:
+    counts = {
+        "Older events that the ring has overwritten": summary.overwritten,
+        "Events lost because the trace could not be written": summary.lost,
+    }
+    lines = [f"{what}: {count}" for what, count in counts.items() if count]
+    return lines + [f"Not recorded: {gap}" for gap in summary.gaps]
+
+
+def print_lacks(summary: Summary, file: TextIO, prefix: str = "") -> None:
+    for line in _lacks(summary):
+        print(printable(prefix + line), file=file)
 
 
 def print_folded(summary: Summary, file: TextIO) -> None:
@@ -206,7 +211,10 @@ def print_diff(
             changes.append(((-first, -abs(change)), _row(before, key, _DIFF, figures)))
     rows = [row for _, row in sorted(changes, key=lambda each: each[0])[:top]]
     if format == "json":
-        print(json.dumps({"rows": rows}), file=file)
+        print(
+            json.dumps({"rows": rows, "gaps_before": _lacks(before), "gaps_after": _lacks(after)}),
+            file=file,
+        )
     elif rows or format == "csv":
         _print_rows(_key_columns(before), _DIFF, rows, format, file)
     else:

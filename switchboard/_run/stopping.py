@@ -2,7 +2,7 @@
 
 import signal
 
-from .._base.stderr import reporting
+from .._base.stderr import say
 
 _ENDING = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
 
@@ -35,5 +35,4 @@ class stoppable:
         warning, self._warning = self._warning, ""
         if number != signal.SIGINT or not warning:
             raise Stopped(number)
-        with reporting() as stderr:
-            print(f"switchboard: {warning}", file=stderr)
+        say(warning)

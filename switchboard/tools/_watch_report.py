@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
-from .._base.stderr import reporting
-from ..tools._notes import Note, gaps, source_states
-from ..tools._text import printable
+from switchboard import Run
+
+from .._base.stderr import printable, say
+
+Note = dict[str, Any]
 
 _MAX_LINES = 10
 
@@ -39,15 +41,16 @@ def _findings(notes: list[Note]) -> list[str]:
     return lines
 
 
-def _failures(notes: list[Note], globs: list[str]) -> Iterator[str]:
+def _failures(notes: list[Note], run: Run) -> Iterator[str]:
     """Why the absence of findings would prove nothing."""
     if not _values(notes, "watching"):
-        reasons = source_states(notes) or ["no Python process started with the command's variables"]
+        reasons = [f"{name}: {state}" for name, state in run.sources.items()]
+        reasons = reasons or ["the run reached no Python process"]
         yield f"nothing was watched. {'; '.join(reasons)}"
         return
     names = list(dict.fromkeys(name for each in _values(notes, "names") for name in each))
     matched = {glob for each in _values(notes, "matched") for glob in each}
-    for glob in globs:
+    for glob in run.options.tensors:
         if glob in matched:
             continue
         if not names:
@@ -68,19 +71,22 @@ def _all_clear(notes: list[Note], settings: Note) -> Iterator[str]:
         yield f"{what} to the watched tensors" + ", but for the optimizer's" * is_apart
 
 
-def conclude(notes: list[Note], settings: Note, status: int) -> int:
-    findings, failures = _findings(notes), list(_failures(notes, settings["tensors"]))
+def report(run: Run) -> int | None:
+    """An all-clear needs a whole run. Without one, the status is the program's, or else 2."""
+    notes = [note for process in run.processes for note in process.messages]
+    findings, failures = _findings(notes), list(_failures(notes, run))
+    gaps = [g for g in dict.fromkeys([*run.gaps, *_values(notes, "gap")]) if g not in str(failures)]
     is_stopped = bool(_values(notes, "stopped"))
     lines = [f"found: {each}" for each in _limited(findings)]
     lines += ["the program was stopped there"] * is_stopped + failures
-    if not findings and not failures:
-        lines += _all_clear(notes, settings)
+    if not (findings or failures):
+        doubt = "nothing was found, but the run was not checked whole"
+        lines += [doubt] if gaps else _all_clear(notes, vars(run.options))
     remarks = [n["remark"] for n in notes if "remark" in n and (n["always"] or not findings)]
     lines += [f"note: {each}" for each in _limited(list(dict.fromkeys(remarks)))]
-    lines += [f"not checked: {gap}" for gap in gaps(notes) if gap not in str(failures)]
-    with reporting() as stderr:
-        for line in lines:
-            print(f"switchboard: {printable(line)}", file=stderr)
-    if findings and (status >= 0 or is_stopped):
+    lines += [f"not checked: {gap}" for gap in gaps]
+    for line in lines:
+        say(printable(line))
+    if findings and ((run.status or 0) >= 0 or is_stopped):
         return 1
-    return status or 2 * bool(failures)
+    return run.status or (2 if failures or gaps else 0)

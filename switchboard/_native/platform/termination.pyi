@@ -1,0 +1,3 @@
+from collections.abc import Callable
+
+def call_before_termination(path: bytes, function: Callable[[], object]) -> None: ...

@@ -1,0 +1,32 @@
+"""The subscriber that a tool is started with."""
+
+from __future__ import annotations
+
+from .._base.errors import UnknownNameError
+from .._board.board import default
+from .._board.subscriber import Registration, Subscriber
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container
+    from typing import Any
+
+
+class ToolSubscriber(Subscriber):
+    """It waits for domains that are still to come, since a tool starts before its program has
+    added its own, and before a second source has attached.
+    """
+
+    def __init__(self, name: str, attached: Container[str]) -> None:
+        super().__init__(default(), name)
+        self._attached = attached
+
+    def register(self, domain: Any, callback: Any, handler: Any, **options: Any) -> Registration:
+        # A domain that an attached source does not have is a mistake, and is refused as usual.
+        if isinstance(domain, str) and domain.partition(".")[0] not in self._attached:
+            try:
+                self.board.domain(domain)
+            except UnknownNameError:
+                if options.get("pending") is None:
+                    options["pending"] = True
+        return super().register(domain, callback, handler, **options)

@@ -1,0 +1,121 @@
+"""Run a program with any number of tools inside it."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+
+from .._base.errors import ArgumentValueError
+from .._run import environment, tool_classes
+from .._run.runner import Choice, run_program
+from . import PARSER_OPTIONS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .._run.api import Tool
+
+_PROGRAM = "(SCRIPT | -m MODULE | -- COMMAND) [ARGUMENT ...]"
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.usage = f"switchboard run --tool 'TOOL [OPTION ...]' [--tool ...] {_PROGRAM}"
+    parser.add_argument(
+        "--tool",
+        action="append",
+        default=[],
+        metavar="'TOOL [OPTION ...]'",
+        help="an installed tool's name, a Python file or a C library, with its options",
+    )
+    _declare_program(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    if not options.tool:
+        raise ArgumentValueError(
+            "give a tool with --tool: `switchboard list` shows those installed"
+        )
+    command = _command_of(options)
+    return run_program(command, list(map(_choose, options.tool)))
+
+
+def _declare_program(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-m", dest="module", nargs=argparse.REMAINDER, help="run a module, as python -m does")
+    add("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+
+
+def _command_of(options: argparse.Namespace) -> list[str]:
+    program: list[str] = options.program
+    if options.module:
+        return [sys.executable, "-m", *options.module, *program]
+    if program in ([], ["--"]):
+        raise ArgumentValueError("give a script, -m and a module, or -- and a command")
+    return program[1:] if program[0] == "--" else [sys.executable, *program]
+
+
+def _load(name: str, entry: str) -> type[Tool] | str:
+    """Return a tool's class, or else what went wrong."""
+    try:
+        with environment.unchanged():
+            tool = tool_classes.load(entry)
+        tool.add_options(argparse.ArgumentParser(**PARSER_OPTIONS))
+    except (Exception, SystemExit) as error:
+        return f"the tool {name} failed to import: {tool_classes.describe_failure(error)}"
+    return tool
+
+
+def summary_of(tool: type[Tool] | str) -> str:
+    return tool if isinstance(tool, str) else (tool.__doc__ or "").strip().partition("\n")[0]
+
+
+def installed_tools() -> dict[str, str]:
+    """Return the summary of each installed tool, by its name."""
+    return {name: summary_of(_load(name, e)) for name, e in tool_classes.installed().items()}
+
+
+def _choose(text: str) -> Choice:
+    import shlex
+
+    try:
+        word, *words = [text] if os.path.isfile(text) else shlex.split(text) or [""]
+    except ValueError as error:
+        raise ArgumentValueError(f"cannot read --tool {text!r}: {str(error).lower()}") from None
+    name, entry = tool_classes.find(word)
+    if isinstance(tool := _load(name, entry), str):
+        return Choice(name, entry, tool, {})
+    parser = argparse.ArgumentParser(prog=name, description=summary_of(tool), **PARSER_OPTIONS)
+    tool.add_options(parser)
+    if parser.get_default("words") is None:
+        return Choice(name, entry, tool, vars(parser.parse_args(words)))
+    options, rest = parser.parse_known_args(words)
+    return Choice(name, entry, tool, {**vars(options), "words": rest})
+
+
+class ShortForm:
+    """The command that an installed tool gets: `switchboard NAME [options] PROGRAM`."""
+
+    def __init__(self, name: str, entry: str) -> None:
+        self._name, self._entry, self._tool = name, entry, _load(name, entry)
+        self.summary = summary_of(self._tool).replace("%", "%%")
+
+    def declare(self, parser: argparse.ArgumentParser) -> None:
+        self._parser, parser.description = parser, summary_of(self._tool)
+        if not isinstance(self._tool, str):
+            self._tool.add_options(parser)
+        parser.set_defaults(_run=self.run)
+        assignments = "" if parser.get_default("words") is None else "NAME=VALUE ... "
+        parser.usage = f"switchboard {self._name} {assignments}[options] {_PROGRAM}"
+        _declare_program(parser)
+
+    def run(self, options: argparse.Namespace) -> int:
+        """Words such as NAME=VALUE before the program are the tool's, if it takes any words."""
+        while hasattr(options, "words") and not options.module and options.program:
+            first, *rest = options.program
+            if "=" not in first or first.startswith("-") or os.path.exists(first):
+                break
+            options.words = [*options.words, first]
+            self._parser.parse_args(rest, options)
+        ours = "module", "program", "version", "_run"
+        own = {name: value for name, value in vars(options).items() if name not in ours}
+        return run_program(_command_of(options), [Choice(self._name, self._entry, self._tool, own)])

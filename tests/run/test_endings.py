@@ -1,0 +1,189 @@
+"""Each tool, against each way to end, in each output: the result is right, or the gap is said."""
+
+import json
+import os
+import signal
+import sys
+import time
+from importlib.util import find_spec
+
+import pytest
+from support import ROOT, wait_until
+
+KERNEL = (ROOT / "docs/examples/saxpy.py").read_text()
+CHILD = "[sys.executable, 'app.py', {!r}]"
+# Each is what the program does after its work, its status, and words of the gap.
+ENDINGS = {
+    "cleanly": ("", 0, None),
+    "os._exit": ("os._exit(0)", 0, "(python app.py), which a signal, os._exit or exec cut short"),
+    "a kill": (
+        "os.kill(os.getpid(), 9)",
+        -9,
+        "the end of the program, which was killed by SIGKILL",
+    ),
+    "a killed child": (f"subprocess.run({CHILD.format('die')})", 0, "the end of process"),
+    "a child that stays": (
+        "subprocess.Popen(['sleep', '30'], stdout=-3, stderr=-3)",
+        0,
+        "(sleep), which outlived the program",
+    ),
+}
+
+
+def program(cli, work, ending):
+    source = f"import subprocess\n{work}\nif sys.argv[1:]: os.kill(os.getpid(), 9)\n{ending}"
+    return cli.program(source)
+
+
+def run_to_its_end(cli, *arguments, status):
+    process = cli.start(*arguments, start_new_session=True)
+    _, errors = process.communicate(timeout=240)
+    if "outlived" in errors:
+        os.killpg(process.pid, signal.SIGKILL)
+    assert process.returncode == status, errors
+    return errors.replace(os.path.basename(sys.executable), "python")
+
+
+@pytest.mark.parametrize("name", ENDINGS)
+def test_a_trace_a_dump_a_profile_and_a_strangers_tool(cli, counted, name):
+    ending, status, gap = ENDINGS[name]
+    app = program(cli, f"{KERNEL}\nimport nvtx; nvtx.mark('done')", ending)
+    tools = "trace -o t.json -o t.pftrace", "dump --nth 1 -o {pid}", "profile --nth 1 -o p.json"
+    options = [word for tool in (*tools, "count.py") for word in ("--tool", tool)]
+    errors = run_to_its_end(cli, "run", *options, app, status=status)
+    assert "dumped launch 0" in errors and cli.events("t.json", name="done")
+    reports = [["--format", format] for format in ("table", "json", "csv", "folded")]
+    reports += [["--diff", "t.json"], ["--format", "json", "--diff", "t.json"]]
+    texts = [(done := cli("report", *each, "t.pftrace")).out + done.err for each in reports]
+    texts += [(cli.folder / file).read_text() for file in ("t.json", "p.json", "count.json")]
+    if gap is None:
+        assert counted() == {"processes": [["finished", None, ["done"]]], "gaps": []}
+        assert not any("Not recorded" in text or "not seen" in text for text in [errors, *texts])
+    else:
+        assert errors.count(gap) == 3, errors
+        assert all(
+            gap in text.replace(os.path.basename(sys.executable), "python") for text in texts
+        )
+
+
+@pytest.mark.parametrize("name", ["os._exit", "a kill"])
+def test_a_replacement(cli, write, name):
+    ending, status, gap = ENDINGS[name]
+    write("new.cl", "kernel void saxpy(float a, global const float *x, global float *y) {}")
+    errors = run_to_its_end(
+        cli, "replace", "saxpy=new.cl", program(cli, KERNEL, ending), status=status
+    )
+    assert "replaced saxpy" in errors and gap in errors
+
+
+@pytest.mark.skipif(not find_spec("torch"), reason="needs torch")
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("name", [name for name in ENDINGS if name != "cleanly"])
+def test_watch_gives_no_all_clear_without_a_whole_run(cli, name):
+    ending, status, gap = ENDINGS[name]
+    app = program(cli, "import torch; torch.ones(2) + 1", ending)
+    errors = run_to_its_end(cli, "watch", "--nonfinite", app, status=status or 2)
+    assert gap in errors and "not checked: " in errors and "no NaN or infinity" not in errors
+
+
+@pytest.mark.parametrize(
+    ("tool", "words"),
+    [
+        ("trace", "nothing was recorded"),
+        ("watch --nonfinite", "nothing was watched"),
+        ("dump", "no launch matched, and none was seen"),
+        ("count.py", "the tool count.py started in no process. nvtx: not used by the program"),
+    ],
+)
+def test_a_missing_script(cli, counted, tool, words):
+    assert words in cli("run", "--tool", tool, "missing.py", status=2).err
+
+
+@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+def test_workers_that_are_ended_by_design_finish_and_a_killed_one_dies(cli, counted, method):
+    app = cli.program(f"""
+        import multiprocessing, subprocess, nvtx
+        def work(name, started):
+            nvtx.mark(name), started.set(), time.sleep(60)
+        if __name__ == "__main__":
+            nvtx.mark("parent")
+            subprocess.run(["true"], preexec_fn=os.setsid)
+            context = multiprocessing.get_context({method!r})
+            with context.Pool(1) as pool:
+                pool.map(nvtx.mark, ["pool"])
+            for name in ["daemon", *sys.argv[1:]]:
+                started = context.Event()
+                worker = context.Process(target=work, args=[name, started], daemon=True)
+                worker.start(), started.wait()
+                if name == "killed":
+                    worker.kill(), worker.join()
+    """)
+    cli("run", "--tool", "count.py", app)
+    results = [result for ending, _, result in counted()["processes"] if result]
+    assert (sorted(results), counted()["gaps"]) == ([["daemon"], ["parent"], ["pool"]], [])
+    cli("run", "--tool", "count.py", app, "killed")
+    assert counted()["processes"].count(["died", None, None]) == 1 == len(counted()["gaps"])
+
+
+def test_a_worker_that_handles_sigterm_is_heard_to_its_own_end(cli, counted):
+    app = cli.program("""
+        import multiprocessing, nvtx
+        def work():
+            signal.signal(signal.SIGTERM, lambda *_: (nvtx.mark("last words"), sys.exit()))
+            started.set(), time.sleep(60)
+        started = multiprocessing.Event()
+        worker = multiprocessing.get_context("fork").Process(target=work)
+        worker.start(), started.wait(), worker.terminate(), worker.join()
+    """)
+    cli("run", "--tool", "count.py", app)
+    assert ["finished", None, ["last words"]] in counted()["processes"]
+
+
+def test_a_call_that_a_death_cut_off_ends_there(cli):
+    app = cli.program("""
+        if (child := os.fork()) == 0:
+            with query.span("cut"):
+                time.sleep(0.5), query.emit("alive"), time.sleep(0.5), os._exit(0)
+        os.waitpid(child, 0), query.emit("dead"), time.sleep(0.5)
+    """)
+    cli("trace", "--events", "db", "-o", "run.json", app)
+    events = {each["args"]["data"]: each for each in cli.events(cat="db")}
+    assert (
+        events["alive"]["ts"] <= events["cut"]["ts"] + events["cut"]["dur"] < events["dead"]["ts"]
+    )
+
+
+@pytest.mark.parametrize("start", ["PYTHONPATH=. {}", "{} -I", "{} -E"])
+def test_a_python_that_replaces_or_ignores_its_path_is_followed(cli, counted, start):
+    app = cli.program(
+        "import nvtx; nvtx.mark('heard'); print([p for p in sys.path if '_run' in p])"
+    )
+    line = f"{start.format(sys.executable)} {app}"
+    assert cli("run", "--tool", "count.py", "--", "sh", "-c", line).out == "[]\n"
+    assert counted() == {"processes": [["finished", None, ["heard"]]], "gaps": []}
+
+
+@pytest.mark.parametrize(
+    ("start", "words"),
+    [("env -i {}", "the environment had no SWITCHBOARD_RUNS"), ("{} -S", "without -S")],
+)
+def test_a_process_that_the_run_cannot_reach_is_named(cli, start, words):
+    line = f"{start.format(sys.executable)} -c 'import time; time.sleep(2)'"
+    cli("trace", "-o", "run.json", "--", "sh", "-c", line)
+    (gap,) = json.loads(cli("report", "--format", "json", "run.json").out)["gaps"]
+    assert words in gap
+
+
+def test_a_child_can_be_left_out_on_purpose(cli, counted):
+    line = f"SWITCHBOARD_RUNS= {sys.executable} {cli.program('import nvtx; time.sleep(1)')}"
+    assert "Not recorded" not in cli("trace", "--", "sh", "-c", line).err
+
+
+def test_killing_the_command_ends_what_killing_the_program_would(cli):
+    """The children of a killed shell go on, with or without us."""
+    line = "(read line; echo went on > child) <&3 & echo ready; wait"
+    command = cli.start("trace", "--", "sh", "-c", f"exec 3<&0; {line}")
+    command.stdout.readline(), command.kill(), command.wait(), time.sleep(0.1)
+    command.communicate("\n")
+    wait_until((cli.folder / "child").exists)
+    cli("snapshot", "--remove", command.pid)

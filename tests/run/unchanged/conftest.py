@@ -1,1 +1,0 @@
-from support.cli import cli  # noqa: F401
