@@ -34,7 +34,15 @@ def _code_of(launch: Launch) -> tuple[Code, str]:
 class dump(KernelTool):
     """Write a folder `launch-<index>` into `output` for each launch that matches.
 
-    `args` gives types, by position or name. `paths` lists the folders that have been written.
+    Args:
+        kernel: A name or a glob that the kernel must fit, or a list of them.
+        launch: The indices that the launch must be among, as in `"3,7-9,20-"`.
+        nth: The same, but it counts that kernel's launches since the tool began, from 1.
+        args: Types for arguments, by position or name, as in `{0: "f32[4096,4096]"}`.
+        max_count, max_bytes: It stops, with a message, after that many dumps or bytes.
+
+    Attributes:
+        paths: The folders that have been written.
 
     >>> with dump("dumps", kernel="saxpy*", nth=1) as tool:  # doctest: +SKIP
     ...     run_program()

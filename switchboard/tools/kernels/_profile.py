@@ -25,7 +25,17 @@ CAVEAT = (
 
 @attrs.frozen(kw_only=True)
 class Instruction:
-    """`hits` are samples. The times are estimates, for one launch and for one work-item."""
+    """One instruction of a profile.
+
+    Attributes:
+        address: Its address in the kernel's code.
+        disassembly: Its text, or None if the code could not be disassembled.
+        hits: The samples that fell on it.
+        total_ns: An estimate of its time in one launch, from its share of the samples.
+        mean_ns: That estimate for one work-item.
+        stalls: Its samples by the reason for the stall, where the runtime gives one.
+        line: Its line in the source, or None.
+    """
 
     address: int
     disassembly: str | None
@@ -38,7 +48,16 @@ class Instruction:
 
 @attrs.frozen(kw_only=True)
 class Profile:
-    """Of `launches` launches of a kernel, from the index `launch`. The hottest row is first."""
+    """Where a kernel spends its time. It prints as a table.
+
+    Attributes:
+        status: "sampled"; "timed" if there is only the time; or "stood_down" if there is nothing.
+        reason: Why something is missing, or None.
+        kernel: The kernel's name.
+        launch, launches: The index of the first launch, and how many were added up.
+        device_ns: The mean time of a launch on the device.
+        instructions: An `Instruction` for each that was hit, the hottest first.
+    """
 
     status: Literal["sampled", "timed", "stood_down"]
     reason: str | None = None
@@ -50,6 +69,7 @@ class Profile:
 
     @property
     def samples(self) -> int:
+        """The number of samples in all."""
         return sum(each.hits for each in self.instructions)
 
     def to_json(self, gaps: Sequence[str] = ()) -> str:

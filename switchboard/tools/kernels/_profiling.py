@@ -94,6 +94,13 @@ class _Measuring(KernelTool):
 class profile(_Measuring):
     """Profile every launch that matches. At the end, `profiles` has one for each kernel.
 
+    Args:
+        kernel: A name or a glob that the kernel must fit, or a list of them.
+        launch: The indices that the launch must be among, as in `"3,7-9,20-"`.
+        nth: The same, but it counts that kernel's launches since the tool began, from 1.
+        max_count: It stops, with a message, after that many launches.
+        timeout: The most seconds to wait for earlier work, and again for the kernel.
+
     >>> with profile(kernel="saxpy") as tool:  # doctest: +SKIP
     ...     run_program()
     >>> print(tool.profiles[0])  # doctest: +SKIP
@@ -134,7 +141,11 @@ class profile(_Measuring):
 class Profiler(_Measuring):
     """Profiles the next launch that matches, each time it is armed. It is a context manager.
 
-    `timeout` bounds the wait for earlier work, and that for the kernel.
+    Args:
+        kernel: A name or a glob that the kernel must fit, or a list of them.
+        launch: The indices that the launch must be among, as in `"3,7-9,20-"`.
+        nth: The same, but it counts that kernel's launches since the tool began, from 1.
+        timeout: The most seconds to wait for earlier work, and again for the kernel.
 
     >>> with Profiler() as profiler:  # doctest: +SKIP
     ...     print(profiler.profile(dispatch))

@@ -110,6 +110,8 @@ def refuse(event, arguments):
     if event in ("open", "os.listdir") and str(arguments[0]).startswith("/proc/self"):
         raise FileNotFoundError(2, "as without /proc")
 sys.addaudithook(refuse)
+import os; access = os.access
+os.access = lambda path, *rest: not str(path).startswith('/proc/self') and access(path, *rest)
 """)
     cli.environment["PYTHONPATH"] = str(cli.folder / "hooks")
     script = "import pyopencl as cl; cl.Buffer(cl.create_some_context(False), 1, 64)"
