@@ -73,7 +73,7 @@ class Profile:
         return sum(each.hits for each in self.instructions)
 
     def to_json(self, gaps: Sequence[str] = ()) -> str:
-        """Return the profile as JSON, with what its run has missed, if anything."""
+        """Return the profile as JSON. `gaps` are what its run has missed, if anything."""
         missed = {"gaps": list(gaps)} if gaps else {}
         return json.dumps({"format": FORMAT, **attrs.asdict(self), **missed, "caveat": CAVEAT})
 
