@@ -1,6 +1,7 @@
 """`switchboard run`: anyone's tools, together."""
 
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -208,3 +209,13 @@ def test_the_example_agrees_with_pytorchs_counter_under_torchrun(cli, installed)
     theirs = "".join((cli.folder / f"{rank}.txt").read_text() for rank in (0, 1))
     (gap,) = done.out.removeprefix(theirs).splitlines()[-1:]
     assert done.out.startswith(theirs) and "suspended" in gap and cli.events(name="aten::addmm")
+
+
+def test_the_manuals_first_tool(cli, write):
+    page = (ROOT / "docs/tasks/tools.md").read_text()
+    write("marks.py", re.search(r"```py\n(.*?)```", page, re.S)[1])
+    line, output = re.search(
+        r"```console\n\$ switchboard (.*?); echo \$\?\n(.*?)1\n```", page, re.S
+    ).groups()
+    words = [sys.executable if word == "python" else word for word in shlex.split(line)]
+    assert cli(*words, status=1).out == output
