@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .source import Source
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
-_DECLARED, _UNDECLARED = "switchboard.declarations", "switchboard.sources"
+_DECLARED = "switchboard.declarations"
 
 
 def entries(group: str) -> dict[str, str]:
@@ -93,20 +93,13 @@ def declarations(
 
 
 def declaration_of(name: str) -> Declaration:
-    """A source that declares nothing gets a declaration that only names its class."""
     if entry := own_entries(_DECLARED).get(name) or entries(_DECLARED).get(name):
         return load_declaration(name, entry)
-    from importlib.metadata import entry_points
-
-    for each in entry_points(group=_UNDECLARED, name=name):
-        return Declaration(each.value)
     raise UnknownSourceError(with_suggestions(f"unknown source {name!r}", name, source_names()))
 
 
 def source_names() -> list[str]:
-    from importlib.metadata import entry_points
-
-    return sorted({*entries(_DECLARED), *entry_points(group=_UNDECLARED).names})
+    return sorted(entries(_DECLARED))
 
 
 def make_source(name: str, options: dict[str, Any]) -> Source:

@@ -21,20 +21,22 @@ class Tool:
 
     An instance lives in each of the program's processes, from `start` to `finish`. The class
     methods run once, in the command. A subclass overrides only what it needs.
+
+    - `sources`: The sources to attach. The tool starts with the first, or at once if it has none.
+    - `starts_with_board`: Whether it also starts as soon as a process uses the default board.
+    - `survives_fork`: Whether a forked child calls `start` on the parent's instance, not a new one.
+    - `uses_stdout`: Whether `report` may print. If no tool does, stdout is left to the program.
+    - `conflicts`: The names of tools that it cannot run beside, each with the reason. The name
+      "--from" stands for a saved trace.
+    - `folder`: A scratch folder of the tool's own, which its processes and `run.folder` share.
     """
 
     sources: Sequence[str] = ()
-    """The sources to attach. The tool starts with the first of them, or at once if it has none."""
     starts_with_board = False
-    """Whether it also starts as soon as a process uses the default board, to hear its domains."""
     survives_fork = False
-    """Whether a forked child calls `start` on the parent's instance, and not on a new one."""
     uses_stdout = True
-    """Whether `report` may print. If no tool does, the command leaves stdout to the program."""
     conflicts: Mapping[str, str] = {}
-    """The names of tools that it cannot run beside, each with the reason."""
     folder = ""
-    """A scratch folder of the tool's own, which its processes and `run.folder` share."""
 
     _send: Callable[[object], None]
 

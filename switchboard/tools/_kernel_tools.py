@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from .kernels._tool import KernelTool
     from .kernels._verdict import Note
 
+_NEEDS_A_PROGRAM = {"--from": "it needs the program's own memory"}
+
 
 def declare_types(parser: ArgumentParser) -> None:
     parser.add_argument(
@@ -139,7 +141,9 @@ class _KernelCommand(Tool):
 class Dump(_KernelCommand):
     """Run a program, and save launches with their code and buffers."""
 
-    conflicts = {"replace": "a dump would hold the original code with the replacement's results"}
+    conflicts = _NEEDS_A_PROGRAM | {
+        "replace": "a dump would hold the original code with the replacement's results"
+    }
 
     @classmethod
     def add_options(cls, parser: ArgumentParser) -> None:
@@ -165,7 +169,9 @@ class Dump(_KernelCommand):
 class Replace(_KernelCommand):
     """Run a program, with the code of FILE in place of a kernel, for each KERNEL=FILE."""
 
-    conflicts = {"replace": "a launch runs one kernel. Give all the replacements to one"}
+    conflicts = _NEEDS_A_PROGRAM | {
+        "replace": "a launch runs one kernel. Give all the replacements to one"
+    }
 
     @classmethod
     def add_options(cls, parser: ArgumentParser) -> None:
@@ -187,7 +193,9 @@ def _is_profile(path: str) -> bool:
 class Profile(_KernelCommand):
     """Run a program, and show the hot instructions of its kernels."""
 
-    conflicts = {"profile": "a launch is sampled by one. Give all the kernels to it"}
+    conflicts = _NEEDS_A_PROGRAM | {
+        "profile": "a launch is sampled by one. Give all the kernels to it"
+    }
 
     @classmethod
     def add_options(cls, parser: ArgumentParser) -> None:

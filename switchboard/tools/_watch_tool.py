@@ -23,7 +23,10 @@ class Watch(Tool):
 
     survives_fork = True  # so that a child can stop its parent's watcher, and make its own
     uses_stdout = False
-    conflicts = {"watch": "each would see the other's checks. Give all the options to one"}
+    conflicts = {
+        "watch": "each would see the other's checks. Give all the options to one",
+        "--from": "it needs the program's own memory",
+    }
 
     _watcher: CommandedWatcher | None = None
 

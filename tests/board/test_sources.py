@@ -241,7 +241,10 @@ def test_third_parties_are_found_through_the_entry_point(tmp_path):
     (metadata := tmp_path / "plugin-1.dist-info").mkdir()
     (metadata / "METADATA").write_text("Name: plugin\nVersion: 1\n")
     (metadata / "entry_points.txt").write_text(
-        "[switchboard.sources]\nruntime = test_sources:Runtime\nbroken = nowhere:Nothing\n"
+        "[switchboard.declarations]\nruntime = plugin:runtime\nbroken = nowhere:Nothing\n"
+    )
+    (tmp_path / "plugin.py").write_text(
+        "import switchboard\nruntime = switchboard.Declaration('test_sources:Runtime')"
     )
     script = """
         import sys, pytest, switchboard

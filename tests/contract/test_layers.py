@@ -13,7 +13,13 @@ import switchboard
 
 PLATFORM, CORE, API, BOARD, SOURCES, HOSTS, TOOLS, COMMAND = range(8)
 FOLDERS = {"_base": PLATFORM, "sources": SOURCES, "hooks": HOSTS, "ops": HOSTS, "tools": TOOLS}
-FOLDERS |= {"_run": TOOLS, "cli": COMMAND, "__main__": COMMAND, "testing": COMMAND}
+FOLDERS |= {
+    "_run": TOOLS,
+    "_replay": COMMAND,
+    "cli": COMMAND,
+    "__main__": COMMAND,
+    "testing": COMMAND,
+}
 NATIVE = {"platform": PLATFORM, "core": CORE, "api": API, "sources": SOURCES, "hosts": HOSTS}
 NATIVE |= {"tools": TOOLS, "embedding": COMMAND}
 RUNTIMES = "cuda|nvtx|opencl|libtorch|torch"

@@ -4,7 +4,9 @@ import gc
 import platform
 from collections.abc import Mapping
 
-from switchboard import Source, SourceStatus, Span
+from switchboard import Declaration, Source, SourceStatus, Span
+
+declaration = Declaration(f"{__name__}:GarbageCollections", events=["gc"])
 
 
 class GarbageCollections(Source):

@@ -32,6 +32,7 @@ class Trace(Tool):
     starts_with_board = True
     survives_fork = True  # A child's journal begins with the calls that were open at the fork.
     uses_stdout = False
+    conflicts = {"--from": "that is a trace already. Use `switchboard report` or `convert`"}
 
     recording: Recording | None = None
 

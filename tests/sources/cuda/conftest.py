@@ -64,12 +64,13 @@ def run(library, cubins, tmp_path):
 def stand_in(library):
     started = StandIn(library())
     started.lib.cuInit(0)
+    # By its path, since an earlier test of this process may have loaded the real CUPTI.
+    switchboard.default().attach("cuda", library=started.path)
     return started
 
 
 @pytest.fixture
 def cuda(stand_in):
-    """The source finds the stand-in as it would PyTorch's copy: it is mapped."""
     source = switchboard.default().attach("cuda")
     stand_in["finalizations"] = stand_in["unsafe_finalizations"] = 0
     yield source
