@@ -18,7 +18,7 @@ from ._board.arguments import ALL, TIMEOUT
 from ._board.board import Switchboard
 from ._board.source_check import check_source
 from ._board.subscriber import Registration
-from .tools.trace._replay.api import Replay
+from ._replay.api import Replay
 
 if TYPE_CHECKING:
     from collections.abc import Iterator

@@ -72,11 +72,7 @@ class Session:
         try:
             self._tools[number].monitor(self._runs[number])
         except (Exception, SystemExit) as error:
-            self._say_failure(number, "monitor the program", error)
-
-    def _say_failure(self, number: int, step: str, error: BaseException) -> None:
-        name = self._outcome.plan.tools[number].name
-        say(f"the tool {name} failed to {step}: {describe_failure(error)}")
+            _say_failure(self._outcome, number, "monitor the program", error)
 
     def conclude(self, status: int) -> int:
         """Let each tool report, and return the status to exit with."""
@@ -95,7 +91,7 @@ class Session:
                     self._outcome.fill(run, number)
                     if not is_there:
                         run._gaps.append(f"everything, since {self._stored.folder} was removed")
-                    verdicts.append(self._report(number, run))
+                    verdicts.append(report(self._tools[number], self._outcome, number, run))
         except Stopped as stopped:
             verdicts = [-stopped.signal]
             if is_writing:
@@ -107,29 +103,36 @@ class Session:
             self._stored.remove()
         return next(filter(None, verdicts), status)
 
-    def _report(self, number: int, run: Run) -> int | None:
-        run._read.clear()
-        verdict: object = None
-        try:
-            verdict = self._tools[number].report(run)
-            if sys.stdout is not None:
-                sys.stdout.flush()
-        except SwitchboardError as error:
-            say(str(error))
-            verdict = run.status or 2
-        except SystemExit as exit:
-            if isinstance(exit.code, str):
-                say(exit.code)
-            verdict = 1 if isinstance(exit.code, str) else exit.code
-        except Exception as error:
-            self._say_failure(number, "report", error)
-        name, failures = self._outcome.plan.tools[number].name, self._outcome.failures_of(number)
-        for failure in failures:
-            say(failure)
-        if not run.processes and "sources" not in run._read:
-            states = "; ".join(f"{source}: {state}" for source, state in run._sources.items())
-            say(f"the tool {name} started in no process. {states or 'The run reached none.'}")
-        for gap in () if "gaps" in run._read else run._gaps:
-            if gap not in failures:
-                say(f"not seen by {name}: {gap}")
-        return verdict if isinstance(verdict, int) else None
+
+def _say_failure(outcome: Outcome, number: int, step: str, error: BaseException) -> None:
+    name = outcome.plan.tools[number].name
+    say(f"the tool {name} failed to {step}: {describe_failure(error)}")
+
+
+def report(tool: type[Tool], outcome: Outcome, number: int, run: Run) -> int | None:
+    """Have the tool report, say what it has left unsaid, and return the status that it wants."""
+    run._read.clear()
+    verdict: object = None
+    try:
+        verdict = tool.report(run)
+        if sys.stdout is not None:
+            sys.stdout.flush()
+    except SwitchboardError as error:
+        say(str(error))
+        verdict = run.status or 2
+    except SystemExit as exit:
+        if isinstance(exit.code, str):
+            say(exit.code)
+        verdict = 1 if isinstance(exit.code, str) else exit.code
+    except Exception as error:
+        _say_failure(outcome, number, "report", error)
+    name, failures = outcome.plan.tools[number].name, outcome.failures_of(number)
+    for failure in failures:
+        say(failure)
+    if not run.processes and "sources" not in run._read:
+        states = "; ".join(f"{source}: {state}" for source, state in run._sources.items())
+        say(f"the tool {name} started in no process. {states or 'The run reached none.'}")
+    for gap in () if "gaps" in run._read else run._gaps:
+        if gap not in failures:
+            say(f"not seen by {name}: {gap}")
+    return verdict if isinstance(verdict, int) else None

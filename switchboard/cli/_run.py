@@ -20,12 +20,16 @@ _PROGRAM = "(SCRIPT | -m MODULE | -- COMMAND) [ARGUMENT ...]"
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.usage = f"switchboard run --tool 'TOOL [OPTION ...]' [--tool ...] {_PROGRAM}"
+    parser.usage += "\n       switchboard run --tool 'TOOL [OPTION ...]' [--tool ...] --from TRACE"
     parser.add_argument(
         "--tool",
         action="append",
         default=[],
         metavar="'TOOL [OPTION ...]'",
         help="an installed tool's name, a Python file or a C library, with its options",
+    )
+    parser.add_argument(
+        "--from", dest="saved", metavar="TRACE", help="replay a saved trace, in place of a program"
     )
     _declare_program(parser)
 
@@ -35,8 +39,13 @@ def run(options: argparse.Namespace) -> int:
         raise ArgumentValueError(
             "give a tool with --tool: `switchboard list` shows those installed"
         )
-    command = _command_of(options)
-    return run_program(command, list(map(_choose, options.tool)))
+    if options.saved is None:
+        return run_program(_command_of(options), list(map(_choose, options.tool)))
+    if options.program or options.module:
+        raise ArgumentValueError("give a program or --from and a trace, not both")
+    from .._replay.runner import run_trace
+
+    return run_trace(options.saved, list(map(_choose, options.tool)))
 
 
 def _declare_program(parser: argparse.ArgumentParser) -> None:

@@ -126,3 +126,43 @@ def test_a_flipped_bit_never_changes_the_answer_of_a_query(cli, capfd):
 )
 def test_only_a_real_folder_of_packages_makes_a_library(filename, is_installed):
     assert is_library(filename) == is_in_packages(filename, ["helper"]) == is_installed
+
+
+def test_titles_name_the_events_of_any_python_payload(cli):
+    (info := cli.folder / "shop-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: shop\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[switchboard.declarations]\nshop = shop:declaration\n")
+    (cli.folder / "shop.py").write_text(
+        "import switchboard\n"
+        "class Shop(switchboard.Source):\n"
+        "    name = 'shop'\n"
+        "    def open(self): self.add_domain('shop', ['buy'], queued=False)\n"
+        "titles = {'shop': 'what'}\n"
+        "declaration = switchboard.Declaration('shop:Shop', events=['shop'], titles=titles)"
+    )
+    source = """
+        import collections, dataclasses, types
+        class Computed:
+            what = property(lambda self: os._exit(9))
+        buy = switchboard.default().domain("shop")["buy"]
+        for payload in (
+            dict.fromkeys(range(99)) | {"what": "in a dict"},
+            dataclasses.make_dataclass("Order", ["what"], slots=True)("in a slot"),
+            collections.namedtuple("Order", ["price", "what"])(3, "in a tuple"),
+            types.SimpleNamespace(what=17),
+            Computed(), {"what": None}, None,
+        ):
+            with buy.span(payload):
+                pass
+    """
+    cli.environment["PYTHONPATH"] += f":{cli.folder}"
+    cli.trace(source, "--source", "shop")
+    events = cli.events(cat="shop")
+    assert [e["name"] for e in events] == [
+        "in a dict",
+        "in a slot",
+        "in a tuple",
+        "17",
+        *["buy"] * 3,
+    ]
+    assert events[2]["args"] == {"data": [3, "in a tuple"], "callback": "buy"}

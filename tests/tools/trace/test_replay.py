@@ -126,8 +126,9 @@ def made(path, spans, **facts):
 def test_every_kind_of_payload_comes_back_as_it_was(cli, native, suffix):
     (live,) = traced(cli, NATIVE, "--events", "c,db", arguments=[native.path]).values()
     assert len(live) == 11
+    path = as_format(cli, suffix)
     for queued in False, True:
-        seen, _ = replayed(as_format(cli, suffix), "c", "db", queued=queued)
+        seen, _ = replayed(path, "c", "db", queued=queued)
         assert notes(seen) == notes(live)
     starts = sorted(round(each["ts"] * 1000) for each in cli.events(cat="c"))
     assert [time for time, note in seen if note[0] == "c" and note[3] != "EXIT"] == starts

@@ -92,6 +92,21 @@ def test_ranges_of_interleaved_asyncio_tasks(cli):
     assert len({event["args"]["task id"] for event in cli.events(cat="db")}) == 2
 
 
+def test_a_greenlets_span_is_no_child_of_the_main_ones(cli):
+    pytest.importorskip("greenlet")
+    source = """
+        import greenlet
+        other = switchboard.default().domain("db").add("other")
+        def work():
+            with other.span():
+                time.sleep(0.001)
+        with query.span():
+            greenlet.greenlet(work).switch()
+    """
+    cli.trace(source, "--events", "db")
+    assert set(folded(cli.folder / "run.json")) == {"query", "other"}
+
+
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_what_a_queued_handler_works_out_lands_where_it_happened(cli, suffix):
     source = """

@@ -1,5 +1,6 @@
 """Reading the folder that a program records into."""
 
+import fnmatch
 import struct
 from collections import Counter
 from collections.abc import Iterator
@@ -87,7 +88,7 @@ class Journals:
         catalogue.recorded = [
             selector
             for selector in self._processes.selectors()
-            if selector.partition(":")[0].partition(".")[0] in families
+            if fnmatch.filter(families, selector.partition(":")[0].partition(".")[0])
             and self._roles.domains.get(selector) != "thread name"
         ]
         catalogue.partial = self._view.is_snapshot or settings.standby or settings.range is not None

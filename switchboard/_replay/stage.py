@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from functools import partial
 
-from ...._base.errors import SwitchboardError
-from ...._board.board import Switchboard
-from ...._board.device_domain import LAYOUTS
-from ...._board.domain import SOURCE_DOMAIN
-from ...._native.tools.replay.player import Player, Target, wishes
-from .._errors import TraceError
-from .._formats.callbacks import Callback, Catalogue, argument_names
+from .._base.errors import SwitchboardError
+from .._board.board import Switchboard
+from .._board.device_domain import LAYOUTS
+from .._board.domain import SOURCE_DOMAIN
+from .._native.tools.replay.player import Player, Target, wishes
+from ..tools.trace._errors import TraceError
+from ..tools.trace._formats.callbacks import Callback, Catalogue, argument_names
 from .domains import add_domains
 from .script import Script
 
@@ -83,10 +83,10 @@ class Stage:
             flush()
         self._wishes |= wishes(self._board._table)
 
-    def gaps(self, subscriber: int | None = None) -> list[str]:
-        """Return what the trace lacks of what that subscriber, or any, has listened for."""
+    def gaps(self, but: Collection[object] = ()) -> list[str]:
+        """Return what the trace lacks of what the subscribers, but those numbered, listen for."""
         wanted: defaultdict[str, set[str]] = defaultdict(set)
-        own = [each for each in self._wishes if subscriber in (None, each[0])]
+        own = [each for each in self._wishes if each[0] not in but]
         present = {domain for domain, _ in self._script.callbacks if domain}
         for _, pattern, name, _ in own:
             for domain in [each for each in present if fnmatchcase(each, pattern)] or [pattern]:

@@ -10,14 +10,14 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from ...._native.tools.replay.cues import Cues
-from ...._native.tools.replay.player import Player
-from .._errors import TraceError
-from .._formats.batches import Progress, no_progress
-from .._formats.callbacks import Catalogue
-from .._formats.metadata import Facts
-from .._formats.reader import read_batches
-from .._formats.spill import Place, Spill
+from .._native.tools.replay.cues import Cues
+from .._native.tools.replay.player import Player
+from ..tools.trace._errors import TraceError
+from ..tools.trace._formats.batches import Progress, no_progress
+from ..tools.trace._formats.callbacks import Catalogue
+from ..tools.trace._formats.metadata import Facts
+from ..tools.trace._formats.reader import read_batches
+from ..tools.trace._formats.spill import Place, Spill
 
 _CUE = struct.Struct("<qQQ")  # how one begins: its time, its order and its size
 _NEVER = 2**63 - 1, 0
@@ -60,6 +60,12 @@ class Script:
         ranks = self.facts.ranks
         first = {pid: min(self._cue(run, 0) for run in runs) for pid, runs in self._runs.items()}
         return sorted(first, key=lambda pid: (pid not in ranks, ranks.get(pid), first[pid]))
+
+    def domains(self, pid: int) -> set[str]:
+        """Return those that the process has events of. An older trace tells only of them all."""
+        if self.catalogue is None:
+            return {domain for domain, _ in self.callbacks}
+        return {each.domain for each, pids in self.catalogue.callbacks.items() if pid in pids}
 
     def _cue(self, run: Place, at: int) -> tuple[int, ...]:
         """Return how the cue at that offset begins, or nothing at the run's end."""

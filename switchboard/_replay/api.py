@@ -4,9 +4,9 @@ import os
 import weakref
 from pathlib import Path
 
-from ...._base.errors import ArgumentValueError
-from ...._board.board import Switchboard
-from .._errors import TraceError
+from .._base.errors import ArgumentValueError
+from .._board.board import Switchboard
+from ..tools.trace._errors import TraceError
 from .script import Script
 from .stage import Stage
 
