@@ -1,4 +1,7 @@
-"""One fast, safe callback table that many profiler tools and plugins can share."""
+"""One fast, safe callback table that many profiler tools and plugins can share.
+
+Start with `default()`, the board of this process. `ALL` chooses every callback of a domain.
+"""
 
 import os
 import sys

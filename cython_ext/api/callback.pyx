@@ -67,14 +67,17 @@ cdef class Callback:
 
     @property
     def domain(self):
+        """The name of its domain."""
         return self.label.domain
 
     @property
     def name(self):
+        """Its name, which is unique in its domain."""
         return self.label.name
 
     @property
     def id(self):
+        """Its number, which is unique in its domain."""
         return self.label.id
 
     @property
@@ -90,12 +93,12 @@ cdef class Callback:
         return <size_t>self.cell
 
     def emit(self, data=None):
-        """Send one instant event."""
+        """Send one instant event, with `data` as its payload."""
         if is_live(self.cell):
             emit_object(self.cell, <PyObject *>data)
 
     def emit_at(self, time_ns, data=None, *, end_ns=None, result=None, thread=None, task=0):
-        """Send an event that happened at `time_ns`, on the clock of `time.monotonic_ns()`.
+        """Send `data` as an event that happened at `time_ns`, on `time.monotonic_ns()`'s clock.
 
         With `end_ns` it is a whole span, whose exit has `result`. Handlers see the given `thread`,
         by default the calling one, and the given `task`.
@@ -118,7 +121,10 @@ cdef class Callback:
             leave_object_at(&span, <PyObject *>result, <PyObject *>None, &stamp)
 
     def span(self, data=None):
-        """Return a context manager that sends an enter and an exit. It is also a decorator."""
+        """Return a context manager that sends an enter and an exit, with `data` as their payload.
+
+        It also decorates a function, sync or async, whose return value is then the result.
+        """
         cdef Span span = Span.__new__(Span)
         span.callback = self
         span.data = data
@@ -148,6 +154,7 @@ cdef class Span:
     cdef Callback callback
     cdef object data
     cdef public object result
+    """What handlers get as `event.result` at the exit."""
     cdef uint32_t stage  # atomic
     cdef OpenSpan state
 

@@ -5,7 +5,9 @@ from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
 from switchboard_api cimport SB_ENTER, SB_EXIT, SB_INSTANT, SB_OK, SB_PYOBJECT, SB_STAMPED, sb_event
 
 from ..platform.clock cimport read_clock
-from ..platform.machine cimport add64, likely, load32, load64, store32, store_pointer, unlikely
+from ..platform.machine cimport (
+    add64, likely, load32, load64, opaque, store32, store_pointer, unlikely,
+)
 from ..platform.memory cimport Cursor, padded, take
 from ..platform.ring cimport MAX_RECORD, reserve, reserve_promised
 from .interpreter cimport copy_stack, measure_stack
@@ -26,6 +28,11 @@ cdef extern from *:
     #undef CYTHON_INLINE
     #define CYTHON_INLINE inline __attribute__((always_inline))
     """
+
+
+ctypedef void (*InEachLane)(const HandlerList *, Call *, Reader *, Frame *,
+                            OpenSpan *) noexcept nogil
+ctypedef void (*ExitInEachLane)(OpenSpan *, Call *, Reader *, Frame *, bint) noexcept nogil
 
 
 cdef bint is_echo(Reader *reader, const Cell *cell) noexcept nogil:
@@ -113,14 +120,14 @@ cdef inline size_t measure_extras(const Call *call, uint16_t stack, uint16_t fla
 
 
 cdef inline Cursor begin_record(Record *record, size_t size, size_t recipients, const Call *call,
-                                uint16_t flags, const Reader *reader,
-                                uint64_t time_ns) noexcept nogil:
+                                uint16_t flags, const Reader *reader, uint64_t time_ns,
+                                bint is_usual) noexcept nogil:
     """Return the room that is left for the payload and the stack."""
-    cdef bint is_stamped = call.event.flags & SB_STAMPED
+    cdef bint is_stamped = not is_usual and call.event.flags & SB_STAMPED
     cdef Cursor cursor = payload_room(record, recipients, size)
     describe(record, call.event.site, call.event.correlation,
              call.stamp.thread if unlikely(is_stamped) else reader.thread, time_ns)
-    if unlikely(flags & TASK):
+    if not is_usual and flags & TASK:
         record.flags = HAS_TASK
         task_of(record, size)[0] = call.stamp.task if is_stamped else current_task()
         cursor.end -= sizeof(uint64_t)
@@ -174,12 +181,14 @@ cdef inline uint32_t choose_recipients(Record *record, const Lane *lane, const E
 
 
 cdef inline void enqueue_in_lane(const Lane *lane, const Entry *entries, Call *call, Reader *reader,
-                                 Frame *frame, OpenSpan *span, uint64_t time_ns) noexcept nogil:
+                                 Frame *frame, OpenSpan *span, uint64_t time_ns,
+                                 bint is_usual) noexcept nogil:
+    """`is_usual` is a constant: no handler asks for extras, and the event has no stamp."""
     cdef const Layout *layout = NULL if call.event.flags & SB_PYOBJECT else call.cell.layout
     cdef Queue *queue = lane.queue
     cdef Record *record = NULL
     cdef size_t size = record_size(lane.count, 0), promised = 0
-    if unlikely(lane.stack or lane.flags):
+    if not is_usual:
         size += measure_extras(call, lane.stack, lane.flags)
     if span == NULL:
         size += measure_filled(layout, call.event.data)
@@ -198,12 +207,13 @@ cdef inline void enqueue_in_lane(const Lane *lane, const Entry *entries, Call *c
 
     cdef uint32_t owed = choose_recipients(
         record, lane, entries, call, reader, frame, span, promised)
-    cdef Cursor cursor = begin_record(record, size, lane.count, call, lane.flags, reader, time_ns)
+    cdef Cursor cursor = begin_record(
+        record, size, lane.count, call, lane.flags, reader, time_ns, is_usual)
     if call.event.flags & SB_PYOBJECT:
         keep_objects(record, call)
     elif layout != NULL:
         record.data = copy_payload(layout, call.event.data, call.event.site != SB_ENTER, &cursor)
-    if unlikely(lane.stack) and not call.event.flags & SB_STAMPED:
+    if not is_usual and lane.stack and not call.event.flags & SB_STAMPED:
         record.stack = copy_stack(lane.stack, &cursor)
     commit_record(queue, record, size)
     if span != NULL and owed:
@@ -214,17 +224,29 @@ cdef inline void enqueue_in_lane(const Lane *lane, const Entry *entries, Call *c
         add64(&queue.ring.promised, -<int64_t>promised)
 
 
+cdef void enqueue_in_each_lane(const HandlerList *handlers, Call *call, Reader *reader,
+                               Frame *frame, OpenSpan *span) noexcept nogil:
+    cdef const Entry *entries = handlers.entries + handlers.inline_count
+    cdef uint64_t time_ns = time_of(call, reader)
+    cdef uint32_t i
+    for i in range(handlers.lane_count):
+        enqueue_in_lane(&handlers.lanes[i], entries, call, reader, frame, span, time_ns, False)
+        entries += handlers.lanes[i].count
+
+
 cdef void enqueue(const HandlerList *handlers, Call *call, Reader *reader, Frame *frame,
                   OpenSpan *span) noexcept nogil:
     """Queue an instant, or an enter along with a promise of room for its exit."""
     cdef const Entry *entries = handlers.entries + handlers.inline_count
     cdef const Lane *lane = handlers.lanes
-    cdef const Lane *end = lane + handlers.lane_count
-    cdef uint64_t time_ns = time_of(call, reader)
-    while lane != end:
-        enqueue_in_lane(lane, entries, call, reader, frame, span, time_ns)
-        entries += lane.count
-        lane += 1
+    if unlikely(handlers.lane_count != 1 or lane.stack | lane.flags
+                or call.event.flags & SB_STAMPED):
+        # Not inlined, or the usual case would pay for its registers.
+        (<InEachLane>opaque(<void *>enqueue_in_each_lane))(handlers, call, reader, frame, span)
+    elif span == NULL:
+        enqueue_in_lane(lane, entries, call, reader, frame, NULL, read_clock(&reader.clock), True)
+    else:
+        enqueue_in_lane(lane, entries, call, reader, frame, span, read_clock(&reader.clock), True)
     store_pointer(&frame.calling, NULL)
 
 
@@ -266,7 +288,7 @@ cdef void copy_exit(Record *record, const Layout *layout, const sb_event *event,
 
 cdef inline void enqueue_exit_in_lane(const Recipient *lane, size_t count, Call *call,
                                       Reader *reader, Frame *frame, bint abandoned, uint64_t epoch,
-                                      uint64_t time_ns) noexcept nogil:
+                                      uint64_t time_ns, bint is_usual) noexcept nogil:
     cdef const Layout *layout = NULL if call.event.flags & SB_PYOBJECT else call.cell.layout
     cdef Queue *queue = <Queue *>lane.slot
     cdef size_t size = record_size(count, 0), i
@@ -274,7 +296,7 @@ cdef inline void enqueue_exit_in_lane(const Recipient *lane, size_t count, Call 
     if layout != NULL and not abandoned:
         size += measure_filled(layout, call.event.data)
         size += measure_filled(layout.result, call.event.result)
-    if unlikely(lane.stack or lane.flags):
+    if not is_usual:
         size += measure_extras(call, lane.stack, lane.flags)
     if unlikely(size > lane.promised):
         record = <Record *>reserve(&queue.ring, size)
@@ -283,7 +305,8 @@ cdef inline void enqueue_exit_in_lane(const Recipient *lane, size_t count, Call 
         record = <Record *>reserve_promised(&queue.ring, size)
     add64(&queue.ring.promised, -<int64_t>lane.promised)
 
-    cdef Cursor cursor = begin_record(record, size, count, call, lane.flags, reader, time_ns)
+    cdef Cursor cursor = begin_record(
+        record, size, count, call, lane.flags, reader, time_ns, is_usual)
     for i in reversed(range(count)):
         if admit(frame, &lane[i].entry) != NULL:
             record.recipients[record.count] = lane[i].entry.binding
@@ -294,23 +317,40 @@ cdef inline void enqueue_exit_in_lane(const Recipient *lane, size_t count, Call 
         keep_objects(record, call)
     elif layout != NULL:
         copy_exit(record, layout, &call.event, &cursor)
-    if unlikely(lane.stack) and not call.event.flags & SB_STAMPED:
+    if not is_usual and lane.stack and not call.event.flags & SB_STAMPED:
         record.stack = copy_stack(lane.stack, &cursor)
     commit_record(queue, record, size)
+
+
+cdef void enqueue_exit_in_each_lane(OpenSpan *span, Call *call, Reader *reader, Frame *frame,
+                                    bint abandoned) noexcept nogil:
+    cdef const Recipient *lane = recipients_of(span)
+    cdef const Recipient *end = lane + span.queued_count
+    cdef uint64_t time_ns = time_of(call, reader)
+    cdef size_t count
+    while lane != end:
+        count = 1
+        while lane + count != end and lane[count].slot == lane.slot:
+            count += 1
+        enqueue_exit_in_lane(
+            lane, count, call, reader, frame, abandoned, span.epoch, time_ns, False)
+        lane += count
 
 
 cdef void enqueue_exit(OpenSpan *span, Call *call, Reader *reader, Frame *frame,
                        bint abandoned) noexcept nogil:
     """Always finds room. A cancelled exit is queued too, to release what the enter left."""
     cdef const Recipient *lane = recipients_of(span)
-    cdef const Recipient *end = lane + span.queued_count
-    cdef uint64_t time_ns = time_of(call, reader)
-    cdef size_t count
-    if span.began != queues.forks:
+    cdef size_t count = span.queued_count
+    if unlikely(span.began != queues.forks):
         return  # the enter went to the parent's queues
-    while lane != end:
-        count = 1
-        while lane + count != end and lane[count].slot == lane.slot:
-            count += 1
-        enqueue_exit_in_lane(lane, count, call, reader, frame, abandoned, span.epoch, time_ns)
-        lane += count
+    if unlikely(lane[count - 1].slot != lane.slot or lane.stack | lane.flags
+                or call.event.flags & SB_STAMPED or abandoned):
+        (<ExitInEachLane>opaque(<void *>enqueue_exit_in_each_lane))(
+            span, call, reader, frame, abandoned)
+    elif likely(count == 1):
+        enqueue_exit_in_lane(
+            lane, 1, call, reader, frame, False, span.epoch, read_clock(&reader.clock), True)
+    else:
+        enqueue_exit_in_lane(
+            lane, count, call, reader, frame, False, span.epoch, read_clock(&reader.clock), True)

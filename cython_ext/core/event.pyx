@@ -279,22 +279,30 @@ cdef class Event:
 
     @property
     def domain(self):
+        """The name of the callback's domain."""
         return self.label.domain
 
     @property
     def name(self):
+        """The callback's name."""
         return self.label.name
 
     @property
     def id(self):
+        """The callback's id in its domain."""
         return self.label.id
 
     @property
     def site(self):
+        """`Site.ENTER` or `Site.EXIT` for the ends of a span, or else `Site.INSTANT`."""
         return ENTER if self._site == SB_ENTER else EXIT if self._site == SB_EXIT else INSTANT
 
     @property
     def time_ns(self):
+        """When it was emitted, on the clock of `time.monotonic_ns()`.
+
+        For an inline handler the clock is read when this is first asked for.
+        """
         if self._time_ns == 0:
             self._time_ns = now()
         return self._time_ns
@@ -313,6 +321,7 @@ cdef class Event:
 
     @property
     def data(self):
+        """The payload: a Python emitter's object, or a view of a native one's fields."""
         with cython.critical_section(self):
             self.bring_in()
             if self.holding == EMITTERS:
@@ -323,6 +332,7 @@ cdef class Event:
 
     @property
     def result(self):
+        """At an exit, what the emitter gave as the span's result. Otherwise None."""
         with cython.critical_section(self):
             self.bring_in()
             if self.holding == EMITTERS:
@@ -333,7 +343,7 @@ cdef class Event:
             return value_of(self._result)
 
     def copy(self):
-        """An event that stays valid. A Python payload is shared, a native one is copied."""
+        """Return an event that stays valid. A Python payload is shared, a native one is copied."""
         cdef Event other = Event.__new__(Event)
         cdef Memory memory = self.new_memory()
         other.label = self.label

@@ -21,8 +21,8 @@ from .reclaim cimport (
 )
 from .structs cimport (
     ALL_SITES, BATCH, DOMAIN_DECIDES_QUEUED, FINALIZED, FROM_SOURCE, GROWS, LOCAL_RECIPIENTS, MUTED,
-    NOT_PLAIN, ONCE, PYTHON, QUEUED, QUEUES, SHADOWED, SOURCED, SPENT, STACK, TASK, UNSILENCED, WEAK,
-    EnterCall, Entry, HandlerList, Lane, Mutes, OpenSpan, Queue, SpanPlan,
+    NOT_PLAIN, ONCE, PYTHON, QUEUED, QUEUES, SHADOWED, SOURCED, SPENT, STACK, TASK, UNSILENCED,
+    WEAK, EnterCall, Entry, HandlerList, Lane, Mutes, OpenSpan, Queue, SpanPlan,
 )
 from .table cimport (
     add_rule, all_rules_on, any_rule_on, clear_rules, domain_named, is_glob, is_open_ended, mix,
@@ -251,7 +251,7 @@ cdef Member *member_of(Binding *binding) noexcept nogil:
 
 cdef uint32_t binding_flags(const Registration *registration, const Domain *domain) noexcept nogil:
     cdef uint32_t options = registration.options.flags
-    cdef uint32_t flags = options & (ALL_SITES | ONCE | PYTHON | QUEUED | WEAK | STACK | BATCH | TASK)
+    cdef uint32_t flags = options & (NOT_PLAIN | BATCH | TASK)
     if domain != NULL and options & DOMAIN_DECIDES_QUEUED and domain.flags & QUEUES:
         flags |= QUEUED
     if domain != NULL and domain.flags & SOURCED:

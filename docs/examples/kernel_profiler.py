@@ -24,7 +24,7 @@ class Totals:
 
 
 class KernelProfiler:
-    """Its handlers are queued, so they all run on the delivery thread and need no lock."""
+    """Its handlers are queued, so they run one at a time and need no lock."""
 
     def __init__(self, board: Switchboard) -> None:
         self.kernels: defaultdict[str, Totals] = defaultdict(Totals)
@@ -37,7 +37,8 @@ class KernelProfiler:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._tool.close()  # delivers what is queued, and leaves other tools alone
+        self._tool.finalize()  # delivers the device times that are due, and spares other tools
+        self._tool.close()
 
     def _on_launch(self, event: Event) -> None:
         if event.site is Site.ENTER:
@@ -57,8 +58,7 @@ class KernelProfiler:
         for name, totals in sorted(self.kernels.items(), key=lambda row: -row[1].device_ns):
             times = f"{totals.host_ns / 1e3:10.1f} {totals.device_ns / 1e3:10.1f}"
             lines.append(f"{totals.launches:8} {totals.failed:6} {times}  {name}")
-        if dropped := self._board.stats().dropped:
-            lines.append(f"The queue dropped {dropped} events, so these totals may be too low.")
+        lines += [f"Not counted: {gap}" for gap in self._tool.gaps()]
         return "\n".join(lines)
 
 
@@ -69,10 +69,7 @@ def main(source: str, program: str, *arguments: str) -> None:
     profiler = KernelProfiler(board)
     try:
         with profiler:
-            try:
-                runpy.run_path(program, run_name="__main__")
-            finally:
-                board.finalize()  # we own this process; it collects the device times that are due
+            runpy.run_path(program, run_name="__main__")
     finally:
         print(profiler.table(), file=sys.stderr)
 

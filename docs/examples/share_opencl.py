@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 import switchboard
-from switchboard import ALL, CHandler, Event, Site
+from switchboard import ALL, CHandler, Event, Site, Subscriber
 
 HERE = Path(__file__).parent
 board = switchboard.default()
@@ -32,7 +32,7 @@ def say(speaker: str, text: str) -> None:
 
 
 def show(event: Event) -> None:
-    """Queued: it runs on the delivery thread, from a copy of the payload."""
+    """Queued: it runs on a delivery thread, from a copy of the payload."""
     if event.site is Site.ENTER:
         return
     data, details = event.data, ""
@@ -44,18 +44,24 @@ def show(event: Event) -> None:
 
 
 class Conductor(io.StringIO):
-    """Follows the program's output, and silences the board for its steps 3 and 4."""
+    """Follows the program's output, and has the tools sit out its steps 3 and 4."""
+
+    def __init__(self, *tools: Subscriber) -> None:
+        super().__init__()
+        self.tools = tools
 
     def write(self, text: str) -> int:
         if text.strip():
             board.flush()
             say("program", text)
         if text.startswith("step 2"):
-            board.finalize()
-            say("board", "finalize()")
+            for tool in self.tools:
+                tool.finalize()  # the last one gives OpenCL back
+            say("tools", "finalize()")
         elif text.startswith("step 4"):
-            board.reenable()
-            say("board", "reenable()")
+            for tool in self.tools:
+                tool.reenable()  # the first one takes it again
+            say("tools", "reenable()")
         return len(text)
 
 
@@ -68,7 +74,7 @@ def main() -> None:
         printer.disable("device", "completed")
         printer.register("device", ALL, show)
         counter.register(functions, ALL, CHandler(compile_counter().count, user_data=counts))
-        with contextlib.redirect_stdout(Conductor()):
+        with contextlib.redirect_stdout(Conductor(printer, counter)):
             runpy.run_path(str(HERE / "saxpy.py"), run_name="__main__")
 
     say("C", f"{sum(counts)} calls to {source.status.version}, among them:")

@@ -4,7 +4,10 @@ from enum import IntEnum
 
 
 class Site(IntEnum):
-    """The values are those of SB_ENTER, SB_EXIT and SB_INSTANT."""
+    """Which part of a call an event is, with the values of C's SB_ENTER, SB_EXIT and SB_INSTANT.
+
+    `ENTER` and `EXIT` are the two ends of a span, and an `INSTANT` stands alone.
+    """
 
     ENTER = 1
     EXIT = 2

@@ -10,7 +10,7 @@ from .._native.api import handles
 from . import first_use
 from .arguments import TIMEOUT, as_seconds
 from .domain import Directory, Domain
-from .gaps import GapReaders, Gaps
+from .gaps import GapReaders
 from .subscriber import Listener, Subscriber
 
 TYPE_CHECKING = False
@@ -28,10 +28,10 @@ if TYPE_CHECKING:
 
 
 class Switchboard(Listener):
-    """A table of callbacks by domain and id. It is also a subscriber of its own.
+    """A table of domains, their callbacks and the handlers on each. It is also a subscriber.
 
-    A handler's exception is counted and logged. With `errors="raise"`, a Python emitter also
-    gets the first one, once all the handlers have run.
+    A handler's exception is counted and logged. With `errors="raise"`, a Python emitter also gets
+    the first one, once all the handlers have run.
     """
 
     def __init__(self, *, errors: Literal["log", "raise"] = "log") -> None:
@@ -39,7 +39,6 @@ class Switchboard(Listener):
             raise ArgumentValueError(f'errors must be "log" or "raise", not {errors!r}')
         table = handles.Table(errors == "raise")
         super().__init__(table, Directory(table), GapReaders(), "the board")
-        self._private_gaps: Gaps | None = None
 
     def add_domain(
         self,
@@ -49,29 +48,36 @@ class Switchboard(Listener):
         layouts: Layouts | None = None,
         queued: bool = False,
     ) -> Domain:
-        """Add a domain from names, a dict of names to ids, or an IntEnum.
+        """Add a domain, which is a named group of callbacks. An identical repeat returns it.
 
-        An identical repeat returns the same domain.
+        `callbacks` is a list of names, a dict of names to ids, or an IntEnum. `layouts` maps some
+        of them to the ctypes structure of their native payload. With `queued=True`, its Python
+        handlers run later, on a thread of ours, unless they say otherwise.
         """
         return self._directory.add(name, callbacks, layouts, queued=queued)
 
     def remove_domain(self, domain: DomainKey, timeout: float | None = TIMEOUT) -> bool:
-        """Remove a domain and its handlers, and wait as `Registration.remove` does."""
+        """Remove a domain and its handlers, and wait `timeout` as `Registration.remove` does."""
         return self._directory.remove(domain, as_seconds(timeout))
 
     def domain(self, name: DomainKey) -> Domain:
+        """Return the domain of that name or id, or raise `UnknownNameError`."""
         return self._directory.get(name)
 
     @property
     def domains(self) -> tuple[Domain, ...]:
+        """All its domains, in the order of their ids."""
         return self._directory.all()
 
     def subscriber(self, name: str) -> Subscriber:
-        """A new subscriber. The name is for messages, and need not be unique."""
+        """Return a new subscriber for one tool. The name is for messages, and may be shared."""
         return Subscriber(self, name)
 
     def attach(self, source: str | Source, **options: Any) -> Source:
-        """Feed a runtime's callbacks into this board. Attaching again returns the same source."""
+        """Feed a runtime's callbacks into this board. Attaching again returns the same source.
+
+        `source` is a `Source`, or the name of an installed one, which then gets the `options`.
+        """
         from .attachments import Attachments
 
         attachments: Attachments = vars(self).setdefault(
@@ -80,15 +86,18 @@ class Switchboard(Listener):
         return attachments.attach(source, options)
 
     def flush(self, timeout: float | None = TIMEOUT) -> bool:
-        """Wait until this board's earlier events are delivered, and return whether they were."""
+        """Wait until this board's earlier events are delivered, and return whether they were.
+
+        `timeout` is in seconds, and None waits without limit.
+        """
         return self._table.flush(as_seconds(timeout))
 
     def collect(self, timeout: float | None = TIMEOUT, *, final: bool = False) -> bool:
-        """Wait for the devices, fetch their `completed` events, and then `flush`.
+        """Wait for the devices, fetch their `completed` events and `flush`, within `timeout`.
 
         `final=True` is for a tool that is about to stop. It waits for the devices for 2 s at most,
-        and then also fetches the events that unfinished work holds back. That work may lose its
-        own times, which is a gap.
+        and then also fetches the events that unfinished work holds back. That work may lose its own
+        times, which is a gap.
         """
         if "_attachments" not in vars(self):
             return self.flush(timeout)
@@ -96,6 +105,7 @@ class Switchboard(Listener):
         return attachments.collect(as_seconds(timeout), final)
 
     def stats(self) -> Stats:
+        """Return the counts of all its subscribers together, closed ones included."""
         from .stats import Stats
 
         return Stats(*self._table.stats())
@@ -103,7 +113,8 @@ class Switchboard(Listener):
     def finalize(self, timeout: float | None = TIMEOUT) -> bool:
         """Deliver what is queued, stop all delivery and detach the sources.
 
-        Registrations are kept. This affects every subscriber: a tool finalizes its own instead.
+        Registrations are kept. It silences every subscriber, so a tool finalizes its own instead.
+        Returns whether it finished within `timeout` seconds.
         """
         return self._table.finalize(False, as_seconds(timeout))
 
@@ -117,7 +128,10 @@ class Switchboard(Listener):
         self._table.reenable(False)
 
     def suspended(self, timeout: float | None = TIMEOUT) -> AbstractContextManager[None]:
-        """Finalized for the length of a block. It nests, and never undoes `finalize()`."""
+        """Return a context manager that keeps the board finalized for the length of its block.
+
+        It nests, and never undoes `finalize()`. It waits `timeout` as that does.
+        """
         from contextlib import contextmanager
 
         return contextmanager(self._suspend)(as_seconds(timeout))
@@ -129,12 +143,6 @@ class Switchboard(Listener):
 
     def _dropped_by_sources(self) -> int:
         return vars(self)["_attachments"].dropped() if "_attachments" in vars(self) else 0
-
-    def _gaps_of_sources(self) -> list[str]:
-        self._gap_readers.update()
-        lines = list(self._private_gaps._lines) if self._private_gaps else []
-        self._private_gaps = self._gap_readers.join(self._handle)
-        return lines
 
     def _suspend(self, timeout: float) -> Iterator[None]:
         try:
@@ -150,7 +158,7 @@ _is_announcing = False
 
 
 def default() -> Switchboard:
-    """The board that a process's tools share."""
+    """Return the board that a process's tools share."""
     global _default, _is_announcing
     if _default is None:
         with _making:

@@ -161,8 +161,9 @@ def _data_address(data: Any) -> int:
 class CHandler:
     """A C function `void (const sb_event *, void *user)`. It runs without touching the GIL.
 
-    With `signature="cupti"` or `"kineto"` it is a callback written for those, and is called for
-    the `cuda` domains. A function that declares its type needs no `signature`.
+    It gets `user_data` as `user`. With `signature="cupti"` or `"kineto"` it is a callback written
+    for those, and is called for the `cuda` domains. A function that declares its type needs no
+    `signature`.
 
     Both arguments are kept alive for as long as the function can be called. Two with the same
     addresses are the same handler.

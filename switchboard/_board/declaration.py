@@ -14,10 +14,32 @@ def _nothing() -> None:
 
 
 class Declaration:
-    """What an entry point in the group `switchboard.declarations` names.
+    """What the tools know of a source before it attaches.
 
-    Every command imports it before the program's first line, so its module must be light. That is
-    why heavy things are named as `"module:attribute"`, and why this is no attrs class.
+    An entry point in the group `switchboard.declarations` names one. Every command imports it
+    before the program's first line, so its module must be light. That is why heavy things are named
+    as `"module:attribute"`, and why this is no attrs class.
+
+    - `source`: the `Source` class, as such a string.
+    - `catalogue`: a function that returns `{domain: {id: name}}` without the runtime.
+    - `default`: whether a trace tries this source unless others are named.
+    - `passive`: whether its events say nothing of whether the program used a runtime.
+    - `events`: what a trace records by default, each as "domain" or "domain:glob".
+    - `details`: the domain that each of the options shapes, modules and memory adds.
+    - `titles`: for a domain, the payload's field that names its events.
+    - `ranges`: the spans with which a program labels its own work, as "domain:glob".
+    - `operators`: the domain of a framework's operators.
+    - `collectives`: the domain of the calls that all ranks make together.
+    - `thread_names`: the instants that name a thread, as "domain:glob".
+    - `failures`: the domains whose results say whether a call failed.
+    - `modules`: the Python modules whose import may load the runtime.
+    - `libraries`: how the file names of the runtime's libraries begin.
+    - `prepare`: a function that a command calls before the program's first line.
+    - `can_wait`: a function that says whether its library will call `sb_runtime_starts`.
+    - `check`: a function that raises `SourceError` if the source cannot work here.
+    - `runtime`: its subclass of `Runtime`, as a string.
+    - `arrays`: a function that says where an array lies, as a string.
+    - `attach_early`: whether importing the watcher or a kernel tool attaches the source.
 
     >>> Declaration("my_tool._source:MySource", events=["my"])  # doctest: +SKIP
     """

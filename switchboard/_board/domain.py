@@ -25,7 +25,7 @@ SOURCE_DOMAIN = "source"
 
 
 class Domain:
-    """A row of the table: `domain[name]` or `domain[id]` is a `Callback`."""
+    """A named group of callbacks. `domain[name]` or `domain[id]` is a `Callback`."""
 
     __slots__ = ("__weakref__", "_callbacks", "_handle", "_key", "_table")
 
@@ -37,10 +37,12 @@ class Domain:
 
     @property
     def name(self) -> str:
+        """Its name, which is unique on its board."""
         return self._handle.name
 
     @property
     def id(self) -> int:
+        """Its number, as C handlers see it."""
         return self._handle.id
 
     @property
@@ -51,7 +53,10 @@ class Domain:
     def add(
         self, name: str, id: int | None = None, *, layout: type[Structure] | None = None
     ) -> Callback:
-        """Add a callback, by default with the next id. A repeat returns the same one."""
+        """Add a callback, and return it. A repeat returns the same one.
+
+        `id` is by default the next one. `layout` is the ctypes structure of its native payload.
+        """
         key = encode_name(name, "callback")
         number = ALL if id is None else new_id(name, id)
         self._check_present()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from _thread import RLock
-from _weakrefset import WeakSet
+from _weakref import ref
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 MAX_LINES = 1000
 
+# Held from taking a gap until all have it. A source's step never takes it, since `take_gaps` may
+# wait for that step.
 _lock = RLock()
 
 
@@ -49,24 +51,25 @@ class GapReaders:
 
     def __init__(self) -> None:
         self.attachments: tuple[Attachment, ...] = ()
-        self._readers: WeakSet[Gaps] = WeakSet()
+        self._readers: set[ref[Gaps]] = set()
 
     def join(self, subscriber: SubscriberHandle) -> Gaps:
         with _lock:
             self.update()  # the gaps so far are not the newcomer's
-            self._readers.add(gaps := Gaps(subscriber))
+            gaps = Gaps(subscriber)
+            self._readers.add(ref(gaps, self._readers.discard))
         return gaps
 
     def leave(self, gaps: Gaps) -> None:
         with _lock:
             self.update()
-            self._readers.discard(gaps)
+            self._readers.discard(ref(gaps))
 
     def update(self) -> None:
         with _lock:
             for attachment in self.attachments:
                 for gap in attachment.take_gaps():
-                    for reader in self._readers:
+                    for reader in self._open_readers():
                         reader.add(f"{attachment.source.name}: {gap}")
 
     def note_detached_sources(self) -> None:
@@ -76,10 +79,12 @@ class GapReaders:
 
     def tell_listeners(self, attachment: Attachment, gap: str) -> None:
         domains = [domain._handle for domain in attachment.domains.values()]
-        with _lock:
-            for reader in self._readers:
-                if any(map(reader.subscriber.listens_to, domains)):
-                    reader.add(f"{attachment.source.name}: {gap}")
+        for reader in self._open_readers():
+            if any(map(reader.subscriber.listens_to, domains)):
+                reader.add(f"{attachment.source.name}: {gap}")
+
+    def _open_readers(self) -> list[Gaps]:
+        return [reader for each in self._readers.copy() if (reader := each()) is not None]
 
 
 def _after_fork_in_child() -> None:

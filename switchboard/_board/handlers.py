@@ -14,16 +14,8 @@ from .arguments import kind_of
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import SupportsIndex
 
     from .._native.core.event import Event
-
-
-class OwnCHandler:
-    """A `CHandler` for functions of our own, which needs neither its checks nor its imports."""
-
-    def __init__(self, function: int, user_data: SupportsIndex) -> None:
-        self.identity, self._kept = (function, user_data.__index__()), user_data
 
 
 def identify(handler: object) -> tuple[tuple[int, int], bool]:
@@ -39,8 +31,6 @@ def identify(handler: object) -> tuple[tuple[int, int], bool]:
         return (id(intern(handler.__name__)), id(handler.__self__)), False
     if callable(handler):
         return (id(handler), 0), False
-    if isinstance(handler, OwnCHandler):
-        return handler.identity, True
     from .chandler import CHandler
 
     if isinstance(handler, CHandler):

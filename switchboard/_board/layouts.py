@@ -23,7 +23,10 @@ _MAX_DEPTH, _MAX_SIZE = 8, 1 << 20
 
 
 class Number(Structure):
-    """An sb_number, which handlers see as an int, a float or None."""
+    """A layout's field whose type varies, which handlers see as an int, a float or None.
+
+    It is C's sb_number: `type` is SB_INT64, SB_UINT64, SB_DOUBLE or 0, and `value` has its bits.
+    """
 
     _fields_ = [("type", c_uint32), ("value", ctypes.c_uint64)]
 

@@ -19,15 +19,16 @@ if TYPE_CHECKING:
 
 
 class Source:
-    """A subclass sets `name` and overrides the steps that it needs.
+    """The adapter that hooks one runtime, and emits its events.
 
-    The board takes one step at a time, never inside a handler. A step refuses by raising
-    `SourceError` with the cause and the cure.
+    A subclass sets `name`, by which it is attached, and overrides the steps that it needs. The
+    board takes one step at a time, never inside a handler. A step refuses by raising `SourceError`
+    with the cause and the cure. If no step can block, set `inline_steps`: each then runs on the
+    calling thread, even under a timeout.
     """
 
     name: str = ""
     inline_steps = False
-    """True if no step can block. Each then runs on the calling thread, even under a timeout."""
 
     _attachment: Attachment | None = None
 
@@ -89,9 +90,10 @@ class Source:
         always: Collection[str] = (),
         pending: bool = False,
     ) -> Domain:
-        """For `open`. The `always` callbacks fire even inside a handler of a source's event.
+        """For `open`: add a domain, with `callbacks`, `layouts` and `queued` as on a board.
 
-        `pending` is the default of that option, for a domain that grows as the program runs.
+        The `always` callbacks fire even inside a handler of a source's event. `pending` is the
+        default of that option, for a domain that grows as the program runs.
         """
         return self._attached().add_domain(
             name, callbacks, layouts, queued=queued, always=always, pending=pending
@@ -112,6 +114,7 @@ class Source:
 
     @property
     def status(self) -> SourceStatus:
+        """Whether it is attached, and what it knows of its runtime."""
         from .status import with_attached
 
         return with_attached(
@@ -119,7 +122,7 @@ class Source:
         )
 
     def finalize(self, timeout: float | None = TIMEOUT) -> bool:
-        """Detach this source alone, and deliver what it has queued."""
+        """Detach this source alone, and deliver what it has queued, within `timeout` seconds."""
         return self._attached().finalize(as_seconds(timeout))
 
     def reenable(self) -> None:
@@ -128,7 +131,10 @@ class Source:
 
     @contextmanager
     def suspended(self, timeout: float | None = TIMEOUT) -> Iterator[None]:
-        """Detached for the length of a block. It nests, and never undoes `finalize()`."""
+        """Return a context manager that keeps it detached for the length of its block.
+
+        It nests, and never undoes `finalize()`. It waits `timeout` as that does.
+        """
         with self._attached().suspended(as_seconds(timeout)):
             yield
 

@@ -5,9 +5,14 @@ import attrs
 
 @attrs.frozen
 class Stats:
+    """The counts of a board, or of one subscriber.
+
+    - `dropped`: events that a queue had no room for, or that the exit cut off. A span counts as
+      two, and an event counts once for each subscriber that lost it.
+    - `errors`: exceptions that handlers have raised.
+    - `registrations`: those in force now.
+    """
+
     dropped: int
-    """Events that did not fit into the queue. A span counts as two."""
     errors: int
-    """Exceptions raised by handlers."""
     registrations: int
-    """Registrations that are in force now."""

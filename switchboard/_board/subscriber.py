@@ -23,14 +23,11 @@ if TYPE_CHECKING:
     from .board import Switchboard
     from .chandler import CHandler
     from .gaps import GapReaders
-    from .handlers import OwnCHandler
     from .stats import Stats
 
     DomainKey: TypeAlias = str | int | Domain
     Selector: TypeAlias = str | int | Callback | Collection[str | int | Callback]
-    Handler: TypeAlias = (
-        Callable[[Event], object] | Callable[[NDArray[Any]], object] | CHandler | OwnCHandler
-    )
+    Handler: TypeAlias = Callable[[Event], object] | Callable[[NDArray[Any]], object] | CHandler
     H = TypeVar("H", bound=Handler)
 
     class Options(TypedDict, total=False):
@@ -64,7 +61,11 @@ class Registration:
         return handles.is_registered(self._number)
 
     def remove(self, timeout: float | None = TIMEOUT) -> bool:
-        """Remove the handler. True once its queued events and its C calls in flight are done."""
+        """Remove the handler, and wait for its queued events and its C calls in flight.
+
+        Returns whether those were done in time. `timeout` is in seconds, and None waits without
+        limit.
+        """
         return handles.remove(self._number, as_seconds(timeout))
 
     def __enter__(self) -> Self:
@@ -107,6 +108,19 @@ class Listener:
         task: bool = False,
     ) -> Registration:
         """Call `handler(event)` for the chosen callbacks, from now on.
+
+        `domain` is a name, a glob, an id or a `Domain`. `callback` is a name, a glob, an id, a
+        `Callback`, a list of those, or `ALL`. `handler` is a plain function or a `CHandler`.
+
+        - `site`: call it only at `Site.ENTER`, `Site.EXIT` or `Site.INSTANT`.
+        - `priority`: a higher one runs earlier.
+        - `once`: remove it after one event, or one span.
+        - `weak`: do not keep it, or a method's owner, alive, and remove it when that goes.
+        - `stack`: give `event.stack` that many Python frames at most.
+        - `queued`: run it later, on a thread of ours. None takes the domain's default.
+        - `pending`: accept a domain or a name that does not exist yet. None takes the default.
+        - `batch`: queue it, and pass it many events at a time, as a NumPy structured array.
+        - `task`: record `event.task` for a queued handler. An inline one always has it.
 
         >>> board.register("db", "query", print, priority=10)  # doctest: +SKIP
         """
@@ -163,7 +177,10 @@ class Listener:
     def on(
         self, domain: DomainKey, callback: Selector = ALL, **options: Unpack[Options]
     ) -> Callable[[H], H]:
-        """`register` as a decorator. It returns the function unchanged."""
+        """Return a decorator that registers a function, and leaves it unchanged.
+
+        `domain`, `callback` and the `options` are those of `register`.
+        """
         self._select(domain, callback)
 
         def decorate(handler: H) -> H:
@@ -179,20 +196,23 @@ class Listener:
         handler: Handler,
         timeout: float | None = TIMEOUT,
     ) -> bool:
-        """Take the handler off these callbacks, and wait as `remove` does. False if not there."""
+        """Take the handler off these callbacks, and return whether it was on any.
+
+        It waits `timeout` as `Registration.remove` does.
+        """
         identity, _ = identify(handler)
         return self._apply(handles.unregister, domain, callback, identity, as_seconds(timeout))
 
     def enable(self, domain: DomainKey, callback: Selector = ALL) -> None:
-        """Unmute this subscriber's handlers. For each callback, the last call wins."""
+        """Unmute this subscriber's handlers on `callback`. For each one, the last call wins."""
         self._apply(handles.set_enabled, domain, callback, True)
 
     def disable(self, domain: DomainKey, callback: Selector = ALL) -> None:
-        """Mute this subscriber's handlers, present and future, and nobody else's."""
+        """Mute this subscriber's handlers on `callback`, present and future, and no other's."""
         self._apply(handles.set_enabled, domain, callback, False)
 
     def is_enabled(self, domain: DomainKey, callback: Selector = ALL) -> bool:
-        """Whether this subscriber has all these callbacks unmuted."""
+        """Return whether this subscriber has all that `callback` chooses unmuted."""
         return self._apply(handles.is_enabled, domain, callback)
 
     def _apply(
@@ -230,7 +250,10 @@ class Listener:
 
 
 class Subscriber(Listener):
-    """From `Switchboard.subscriber`. As a context manager, it closes at the end of the block."""
+    """One tool's handlers, queue and gaps, from `Switchboard.subscriber`.
+
+    As a context manager, it closes at the end of the block.
+    """
 
     def __init__(self, board: Switchboard, name: str) -> None:
         super().__init__(board._table, board._directory, board._gap_readers, name)
@@ -264,7 +287,10 @@ class Subscriber(Listener):
         return Stats(*self._handle.stats())
 
     def flush(self, timeout: float | None = TIMEOUT) -> bool:
-        """Wait until its own earlier events are delivered, and return whether they were."""
+        """Wait until its own earlier events are delivered, and return whether they were.
+
+        `timeout` is in seconds, and None waits without limit.
+        """
         return self._handle.flush(as_seconds(timeout))
 
     def finalize(self, timeout: float | None = TIMEOUT) -> bool:
@@ -290,7 +316,7 @@ class Subscriber(Listener):
         self._gap_readers.note_detached_sources()
 
     def close(self, timeout: float | None = TIMEOUT) -> bool:
-        """Remove this subscriber's handlers, and wait as `Registration.remove` does."""
+        """Remove this subscriber's handlers, and wait `timeout` as `Registration.remove` does."""
         self._gap_readers.leave(self._gaps)
         return handles.close_subscriber(self._number, as_seconds(timeout))
 

@@ -9,7 +9,6 @@ from weakref import finalize
 
 from .._base.errors import ArgumentTypeError
 from .._base.log import FailureLog
-from .._board import hook_domains
 from .._board.arguments import kind_of
 from .._board.board import Switchboard
 from .._board.domain import Domain
@@ -35,7 +34,7 @@ class Project:
             raise ArgumentTypeError(f"board must be a Switchboard, not {kind_of(board)}")
         if not isinstance(isolate, bool) and not callable(isolate):
             raise ArgumentTypeError(f"isolate must be a bool or a function, not {kind_of(isolate)}")
-        self._calls = _SharedDomain(board, hook_domains.PREFIX + name)
+        self._calls = _SharedDomain(board, f"hooks.{name}")
         self.monitors: tuple[Monitor, ...] = ()
         self.plugin_spans: Callable[[HookImpl, str], tuple[Callback, PluginCall]] | None = None
         self.report: Report | None = None
@@ -68,7 +67,6 @@ class _SharedDomain:
                 _count_out(board, name)
                 raise
             finalize(self, _leave, board, name).atexit = False
-        hook_domains.announce(name)
 
     def callback(self, name: str) -> Callback:
         with LOCK:

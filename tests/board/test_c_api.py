@@ -22,7 +22,8 @@ def load(path):
 
 @pytest.mark.parametrize("loader", [ctypes.CDLL, ctypes.PyDLL], ids=["no GIL", "GIL"])
 @pytest.mark.parametrize(
-    "scenario", ["events", "switches", "changes_inside_a_handler", "bad_calls", "bad_layouts"]
+    "scenario",
+    ["events", "one_tool", "switches", "changes_inside_a_handler", "bad_calls", "bad_layouts"],
 )
 def test_scenario(board, native, libraries, scenario, loader):
     path = str(libraries("scenarios.c", "-pedantic"))

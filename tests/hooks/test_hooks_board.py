@@ -8,7 +8,7 @@ import weakref
 
 import pytest
 from hook_support import answering, manager, plugin, raising
-from support import delivery_held, run_python
+from support import delivery_held
 
 import switchboard
 from switchboard import Site, Switchboard, hooks
@@ -158,19 +158,3 @@ def test_switchboard_trace_records_every_call(tmp_path):
         {"data": {"value": 3}, "result": [2]},
         {"data": {"value": 0}, "error": "ZeroDivisionError", "failed": True},
     ]
-
-
-def test_a_manager_may_be_made_just_as_a_recording_stops(tmp_path):
-    script = """
-        import contextlib, sys
-        from switchboard._board import hook_domains
-        from switchboard import hooks
-        from switchboard.tools.trace import record
-
-        with contextlib.ExitStack() as recording:
-            recording.enter_context(record(sys.argv[1]))
-            # As another thread would, once the manager has read who is listening.
-            hook_domains.listeners.insert(0, lambda domain: recording.close())
-            print(hooks.PluginManager("app").project_name)
-    """
-    assert run_python(script, tmp_path / "run.json").stdout == "app\n"

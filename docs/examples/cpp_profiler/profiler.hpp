@@ -21,7 +21,7 @@ class Profiler {
     explicit Profiler(const char *source) {
         const char *problem;
         if (!(sb = sb_start(&problem))) throw std::runtime_error(problem);
-        board = sb->default_board();
+        sb_board *board = sb->default_board();
         check(sb->attach(board, source));
         check(sb->subscriber(board, "profiler", &tool));
         check(sb->register_handler(tool, sb_named("device", "completed"), on_completed, this,
@@ -30,21 +30,22 @@ class Profiler {
 
     ~Profiler() { sb->close(tool, TIMEOUT); }
 
-    // Ends a session. The registration stays, but nothing is heard until `resume`.
+    // Ends a session. The registration stays, but nothing is heard until `resume`. Other tools go
+    // on, and the runtime is given back if there are none.
     Table stop() {
-        check(sb->collect(board, TIMEOUT, nullptr));
-        check(sb->finalize(board, TIMEOUT));
+        check(sb->finalize_subscriber(tool, TIMEOUT));
         std::lock_guard<std::mutex> held(mutex);
         return std::exchange(table, {});
     }
 
-    void resume() { check(sb->reenable(board)); }
+    void resume() { check(sb->reenable_subscriber(tool)); }
 
   private:
     static constexpr double TIMEOUT = 5;
 
     // It may run on a thread of the runtime's.
     static void on_completed(const sb_event *event, void *user) noexcept {
+        if (event->flags & SB_PYOBJECT) return; // Python emitted it, so `data` is no structure
         auto *self = static_cast<Profiler *>(user);
         auto *work = static_cast<const sb_device_completed *>(event->data);
         std::lock_guard<std::mutex> held(self->mutex);
@@ -58,7 +59,6 @@ class Profiler {
     }
 
     const sb_api *sb;
-    sb_board *board;
     sb_subscriber tool;
     std::mutex mutex;
     Table table;

@@ -46,6 +46,32 @@ int events(sb_board *board) {
     return 0;
 }
 
+int one_tool(sb_board *board) {
+    sb_subscriber first, second;
+    sb_stats stats = {.size = sizeof stats};
+    sb_span span;
+    sb_event last;
+    int others = 0;
+    CHECK(sb->add_domain(board, "db", db, 2) == SB_OK);
+    sb_callback *query = sb->find(board, "db", "query");
+    CHECK(!sb->subscriber(board, "first", &first) && !sb->subscriber(board, "second", &second));
+    CHECK(sb->register_handler(first, sb_named("db", "query"), keep, &last, NULL) == SB_OK);
+    CHECK(sb->register_handler(second, sb_named("d*", "query"), count, &others, NULL) == SB_OK);
+    CHECK(sb->enter(query, NULL, &span) == SB_OK && sb->finalize_subscriber(first, 5) == SB_OK);
+    CHECK(sb->emit(query, NULL) == SB_OK && others == 2 && sb->is_finalized(board) == 0);
+    CHECK(sb->reenable_subscriber(first) == SB_OK && sb->exit(&span, NULL) == SB_OK);
+    CHECK(last.site == SB_ENTER && sb->emit(query, NULL) == SB_OK && last.site == SB_INSTANT);
+    CHECK(sb->subscriber_stats(first, &stats) == SB_OK && stats.registrations == 1);
+    CHECK(sb->flush_subscriber(first, 5) == SB_OK && sb->close(first, 5) == SB_OK);
+    FAILS(sb->finalize_subscriber(first, 5), SB_CLOSED, "closed");
+    FAILS(sb->reenable_subscriber(first), SB_CLOSED, "closed");
+    FAILS(sb->subscriber_stats(first, &stats), SB_CLOSED, "closed");
+    FAILS(sb->flush_subscriber(second, -1), SB_INVALID, "timeout");
+    FAILS(sb->is_finalized(NULL), SB_INVALID, "NULL");
+    CHECK(sb->finalize(board, 5) == SB_OK && sb->is_finalized(board) == 1);
+    return sb->close(second, 5);
+}
+
 int switches(sb_board *board) {
     sb_subscriber tool;
     sb_selector all = sb_numbered("db", SB_ALL), later = sb_named("db", "later");
