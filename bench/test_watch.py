@@ -46,6 +46,11 @@ def test_check(race, kind, within):
 
 # Layers, width, and the length of 8 sequences.
 MODELS = {"small": (4, 128, 32), "tiny": (2, 64, 32)}
+TARGETS = {
+    ("small", "non-finite values"): 1.4,
+    ("small", "all parameters"): 1.4,
+    ("tiny", "non-finite values"): 1.7,
+}
 TRAINING = os.path.join(os.path.dirname(__file__), "training_step.py")
 
 
@@ -67,25 +72,14 @@ def training(shape, **variables):
 @pytest.mark.parametrize("way", ["all parameters", "non-finite values"])
 def test_training_step(race, way, size):
     with training(MODELS[size]) as step:
-        latest = {}
 
         def timing(way):
-            def run():
-                latest[way] = step(way)["ns"]
-                return latest[way]
+            return lambda: step(way)["ns"]
 
-            return run
-
-        def the_more():
-            return max(latest["detect_anomaly"], 3 * latest["plain"])
-
-        def target(within):
-            return {"within": within} if size == "small" else {}
-
-        peers = [("plain step", timing("plain"), target(3) if way == "all parameters" else {})]
+        within = TARGETS.get((size, way))
+        peers = [("plain step", timing("plain"), {"within": within} if within else {})]
         if way == "non-finite values":
             peers.append(("detect_anomaly", timing("detect_anomaly"), {}))
-            peers.append(("that, or 3 plain steps", the_more, target(1)))
         path = f"A {size} transformer's step, watching {way}"
         race(path, timing(way), *peers, rounds=31, statistic=median)
 

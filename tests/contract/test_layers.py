@@ -24,6 +24,9 @@ NATIVE = {"platform": PLATFORM, "core": CORE, "api": API, "sources": SOURCES, "h
 NATIVE |= {"tools": TOOLS, "embedding": COMMAND}
 RUNTIMES = "cuda|nvtx|opencl|libtorch|torch"
 OF_A_RUNTIME = re.compile(rf"switchboard\.(_native\.)?sources\.({RUNTIMES}|python)\b")
+# The NaN finder reads PyTorch's own structures, so the watcher has a folder for that framework.
+WATCHING_TORCH = re.compile(r"switchboard\.(tools\.watch\.torch|_native\.tools\.watch)\b")
+OF_TORCH = re.compile(r"switchboard\.(_native\.)?sources\.(lib)?torch\b")
 # What a source may use of the layers below, beside the public names: none of it touches a board.
 HELPERS = re.compile(r"switchboard\.(_native\.(platform\.|library$)|_base\.thread_starts\b)")
 CYTHON_IMPORT = re.compile(r"^[ \t]*(from +\S+ +)?c?import +(\([^)]*\)|.+)", re.M)
@@ -66,6 +69,10 @@ def offences(module, source, cython=False):
         is_source = OF_A_RUNTIME.match(module) or ".sources.shared." in module
         if layer(target) > layer(module):
             yield f"{module} imports {target}, from a layer above it"
+        elif WATCHING_TORCH.match(module) and OF_TORCH.match(target):
+            continue
+        elif WATCHING_TORCH.match(target) and not WATCHING_TORCH.match(module):
+            yield f"{module} imports {target}, but frameworks are found by their declarations"
         elif OF_A_RUNTIME.match(target) and not OF_A_RUNTIME.match(module):
             yield f"{module} imports {target}, but sources are found by entry point"
         elif is_source and layer(target) < SOURCES and not (is_public or HELPERS.match(target)):
@@ -96,7 +103,9 @@ def test_imports_point_down():
         ("_board.board", "from .._native.sources.cuda import hook"),
         ("sources.cuda._source", "from ...hooks import PluginManager"),
         ("sources.cuda._source", "from ..._board.attachment import Attachment"),
-        ("sources._targets", "from .torch import _tensors"),
+        ("tools.watch._targets", "from ...sources.torch import _tensors"),
+        ("tools.watch._targets", "from .torch import models"),
+        ("tools.watch.torch._finder", "from ....sources.cuda import _source"),
         ("ops._registry", "from ..tools.trace import record"),
         ("tools.trace._record.api", "from ....sources import nvtx"),
         ("_native.core.table", "def late():\n    import switchboard"),
@@ -136,8 +145,9 @@ def test_no_runtime_is_named_by_the_board_the_tools_or_the_command():
         for name, path, _ in modules()
         if layer(name) != HOSTS  # operators take PyTorch's tensors, as they take NumPy's
         and not re.search(rf"\.sources\.({RUNTIMES}|shared)\b|\.chandler$", name)
+        and not WATCHING_TORCH.match(name)
     }
-    assert "switchboard.cli._list" in found and "switchboard.sources._targets" in found
+    assert "switchboard.cli._list" in found and "switchboard.tools.watch._targets" in found
     assert {name: words for name, words in found.items() if words} == {}
 
 

@@ -1,6 +1,6 @@
 """Runs PyTorch's own samples of its operators (OpInfo) with and without a listener, and compares.
 
-    python tests/support/torch_differential.py WAY [OPERATOR ...]
+    python tests/support/torch_differential.py WAY[,WAY...] [OPERATOR ...]
 
 It prints a JSON line for each operator. Give it a process of its own, because importing the
 samples changes PyTorch's global settings. To test another way of listening, add it to `WAYS`.
@@ -10,7 +10,6 @@ import json
 import random
 import sys
 import warnings
-from collections import defaultdict
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from typing import NamedTuple
@@ -23,9 +22,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 import switchboard
+from switchboard.tools.watch import Watcher
 
 DTYPES = torch.float32, torch.complex128, torch.int64
 SEED = 1
+MODEL = torch.nn.Linear(1, 1)
 
 
 # Ways of listening. Each gives a list that grows as operators are heard.
@@ -35,10 +36,32 @@ SEED = 1
 def through_source(name, *domains):
     board, heard = switchboard.default(), []
     board.attach(name)
+
+    def hear(event):
+        asked = [event.data.args, event.data.kwargs, event.result] if name == "torch" else []
+        heard.append(len(asked))
+
     with board.subscriber("listener") as tool:
         for domain in domains:
-            tool.register(f"{name}.{domain}", switchboard.ALL, lambda event: heard.append(None))
+            tool.register(f"{name}.{domain}", switchboard.ALL, hear)
         yield heard
+
+
+@contextmanager
+def through_watcher(finds_nonfinite):
+    """As `switchboard watch` does, with `--nonfinite` or with a model. Findings are no error."""
+    board, heard = switchboard.default(), []
+    errors = board.stats().errors
+    with Watcher() as watcher:
+        if finds_nonfinite:
+            watcher.watch_nonfinite()
+        else:
+            watcher.watch(MODEL, name="model", gradients=True)
+        finders, sweeps = [each.finder for each in watcher._nonfinite], watcher._sweeps
+        yield heard
+        heard += [None] * (finders[0].operators if finders else sweeps.operations)
+    assert board.stats().errors == errors
+    assert not [gap for each in finders for gap in each.gaps() if "raised an error" in gap]
 
 
 @contextmanager
@@ -58,6 +81,8 @@ def through_bare_mode():
 WAYS = {
     "torch": partial(through_source, "torch", "op"),
     "libtorch": partial(through_source, "libtorch", "op", "inputs", "module", "memory"),
+    "nonfinite": partial(through_watcher, True),
+    "model": partial(through_watcher, False),
     "bare-mode": through_bare_mode,
 }
 
@@ -270,11 +295,14 @@ def samples_of(info, variant, dtype, limit):
     return random.Random(SEED).sample(samples, limit)
 
 
-def compare(info, listening, limit, variants):
-    """Counts, and for each variant the aspects in which some sample differs."""
+def compare(info, ways, limit, variants):
+    """Return a row for each way: counts, and by variant the aspects in which a sample differs."""
     is_random = getattr(info, "has_nondeterministic_output", False)  # PyTorch 2.6 does not say
     has_values = not is_random and "empty" not in info.name
-    found, calls, events = defaultdict(set), 0, 0
+    rows = {
+        way: {"way": way, "operator": info.full_name, "calls": 0, "events": 0, "differences": {}}
+        for way in ways
+    }
     for name in variants:
         variant = VARIANTS[name]
         supported = (
@@ -283,23 +311,23 @@ def compare(info, listening, limit, variants):
         for dtype in variant.dtypes if variant.applies(info) else ():
             if dtype is not None and dtype not in supported("cpu"):
                 continue
-            runs = []
-            for context in nullcontext, listening:
-                samples = samples_of(info, variant, dtype, limit)
-                with context() as heard:
-                    observed = [observe(variant.call, info, sample) for sample in samples]
-                runs.append(map(describe, observed))
-            calls, events = calls + len(samples), events + len(heard)
-            for plain, listened in zip(*runs, strict=True):
-                for aspect in differing_aspects(plain, listened, has_values):
-                    found[name].add(aspect)
-    differences = {name: sorted(aspects) for name, aspects in found.items()}
-    return {
-        "operator": info.full_name,
-        "calls": calls,
-        "events": events,
-        "differences": differences,
-    }
+            plain, _ = run(nullcontext, info, variant, dtype, limit)
+            for way, row in rows.items():
+                listened, heard = run(WAYS[way], info, variant, dtype, limit)
+                row["calls"] += len(plain)
+                row["events"] += len(heard)
+                pairs = zip(plain, listened, strict=True)
+                aspects = {each for pair in pairs for each in differing_aspects(*pair, has_values)}
+                if aspects:
+                    row["differences"][name] = sorted({*row["differences"].get(name, ()), *aspects})
+    return rows.values()
+
+
+def run(listening, info, variant, dtype, limit):
+    samples = samples_of(info, variant, dtype, limit)
+    with listening() as heard:
+        observed = [observe(variant.call, info, sample) for sample in samples]
+    return list(map(describe, observed)), heard
 
 
 def all_operators():
@@ -310,7 +338,7 @@ def all_operators():
     return {info.full_name: info for info in [*opinfo.op_db, *foreach]}
 
 
-def sweep(way, plan):
+def sweep(ways, plan):
     """The plan's rows are an operator's name, a limit of samples or None, and variants."""
     torch.set_num_threads(1)
     torch.set_warn_always(True)  # or only the first of two runs would warn
@@ -320,8 +348,8 @@ def sweep(way, plan):
     for name, limit, variants in plan:
         if name not in operators and torch.__version__ < "2.13":  # the plans are made for that
             continue
-        row = compare(operators[name], WAYS[way], limit, variants)
-        print(json.dumps({"way": way, **row}), flush=True)
+        for row in compare(operators[name], ways, limit, variants):
+            print(json.dumps(row), flush=True)
 
 
 def random_plan(count, limit):
@@ -334,4 +362,4 @@ def full_plan(names=()):
 
 
 if __name__ == "__main__":
-    sweep(sys.argv[1], full_plan(sys.argv[2:]))
+    sweep(sys.argv[1].split(","), full_plan(sys.argv[2:]))

@@ -11,7 +11,7 @@ cdef extern from "sources/libtorch/abi.h" nogil:
         void *end
         double probability
         uint8_t scopes[10]
-        uint8_t needs_inputs
+        uint8_t needs_inputs, needs_outputs
 
     ctypedef struct sb_torch_value:
         const char *payload

@@ -1,6 +1,10 @@
-"""PyTorch's RecordFunction callbacks as spans. Nothing here takes the GIL."""
+"""The one RecordFunction callback, which serves both sources.
 
-from libc.stdint cimport int64_t, uint64_t, uint8_t, uintptr_t
+It emits the spans of `libtorch` itself, without the GIL, and leaves those of `torch` to `calls`.
+"""
+
+cimport cython
+from libc.stdint cimport int64_t, uint32_t, uint64_t, uint8_t, uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset, strncpy
 from switchboard_api cimport (
@@ -8,12 +12,13 @@ from switchboard_api cimport (
     sb_span_clear, sb_span_correlation, sb_span_is_open,
 )
 
-from ...platform.machine cimport likely, unlikely
+from ...platform.machine cimport likely, load32, store32, unlikely
 from ..shared.calls cimport address_of, import_table, sb
 from .abi cimport (
     SB_BACKWARD_SCOPE, SB_SCOPES, SB_THREAD_OFFSET, SB_USER_SCOPE, sb_torch_callback,
     sb_torch_values,
 )
+from .calls cimport Call, begin_call, end_call
 from .operators cimport callback_named, use_domain
 from .shapes cimport MAX_SHAPES, describe_tensors
 
@@ -49,6 +54,7 @@ cdef struct Context:  # an at::ObserverContext
     sb_libtorch_op_data operator_data
     const char *message
     sb_span span
+    Call *call
 
 
 cdef struct Observed:  # by `observe`
@@ -67,7 +73,9 @@ cdef size_t sequence_offset, forward_thread_offset
 cdef sb_callback *ranges = NULL
 cdef sb_callback *collectives = NULL
 cdef sb_callback *inputs = NULL
-cdef uint64_t handle = 0, inputs_handle = 0
+cdef uint64_t handle = 0, inputs_handle = 0, calls_handle = 0
+cdef uint32_t wants_spans = False, wants_calls = False  # atomic
+cdef cython.pymutex changing
 cdef Observed observed
 cdef void *context_methods[2]
 cdef sb_field operator_fields[2]
@@ -110,11 +118,15 @@ cdef void take_note(const char *function) noexcept nogil:
         describe_tensors(given, observed.shapes)
 
 
-cdef void *on_start "sb_on_start"(const char *function) noexcept nogil:
-    if unlikely(observed.is_wanted):
-        take_note(function)
-    if unlikely(ranges == NULL):
-        return NULL
+cdef inline Context *new_context() noexcept nogil:
+    cdef Context *context = <Context *>malloc(sizeof(Context))
+    if context != NULL:
+        context.methods, context.call = context_methods, NULL
+        sb_span_clear(&context.span)
+    return context
+
+
+cdef inline Context *enter_span(const char *function) noexcept nogil:
     cdef uint8_t scope = function[SB_THREAD_OFFSET + 8]
     cdef const char *name = name_of(function)
     cdef sb_callback *callback
@@ -122,16 +134,14 @@ cdef void *on_start "sb_on_start"(const char *function) noexcept nogil:
         callback = callback_named(name)
     else:
         callback = collectives if is_collective(function, name) else ranges
-    cdef Context *context = <Context *>malloc(sizeof(Context)) if sb_active(callback) else NULL
+    cdef Context *context = new_context() if sb_active(callback) else NULL
     cdef uint64_t sequence = word_at(function, sequence_offset) + 1, thread, correlation = 0
     if context != NULL:
-        context.methods = context_methods
         context.message = name
         context.operator_data.backward = scope == SB_BACKWARD_SCOPE
         thread = word_at(function, forward_thread_offset if scope == SB_BACKWARD_SCOPE
                          else <size_t>SB_THREAD_OFFSET)
         context.operator_data.node = thread << SEQUENCE_BITS | sequence if sequence else 0
-        sb_span_clear(&context.span)
         sb.enter(callback, <void *>&context.message if scope == SB_USER_SCOPE
                  else <void *>&context.operator_data, &context.span)
         correlation = sb_span_correlation(&context.span)
@@ -140,9 +150,30 @@ cdef void *on_start "sb_on_start"(const char *function) noexcept nogil:
     return context
 
 
-cdef void on_end(const char *_, Context *context) noexcept nogil:
-    if context != NULL:
+cdef void *on_start "sb_on_start"(const char *function) noexcept nogil:
+    """An operator's span in `libtorch` lies inside its span in `torch`, and so leaves out the time
+    of that one's handlers.
+    """
+    if unlikely(observed.is_wanted):
+        take_note(function)
+    cdef Call *call = begin_call(function) if unlikely(load32(&wants_calls)) else NULL
+    cdef Context *context = enter_span(function) if likely(load32(&wants_spans)) else NULL
+    if unlikely(call != NULL):
+        context = context if context != NULL else new_context()
+        if context != NULL:
+            context.call = call
+        else:
+            end_call(call, NULL)
+    return context
+
+
+cdef void on_end(const char *function, Context *context) noexcept nogil:
+    if context == NULL:
+        return
+    if likely(sb_span_is_open(&context.span)):
         sb.exit(&context.span, NULL)
+    if unlikely(context.call != NULL):
+        end_call(context.call, function)
 
 
 cdef void destroy(Context *context) noexcept nogil:
@@ -203,16 +234,31 @@ cdef uint64_t keep_added(uint64_t added, bint is_wanted, sb_torch_callback callb
     return (added or add_global(callback)) if is_wanted else 0
 
 
-def listen(bint on, bint to_inputs):
-    """PyTorch locks its list of callbacks, and a call in progress keeps those it began with.
-
-    All callbacks get the inputs if one needs them, so one that does nothing asks for those.
-    """
-    global handle, inputs_handle
+cdef uint64_t keep_asking(uint64_t added, bint is_wanted, bint for_outputs) noexcept:
+    """All callbacks get what one of them needs, so one that does nothing asks for it."""
     cdef sb_torch_callback asking = new_callback(True)
     asking.start = asking.end = NULL
-    inputs_handle = keep_added(inputs_handle, to_inputs, asking)
-    handle = keep_added(handle, on, new_callback(False))
+    asking.needs_outputs = for_outputs
+    if for_outputs:  # only operators have any, and scope 0 is theirs
+        memset(&asking.scopes[1], False, SB_SCOPES - 1)
+    return keep_added(added, is_wanted, asking)
+
+
+def listen(bint on, bint to_inputs):
+    """PyTorch locks its list of callbacks, and a call in progress keeps those it began with."""
+    global handle, inputs_handle
+    with changing:
+        store32(&wants_spans, on)
+        inputs_handle = keep_asking(inputs_handle, to_inputs, False)
+        handle = keep_added(handle, on or wants_calls, new_callback(False))
+
+
+def listen_to_calls(bint on):
+    global handle, calls_handle
+    with changing:
+        store32(&wants_calls, on)
+        calls_handle = keep_asking(calls_handle, on, True)
+        handle = keep_added(handle, on or wants_spans, new_callback(False))
 
 
 context_methods[:] = [<void *>destroy, <void *>delete]

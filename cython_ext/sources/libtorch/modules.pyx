@@ -20,7 +20,7 @@ cdef sb_callback *forward = NULL
 cdef class Call:
     """`describe` gives the module's path and type, and is called only if `known` lacks its id."""
 
-    cdef tuple names
+    cdef object names
     cdef sb_libtorch_module_data data
     cdef sb_span span
 

@@ -79,10 +79,10 @@ cdef bint describe_tensors(const sb_torch_values *inputs, char *text) noexcept n
 
 
 def configure(layout, uintptr_t undefined_tensor, list types):
-    """`types` has the names of the ScalarTypes, by number."""
+    """`types` has the names of the ScalarTypes, by number. One that does not fit shows as `?`."""
     global sizes_offset, type_offset, policy_offset, list_tag, custom_sizes, undefined
     sizes_offset, type_offset, policy_offset = layout.sizes, layout.dtype, layout.policy
     list_tag, custom_sizes = layout.list_tag, layout.custom_sizes
     undefined = <const char *>undefined_tensor
-    for number in range(len(types)):
-        put(type_names[<int>number], types[number])
+    for number, name in enumerate(types[:MAX_TYPES]):
+        put(type_names[<int>number], name if len(name) < sizeof(type_names[0]) else b"")

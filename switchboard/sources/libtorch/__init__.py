@@ -1,4 +1,4 @@
-"""PyTorch's operators, natively, through its RecordFunction callbacks."""
+"""PyTorch's operators by name and time alone. The package `torch` has the implementation."""
 
 from switchboard import Declaration
 
@@ -13,7 +13,7 @@ _FIXED = {
 }
 
 declaration = Declaration(
-    f"{__name__}._source:LibtorchSource",
+    "switchboard.sources.torch._libtorch:LibtorchSource",
     catalogue=lambda: {
         "libtorch.op": "one for each operator, such as aten::addmm",
         **{domain: {0: name} for domain, name in _FIXED.items()},

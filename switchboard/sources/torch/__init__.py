@@ -1,4 +1,4 @@
-"""PyTorch's operators, through a dispatch mode."""
+"""PyTorch's operators with their tensors. This package also implements the source `libtorch`."""
 
 from switchboard import Declaration, SourceError
 
@@ -19,4 +19,4 @@ declaration = Declaration(
     check=check_installed,
     arrays=f"{__name__}._tensors:array_of",
 )
-declaration._models = f"{__name__}._models:models"
+declaration._models = "switchboard.tools.watch.torch:models"

@@ -1,4 +1,4 @@
-"""Keeping `torch.compile` out of the functions of ours that PyTorch or Python calls unasked."""
+"""Keeping `torch.compile` out of the functions of ours that PyTorch calls."""
 
 from __future__ import annotations
 
@@ -11,15 +11,8 @@ T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def never_compiled(function: F) -> F:
-    """Nor is what it calls. `torch.compiler.disable` would import the whole compiler for that."""
-    skip = eval_frame._FrameAction.SKIP
-    eval_frame.set_code_exec_strategy(function.__code__, eval_frame._FrameExecStrategy(skip, skip))
-    return function
-
-
 def compiled_only_inline(function: F) -> F:
-    """Its own frame is never compiled. What it calls may be, and a caller may inline it."""
+    """Keep its own frame from being compiled. What it calls may be, and a caller may inline it."""
     if hasattr(eval_frame, "set_code_exec_strategy"):
         actions = eval_frame._FrameAction.SKIP, eval_frame._FrameAction.DEFAULT
         strategy = eval_frame._FrameExecStrategy(*actions)
@@ -30,7 +23,10 @@ def compiled_only_inline(function: F) -> F:
 
 
 def without_compiler(function: Callable[[Any], T]) -> Callable[[Any], T]:
-    """As `never_compiled`, on every version of PyTorch."""
+    """Keep what it calls from being compiled too.
+
+    `torch.compiler.disable` would import the whole compiler for that.
+    """
 
     @compiled_only_inline
     def call(argument: Any) -> T:

@@ -1,74 +1,144 @@
-"""Which module is running, and its path in its model.
-
-It is read from the stack. PyTorch's global forward hooks would tell us too, but `torch.compile`
-warns of them, and compiles them into the program.
-"""
+"""The one table of modules: which model each belongs to, and its path there."""
 
 from __future__ import annotations
 
+import re
 import weakref
-from collections.abc import Iterator
-from types import FrameType
-from typing import Any
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import Any, NamedTuple
 
 import torch
-from torch.nn import Module
+from torch.nn import DataParallel
+from torch.nn.parallel import DistributedDataParallel
 
-from ._frames import frames, is_in_backward
-from ._members import TorchModel
-from ._module_paths import ByModule, model_around, without_wrappers
-
-MODULE_CALL = Module._wrapped_call_impl.__code__
-_BACKWARD = torch.autograd.graph._engine_run_backward.__code__
+_WRAPPERS = re.compile(r"\b(_orig_mod|_checkpoint_wrapped_module|_fsdp_wrapped_module)(\.|$)")
 
 
-def running_modules() -> Iterator[Any]:
-    """Innermost first. In a backward pass, only those that it runs again."""
-    for frame in frames():
-        if frame.f_code is MODULE_CALL:
-            yield frame.f_locals["self"]
-        elif frame.f_code is _BACKWARD:
-            return
+def without_wrappers(path: str) -> str:
+    return _WRAPPERS.sub("", path).rstrip(".")
 
 
-class Modules:
+class ByModule:
+    """A weak table that goes by identity, since a module can define its own equality."""
+
     def __init__(self) -> None:
-        self._paths = ByModule()
-        self._models: list[weakref.ref[Any]] = []
+        self._entries: dict[int, tuple[object, Any]] = {}
 
-    def path_of(self, call: FrameType) -> tuple[str, str] | None:
-        """And type, of the innermost module. One that is made on the spot counts as its caller."""
-        found: tuple[str, str] | None = self._paths.get(call.f_locals["self"]) or self._find()[0]
-        return found
+    def get(self, module: Any) -> Any:
+        entry = self._entries.get(id(module))
+        return entry and entry[1]
 
-    def new_model(self, gradients: bool) -> tuple[str, TorchModel] | None:
-        """The one that is running, if it has not run before."""
-        model = None if is_in_backward() else self._find()[1]
-        if model is None:
-            return None
-        return type(model).__name__, TorchModel(model, gradients, without_wrappers, weakly=True)
+    def set(self, module: Any, value: Any) -> None:
+        key, entries = id(module), self._entries
+        entries[key] = weakref.ref(module, lambda _: entries.pop(key, None)), value
 
-    def name_of(self, parameter: Any) -> str | None:
-        for model in [reference() for reference in reversed(self._models)]:
-            for name, each in () if model is None else model.named_parameters():
-                if each is parameter:
-                    return without_wrappers(name)
-        return None
 
-    def _find(self) -> tuple[Any, Any]:
-        unknown = []
-        for module in running_modules():
-            if found := self._paths.get(module):
-                return found, None
-            unknown.append(module)
-        if not unknown:
-            return None, None
-        model = model_around(unknown[-1])
-        is_new = not any(reference() is model for reference in self._models)
-        self._paths.set(unknown[-1], ("", type(model).__name__))  # which may be a wrapper
-        for path, module in model.named_modules():
-            self._paths.set(module, (without_wrappers(path), type(module).__name__))
-        if is_new:
-            self._models = [each for each in self._models if each() is not None]
-            self._models.append(weakref.ref(model))
-        return next(filter(None, map(self._paths.get, unknown))), model if is_new else None
+_parents = ByModule()
+_hooks: list[Any] = []
+
+
+def follow_parents() -> None:
+    """For a model that is never called itself, such as one whose `generate` calls its parts."""
+
+    def note(parent: Any, name: str, child: Any) -> None:
+        if not torch.compiler.is_compiling() and child is not None:
+            living = [each for each in _parents.get(child) or () if each() is not None]
+            _parents.set(child, [*living, weakref.ref(parent)])
+
+    if not _hooks:
+        _hooks.append(torch.nn.modules.module.register_module_module_registration_hook(note))
+
+
+def model_around(module: Any) -> Any:
+    climbed = [module]
+    while parents := [
+        parent
+        for reference in _parents.get(module) or ()
+        if (parent := reference()) is not None
+        and any(child is module for child in parent._modules.values())
+        and not any(parent is each for each in climbed)
+    ]:
+        climbed.append(module := parents[0])
+    while True:
+        if isinstance(module, DataParallel | DistributedDataParallel):
+            module = module.module
+        elif (compiled := module._modules.get("_orig_mod")) is not None:
+            module = compiled
+        else:
+            return module
+
+
+class Known(NamedTuple):
+    """Native code reads the first two."""
+
+    title: bytes
+    """Its path. A model goes by its type's name, and so does a wrapper."""
+    type: bytes
+    path: str
+    reference: object
+
+
+known: dict[int, Known] = {}  # by id
+on_forgetting: list[Callable[[], object]] = []
+"""Called when a module that has a path is freed."""
+_models: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()  # by id
+
+
+def _forget(key: int) -> None:
+    if (entry := known.pop(key, None)) is not None and entry.path:
+        for function in on_forgetting:
+            function()
+
+
+def _add(module: Any, path: str) -> None:
+    key, kind = id(module), type(module).__name__
+    title, name = (each.encode(errors="backslashreplace") for each in (path or kind, kind))
+    known.setdefault(key, Known(title, name, path, weakref.ref(module, lambda _: _forget(key))))
+
+
+def _walk(model: Any) -> Iterator[tuple[str, Any]]:
+    """As `named_modules`, which a program may override."""
+    paths, seen = [("", model)], set()
+    for path, each in paths:
+        if id(each) not in seen:
+            seen.add(id(each))
+            yield without_wrappers(path), each
+            children = vars(each).get("_modules", {}).items()
+            paths += [(f"{path}.{name}".lstrip("."), c) for name, c in children if c is not None]
+
+
+def learn(module: Any) -> Known:
+    """Enter the module's whole model in the table."""
+    model = model_around(module)
+    _models[id(model)] = model
+    for path, each in _walk(model):
+        _add(each, path)
+    _add(module, "")
+    return known[id(module)]
+
+
+def innermost_among(running: list[Any]) -> tuple[str | None, str | None]:
+    """Return the path and type of the first of the running modules, which are innermost first.
+
+    One that is in no model, since it was made on the spot, counts as its caller.
+    """
+    entries = [known.get(id(each)) or learn(each) for each in reversed(running)]
+    if not entries:
+        return None, None
+    if found := next((each for each in reversed(entries) if each.path), None):
+        return found.path, found.type.decode()
+    return "", type(model_around(running[-1])).__name__
+
+
+def members() -> Iterator[tuple[str, Any]]:
+    """Yield the parameters and buffers of the models that have run, the latest model's first."""
+    for model in reversed(list(_models.values())):
+        for path, module in _walk(model):
+            for name, tensor in list(chain(module._parameters.items(), module._buffers.items())):
+                if tensor is not None:
+                    yield f"{path}.{name}".lstrip("."), tensor
+
+
+def name_of(parameter: Any) -> str | None:
+    return next((name for name, each in members() if each is parameter), None)

@@ -1,32 +1,30 @@
-"""The `torch` source. PyTorch keeps its modes for each thread, so each has to be reached."""
+"""The `torch` source. It is in PyTorch's way only while someone listens."""
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from switchboard import Source, SourceError, SourceStatus
+from switchboard import Callback, Source, SourceStatus
 
-from ..._base import thread_starts
+from ..._native.sources.libtorch import calls, hook
+from ._abi import bind, import_torch
 
 if TYPE_CHECKING:
-    from ._mode import Mode
+    from switchboard.sources.device import Array
+
+    from ._effects import Effects
 
 
-class _ThreadEnd:
-    """Takes the mode off as its thread leaves Python, which is before a `join` returns.
+class OperatorCall(calls.OperatorCall):
+    """The payload of `torch.op`, which has `op`, `args` and `kwargs`."""
 
-    PyTorch would release it later, and take the GIL for that. If Python is exiting by then, the
-    process aborts.
-    """
+    __slots__ = ()
 
-    def __init__(self, mode: Mode) -> None:
-        self._mode, self._thread = mode, threading.get_ident()
+    def operands(self) -> list[Array]:
+        from ._tensors import arrays_among  # which only the watcher needs
 
-    def __del__(self, get_ident: Callable[[], int] = threading.get_ident) -> None:
-        if get_ident() == self._thread:  # not at a fork or the exit, which end other threads too
-            self._mode.set_on_this_thread(False)
+        return arrays_among(self.aliases({}))
 
 
 class TorchSource(Source):
@@ -34,50 +32,28 @@ class TorchSource(Source):
     inline_steps = True
 
     def open(self) -> None:
-        try:
-            import torch
-        except ImportError as error:
-            raise SourceError(f"PyTorch cannot be imported ({error}): install torch") from error
-        from torch.utils._python_dispatch import TorchDispatchMode
+        torch = import_torch()
+        bind(torch)
+        from ._effects import effects_of
 
-        if not hasattr(TorchDispatchMode, "ignore_compile_internals"):
-            raise SourceError(
-                f"under PyTorch {torch.__version__} a dispatch mode would turn torch.compile off: "
-                "upgrade PyTorch"
-            )
-        from . import _patches
-        from ._main_thread import MainThread
-        from ._mode import Mode
+        domain = self.add_domain("torch.op", queued=False, pending=True)
+
+        def describe(name: str, overload: str) -> tuple[Effects, Callback]:
+            effects = effects_of(name, overload)
+            return effects, domain.add(effects.full_name)
 
         self._status = SourceStatus(version=str(torch.__version__), library=torch.__file__)
-        self._mode = Mode(self.add_domain("torch.op", queued=False, pending=True))
-        self._threads = threading.local()
-        self._main_thread = MainThread(self._mode)
-        _patches.keep_subclasses_constructible(self._mode)
-        _patches.keep_changes_made_in_inference_mode()
-        self._kernels = _patches.keep_matrix_rank_writing_out()
+        calls.install(describe, OperatorCall)
 
     def cover_this_thread(self) -> None:
-        """Report the calling thread's operators. For one that was running before `attach`."""
-        if not self._main_thread.is_current():  # which is covered whenever anyone listens
-            self._mode.set_on_this_thread(True)
-            if not hasattr(self._threads, "end"):
-                self._threads.end = _ThreadEnd(self._mode)
-
-    def connect(self) -> None:
-        """Other threads get the mode though nobody may listen yet: later they are out of reach."""
-        self._mode.connected = True
-        self.cover_this_thread()
-        thread_starts.add(self.cover_this_thread)
+        """Do nothing, since every thread is covered."""
 
     def update(self, wanted: Mapping[str, frozenset[int]]) -> None:
-        self._main_thread.set_covered(self.has_listeners)
+        """A handler may wait for an operator that has no id yet, so any listener counts."""
+        hook.listen_to_calls(self.has_listeners)
 
     def disconnect(self) -> None:
-        """Other threads keep the mode, which then only passes operators on."""
-        self._mode.connected = False
-        thread_starts.remove(self.cover_this_thread)
-        self._main_thread.set_covered(False)
+        hook.listen_to_calls(False)
 
     def describe(self) -> SourceStatus:
         return self._status

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.utils._python_dispatch import _disable_current_modes
 
 from switchboard import ArgumentTypeError, ArgumentValueError
 from switchboard.sources.device import ADDRESSES, Array, Extent, GoneError
+
+from ..._native.sources.libtorch.entry import Aside
+from ._abi import bind
 
 _BY_ROWS, _BY_COLUMNS = ("crow_indices", "col_indices"), ("ccol_indices", "row_indices")
 _SPARSE_PARTS = {
@@ -26,11 +27,10 @@ _SPARSE_PARTS = {
 _ORDINARY = torch.Tensor, torch.nn.Parameter
 
 
-@contextmanager
-def unobserved() -> Iterator[None]:
-    """For our own operators, which no mode, subclass or autograd graph may see."""
-    with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch(), torch.no_grad():
-        yield
+def unobserved() -> Aside:
+    """Return a block for our own operators, which nothing of the program's may see."""
+    bind(torch)
+    return Aside(True)
 
 
 def tensors_among(values: Iterable[Any]) -> list[Any]:
@@ -108,11 +108,11 @@ def _has_memory(tensor: Any) -> bool:
     )
 
 
-def _as_array(tensor: Any, **more: Any) -> Array:
-    storage, size = tensor.untyped_storage(), tensor.element_size()
+def _as_array(tensor: Any, storage: Extent, **more: Any) -> Array:
+    size = tensor.element_size()
     return Array(
-        storage=Extent(ADDRESSES, storage.data_ptr(), storage.nbytes()),
-        offset=tensor.storage_offset() * size,
+        storage=storage,
+        offset=tensor.data_ptr() - storage.start,
         shape=tuple(tensor.shape),
         strides=tuple(stride * size for stride in tensor.stride()),
         itemsize=size,
@@ -121,12 +121,17 @@ def _as_array(tensor: Any, **more: Any) -> Array:
 
 
 def arrays_among(values: Iterable[Any]) -> list[Array]:
-    with torch._C.DisableTorchFunction():
-        return [_as_array(part) for each in tensors_among(values) for part in dense_parts(each)]
+    """Each array's storage is only its own reach: the real one would get a Python object."""
+    with unobserved():
+        return [
+            _as_array(part, Extent(ADDRESSES, part.data_ptr(), _reach(part) * part.element_size()))
+            for each in tensors_among(values)
+            for part in dense_parts(each)
+        ]
 
 
 def _as_floats(dtype: Any, raw: NDArray[Any]) -> NDArray[Any]:
-    with _disable_current_modes():
+    with unobserved():
         wide = torch.complex64 if dtype.is_complex else torch.float32
         values: NDArray[Any] = torch.from_numpy(raw.copy()).view(dtype).to(wide).numpy()
         return values
@@ -169,6 +174,7 @@ def array_of(target: Any) -> Array | None:
     decode = partial(_as_floats, tensor.dtype) if has_floats and not is_native else None
     return _as_array(
         tensor,
+        Extent(ADDRESSES, storage.data_ptr(), storage.nbytes()),
         dtype=np.dtype(name) if is_native else name,
         decode=decode,
         runtime="cuda" if on_gpu else None,

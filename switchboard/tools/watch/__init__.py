@@ -1,9 +1,9 @@
 """Name the operator or kernel that changed a tensor, an array or a buffer, or that made a NaN."""
 
-from ...sources._models import Input
 from ...sources._runtimes import attach_early
 from ._changes import Change, ChangeError, Step, log_change
 from ._dumps import OutputError
+from ._models import Input
 from ._nonfinite import NonFinite
 from ._watcher import Watcher
 

@@ -5,20 +5,36 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from numbers import Integral
+from operator import index
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._base.errors import ArgumentTypeError, ArgumentValueError, LimitError
-from ..._board.arguments import as_integer, encode_name, kind_of
-from ...sources import _targets
-from ...sources._views import View
+from switchboard import ArgumentTypeError, ArgumentValueError, LimitError
+
+from . import _targets
 from ._groups import Group, Options
+from ._targets import kind_of
+from ._views import View
 from ._watch import Watch
 
 MAX_NAME = 64  # characters
 _WHEN = ("changed", "overrun", "nonfinite")
+
+
+def _as_integer(value: Any, what: str) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise ArgumentTypeError(f"{what}, not {kind_of(value)}")
+    return index(value)
+
+
+def _is_named(name: object, kind: str) -> bool:
+    if not isinstance(name, str):
+        raise ArgumentTypeError(f"a {kind} name must be a str, not {kind_of(name)}")
+    if not name.isprintable():
+        raise ArgumentValueError(f"the {kind} name {name[:80]!r} has an unprintable character")
+    return bool(name)
 
 
 def check_settings(output: object, content: bool, on_change: object) -> None:
@@ -31,13 +47,13 @@ def check_settings(output: object, content: bool, on_change: object) -> None:
 
 
 def check_watch(name: str, when: object, dump_nums: object) -> None:
-    if not encode_name(name, "watch"):
+    if not _is_named(name, "watch"):
         raise ArgumentValueError("a watch needs a name")
     if len(name) > MAX_NAME:
         raise LimitError(f"the name has {len(name)} characters; the limit is {MAX_NAME}")
     if not callable(when) and when not in _WHEN:
         raise ArgumentValueError(f"when must be a function or one of {_WHEN}, not {when!r}")
-    if as_integer(dump_nums, "dump_nums must be an int") < -1:
+    if _as_integer(dump_nums, "dump_nums must be an int") < -1:
         raise ArgumentValueError(f"dump_nums must be 0 or more, or -1 for all, not {dump_nums}")
 
 
@@ -48,7 +64,7 @@ def _address(target: Any, length: object) -> tuple[int, int] | None:
         return None
     if length is None:
         raise ArgumentValueError("an address needs length=")
-    size = as_integer(length, "length must be a number of bytes")
+    size = _as_integer(length, "length must be a number of bytes")
     if size <= 0:
         raise ArgumentValueError(f"length must be more than 0, not {size}")
     return int(target), size
@@ -80,7 +96,7 @@ def group_of(name: str, target: object, options: Options, gradients: bool) -> Gr
         if any(mapping is each for each in around):
             raise ArgumentValueError(f"the mapping {name!r} contains itself")
         for key, each in mapping.items():
-            if not encode_name(key, "member"):
+            if not _is_named(key, "member"):
                 raise ArgumentValueError(f"a member of {name!r} needs a name")
             if add_model(f"{name}.{key}", each, tensors=True):
                 continue

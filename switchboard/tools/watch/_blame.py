@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,12 +10,12 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ...sources import _targets
-from ...sources._elements import Elements, in_a_row
-from ...sources._views import View
 from ...sources.device import Extent
 from .._lines import as_location
+from . import _targets
 from ._changes import Step
+from ._elements import Elements, in_a_row
+from ._views import View
 
 
 @attrs.frozen
@@ -78,9 +79,16 @@ class Running:
 
 def blame(
     suspects: Sequence[Running], view: View, positions: NDArray[np.intp] | None
-) -> tuple[Running, bool]:
-    """The culprit, and whether it overran. Of several threads' operations, one that was given
-    the memory is likelier than the first.
+) -> tuple[Running, bool, bool]:
+    """Return the culprit, whether it overran, and whether another could have made the change.
+
+    Of several threads' operations, one that may write the memory is likelier than one that was only
+    given it, and that is likelier than the first.
     """
-    culprit = next((each for each in suspects if each.was_given(view, positions)), None)
-    return culprit or suspects[0], culprit is None and positions is not None
+    given = [each for each in suspects if each.was_given(view, positions)]
+    writers = [each for each in given if each.call is None or each.call.may_write()]
+    culprit = (writers or given or suspects)[0]
+    # A thread or a collective can write without any operation, while an innocent one runs.
+    has_company = len(suspects) > 1 or threading.active_count() > 1 or _targets.rank() is not None
+    is_uncertain = len(writers) > 1 if writers else has_company
+    return culprit, not given and positions is not None, is_uncertain

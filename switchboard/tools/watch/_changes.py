@@ -6,9 +6,11 @@ from typing import Any, Literal
 
 import attrs
 
-from ..._base import log
-from ..._base.errors import SwitchboardError
+from switchboard import SwitchboardError
 
+from ..._base import log
+
+UNCERTAIN = " (uncertain: something else ran at the same time)"
 _SWEPT = ". A sweep found it, and it is now checked around every operation, to name the next write"
 
 
@@ -49,11 +51,20 @@ class Change:
     new: Any = None
     swept: bool = False
     """A sweep found it, so any operation between the two may have made it."""
+    uncertain: bool = False
+    """The culprit is only the likeliest: something that ran at the same time may have done it."""
+    rank: int | None = None
+    """The process's, in a distributed job."""
 
     def __str__(self) -> str:
+        return self._describe() if self.rank is None else f"rank {self.rank}: {self._describe()}"
+
+    def _describe(self) -> str:
         if self.between is None:
             cause = f"by {Step(str(self.culprit), self.launch, self.location)}"
             cause += f", inside {self.operator}" * bool(self.operator)
+            if self.uncertain:
+                cause += UNCERTAIN
         else:
             before, after = self.between
             cause = f"between {before or 'the start of the watch'} and {after or 'a check'}"

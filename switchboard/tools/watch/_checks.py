@@ -9,13 +9,14 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from ..._base.errors import SourceError
-from ...sources._models import Range
+from switchboard import SourceError
+
 from ...sources.device import GoneError, Operation, Reading
 from ._blame import Running
 from ._changes import Change, log_problem
 from ._dumps import Dumps
 from ._index import Index
+from ._models import Range
 from ._watch import Moment, Watch, When
 
 MAX_AWAITED = 1 << 30  # bytes of reads that wait for the program, past which checks are left out
@@ -121,10 +122,13 @@ class Checks:
         if watch.steps and not (moment.running and watch.number in moment.running.checked):
             return True
         own = threading.get_ident()
-        return any(
+        is_written = any(
             thread != own and running.may_be_writing(watch.view)
             for thread, running in self.running.items()
         )
+        if is_written and moment.running is not None:
+            watch.is_contested |= moment.running.may_be_writing(watch.view)
+        return is_written
 
     @contextmanager
     def _minding(self, watch: Watch, moment: Moment) -> Iterator[None]:

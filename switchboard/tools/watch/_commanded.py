@@ -10,17 +10,15 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ..._base.site import Site
-from ..._board.board import default
-from ..._native.core.event import Event
-from ...sources import _targets
-from ...sources._models import Finder, Model
-from .._paths import expand
+from switchboard import Event, Site, default
+
 from .._text import printable
-from ._changes import Change, Step
+from . import _targets
+from ._changes import UNCERTAIN, Change, Step
 from ._dumps import OutputError
 from ._groups import Group, Options
 from ._guard import thread
+from ._models import Finder, Model
 from ._nonfinite import NonFinite, short_location
 from ._watcher import Watcher
 
@@ -35,6 +33,7 @@ class CommandedWatcher(Watcher):
         super().__init__(settings["output"], content=settings["content"])
         self._note, self._settings = note, settings
         self._has_stopped = False
+        self._who: str | None = None  # kept, since a process group may end before we do
         self._causes: dict[str, Counter[str]] = {}  # how often each changed each tensor
         self._seen: set[str] = set()  # the names of tensors
         self._matched: set[str] = set()  # globs
@@ -44,7 +43,9 @@ class CommandedWatcher(Watcher):
             self._group = Group(None, options, self._is_chosen)
             for domain, models in _targets.frameworks().items():
                 self._discover(domain, models.discover(settings["gradients"]))
-            self._add_group("", self._group)
+                self._tool.disable(domain, models.idle_operators)
+            with self._guard.own_call():
+                self._add_group("", self._group)
         if settings["nonfinite"]:
             self._add_nonfinite()
         note({"watching": True})
@@ -57,7 +58,9 @@ class CommandedWatcher(Watcher):
         with suppress(SystemExit):
             self.close()
         totals = {cause: counts.total() for cause, counts in self._causes.items()}
-        self._note({"totals": totals, "who": _who()})
+        self._note({"totals": totals, "who": self._who or _who()})
+        for gap in self._tool.gaps():
+            self._note({"gap": gap})
 
     def _discover(self, domain: str, new_model: Callable[[], tuple[str, Model] | None]) -> None:
         """This handler comes before the watcher's, which so sees a model's first operator."""
@@ -112,7 +115,8 @@ class CommandedWatcher(Watcher):
         counts[change.name] += 1
         if counts[change.name] == 1:
             name = None if isinstance(change, NonFinite) else change.name
-            self._note({"found": cause, "name": name, "who": _who()})
+            self._who = self._who or _who()
+            self._note({"found": cause, "name": name, "who": self._who})
             if len(counts) <= MAX_ALIKE and list(self._causes).index(cause) < MAX_SHOWN:
                 _say(str(change))
         is_default = self._settings["on_change"] is None
@@ -151,18 +155,20 @@ class CommandedWatcher(Watcher):
 def _cause_of(change: Change) -> str:
     """What the summary groups by."""
     if isinstance(change, NonFinite):
-        return str(change).partition("\n")[0] + f", at {change.location}" * bool(change.location)
+        headline = change._describe().partition("\n")[0]
+        return f"{headline}, at {change.location}" if change.location else headline
     if change.swept:
         return "changed by a write that only a sweep found"
     if change.between is not None:
         before, after = change.between
         return f"{change.kind} between {before or 'the start'} and {after or 'a check'}"
-    return f"{change.kind} by {Step(str(change.culprit), None, change.location)}"
+    cause = f"{change.kind} by {Step(str(change.culprit), None, change.location)}"
+    return cause + UNCERTAIN if change.uncertain else cause
 
 
 def _who() -> str:
-    rank = os.path.basename(expand("/{rank}", 0))
-    return f"rank {rank}, " * (rank != "0" or "RANK" in os.environ) + f"pid {os.getpid()}"
+    rank = _targets.rank()
+    return f"pid {os.getpid()}" if rank is None else f"rank {rank}, pid {os.getpid()}"
 
 
 def _say(text: str) -> None:

@@ -14,7 +14,8 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.errors import SwitchboardError
+from switchboard import SwitchboardError
+
 from .._paths import expand
 from ._changes import log_problem
 

@@ -7,12 +7,13 @@ from collections.abc import Callable, Hashable, Iterator
 import attrs
 import numpy as np
 
-from ..._base.errors import ArgumentTypeError, ArgumentValueError, LimitError, SourceError
-from ...sources import _targets
-from ...sources._models import Member, Model
-from ...sources._views import View
+from switchboard import ArgumentTypeError, ArgumentValueError, LimitError, SourceError
+
+from . import _targets
 from ._changes import log_problem
 from ._checks import Checks
+from ._models import Member, Model
+from ._views import View
 from ._watch import Moment, Watch, When, first_look, has_floats
 
 

@@ -6,6 +6,9 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import attrs
+
+from . import _targets
 from ._changes import Change
 from ._checks import Checks
 
@@ -40,7 +43,8 @@ class Guard:
                 finally:
                     found, self._checks.found = self._checks.found, []
                     self._tidy()
-            for when, change in found:
+            for when, unranked in found:
+                change = attrs.evolve(unranked, rank=_targets.rank())
                 if self._report(when, change) and reported is not None:
                     reported.append(change)
         finally:

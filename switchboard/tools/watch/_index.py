@@ -6,8 +6,8 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import accumulate
 
-from ...sources._models import Range
 from ...sources.device import ADDRESSES
+from ._models import Range
 from ._watch import Watch
 
 

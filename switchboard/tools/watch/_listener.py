@@ -8,18 +8,17 @@ from functools import partial
 from threading import get_ident
 from typing import Any
 
-from ..._base.errors import SwitchboardError
-from ..._base.site import Site
-from ..._board.board import default
-from ..._native.core.event import Event
-from ...sources import _runtimes, _targets
-from ...sources._models import OptimizerStep
+from switchboard import Event, Site, SwitchboardError, default
+
+from ...sources import _runtimes
 from ...sources.device import MissingPartError, Operation, Runtime
 from .._lines import own_line
+from . import _targets
 from ._blame import Label, Running
 from ._changes import log_problem
 from ._checks import Checks
 from ._guard import Guard, thread
+from ._models import OptimizerStep
 from ._sweeps import Sweeps
 from ._watch import Moment, Watch
 
@@ -33,6 +32,7 @@ class Listener:
         self._checks, self._sweeps, self._guard = checks, sweeps, guard
         self._lacking: set[str] = set()  # the sources that cannot be checked around
         self._in_operator: set[int] = set()  # threads
+        self._hears_all = True
         self._tool = default().subscriber("watch")
         options: dict[str, Any] = {"queued": False, "pending": True}
         try:
@@ -48,6 +48,14 @@ class Listener:
             if domain not in self._sweeps.frameworks:
                 steps = models.follow_steps(self._before_step, self._after_step)
                 self._sweeps.frameworks[domain] = models, steps
+
+    def hear_what_is_needed(self) -> None:
+        """Leave out the idle operators, unless some watch is checked around every operation."""
+        if self._hears_all != bool(self._checks.exact):
+            self._hears_all = not self._hears_all
+            switch = self._tool.enable if self._hears_all else self._tool.disable
+            for domain, models in _targets.frameworks().items():
+                switch(domain, models.idle_operators)
 
     def close(self) -> None:
         self._tool.close(0)
@@ -67,24 +75,26 @@ class Listener:
             self._guard.stop_here()
 
     def _on_operator(self, domain: str, event: Event) -> None:
-        checks, sweeps, guard = self._checks, self._sweeps, self._guard
         if thread.is_ours:
             return
+        checks, guard = self._checks, self._guard
         if event.site is _ENTER:
             self._in_operator.add(get_ident())
-            is_concerned = sweeps.groups and sweeps.is_concerned(domain, event.data)
+            sweeps, name, call = self._sweeps, event.name, event.data
+            is_concerned = sweeps.groups and sweeps.is_concerned(domain, name, call)
             if is_concerned or checks.exact:
                 with guard.own_call():
-                    running = Running(Label(event.name, None, own_line()), None, event.data)
-                    event.slot = running
+                    running = event.slot = Running(Label(name, None, own_line()), None, call)
                     if is_concerned:
                         running.watches = sweeps.before_operator(domain, running)
                     self._begin(running, None if checks.allowances else checks.on_host)
-        else:
-            self._in_operator.discard(get_ident())
-            if event.slot is not None:
-                with guard.own_call():
-                    self._finish(event.slot, None if checks.allowances else checks.on_host)
+            if guard.stop is not None:
+                call.stop_with(guard.take_stop())
+            return
+        self._in_operator.discard(get_ident())
+        if event.slot is not None:
+            with guard.own_call():
+                self._finish(event.slot, None if checks.allowances else checks.on_host)
         if guard.stop is not None and event.error is None:
             event.data.stop_with(guard.take_stop())
 

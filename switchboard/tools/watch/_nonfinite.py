@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import attrs
 
-from ...sources._models import Cause, Finding, Input, Origin, Phase, Site
 from .._lines import as_location
-from ._changes import Change
+from ._changes import UNCERTAIN, Change
+from ._models import Cause, Finding, Input, Origin, Phase, Site
 
 NAME = "nonfinite"
 
@@ -18,6 +18,7 @@ _HEADLINES = {
         "{value} was in memory from {operator}, which no operator had filled: "
         "it was left unset, or written by a kernel that is no operator"
     ),
+    "foreign": "{value} was written by code that is no operator, into memory from {operator}",
     "received": "{value} came from another process, through {operator}",
     "outside": (
         "{operator} was the first to read {value} that no watched operator made: "
@@ -41,7 +42,7 @@ class NonFinite(Change):
     """The file that has the call, with its inputs."""
     _text: str = attrs.field(repr=False)
 
-    def __str__(self) -> str:
+    def _describe(self) -> str:
         return self._text
 
 
@@ -62,6 +63,7 @@ def as_change(finding: Finding, saved: str | None) -> NonFinite:
         step=site.step,
         inputs=tuple(origin.inputs),
         saved=saved,
+        uncertain=origin.is_uncertain,
         text=f"{_headline(origin)}\n  and it {finding.outcome}{rows}",
     )
 
@@ -70,7 +72,8 @@ def _headline(origin: Origin) -> str:
     form = _HEADLINES[origin.cause]
     if origin.cause == "computed" and origin.infinity_from is not None:
         form = "{operator} made {value} from an infinity"
-    return form.format(operator=origin.site.operator, value=f"{origin.value:g}")
+    text = form.format(operator=origin.site.operator, value=f"{origin.value:g}")
+    return text + UNCERTAIN if origin.is_uncertain else text
 
 
 def _rows(finding: Finding, saved: str | None) -> list[tuple[str, str]]:
@@ -94,6 +97,8 @@ def _rows(finding: Finding, saved: str | None) -> list[tuple[str, str]]:
         rows.append(("infinity", f"{source.value:g}, {verb} {_briefly(source.site)}"))
     if finding.became_nan is not None:
         rows.append(("later", f"it became nan in {_briefly(finding.became_nan)}"))
+    if site.advice is not None:
+        rows.append(("compiled", site.advice))
     if saved is not None:
         rows.append(("saved", saved))
     return rows

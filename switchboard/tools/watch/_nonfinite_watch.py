@@ -1,36 +1,25 @@
-"""Feeding a framework's operators and steps to its finder of non-finite values."""
+"""Feeding a framework's steps to its finder of non-finite values, and reporting what that finds."""
 
 from __future__ import annotations
 
 import os
 
-from ..._base.errors import SwitchboardError
-from ..._base.site import Site
-from ..._board.board import default
-from ..._native.core.event import Event
-from ...sources._models import Models, OptimizerStep, Origin
-from .._lines import is_own
 from ._changes import log_problem
 from ._checks import Checks
 from ._dumps import make_folder, save_new
-from ._guard import Guard, thread
+from ._guard import Guard
+from ._models import Models, OptimizerStep, Origin, Stoppable
 from ._nonfinite import NAME, as_change
-
-_ENTER = Site.ENTER
 
 
 class NonFiniteWatch:
-    def __init__(
-        self, domain: str, models: Models, folder: str | None, checks: Checks, guard: Guard
-    ) -> None:
+    def __init__(self, models: Models, folder: str | None, checks: Checks, guard: Guard) -> None:
         self._folder, self._checks, self._guard = folder, checks, guard
         self._steps = models.follow_steps(self._before_step, self._after_step)
-        self.finder = models.finder(is_own, self._steps, folder is not None)
-        self._tool = default().subscriber("watch")
         try:
-            self._tool.register(domain, "*", self._on_operator, queued=False, pending=True)
-        except SwitchboardError:
-            self.close()
+            self.finder = models.finder(self._steps, folder is not None, self._after_operator)
+        except BaseException:
+            self._steps.close()
             raise
 
     def settle(self, is_last: bool) -> None:
@@ -39,20 +28,14 @@ class NonFiniteWatch:
         self._collect()
 
     def close(self) -> None:
-        self._tool.close(0)
+        self.finder.close()
         self._steps.close()
 
-    def _on_operator(self, event: Event) -> None:
-        if thread.is_ours:
-            return
-        if event.site is _ENTER:
-            event.slot = self.finder.before(event.data)
-        elif event.error is None:
-            self.finder.after(event.data, event.slot, event.result)
-            if self.finder.found:
-                self._report()
-            if self._guard.stop is not None:
-                event.data.stop_with(self._guard.take_stop())
+    def _after_operator(self, call: Stoppable) -> None:
+        if self.finder.found:
+            self._report()
+        if (error := self._guard.take_stop()) is not None:
+            call.stop_with(error)
 
     def _before_step(self, step: OptimizerStep) -> None:
         self.finder.before_step(step)

@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ...sources import _targets
-from ...sources._models import Models, OptimizerStep, Range, Steps
 from ...sources.device import ADDRESSES
 from .._lines import own_line
+from . import _targets
 from ._blame import Label, Running
 from ._checks import Checks
 from ._groups import Group
+from ._models import Models, OptimizerStep, Range, Steps
 from ._watch import Watch
 
 FOLLOW_EVERY = 256  # operations between looks at whether a model has moved
@@ -30,30 +30,41 @@ class Sweeps:
         self.frameworks: dict[str, tuple[Models, Steps]] = {}  # by domain
         self._checks = checks
         self._steps: list[OptimizerStep] = []
-        self._operations = 0
+        self._are_all_allowed = False  # by those steps
+        self._inert: set[str] = set()  # the names of operators
+        self.operations = 0
         self._next_follow, self._last_sweep = FOLLOW_EVERY, 0
 
-    def is_concerned(self, domain: str, call: Any) -> bool:
-        """Counts an operator. For most of them that is all."""
-        self._operations += 1
-        if self._operations >= self._next_follow:
+    def is_concerned(self, domain: str, name: str, call: Any) -> bool:
+        """Count an operator, and return whether it needs a closer look. Few do."""
+        self.operations += 1
+        if self.operations >= self._next_follow:
             return True
-        written = self._written(domain, call)
-        if written is None:
+        if name in self._inert:
             return False
-        watches = self._checks.overlapping(written)
-        if self._is_stepping():
-            return bool([watch for watch in watches if not watch.steps])
-        return bool(watches) or any(group.has_moved() for group in list(self.groups.values()))
+        models = self.frameworks[domain][0] if domain in self.frameworks else None
+        if models is not None and models.is_inert(call):
+            self._inert.add(name)
+            return False
+        is_stepping = self._is_stepping()
+        if is_stepping and self._are_all_allowed:
+            return False
+        watches = self._checks.overlapping(self._written(domain, call))
+        if is_stepping:
+            return any(not watch.steps for watch in watches)
+        may_have_moved = call.may_write() if models is None else models.may_meet_new_member(call)
+        return bool(watches) or (
+            may_have_moved and any(group.has_moved() for group in list(self.groups.values()))
+        )
 
     def before_operator(self, domain: str, running: Running) -> list[Watch]:
         """Gives those that it could write."""
-        self._next_follow = self._operations + FOLLOW_EVERY
+        self._next_follow = self.operations + FOLLOW_EVERY
         is_stepping = self._is_stepping()
         self.follow(running.label)
         if self._is_due():
             self._sweep(running.label)
-        watches = self._checks.overlapping(self._written(domain, running.call) or ())
+        watches = self._checks.overlapping(self._written(domain, running.call))
         for watch in () if is_stepping else watches:
             if watch.steps:  # a closure or another thread is writing, in the midst of a step
                 self._checks.accept(watch, self._checks.moment(None))
@@ -65,7 +76,7 @@ class Sweeps:
 
         A sweep has to be read in the launch's own order, since the device may not be waited for.
         """
-        self._operations += 1
+        self.operations += 1
         self.follow(running.label)
         if self._is_due():
             return self._all()
@@ -84,6 +95,7 @@ class Sweeps:
             return
         self.follow()
         self._steps.remove(step)
+        self._are_all_allowed = False
         moment = self._checks.moment("after", Running(Label(step.name, None, own_line()), None))
         for group in self.groups.values():
             for watch in group.watches.values():
@@ -103,11 +115,14 @@ class Sweeps:
                 )
             for step in self._steps:
                 self._allow(step)
+        if self._are_all_allowed:  # unless a watch has been added since
+            self._are_all_allowed = all(watch.steps for watch in self._checks.watches.values())
 
     def _allow(self, step: OptimizerStep) -> None:
         for watch in self._checks.overlapping(step.ranges()):
             if watch.allows_optimizer:
                 watch.steps.add(step)
+        self._are_all_allowed = all(watch.steps for watch in self._checks.watches.values())
 
     def _is_stepping(self) -> bool:
         for _, steps in list(self.frameworks.values()) if self._steps else ():
@@ -115,22 +130,22 @@ class Sweeps:
                 return True
         return False
 
-    def _written(self, domain: str, call: Any) -> Sequence[Range] | None:
+    def _written(self, domain: str, call: Any) -> Sequence[Range]:
         if (framework := self.frameworks.get(domain)) is not None:
             return framework[0].written(call)
         if not call.may_write():
-            return None
+            return ()
         given = [each for each in _targets.operands(call) if each.space == ADDRESSES]
         return [(each.start, each.start + each.size) for each in given]
 
     def _is_due(self) -> bool:
-        since, watches = self._operations - self._last_sweep, self._checks.watches.values()
+        since, watches = self.operations - self._last_sweep, self._checks.watches.values()
         return since >= SWEEP_EVERY and (
             since >= sum(each.known.nbytes for each in watches) // BYTES_PER_OPERATION
         )
 
     def _all(self) -> list[Watch]:
-        self._last_sweep = self._operations
+        self._last_sweep = self.operations
         watches = [watch for group in self.groups.values() for watch in group.watches.values()]
         return [each for each in watches if self._checks.watches.get(each.name) is each]
 

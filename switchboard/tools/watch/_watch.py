@@ -11,13 +11,14 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.errors import ArgumentValueError, LimitError, StateError
-from ...sources._elements import in_a_row
-from ...sources._views import View
+from switchboard import ArgumentValueError, LimitError, StateError
+
 from ...sources.device import ADDRESSES, GoneError, Reading
 from ._blame import Label, Running, blame
 from ._changes import Change
 from ._dumps import Dumps, checksum
+from ._elements import in_a_row
+from ._views import View
 
 When: TypeAlias = Literal["changed", "overrun", "nonfinite"] | Callable[[Change], object]
 
@@ -78,6 +79,8 @@ class Watch:
         self.allows_optimizer = False
         self.steps: set[object] = set()
         """The optimizers' steps in progress that may write it."""
+        self.is_contested = False
+        """A look was left out since the last, because another thread was writing it."""
         self._is_replaced = False
         self._dumps_left = dumps
         self._checksum: str | None = None
@@ -91,7 +94,7 @@ class Watch:
             self._checksum = None
             if not moment.is_allowed:
                 change = self._describe(moment, old.reshape(-1), seen.reshape(-1))
-        self._is_replaced = False
+        self._is_replaced = self.is_contested = False
         if moment.running is not None and (
             moment.site == "after" or (moment.site and self.is_swept)
         ):
@@ -104,8 +107,9 @@ class Watch:
     def accept(self, moment: Moment) -> None:
         """Whatever it holds now. The old copy goes first, so that there are never two."""
         if self.view.verify():
-            self.known = _NOTHING
-            self.known = first_look(self.name, self.view)
+            if not self.view.update(self.known):
+                self.known = _NOTHING
+                self.known = first_look(self.name, self.view)
             self._checksum, self._is_replaced = None, False
             self._last = moment.running.label if moment.running else self._last
 
@@ -181,7 +185,7 @@ class Watch:
         if not suspects:
             ends = self._last, moment.running and moment.running.label
             return {"between": tuple(end and end.as_step() for end in ends)}
-        culprit, overran = blame(suspects, self.view, positions)
+        culprit, overran, is_uncertain = blame(suspects, self.view, positions)
         step, operator = culprit.label.as_step(), culprit.operator
         return {
             "culprit": step.name,
@@ -189,6 +193,7 @@ class Watch:
             "location": step.location,
             "operator": operator.label.name if operator and operator is not culprit else None,
             "overrun": overran,
+            "uncertain": is_uncertain or self.is_contested,
         }
 
     def _dump(self, dumps: Dumps, moment: Moment, has_changed: bool) -> None:

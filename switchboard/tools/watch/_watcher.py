@@ -10,17 +10,18 @@ from typing import Any, Literal, Self
 
 from numpy.typing import DTypeLike
 
-from ..._base.errors import ArgumentValueError, ConflictError, StateError, UnknownNameError
-from ...sources import _targets
-from ...sources._models import Finder
+from switchboard import ArgumentValueError, ConflictError, StateError, UnknownNameError
+
 from .._paths import expand
 from . import _arguments as arguments
+from . import _targets
 from ._changes import Change, ChangeError, log_problem
 from ._checks import Checks
 from ._dumps import Dumps, make_folder
 from ._groups import Group, Options
 from ._guard import Guard
 from ._listener import Listener
+from ._models import Finder
 from ._nonfinite import NAME
 from ._nonfinite_watch import NonFiniteWatch
 from ._sweeps import Sweeps
@@ -216,10 +217,8 @@ class Watcher:
     def _add_nonfinite(self) -> None:
         _targets.attach_operators()
         output = None if self.output is None else expand(self.output, os.getpid())
-        for domain, models in _targets.frameworks().items():
-            self._nonfinite.append(
-                NonFiniteWatch(domain, models, output, self._checks, self._guard)
-            )
+        for models in _targets.frameworks().values():
+            self._nonfinite.append(NonFiniteWatch(models, output, self._checks, self._guard))
         self._add_allowance(0)
 
     def _look_at_all(self, site: Literal["check"] | None) -> None:
@@ -243,8 +242,10 @@ class Watcher:
     def _end_nonfinite(self) -> None:
         while self._nonfinite:
             watch = self._nonfinite.pop()
-            watch.close()
-            watch.settle(is_last=True)
+            try:
+                watch.settle(is_last=True)
+            finally:
+                watch.close()
             self._conclude(watch.finder)
 
     def _conclude(self, finder: Finder) -> None:
@@ -255,6 +256,8 @@ class Watcher:
         if self._listener is not None and not (self._checks.watches or self._sweeps.groups):
             self._listener.close()
             self._listener = None
+        elif self._listener is not None:
+            self._listener.hear_what_is_needed()
 
     def _react(self, change: Change) -> None:
         if len(self.changes) < MAX_CHANGES:

@@ -152,7 +152,7 @@ def test_it_refuses_a_layout_that_it_does_not_know(change, cause):
 
 @pytest.mark.unsanitized
 def test_the_layout_is_that_of_the_installed_headers(tmp_path, emulator):
-    from switchboard.sources.libtorch._abi import layout_of
+    from switchboard.sources.torch._abi import layout_of
 
     include = Path(torch.__file__).parent / "include"
     flags = "-std=c++20 -w -DNDEBUG -fno-access-control -ffunction-sections -Wl,--gc-sections"
@@ -161,11 +161,11 @@ def test_the_layout_is_that_of_the_installed_headers(tmp_path, emulator):
     source = Path(__file__).with_name("print_layout.cpp")
     subprocess.run([*command, source, "-o", tmp_path / "layout"], check=True)
     printed = subprocess.check_output([*emulator, tmp_path / "layout"]).split()
-    assert list(map(int, printed)) == [*layout_of(torch), 2, 4]
+    assert list(map(int, printed)) == [*layout_of(torch)[:-1], 2, 4, 2, 3]
 
 
 def test_the_header_has_the_payloads():
-    from switchboard.sources.libtorch import _source as ours
+    from switchboard.sources.torch import _libtorch as ours
 
     payloads = {"op": ours.Operator, "range": ours.Range, "inputs": ours.Inputs}
     payloads |= {"module": ours.Module, "memory": ours.Memory}

@@ -1,11 +1,12 @@
+import gc
 import signal
-import sys
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import in_threads, run_python, wait_until
+from support import in_threads, run_python
 from support.shared_board import board, listen, tool  # noqa: F401
 
 import switchboard
@@ -53,11 +54,77 @@ def test_forward_and_backward_are_seen_and_compute_the_same(source, listen):
     assert {"aten.sigmoid.default", "aten.sigmoid_backward.default"} <= set(names(taken()))
 
 
-def test_a_failing_operator_raises_and_its_exit_has_the_error(listen):
+def test_a_failing_operator_raises_and_its_exit_has_an_error(listen):
     taken = listen("torch.op", "aten.mm.*", site=Site.EXIT)
-    with pytest.raises(RuntimeError, match="shapes") as raised:
+    with pytest.raises(RuntimeError, match="shapes"):
         torch.mm(torch.ones(2, 3), torch.ones(2, 3))
-    assert [event.error for event in taken()] == [raised.value]
+    torch.mm(torch.ones(2, 2), torch.ones(2, 2))
+    failed, passed = taken()
+    assert "aten.mm.default failed" in str(failed.error) and passed.error is None
+
+
+def test_operators_and_arguments_are_those_that_a_dispatch_mode_is_given(listen):
+    from torch.utils._python_dispatch import TorchDispatchMode
+    from torch.utils._pytree import tree_map_only
+
+    model = torch.nn.Sequential(torch.nn.Conv1d(2, 2, 1), torch.nn.GELU(), torch.nn.LayerNorm(3))
+    x, expected = torch.ones(1, 2, 3), []
+
+    def program():
+        with torch.autocast("cpu"):
+            y = model(x)[0] @ x[0].T
+        z = torch.cat([y + 1, y * 2.5]).sum(0, keepdim=True, dtype=torch.float64)
+        torch.autograd.grad(z.sum(), model[0].bias)
+        torch.full_like(x, 2, memory_format=torch.contiguous_format, device="cpu")[x > 0]
+        torch.div(x, 2, rounding_mode="floor", out=torch.ones(1, 2, 3)).max(1)
+
+    def described(op, args, kwargs, result):
+        values = list(args), kwargs, result
+        return str(op), tree_map_only(torch.Tensor, lambda t: (t.dtype, t.shape), values)
+
+    class Mode(TorchDispatchMode):
+        def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+            result = op(*args, **kwargs)
+            expected.append(described(op, args, kwargs, result))
+            return result
+
+    with Mode():
+        program()
+    taken = listen("torch.op", site=Site.EXIT)
+    program()
+    heard = [described(e.data.op, e.data.args, e.data.kwargs, e.result) for e in taken()]
+    # Under a mode, autograd also detaches each tensor that it saves.
+    heard, expected = ([e for e in each if "detach" not in e[0]] for each in (heard, expected))
+    assert heard == expected and len(heard) > 25
+
+
+def test_a_tensor_gets_a_python_object_only_when_a_handler_asks(tool):
+    def count_tensors():
+        return sum(type(each) is torch.Tensor for each in gc.get_objects())
+
+    x, counts = torch.ones(2, 2), []
+
+    def at_exit(event):
+        before = count_tensors()
+        result = event.result
+        counts.append((before, count_tensors(), result is event.result))
+
+    gc.collect()
+    start = count_tensors()
+    tool.register("torch.op", "aten.neg.*", at_exit, site=Site.EXIT)
+    x.neg()
+    assert counts == [(start, start + 1, True)]
+
+
+def test_an_events_tensors_are_freed_with_it(tool):
+    kept = []
+    tool.register("torch.op", "aten.cat.*", lambda event: kept.append(event.copy()))
+    x = torch.ones(2)
+    alive = weakref.ref(x), weakref.ref(torch.cat([x, x]))
+    del x
+    assert kept[0].data.args[0][1].tolist() == [1, 1]
+    kept.clear()
+    assert [each() for each in alive] == [None, None]
 
 
 def test_an_operator_can_be_muted_before_it_is_first_seen(tool, listen):
@@ -68,88 +135,48 @@ def test_an_operator_can_be_muted_before_it_is_first_seen(tool, listen):
     assert names(taken()) == ["aten.erfc.default"]
 
 
-def test_threads_that_start_later_are_covered_and_earlier_ones_can_ask(source, listen):
-    x, taken = torch.ones(1), listen("torch.op")
-
-    def as_if_earlier():
-        source._mode.set_on_this_thread(False)
-        x.sin()
-        source.cover_this_thread()
-        source.cover_this_thread()
-        x.tan()
-
-    in_threads(x.cos)
-    in_threads(as_if_earlier)
-    assert names(taken()) == ["aten.cos.default", "aten.tan.default"]
-
-
-def test_finalize_takes_the_mode_off_and_any_thread_can_bring_it_back(source, listen):
-    x, taken = torch.ones(1), listen("torch.op")
-    source.finalize()
-    assert torch._C._len_torch_dispatch_stack() == 0 and threading.getprofile() is None
-    x.sin()
-    in_threads(source.reenable)
-    wait_until(torch._C._len_torch_dispatch_stack)
-    x.cos()
-    assert names(taken()) == ["aten.cos.default"]
-
-
-def modes():
-    return torch._C._len_torch_dispatch_stack()
-
-
-def test_the_mode_is_on_the_main_thread_only_while_someone_listens(source, tool):
-    source.cover_this_thread()
-    assert modes() == 0
-    with tool.register("torch.op", "aten.never_seen", print):
-        assert modes() == 1
-    assert modes() == 0
-
-
-def test_a_recording_leaves_no_mode(tmp_path):
-    with record(tmp_path / "run.json", sources=["torch"]):
-        assert modes() == 1
-    assert modes() == 0
-
-
-def test_a_thread_that_started_while_nobody_listened_is_covered(listen):
+def test_every_thread_is_covered_whenever_it_started(source, listen):
     with ThreadPoolExecutor(1) as pool:
-        x = pool.submit(torch.ones, 1).result()
+        with source.suspended():
+            x = pool.submit(torch.ones, 1).result()
         taken = listen("torch.op")
-        pool.submit(x.cos).result()
-    assert names(taken()) == ["aten.cos.default"]
+        pool.submit(x.sin).result()
+        in_threads(x.cos)
+    assert names(taken()) == ["aten.sin.default", "aten.cos.default"]
 
 
-def test_a_thread_that_keeps_the_mode_computes_the_same_after_a_finalize(source):
-    a = torch.randn(3, 2, dtype=torch.complex128)
-    with ThreadPoolExecutor(1) as pool:
-        assert pool.submit(modes).result() == 1
-        source.finalize()
-        assert pool.submit(torch.linalg.pinv, a).result().equal(torch.linalg.pinv(a))
+def test_nothing_of_pytorchs_is_changed(listen):
+    taken = listen("torch.op")
+    torch.ones(1)
+    assert taken() and torch._C._len_torch_dispatch_stack() == 0
+    assert "__new__" not in vars(torch.Tensor) and threading.getprofile() is None
+
+
+def test_what_a_kernels_helper_threads_call_is_part_of_its_operator():
+    done = run_python("""
+        import torch, switchboard
+        torch.set_num_threads(2)
+        x, weight = torch.ones(64, 2, 9, 9).double(), torch.ones(2, 2, 3, 3).double()
+        square = x[:, 0].contiguous()
+        board = switchboard.default()
+        board.attach("torch")
+        board.register("torch.op", "*", lambda e: print(e.name), site=switchboard.Site.EXIT)
+        torch.nn.functional.conv_transpose2d(x, weight), torch.bmm(square, square)
+    """)
+    assert done.stdout.split() == ["aten.convolution.default", "aten.bmm.default"]
 
 
 def test_another_thread_can_start_and_stop_the_main_ones_reports(tool):
     x, seen, kept = torch.ones(1), [], []
 
     def start():
-        for _ in range(100):  # more than Python's queue of pending calls holds
-            tool.register("torch.op", ALL, print).remove()
         kept.append(tool.register("torch.op", ALL, lambda e: seen.append(e.copy())))
 
     in_threads(start)
     x.cos()
     in_threads(kept[0].remove)
-    assert (names(seen), modes()) == (["aten.cos.default"], 0)
-
-
-def test_the_mode_comes_off_after_a_handler_that_runs_once(tool):
-    x, seen = torch.ones(1), []
-    tool.register(
-        "torch.op", "aten.neg.*", lambda e: seen.append(e.name), site=Site.ENTER, once=True
-    )
-    assert x.neg().item() == -1
-    wait_until(lambda: modes() == 0)
-    assert seen == ["aten.neg.default"]
+    x.sin()
+    assert names(seen) == ["aten.cos.default"]
 
 
 def in_inference_mode(action):
@@ -191,9 +218,9 @@ def test_a_change_outlasts_code_that_restores_the_threads_state(tool, inside, ca
 
     inside(lambda: call(start))
     x.tan()
-    assert (names(seen), modes()) == (["aten.tan.default"], 1)
     inside(lambda: call(kept[0].remove))
-    assert (torch.zeros(1).tan().item(), modes()) == (0, 0)
+    x.tan()
+    assert names(seen) == ["aten.tan.default"]
 
 
 def test_listening_can_come_and_go_at_any_moment_of_a_training_loop(tool):
@@ -219,25 +246,14 @@ def test_listening_can_come_and_go_at_any_moment_of_a_training_loop(tool):
             assert step() == expected
     finally:
         thread.join()
-    assert seen and (step(), modes()) == (expected, 0)
+    assert seen and step() == expected
 
 
-def test_a_signal_during_the_pending_call_reaches_the_program(source, tool, monkeypatch):
-    def interrupted(on):
-        monkeypatch.undo()
-        signal.raise_signal(signal.SIGINT)
-
-    def start():
-        wait_until(lambda: started)
-        tool.register("torch.op", ALL, print)
-
-    started, thread = [], threading.Thread(target=start)
-    thread.start()
+def test_a_signal_during_a_handler_reaches_the_program(tool):
+    x = torch.ones(1)
+    tool.register("torch.op", "aten.neg.*", lambda _: signal.raise_signal(signal.SIGINT), once=True)
     with pytest.raises(KeyboardInterrupt):
-        monkeypatch.setattr(source._mode, "set_on_this_thread", interrupted)
-        started.append(True)
-        wait_until(lambda: False)
-    thread.join()
+        x.neg()
 
 
 def test_new_threads_work_after_a_reenable_inside_a_recording(source, listen, tmp_path):
@@ -285,10 +301,19 @@ def test_inductors_fused_kernels_run_in_place_of_the_operators(listen):
     assert x.grad.allclose(4 * x.cos())
 
 
-def test_a_higher_order_operator_is_one_span(listen):
-    x, taken = torch.ones(1), listen("torch.op", "higher_order.*")
-    assert torch.cond(x > 0, lambda x: x + 1, lambda x: x - 1, (x,)).item() == 2
-    assert names(taken()) == ["higher_order.cond"]
+def test_a_higher_order_operator_is_the_operators_that_it_runs(listen):
+    x, taken = torch.ones(1), listen("torch.op", ["aten.sin.*", "aten.cos.*"])
+    assert torch.cond(x > 0, lambda x: x.sin(), lambda x: x.cos(), (x,)).item() > 0.8
+    assert names(taken()) == ["aten.sin.default"]
+
+
+def test_a_subclass_and_a_transform_are_seen_as_the_operators_on_plain_tensors(listen):
+    from torch.testing._internal.two_tensor import TwoTensor
+
+    x, taken = torch.ones(2, 3), listen("torch.op", "aten.sin.*", site=Site.ENTER)
+    TwoTensor(x, x.clone()).sin(), torch.vmap(torch.sin)(x)
+    seen = [event.data.args[0] for event in taken()]
+    assert [(type(each), each.shape) for each in seen] == [(torch.Tensor, (2, 3))] * 3
 
 
 def test_a_profiler_of_new_threads_still_works_and_the_exit_is_clean():
@@ -316,12 +341,3 @@ def test_without_pytorch_it_says_so():
         switchboard.default().attach("torch")
     """
     assert "SourceError: PyTorch cannot be imported" in run_python(script, status=1).stderr
-
-
-def test_a_thread_has_let_go_of_the_mode_when_it_is_joined(source):
-    """Or PyTorch would take the GIL for that afterwards, and abort if Python is exiting."""
-    before = sys.getrefcount(source._mode)
-    for _ in range(200):
-        in_threads(int)
-        after = sys.getrefcount(source._mode)
-        assert after == before

@@ -1,14 +1,16 @@
-"""Small programs that a dispatch mode can disturb give the same answer with a listener."""
+"""Small programs that are easy to disturb give the same answer, however they are watched."""
 
 import copy
 import pickle
 import warnings
 
+import numpy as np
 import pytest
 from support import run_python
 from support.shared_board import board, tool  # noqa: F401
 
 import switchboard
+from switchboard.tools.watch import Watcher
 
 # ruff: noqa: F811
 
@@ -50,12 +52,20 @@ def error_of(function):
 @pytest.fixture
 def check(board, tool):
     def check(function, *arguments):
-        source, heard = board.attach("torch"), []
+        source, heard, model = board.attach("torch"), [], nn.Linear(1, 1)
+
+        def ask_for_everything(event):
+            heard.append(len([event.data.args, event.data.kwargs, event.result]))
+
         outcome(function, *arguments)  # some things happen only the first time
         expected = outcome(function, *arguments)
         source.reenable()
         try:
-            with tool.register("torch.op", switchboard.ALL, lambda event: heard.append(None)):
+            with tool.register("torch.op", switchboard.ALL, ask_for_everything):
+                assert outcome(function, *arguments) == expected
+            with Watcher() as watcher:
+                watcher.watch(model, name="model")
+                watcher.watch_nonfinite()
                 assert outcome(function, *arguments) == expected
         finally:
             source.finalize()
@@ -151,7 +161,7 @@ def numbers_and_generators():
     x, generator = torch.ones(2, dtype=torch.float16), torch.Generator().manual_seed(1)
     return (
         (x * 1e-7, x[0] + 2.5, x.int() / 2, x > 70000, 2**x, x.where(x > 1, 3)),
-        torch.full((1,), 2**63, dtype=torch.uint64),
+        torch.full((1,), 2**63 - (torch.__version__ < "2.9"), dtype=torch.uint64),
         torch.tensor([1], dtype=torch.uint64) * 2**63,
         torch.rand(2, generator=generator),
         generator.get_state(),
@@ -185,9 +195,10 @@ class Labelled(torch.Tensor):
 def subclasses_are_constructed():
     x = torch.ones(2, requires_grad=True)
     made = Tagged([1.0]), Tagged(x), Tagged(), Tagged(3).zero_(), Labelled([2.0], "a")
+    unusual = Tagged([float("inf")]), Tagged(np.ones(2)), Tagged(torch.ones(2).storage())
     others = x.as_subclass(Tagged), nn.Parameter(made[0]), torch.Tensor([1]), made[0] + 1
     copies = copy.copy(made[0]), pickle.loads(pickle.dumps(made[0]))
-    return made, others, copies, error_of(lambda: Tagged("text")), nn.LazyLinear(1)(x)
+    return made + unusual, others, copies, error_of(lambda: Tagged("text")), nn.LazyLinear(1)(x)
 
 
 @program
@@ -265,6 +276,31 @@ def sparse_and_quantized_tensors():
     return embedding.weight.grad.to_dense(), x.to_sparse_csr() @ x, added.dequantize()
 
 
+@program
+def the_profiler_inference_tensors_and_subclasses_with_both_overrides():
+    calls = []
+
+    class Both(torch.Tensor):
+        @classmethod
+        def __torch_function__(cls, function, types, args=(), kwargs=None):
+            calls.append(function)
+            return torch._C._disabled_torch_function_impl(function, types, args, kwargs or {})
+
+        @classmethod
+        def __torch_dispatch__(cls, op, types, args=(), kwargs=None):
+            return torch.ones(1)
+
+    with torch.inference_mode():
+        made = torch.ones(2)
+    with torch.profiler.profile() as profile:
+        made.sin(), made.neg().log().nan_to_num()
+    both = torch.Tensor._make_wrapper_subclass(Both, (1,))
+    with torch._C.DisableTorchFunctionSubclass():
+        product = torch.ones(1, requires_grad=True) * both
+    product.backward()
+    return sorted(event.name for event in profile.events()), made.sum()._version, calls
+
+
 @pytest.mark.parametrize("function", PROGRAMS, ids=lambda function: function.__name__)
 def test_a_program(check, function):
     check(function)
@@ -326,43 +362,6 @@ def test_a_custom_operator(check, custom, kind):
         return gram(complex_matrix()), written, cast, str(x.grad), failure, custom(kind, "make")(2)
 
     check(call)
-
-
-def test_the_known_differences_outside_the_samples(board, tool):
-    """docs/reference/torch.md lists these too."""
-    calls = []
-
-    class Both(torch.Tensor):
-        @classmethod
-        def __torch_function__(cls, function, types, args=(), kwargs=None):
-            calls.append(function)
-            return torch._C._disabled_torch_function_impl(function, types, args, kwargs or {})
-
-        @classmethod
-        def __torch_dispatch__(cls, op, types, args=(), kwargs=None):
-            return torch.ones(1)
-
-    def observe():
-        with torch.inference_mode():
-            made = torch.ones(2)
-        with torch.profiler.profile() as profile:
-            made.sin()
-        both = torch.Tensor._make_wrapper_subclass(Both, (1,))
-        calls.clear()
-        with torch._C.DisableTorchFunctionSubclass():
-            x = torch.ones(1, requires_grad=True)
-            product = x * both
-        product.backward()
-        sines = [event.name for event in profile.events()].count("aten::sin")
-        return sines, made.sum()._version, torch.ops.aten.mul.Tensor in calls
-
-    source = board.attach("torch")
-    assert observe() == (1, 1, False)
-    source.reenable()
-    with tool.register("torch.op", switchboard.ALL, lambda event: None):
-        heard = observe()
-    source.finalize()
-    assert heard == (2, 0, True)
 
 
 @pytest.mark.parametrize("first", ["import torch._dynamo", ""])

@@ -75,7 +75,6 @@ sys.exit(3)
         "which the GradScaler skipped (1 of 1 steps)",
         "aten.log.default at app.py:23 made -inf in 1 call, and the program discarded it",
         "made nan in a data loader's worker",
-        "not checked: operators that torch.compile has fused",
     ):
         assert words in done.err
 

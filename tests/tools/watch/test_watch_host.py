@@ -24,8 +24,8 @@ from switchboard import (
     StateError,
     UnknownNameError,
 )
-from switchboard.sources._elements import Elements
 from switchboard.tools.watch import ChangeError, OutputError, Watcher
+from switchboard.tools.watch._elements import Elements
 
 
 def address_of(buffer):

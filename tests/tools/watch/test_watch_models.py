@@ -215,7 +215,7 @@ def test_a_sweep_finds_an_overrun_and_the_next_one_is_named(watcher, libraries, 
     overrun(own, 1.0)
     assert watcher.changes == []
     for _ in range(_sweeps.SWEEP_EVERY + _sweeps.FOLLOW_EVERY):
-        own.t()
+        own.neg()
     overrun(own, 2.0)
     found, named = watcher.changes
     assert (found.swept, found.culprit, found.new) == (True, None, 1) and "sweep" in str(found)

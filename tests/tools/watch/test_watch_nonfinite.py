@@ -5,6 +5,7 @@ Each test runs twice: as the CPU is checked, and with CPU tensors on the batched
 
 import inspect
 import operator
+import sys
 from math import inf, isnan, nan
 
 import numpy as np
@@ -17,7 +18,8 @@ from switchboard.tools.watch import ChangeError, NonFinite, OutputError, Watcher
 torch = pytest.importorskip("torch")
 nn, F = torch.nn, torch.nn.functional
 
-from switchboard.sources.torch.nonfinite import _finder, _host, _operands  # noqa: E402
+from switchboard._native.tools.watch import scanner  # noqa: E402
+from switchboard.tools.watch.torch import _finder, _frames, _operands, _scanning  # noqa: E402
 
 
 @pytest.fixture(autouse=True, params=["at once", "batched"])
@@ -113,7 +115,7 @@ def in_a_view(x):
 
 @pytest.mark.parametrize(("function", "line"), [
     (lambda x: x.sqrt(), "(lambda x: x.sqrt(),"),
-    (Root.apply, "context.save_for_backward("),
+    (lambda x: Root.apply(x), "(lambda x: Root.apply(x),"),
     (in_a_view, "y[:, 1:].sqrt_()"),
     (lambda x: torch.utils.checkpoint.checkpoint(torch.sqrt, x, use_reentrant=False), "(lambda x: torch.u"),  # noqa: E501
 ])  # fmt: skip
@@ -153,8 +155,7 @@ def test_the_optimizer_and_the_input_that_it_overwrote(options, culprit, saves, 
 
 
 def test_a_large_input_that_is_overwritten_keeps_its_range(monkeypatch):
-    monkeypatch.setattr(_finder, "MAX_COPIED", 4)
-    monkeypatch.setattr(_host, "MAX_BYTES", 4)
+    monkeypatch.setattr(_scanning, "MAX_COPIED", 4)
     (found,) = findings(lambda: torch.tensor([4.0, -1]).sqrt_().mul_(2))
     assert found.culprit == "aten.sqrt_.default"
     assert [(each.range, each.element) for each in found.inputs] == [((-1, 4), None)]
@@ -172,16 +173,18 @@ def test_an_input_is_shown_as_it_was_though_it_changes_later(tmp_path):
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
-def test_one_bad_element_is_seen_wherever_it_lies(dtype):
+@pytest.mark.parametrize("path", ["at once"], indirect=True)
+def test_one_bad_element_is_seen_wherever_it_lies(dtype, path):
+    findings(int)  # which sets the scanner up
     limits = torch.finfo(dtype)
     finite = torch.tensor([limits.max, limits.min, -0.0, limits.tiny / 2], dtype=dtype).repeat(20)
     for length in 1, 3, 32, 77:
         values = finite[1 : 1 + length]
         finite[0] = finite[1 + length] = nan
-        assert _host.is_plainly_finite(values)
+        assert scanner.is_plainly_finite(values)
         for at in range(length):
             values[at], old = (nan, inf, -inf)[at % 3], values[at].item()
-            assert not _host.is_plainly_finite(values)
+            assert not scanner.is_plainly_finite(values)
             values[at] = old
         finite[1 + length] = 0
 
@@ -205,9 +208,16 @@ def written_by_numpy():
     return x
 
 
-def uninitialized():
-    memory = torch.empty(4)
-    memory.numpy()[:] = nan
+def uninitialized(value=nan):
+    """Return memory that has just been allocated, and happens to hold the value."""
+    memory = torch.zeros(4)
+    memory.numpy()[:] = value
+    return memory.resize_(0).resize_(4)
+
+
+def filled_by_an_extension(value=nan):
+    memory = torch.zeros(4).resize_(0).resize_(4)
+    memory.numpy()[:] = value
     return memory
 
 
@@ -246,10 +256,13 @@ def after_a_harmless_one():
     (lambda: (torch.ones(2) * nan).sum(), "mul", "constant", "nan came from the program"),
     (lambda: network()(from_numpy()), "lift_fresh", "constant", r"first \[1\]"),
     (lambda: network()(written_by_numpy()), "addmm", "outside", r"\[0, 1\] = nan"),
-    (lambda: network()(uninitialized()).backward(), "empty", "uninitialized", "the loss"),
+    (lambda: network()(uninitialized()).backward(), "resize_", "uninitialized", "the loss"),
+    (lambda: network()(filled_by_an_extension()), "resize_", "foreign", "code that is no operator"),
+    (lambda: filled_by_an_extension(-1).log_(), "log_", "computed", "made nan"),
+    (lambda: torch.tensor([-1.0]).resize_(1).log(), "log", "computed", "made nan"),
     (overflowing_state, "addcmul_", "computed", "the optimizer's state"),
     (skipping_bad_losses, "log", "computed", "made -inf"),
-    (in_inference_mode, "to", "computed", "became nan in aten.softmax"),
+    (in_inference_mode, "_to_copy", "computed", "became nan in aten._softmax"),
     (after_a_harmless_one, "exp", "computed", "made inf"),
     (lambda: torch.zeros(2, dtype=torch.cfloat).log(), "log", "computed", "complex64"),
     (lambda: torch.full([2], 1e6).to(torch.float8_e5m2), "_to_copy", "computed", "made inf"),
@@ -269,8 +282,7 @@ def filling_empty_memory():
     memory.index_fill_(0, torch.tensor([2]), 1)[:3].sum().item()
     torch.addmm(uninitialized(), torch.ones(1, 1), torch.ones(1, 4), beta=0)
     network()(uninitialized())
-    huge = torch.empty(1)
-    huge.numpy()[0] = 1e38
+    huge = uninitialized(1e38)
     return huge * huge
 
 
@@ -334,6 +346,122 @@ def test_what_a_scaler_cannot_cure():
     assert (found.phase, found.step) == ("backward", 2) and "GradScaler skip" in str(found)
 
 
+def test_a_forward_nan_that_makes_the_scaler_skip_is_put_on_the_gradient():
+    model = network(lambda x: torch.where(x > 9, (x - 9).sqrt(), x))
+    (found,) = findings(lambda: train(model, steps=1, scaler=torch.amp.GradScaler("cpu", 1.0)))
+    assert found.culprit == "aten.sqrt.default" and "GradScaler skips the step" in str(found)
+
+
+def test_a_gradient_that_is_dropped_is_not_called_an_unread_result():
+    def program():
+        model = network(lambda x: (x * 0).sqrt())
+        model(torch.ones(4)).backward()
+        model.zero_grad()
+        model(torch.ones(4))
+
+    assert ["no step then used" in str(each) for each in findings(program)] == [True]
+
+
+@pytest.mark.parametrize("norm", [nn.BatchNorm1d, nn.InstanceNorm1d])
+def test_running_statistics_that_overflow_while_the_loss_is_finite(norm):
+    layer = norm(2, affine=True, track_running_stats=True).half()
+    x = (torch.randn(4, 2, 8) * 3000).half()
+    (found,) = findings(lambda: layer(x).float().square().mean().backward())
+    assert layer.running_var.isinf().all()
+    assert "batch_norm" in found.culprit and "reached running_var" in str(found)
+
+
+class Scaled(nn.Linear):
+    """It divides by a buffer, so that the buffer's infinity goes no further."""
+
+    def __init__(self):
+        super().__init__(4, 1)
+        self.register_buffer("peak", torch.ones(1))
+        self.register_buffer("mask", torch.tensor([1.0, 0, 1, 1]).log())
+
+    def forward(self, x):
+        self.peak = self.peak * 1e30
+        return super().forward((x + self.mask).softmax(-1) / self.peak)
+
+
+def test_a_buffer_that_overflows_though_its_readers_discard_it():
+    (found,) = findings(lambda: train(Scaled(), steps=2))
+    assert (found.culprit, found.step) == ("aten.mul.Tensor", 1)
+    assert "reached the model's peak" in str(found)
+
+
+def test_a_custom_operator_that_writes_without_saying_so():
+    with torch.library._scoped_library("silent", "FRAGMENT") as library:
+        library.define("spoil(Tensor x, Tensor mask) -> ()")
+        library.impl("spoil", lambda x, mask: x.numpy().fill(nan), "CPU")
+        x, mask = torch.ones(2), torch.full([2], -inf)
+        (found,) = findings(lambda: (torch.ops.silent.spoil(x, mask), x.sum().item()))
+    assert (found.culprit, found.cause, found.count) == ("silent.spoil.default", "computed", 2)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.float64])
+@pytest.mark.parametrize("view", [lambda x: x, lambda x: x[:, 1::2], lambda x: x.T[1:]])
+def test_large_and_strided_tensors(dtype, view):
+    x, threads = torch.ones(1024, 600, dtype=dtype), torch.get_num_threads()
+    x[-1, -1], x[0, 1] = -3, 5
+    torch.set_num_threads(2)
+    try:
+        assert findings(lambda: view(x).mul_(1)) == []
+        (found,) = findings(lambda: view(x).sqrt_().sum().item())
+    finally:
+        torch.set_num_threads(threads)
+    assert (found.culprit, found.count, found.inputs[0].range) == ("aten.sqrt_.default", 1, (-3, 5))
+
+
+def test_what_could_not_be_tested_is_said(board, caplog, monkeypatch):
+    def detached():
+        with board.attach("torch").suspended():
+            torch.ones(1)
+
+    def failing():
+        monkeypatch.setattr(_finder, "hold", None)
+        torch.zeros(1).log()
+        monkeypatch.undo()
+
+    cases = [(detached, "detached"), (failing, "whose test raised an error")]
+    if torch.backends.mkldnn.is_available():
+        cases.insert(0, (lambda: torch.ones(2).to_mkldnn(), "mkldnn"))
+    for program, words in cases:
+        assert findings(program) == [] and words in caplog.text
+        caplog.clear()
+
+
+@pytest.mark.parametrize("path", ["at once"], indirect=True)
+def test_healthy_operators_run_no_python_once_they_have_been_seen(path):
+    model, x, calls = network(), torch.ones(2, 4), []
+
+    def program():
+        for profile in None, None, lambda frame, *_: calls.append(frame.f_code.co_filename):
+            sys.setprofile(profile)
+            F.dropout(model(x)).mul_(2).sum().backward()
+            sys.setprofile(None)
+
+    findings(program)
+    assert calls and not [name for name in calls if name.startswith(_frames.OURS)]
+
+
+@pytest.mark.unsanitized
+def test_compiled_code_is_judged_as_a_whole():
+    def function(x):
+        return torch.where(x > -9, x.log(), 0).sum()
+
+    def loss_of(*values):
+        compiled(torch.tensor(values, requires_grad=True)).backward()
+
+    compiled = torch.compile(function)
+    assert findings(lambda: loss_of(1.0, 2.0)) == []
+    (found,) = findings(lambda: loss_of(1.0, -2.0))
+    assert (found.culprit, found.cause) == ("torch.compile(function)", "computed")
+    assert "reached the loss" in str(found) and "TORCHDYNAMO_DISABLE=1" in str(found)
+    (found,) = findings(lambda: compiled(torch.full([2], 1e38, requires_grad=True) * 9).backward())
+    assert found.culprit == "aten.mul.Tensor"
+
+
 def test_raising_stops_before_the_weights_are_spoilt():
     model = network(lambda x: (x * 0).sqrt())
     optimizer = torch.optim.SGD(model.parameters())
@@ -364,19 +492,16 @@ def test_check_allow_and_remove(watcher, tmp_path):
 
 
 def test_the_host_reads_the_device_once_for_many_operators(path, monkeypatch):
-    """Counted by the profiler, which sees our operators too. `item` is a read."""
     reads, read = [], _operands._read
     monkeypatch.setattr(_operands, "_read", lambda *each: reads.append(1) or read(*each))
     x, mask = torch.zeros(4), torch.tensor([True, False, False, False])
 
     def program():
-        with torch.profiler.profile(acc_events=True) as profile:
-            for _ in range(200):
-                x.masked_fill(mask, -inf).softmax(0).add_(1)
-        reads.extend(1 for each in profile.events() if each.name == "aten::_local_scalar_dense")
+        for _ in range(200):
+            x.masked_fill(mask, -inf).softmax(0).add_(1)
 
     assert findings(program) == []
-    assert len(reads) <= 2 * 3 if path == "batched" else len(reads) >= 600
+    assert len(reads) <= 2 * 3 if path == "batched" else len(reads) >= 200
 
 
 @pytest.mark.unsanitized

@@ -4,6 +4,7 @@ import ctypes
 import inspect
 import json
 import threading
+import warnings
 
 import numpy as np
 import pytest
@@ -160,17 +161,70 @@ if __name__ == "__main__":
         assert [r["operation"] for r in rows if r["changed"] and r["name"] == "weight"] == expected
 
 
-def test_raise_stops_at_the_culprit_or_before_the_next_operator():
-    x, other = torch.zeros(2), torch.zeros(2)
-    alias = x.numpy()
+def test_raise_comes_out_of_the_culprit_or_the_next_operator(overrunning_fill):
+    x, other, filters = torch.zeros(3), torch.zeros(2), warnings.filters[:]
+    alias, went_on = x.numpy(), False
     with Watcher(on_change="raise") as watcher:
         watcher.watch(x, name="x")
         with pytest.raises(ChangeError, match=r"by aten\.add_"):
             x.add_(1)
+        with pytest.raises(ChangeError, match=r"by aten\.(copy|fill)_"), torch.no_grad():
+            x[0] = 5  # which is no call, and the last of its block
+        assert torch.is_grad_enabled()
+        with pytest.raises(ChangeError, match=r"by bugs\.fill"):
+            overrunning_fill(x[:1], 9.0)
+            went_on = True
         alias[0] = 7
         with pytest.raises(ChangeError, match="between"):
             other.add_(1)
-    assert other.tolist() == [0, 0]
+    assert warnings.filters == filters and not went_on
+
+
+@pytest.mark.parametrize("action", ["ignore", "error"])
+def test_raise_does_not_depend_on_the_programs_filters_of_warnings(action):
+    x = torch.zeros(2, requires_grad=True)
+    x.grad = torch.zeros(2)
+    with warnings.catch_warnings(action=action), Watcher(on_change="raise") as watcher:
+        watcher.watch(x.grad, name="gradient")
+        with pytest.raises(ChangeError, match=r"by aten\.add_"):
+            x.sum().backward()
+
+
+def test_a_culprit_among_overlapping_writers_is_marked_uncertain(watcher):
+    x, both = torch.zeros(2), threading.Barrier(2, timeout=60)
+
+    @torch.library.custom_op("bugs::write_together", mutates_args=["x"])
+    def write_together(x: torch.Tensor) -> None:
+        both.wait()
+        x.fill_(1)
+        both.wait()
+
+    watcher.watch(x, name="x")
+    x.add_(2)
+    in_threads(lambda: write_together(x), lambda: write_together(x))
+    watcher.check()
+    alone, together = watcher.changes
+    assert not alone.uncertain and "uncertain" not in str(alone)
+    assert together.culprit is None or (together.uncertain and "uncertain" in str(together))
+
+
+def test_an_operator_that_only_ran_during_another_threads_write_is_uncertain(watcher):
+    x = torch.zeros(2)
+    alias, running, written = x.numpy(), threading.Event(), threading.Event()
+
+    @torch.library.custom_op("bugs::bystander", mutates_args=[])
+    def bystander(y: torch.Tensor) -> None:
+        running.set()
+        written.wait(60)
+
+    def write():
+        running.wait(60)
+        alias[0] = 1
+        written.set()
+
+    watcher.watch(x, name="x")
+    in_threads(lambda: bystander(torch.ones(1)), write)
+    assert [(c.culprit, c.uncertain) for c in watcher.changes] == [("bugs.bystander.default", True)]
 
 
 def test_training_computes_the_same_and_an_allowed_step_is_accepted():

@@ -1,0 +1,6 @@
+from typing import Any
+
+class Values:
+    def aliases(self, made: dict[int, Any]) -> list[Any]: ...
+
+def configure(layout: object, symbols: dict[str, int], sizes_of_types: list[int]) -> None: ...

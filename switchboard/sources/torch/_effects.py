@@ -1,0 +1,159 @@
+"""What an operator reads and writes, from its schema and from what schemas leave unsaid."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any, Literal
+
+import attrs
+import torch
+
+from ._abi import AUTOCAST, TYPES, key_set
+
+Kind = Literal["computes", "view", "allocates", "communicates"]
+
+STATISTICS = "running_mean", "running_var"  # batch norm writes them, and its schemas do not say so
+
+_ALLOCATING = {
+    "empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided",
+    "resize_", "resize_as_", "_resize_output_",
+}  # fmt: skip
+# Of their first argument, these take at most the shape and the type.
+_IGNORING_SELF = {
+    "copy_", "fill_", "zero_", "_foreach_copy_", "_foreach_zero_", "bernoulli_", "cauchy_",
+    "exponential_", "geometric_", "log_normal_", "normal_", "random_", "uniform_", "lift_fresh",
+}  # fmt: skip
+_CONSTRUCTING = "empty", "lift_fresh", "alias", "detach", "set_"
+# These call the operators of `c10d`, whose schemas do not say what they write either.
+_AROUND_COLLECTIVES = "_c10d_functional", "_c10d_functional_autograd", "c10d_functional", "_dtensor"
+_ONLY_SENDING = "send", "barrier", "monitored_barrier_", "check_for_nan"
+_SENDING_IN_PLACE = "allreduce_", "allreduce_coalesced_", "broadcast_", "reduce_"
+_LIST_WISE = "_foreach_", "_fused_adam", "_fused_adagrad", "_fused_sgd", "_amp_foreach_"
+_FALSELY_COMPOSITE = ("max_pool1d",)  # without gradients, it fills its result itself
+_REQUIRED = object()
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Effects:
+    op: Any
+    full_name: str
+    """As in `aten.add.Tensor`."""
+    name: str
+    """Without its namespace and overload."""
+    kind: Kind = "computes"
+    is_builtin: bool = False
+    parameters: tuple[str, ...] = ()
+    signature: tuple[tuple[str, bool, Any, dict[int, Any]], ...] = ()
+    """Each parameter's name, whether it is a keyword, its default, and what its numbers mean."""
+    written: tuple[str, ...] = ()
+    unread: frozenset[str] = frozenset()
+    returns: int = 1
+    is_composite: bool = False
+    """It only calls other operators, unless a tensor has one of `own_keys`."""
+    own_keys: int = 0
+    autocast_keys: int = 0
+    """Under these, autocast converts its arguments and calls it again."""
+    constructs: bool = False
+    """A tensor's constructor may call it."""
+    is_list_wise: bool = False
+    """It does the same to each position of its lists."""
+    is_pointwise: bool = False
+
+
+def effects_of(qualified: str, overload: str) -> Effects:
+    """Describe an operator, from its names in the dispatcher."""
+    namespace, _, name = qualified.partition("::")
+    full_name = f"{namespace}.{name}.{overload or 'default'}"
+    op = _find(namespace, name, overload)
+    schema = torch._C._get_schema(qualified, overload)
+    arguments, is_builtin = schema.arguments, namespace in ("aten", "prims")
+    parameters = tuple(each.name for each in arguments)
+    has_statistics = is_builtin and "norm" in name and "backward" not in name
+    written = [
+        each.name
+        for each in arguments
+        if (each.alias_info and each.alias_info.is_write)
+        or (has_statistics and each.name in STATISTICS)
+    ]
+    unread = {each.name for each in arguments if each.is_out}
+    if is_builtin and (name in _IGNORING_SELF or name.endswith("_like") or name[:4] == "new_"):
+        unread |= {"self"} & {*parameters}
+    if namespace == "c10d" and name not in _ONLY_SENDING:
+        written, unread = [parameters[0]], set() if name in _SENDING_IN_PLACE else {parameters[0]}
+    has_kernel = _kernels_of(f"{qualified}.{overload}".removesuffix("."))
+    is_list_wise = is_builtin and name.startswith(_LIST_WISE)
+    is_composite = is_builtin and has_kernel("CompositeImplicitAutograd")
+    tags = getattr(op, "tags", ())
+    return Effects(
+        op=op,
+        full_name=full_name,
+        name=name,
+        kind=_kind_of(namespace, name, op) if is_builtin or namespace == "c10d" else "computes",
+        is_builtin=is_builtin,
+        parameters=parameters,
+        signature=tuple(map(_describe_parameter, arguments)),
+        written=tuple(written),
+        unread=frozenset(unread),
+        returns=len(schema.returns),
+        is_composite=(is_composite and name not in _FALSELY_COMPOSITE)
+        or namespace in _AROUND_COLLECTIVES,
+        own_keys=_own_keys(has_kernel) if is_composite else 0,
+        autocast_keys=key_set(*filter(has_kernel, AUTOCAST)),
+        constructs=is_builtin and name in _CONSTRUCTING,
+        is_list_wise=is_list_wise,
+        is_pointwise=is_list_wise or torch.Tag.pointwise in tags,
+    )
+
+
+def _find(namespace: str, name: str, overload: str) -> Any:
+    """Return None for one that `torch.ops` cannot name."""
+    packet = getattr(getattr(torch.ops, namespace, None), name, None)
+    return getattr(packet, overload or "default", None)
+
+
+def _kernels_of(name: str) -> Any:
+    return lambda key: torch._C._dispatch_has_kernel_for_dispatch_key(name, key)
+
+
+def _own_keys(has_kernel: Any) -> int:
+    """Return the keys of the tensors for which a composite operator has a kernel of its own."""
+    backends = {"CPU": key_set("CPU"), "CUDA": key_set("CUDA")}
+    found = sum(bits & ~key_set("Dense") for name, bits in backends.items() if has_kernel(name))
+    for layout in "Sparse", "SparseCsr", "NestedTensor", "Quantized", "Mkldnn":
+        if has_kernel(f"{layout}CPU"):
+            found |= key_set(f"{layout}CPU") & ~key_set("CPU")
+    return found
+
+
+def _kind_of(namespace: str, name: str, op: Any) -> Kind:
+    if namespace == "c10d":
+        return "communicates"
+    if name in _ALLOCATING:
+        return "allocates"
+    if op is None or name == "lift_fresh":  # which is how `torch.tensor` hands over its data
+        return "computes"
+    is_in_place = torch.Tag.inplace_view in op.tags
+    is_view = op.is_view or is_in_place or name in ("_unsafe_view", "set_", "record_stream")
+    return "view" if is_view else "computes"
+
+
+def _describe_parameter(argument: Any) -> tuple[str, bool, Any, dict[int, Any]]:
+    default = argument.default_value if argument.has_default_value() else _REQUIRED
+    kind = str(argument.real_type).removeprefix("Optional[").removesuffix("]")
+    return argument.name, argument.kwarg_only, default, _members_of(kind)
+
+
+@cache
+def _members_of(kind: str) -> dict[int, Any]:
+    """RecordFunction gives a member of one of these enumerations as its number."""
+    names = {
+        "ScalarType": TYPES,
+        "Layout": [
+            *("strided", "sparse_coo", "sparse_csr", "_mkldnn", "sparse_csc", "sparse_bsr"),
+            *("sparse_bsc", "jagged"),
+        ],
+        "MemoryFormat": [
+            *("contiguous_format", "preserve_format", "channels_last", "channels_last_3d"),
+        ],
+    }.get(kind, [])
+    return {at: getattr(torch, name) for at, name in enumerate(names) if hasattr(torch, name)}

@@ -1,0 +1,90 @@
+"""The `libtorch` source. It is in PyTorch's way only while someone listens."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from ctypes import Structure, c_bool, c_char_p, c_int64, c_uint64
+from typing import TYPE_CHECKING
+
+import switchboard
+from switchboard import Source
+
+from ..._native.sources.libtorch import allocator, hook, modules
+from ..libtorch import _FIXED
+from ._abi import bind, import_torch
+
+if TYPE_CHECKING:
+    from ._module_calls import ModuleCalls
+
+_OTHERS = "(others)"
+
+
+class Operator(Structure):  # sb_libtorch_op_data, and so on
+    _fields_ = [("node", c_uint64), ("backward", c_bool)]
+
+
+class Range(Structure):
+    _fields_ = [("message", c_char_p)]
+
+
+class Inputs(Structure):
+    _fields_ = [("shapes", c_char_p)]
+
+
+class Module(Structure):
+    _fields_ = [("path", c_char_p), ("type", c_char_p)]
+
+
+class Memory(Structure):
+    _fields_ = [("bytes", c_int64), ("total", c_uint64), ("address", c_uint64)]
+
+
+class LibtorchSource(Source):
+    name = "libtorch"
+    inline_steps = True
+
+    def open(self) -> None:
+        torch = import_torch()
+        symbols = bind(torch)
+        self._version, self._library = str(torch.__version__), torch.__file__
+        self._module_calls: ModuleCalls | None = None
+        self._gaps: list[str] = []
+        operators = self.add_domain(
+            "libtorch.op", [_OTHERS], layouts={_OTHERS: Operator}, pending=True
+        )
+        ranges, collectives, inputs, forward, memory = (
+            self.add_domain(
+                domain, [name], layouts={name: layout}, always=[name] * (layout is Memory)
+            )[name]
+            for (domain, name), layout in zip(
+                _FIXED.items(), (Range, Range, Inputs, Module, Memory), strict=True
+            )
+        )
+        hook.install(operators[_OTHERS], ranges, collectives, inputs)
+        allocator.install(symbols, memory)
+        modules.install(forward)
+
+    def update(self, wanted: Mapping[str, frozenset[int]]) -> None:
+        """A handler may wait for an operator that has no id yet, so any listener counts."""
+        self._listen(self.has_listeners, {name for name, ids in wanted.items() if ids})
+
+    def disconnect(self) -> None:
+        self._listen(False, set())
+
+    def _listen(self, on: bool, domains: set[str]) -> None:
+        hook.listen(on, "libtorch.inputs" in domains)
+        if not allocator.listen("libtorch.memory" in domains):
+            self._gaps = ["tensor memory: the program has given PyTorch an allocator of its own"]
+        if "libtorch.module" in domains and self._module_calls is None:
+            from ._module_calls import ModuleCalls
+
+            self._module_calls = ModuleCalls()
+        if self._module_calls is not None:
+            self._module_calls.listen("libtorch.module" in domains)
+
+    def take_gaps(self) -> list[str]:
+        gaps, self._gaps = self._gaps, []
+        return gaps
+
+    def describe(self) -> switchboard.SourceStatus:
+        return switchboard.SourceStatus(version=self._version, library=self._library)

@@ -1,1 +1,0 @@
-"""Finding the operator that made a NaN or an infinity which matters."""

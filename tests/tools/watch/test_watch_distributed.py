@@ -1,0 +1,87 @@
+"""Two gloo ranks, under DDP and FSDP2. One job runs every scenario, since it is slow to start."""
+
+import json
+
+import pytest
+from support import run_python
+
+pytest.importorskip("torch")
+pytestmark = pytest.mark.unsanitized
+
+JOB = """
+import json, os, sys, torch, torch.distributed as dist
+from torch import nn
+from torch.distributed.fsdp import fully_shard
+from torch.distributed.tensor import init_device_mesh
+from switchboard.tools.watch import Watcher
+
+def model_for(way):
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Linear(8, 7), nn.Tanh(), nn.Linear(7, 1))
+    if way == "ddp":
+        return nn.parallel.DistributedDataParallel(model)
+    for each in model[0], model:
+        fully_shard(each, mesh=init_device_mesh("cpu", (2,)))
+    return model
+
+def train(model, between):
+    optimizer = torch.optim.SGD(model.parameters())
+    for step in range(4):
+        between(step, model(torch.randn(4, 8))).mean().backward()
+        optimizer.step(), optimizer.zero_grad()
+
+def spoil(step, y):
+    return torch.where(y > 9, (y - 9).sqrt(), y) if (dist.get_rank(), step) == (1, 2) else y
+
+def main(rank, folder):
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    dist.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
+    found = {}
+    for way in "ddp", "fsdp":
+        for name, between in ("healthy", lambda _, y: y), ("spoilt", spoil):
+            model = model_for(way)
+            with Watcher() as watcher:
+                watcher.watch_nonfinite()
+                train(model, between)
+            found[f"{way} {name}"] = [[c.rank, c.step, c.cause, str(c)] for c in watcher.changes]
+    model = model_for("fsdp")
+    shard = model[2].weight
+    with Watcher() as watcher:
+        watcher.watch(model, name="model", gradients=True)
+        train(model, lambda step, y: (step == 2 and shard.detach().mul_(2), y)[1])
+        model[0].bias.detach().add_(1)
+    found["watched"] = [[c.name, c.kind, c.culprit] for c in watcher.changes]
+    with open(f"{folder}/{rank}.json", "w") as file:
+        json.dump(found, file)
+    dist.destroy_process_group()
+
+if __name__ == "__main__":
+    torch.multiprocessing.spawn(main, (os.path.dirname(__file__),), 2)
+"""
+
+
+@pytest.fixture(scope="module")
+def ranks(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("job")
+    (folder / "job.py").write_text(JOB)
+    script = "import runpy, sys; runpy.run_path(sys.argv[1], run_name='__main__')"
+    run_python(script, folder / "job.py", timeout=280)
+    return [json.loads((folder / f"{rank}.json").read_text()) for rank in range(2)]
+
+
+@pytest.mark.parametrize("way", ["ddp", "fsdp"])
+def test_each_rank_gives_its_own_reason_and_the_right_step(ranks, way):
+    assert [each[f"{way} healthy"] for each in ranks] == [[], []]
+    (*received, text), (*made, origin) = (each[f"{way} spoilt"][0] for each in ranks)
+    assert received == [0, 2, "received"] and text.startswith("rank 0: nan came from another")
+    assert made == [1, 2, "computed"] and origin.startswith("rank 1: aten.sqrt.default made nan")
+    assert "sent to other ranks" in origin
+    causes = {cause for each in ranks for _, _, cause, _ in each[f"{way} spoilt"][1:]}
+    assert causes <= {"received"}
+
+
+def test_a_watch_goes_on_under_fsdp(ranks):
+    assert ranks[0]["watched"] == [
+        ["model.2.weight", "changed", "aten.mul_.Tensor"],
+        ["model.0.bias", "changed", "aten.add_.Tensor"],
+    ]
