@@ -1,7 +1,7 @@
 """Totals of traces' events."""
 
 from collections import Counter, defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 
@@ -62,6 +62,7 @@ class Summary:
         self.peaks: Counter[str] = Counter()  # by counter, in any one process
         self.calls: list[PlacedCall] = []
         self.has_snapshots = False
+        self.jobs: list[dict[str, Any]] = []  # one for each file
         self.callbacks: set[tuple[str, str]] = set()  # by domain; known only of a recording
         self.lost = self.overwritten = 0
         self.gaps: dict[str, None] = {}
@@ -121,6 +122,7 @@ class Summary:
         self.roles |= facts.roles or {}
         self.overwritten += facts.overwritten
         self.has_snapshots |= facts.snapshot
+        self.jobs += [facts.job] if facts.job else []
         for call in facts.calls:
             thread, offset = facts.thread_name(call.pid, call.tid), facts.clock_offset_ns
             unix_ns = None if offset is None else call.time_ns + offset

@@ -71,6 +71,8 @@ class Facts:
     never_freed: list[NeverFreed] = attrs.Factory(list)
     replay: dict[str, Any] | None = None
     """A `Catalogue` as JSON, which only a replay reads."""
+    job: dict[str, Any] | None = None
+    """The processes' collectives and stacks as JSON, which only `_job` reads."""
 
     def thread_name(self, pid: int, tid: int, lane: int = 0) -> str:
         name = self.threads.get((pid, tid), f"native thread {tid}")
@@ -78,7 +80,7 @@ class Facts:
 
     def header(self) -> dict[str, Any]:
         """Those of the whole trace, as JSON values."""
-        names = "gaps", "host", "clock_offset_ns", "roles", "replay"
+        names = "gaps", "host", "clock_offset_ns", "roles", "replay", "job"
         given = {name: value for name in names if (value := getattr(self, name)) not in (None, [])}
         given |= {
             name: value for name in ("overwritten", "snapshot") if (value := getattr(self, name))
@@ -94,6 +96,7 @@ class Facts:
         self.clock_offset_ns = offset if offset and abs(offset) < 2**62 else None
         self.roles = _optional(dict, header.get("roles"))
         self.replay = _optional(dict, header.get("replay"))
+        self.job = _optional(dict, header.get("job"))
         self.overwritten += _optional(int, header.get("overwritten")) or 0
         self.snapshot = header.get("snapshot") is True
         try:
