@@ -53,13 +53,18 @@ class _ReplayedAgent(agent.Agent):
                 host.start()
                 for name in own:
                     host.on_source(name)
-        numbers = [host._subscriber and host._subscriber._number for host in self.hosts]
+        self._send_gaps(stage)  # One of them may be why a tool crashes.
         stage.play()
+        self._send_gaps(stage)
+        self.finish()
+        self.close()
+
+    def _send_gaps(self, stage: Stage) -> None:
+        """What a subscriber that is no tool's own lacks is told to every tool."""
+        numbers = [host._subscriber and host._subscriber._number for host in self.hosts]
         for tool, number in enumerate(numbers):
             for gap in stage.gaps(but={*numbers} - {number}) if number else ():
                 self.send(messages.Gap(tool, gap))
-        self.finish()
-        self.close()
 
 
 def _sources_of(script: Script, plan: Plan, pid: int) -> list[str]:

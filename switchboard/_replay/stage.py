@@ -73,7 +73,7 @@ class Stage:
     def play(self) -> None:
         """Emit the events, process by process, and wait until all are delivered."""
         flush = partial(self._board.flush, None)
-        self._wishes |= wishes(self._board._table)
+        self._wishes |= wishes(self._board._table)  # A handler may have left by the end.
         for pid in self._pids:
             player = Player(self._targets)
             try:
@@ -81,11 +81,11 @@ class Stage:
             finally:
                 player.close()
             flush()
-        self._wishes |= wishes(self._board._table)
 
     def gaps(self, but: Collection[object] = ()) -> list[str]:
         """Return what the trace lacks of what the subscribers, but those numbered, listen for."""
         wanted: defaultdict[str, set[str]] = defaultdict(set)
+        self._wishes |= wishes(self._board._table)
         own = [each for each in self._wishes if each[0] not in but]
         present = {domain for domain, _ in self._script.callbacks if domain}
         for _, pattern, name, _ in own:

@@ -240,9 +240,10 @@ cdef inline void write_event(State *state, const sb_event *event, uint8_t flags)
         return
     cdef Draft draft
     draft.writer = this_writer(state.output.journal)
-    draft.flags, draft.is_abridged = flags, False
+    draft.flags = flags
     cdef Known *known = known_of(state, draft.writer, event)
     cdef const Layout *layout = known.layout if likely(known != NULL) else NULL
+    draft.is_abridged = layout == NULL and event.data != NULL
     cdef bint outputs = event.site != SB_ENTER
     cdef bint has_result = event.result != NULL and layout != NULL
     cdef size_t size = (

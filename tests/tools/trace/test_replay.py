@@ -273,6 +273,22 @@ def test_a_tool_is_told_what_was_not_recorded(cli):
         assert recorder.events[0].data.sql == "select 1"
 
 
+def test_a_tool_is_told_of_a_native_payload_that_was_not_kept(cli, native):
+    source = """
+        import ctypes
+        from support import Native
+        class Text(ctypes.Structure):
+            _fields_ = [("text", ctypes.c_char_p)]
+        board, native = switchboard.default(), Native(sys.argv[1])
+        board.add_domain("c", ["short", "long", "opaque"], layouts={"short": Text, "long": Text})
+        for name, size in ("short", 9), ("long", 1 << 20), ("opaque", 9):
+            native.emit(native.find(board, "c", name), Text(b"x" * size))
+    """
+    cli.trace(source, "--events", "c", arguments=[native.path])
+    (gap,) = gaps_for(cli.folder / "run.json", "c", "*")
+    assert gap.startswith("part of the payloads of c:long, c:opaque,")
+
+
 @pytest.mark.parametrize(
     ("facts", "gap"),
     [
