@@ -29,7 +29,9 @@ _AROUND_COLLECTIVES = "_c10d_functional", "_c10d_functional_autograd", "c10d_fun
 _ONLY_SENDING = "send", "barrier", "monitored_barrier_", "check_for_nan"
 _SENDING_IN_PLACE = "allreduce_", "allreduce_coalesced_", "broadcast_", "reduce_"
 _LIST_WISE = "_foreach_", "_fused_adam", "_fused_adagrad", "_fused_sgd", "_amp_foreach_"
-_FALSELY_COMPOSITE = ("max_pool1d",)  # without gradients, it fills its result itself
+# The first can fill its result itself. The second hands over a forward-mode derivative, which was
+# computed inside other operators.
+_FALSELY_COMPOSITE = "max_pool1d", "_unpack_dual"
 _REQUIRED = object()
 
 
@@ -130,7 +132,7 @@ def _kind_of(namespace: str, name: str, op: Any) -> Kind:
         return "communicates"
     if name in _ALLOCATING:
         return "allocates"
-    if op is None or name == "lift_fresh":  # which is how `torch.tensor` hands over its data
+    if op is None or name in ("lift_fresh", "_unpack_dual"):  # these hand over new data
         return "computes"
     is_in_place = torch.Tag.inplace_view in op.tags
     is_view = op.is_view or is_in_place or name in ("_unsafe_view", "set_", "record_stream")

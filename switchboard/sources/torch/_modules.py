@@ -63,7 +63,7 @@ def model_around(module: Any) -> Any:
     while True:
         if isinstance(module, DataParallel | DistributedDataParallel):
             module = module.module
-        elif (compiled := module._modules.get("_orig_mod")) is not None:
+        elif (compiled := dict(module._modules.items()).get("_orig_mod")) is not None:
             module = compiled
         else:
             return module

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from switchboard import Callback, Source, SourceStatus
+from switchboard import Callback, Source, SourceStatus, SwitchboardError
 
 from ..._native.sources.libtorch import calls, hook
 from ._abi import bind, import_torch
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from switchboard.sources.device import Array
 
     from ._effects import Effects
+
+_OTHERS = "(others)"
 
 
 class OperatorCall(calls.OperatorCall):
@@ -40,7 +42,10 @@ class TorchSource(Source):
 
         def describe(name: str, overload: str) -> tuple[Effects, Callback]:
             effects = effects_of(name, overload)
-            return effects, domain.add(effects.full_name)
+            try:
+                return effects, domain.add(effects.full_name)
+            except SwitchboardError:  # its name is too long, or the domain is full
+                return effects, domain.add(_OTHERS)
 
         self._status = SourceStatus(version=str(torch.__version__), library=torch.__file__)
         calls.install(describe, OperatorCall)

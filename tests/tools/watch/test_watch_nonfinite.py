@@ -237,6 +237,12 @@ def in_inference_mode():
         torch.full([2], 1e6).to(torch.float16).softmax(0).argmax()
 
 
+def a_tangent():
+    with torch.autograd.forward_ad.dual_level():
+        dual = torch.autograd.forward_ad.make_dual(torch.zeros(1), torch.ones(1))
+        return torch.autograd.forward_ad.unpack_dual(dual.sqrt()).tangent.tolist()
+
+
 def after_a_harmless_one():
     mask = torch.tensor([1.0, 0]).log()
     torch.ones(2).add(mask).softmax(0)
@@ -263,6 +269,7 @@ def after_a_harmless_one():
     (overflowing_state, "addcmul_", "computed", "the optimizer's state"),
     (skipping_bad_losses, "log", "computed", "made -inf"),
     (in_inference_mode, "_to_copy", "computed", "became nan in aten._softmax"),
+    (a_tangent, "_unpack_dual", "computed", "made inf"),
     (after_a_harmless_one, "exp", "computed", "made inf"),
     (lambda: torch.zeros(2, dtype=torch.cfloat).log(), "log", "computed", "complex64"),
     (lambda: torch.full([2], 1e6).to(torch.float8_e5m2), "_to_copy", "computed", "made inf"),
@@ -388,6 +395,14 @@ def test_a_buffer_that_overflows_though_its_readers_discard_it():
     (found,) = findings(lambda: train(Scaled(), steps=2))
     assert (found.culprit, found.step) == ("aten.mul.Tensor", 1)
     assert "reached the model's peak" in str(found)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+def test_a_scripted_model():
+    model = torch.jit.script(nn.Sequential(nn.Linear(1, 1), nn.ReLU()))
+    model.state_dict()["0.weight"].fill_(9)
+    (found,) = findings(lambda: model(torch.full([1, 1], 3e38)).item())
+    assert (found.culprit, found.module) == ("aten.addmm.default", "")
 
 
 def test_a_custom_operator_that_writes_without_saying_so():

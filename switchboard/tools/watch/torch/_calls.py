@@ -92,6 +92,7 @@ class Call:
     def side_results(self) -> list[Operand]:
         """All but the first of a forward operator's results, which are mostly for its backward."""
         is_split = self.effects.returns > 1 and self.site.phase != "backward"
+        is_split = is_split and self.effects.name != "_unpack_dual"
         return operands_in(self.results[1:]) if is_split else []
 
     def nonfinite_numbers(self) -> list[float]:

@@ -11,6 +11,8 @@ from typing import Any
 
 import torch
 
+from switchboard import Switchboard
+
 from ...._native.tools.watch import places, scanner
 from ....sources.torch import _modules
 from ..._lines import is_own
@@ -31,9 +33,14 @@ class _Places:
         self.scaler_sightings = 0
         self._numbers: dict[Place, int] = {}
         self._lock = threading.RLock()
+        self._board = Switchboard()  # which keeps a failure of ours from reaching the program
+        self._ask = self._board.add_domain("places", ["new"])["new"].emit
+        self._board.register("places", "new", lambda event: event.data.append(_read_stack()))
 
     def learn(self) -> int:
-        place = _read_stack()
+        answers: list[Place] = []
+        self._ask(answers)
+        place = answers[0] if answers else self.by_number[0]
         with self._lock:
             self.scaler_sightings += is_scalers(place)
             if place not in self._numbers:
