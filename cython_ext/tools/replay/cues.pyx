@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.stdint cimport int32_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 from switchboard_api cimport SB_ENTER, SB_EXIT, SB_INSTANT
 
 from ...platform.memory cimport padded
@@ -15,6 +15,7 @@ from ..columns.json_text cimport Members, as_unsigned, members_of, next_member, 
 
 cdef extern from "<string.h>" nogil:
     const void *memmem(const void *, size_t, const void *, size_t)
+    const void *memrchr(const void *, int, size_t)
 
 
 cdef enum:
@@ -59,6 +60,20 @@ cdef void sort(Place *places, Place *spare, size_t count) noexcept:
 cdef inline bint mentions(Slice text, const char *word) noexcept:
     cdef Slice wanted = literal(word)
     return memmem(text.at, text.size, wanted.at, wanted.size) != NULL
+
+
+cdef Slice last_callback(Slice arguments) noexcept:
+    """Return the argument `callback` if it is the last, where the tracer puts it, or nothing."""
+    cdef Slice key = literal(',"callback":')
+    cdef const char *end = arguments.at + arguments.size
+    cdef const char *start = NULL
+    if arguments.size > 2 and end[-2] == c'"':
+        start = <const char *>memrchr(arguments.at, c'"', arguments.size - 2)
+    if start == NULL or <size_t>(start - arguments.at) < key.size or (
+        memcmp(start - key.size, key.at, key.size)
+    ):
+        return Slice("", 0)
+    return Slice(start, end - 1 - start)
 
 
 cdef void read_own(Slice arguments, Own *own) noexcept:
@@ -142,7 +157,10 @@ cdef class Cues:
         cdef Cue cue
         memset(&own, 0, sizeof(own))
         memset(&cue, 0, sizeof(cue))
-        if kind in (DEVICE, COUNTER) or mentions(text, '"callback":') or mentions(text, '"inputs'):
+        own.callback = last_callback(text)
+        if kind in (DEVICE, COUNTER) or mentions(text, '"inputs') or (
+            not own.callback.size and mentions(text, '"callback":')
+        ):
             read_own(text, &own)
         if kind == COUNTER and not own.payload.size:  # the tracer has worked it out
             return 0
