@@ -27,7 +27,8 @@ VALUES = {
 
 
 def events_of(path):
-    run("convert", path, copy := path.with_name("copy.json"))
+    (copy := path.with_name("copy.json")).unlink(missing_ok=True)
+    run("convert", path, copy)
     return json.loads(copy.read_text())["traceEvents"]
 
 
@@ -42,7 +43,8 @@ def test_a_run_gives_the_same_in_each_format_and_through_each_conversion(cli):
         for by in "name", "line", "thread", "process":
             assert report(path, "--by", by) == report(paths[0], "--by", by)
         for other in paths:
-            run("convert", path, converted := other.with_stem("converted"))
+            (converted := other.with_stem("converted")).unlink(missing_ok=True)
+            run("convert", path, converted)
             assert events_of(converted) == recorded
 
 
@@ -117,14 +119,15 @@ def test_parquet_of_another_writer_or_a_later_format_is_refused(tmp_path, capfd)
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_a_failed_write_leaves_the_old_file_and_no_other(cli, suffix):
     chance = random.Random(4)
-    save(cli.folder / "in.json", [span(f"{chance.random()}", i, i + 1) for i in range(9000)])
-    (old := cli.folder / f"out.{suffix}").write_text("old")
+    name = "in.pftrace" if suffix == "json" else "in.json"
+    save(cli.folder / name, [span(f"{chance.random()}", i, i + 1) for i in range(9000)])
+    before = save(old := cli.folder / f"out.{suffix}", [span("old", 0, 1)]).read_bytes()
     process = cli.start(
-        *("convert", "in.json", old),
+        *("convert", name, old),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000)),
     )
     assert "File too large" in process.communicate()[1] and process.returncode == 2
-    assert old.read_text() == "old" and sorted(os.listdir(cli.folder)) == ["in.json", old.name]
+    assert old.read_bytes() == before and sorted(os.listdir(cli.folder)) == [name, old.name]
 
 
 def test_without_the_extra_the_message_comes_before_the_program(cli):
