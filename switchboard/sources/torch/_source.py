@@ -50,9 +50,6 @@ class TorchSource(Source):
         self._status = SourceStatus(version=str(torch.__version__), library=torch.__file__)
         calls.install(describe, OperatorCall)
 
-    def cover_this_thread(self) -> None:
-        """Do nothing, since every thread is covered."""
-
     def update(self, wanted: Mapping[str, frozenset[int]]) -> None:
         """A handler may wait for an operator that has no id yet, so any listener counts."""
         hook.listen_to_calls(self.has_listeners)
