@@ -74,7 +74,7 @@ cdef class Shape:
     """A row is a Head, the payload's bytes, the result's, perhaps a task, and then its objects."""
 
     cdef Label label  # whose layout it has; None for Python emits
-    cdef object dtype, empty  # NumPy's
+    cdef object dtype, zeros  # NumPy's
     cdef uint32_t lacks
     cdef size_t size, result_at, objects_at
     cdef size_t task_at  # 0 without one
@@ -110,9 +110,9 @@ cdef class Shape:
                 or lacks & UNKNOWN_FIELD and layout.fields[i].flags & SB_OPTIONAL)
             self.add(columns, &layout.fields[i], sizeof(Head), i, may_lack)
         self.latest = [(None, None)] * len(self.object_fields)
-        from numpy import dtype, empty
+        from numpy import dtype, zeros
 
-        self.empty = empty
+        self.zeros = zeros
         formats, offsets = zip(*columns.values())
         self.dtype = dtype(
             {"names": list(columns), "formats": formats, "offsets": offsets, "itemsize": self.size})
@@ -219,8 +219,8 @@ cdef class Batcher:
         return 0
 
     cdef object take_array(self):
-        """NumPy fills the object fields with None, and takes over our references."""
-        array = self.shape.empty(self.count, self.shape.dtype)
+        """The array takes over our references. `empty` would be slower to fill object fields."""
+        array = self.shape.zeros(self.count, self.shape.dtype)
         cdef char *memory = (<Ndarray *>array).data
         self.shape.release(memory, self.count)
         memcpy(memory, self.rows, self.count * self.shape.size)
