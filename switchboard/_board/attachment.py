@@ -43,7 +43,7 @@ class Attachment:
         self.domains: dict[str, Domain] = {}
         self.created: list[Domain] = []
         self.delivering: dict[str, frozenset[int]] | None = None
-        self.has_listeners = False
+        self.heard: frozenset[str] = frozenset()  # the domains that anyone listens to
         self.connected = False
         self.announced = False  # the latest announcement was `attached`
         self.finalized = False
@@ -180,7 +180,7 @@ class Attachment:
         elif not self.connected:
             step = "connect"
         else:
-            step = "update" if self._wanted() != (self.delivering, self.has_listeners) else None
+            step = "update" if self._wanted() != (self.delivering, self.heard) else None
         return (
             step is not None
             and not self.source.inline_steps
@@ -214,24 +214,26 @@ class Attachment:
 
     def _wanted(
         self, domain: str = "", more: frozenset[int] = frozenset()
-    ) -> tuple[dict[str, frozenset[int]], bool]:
-        """The ids of each domain, and whether anyone listens."""
+    ) -> tuple[dict[str, frozenset[int]], frozenset[str]]:
+        """Return the ids of each domain, and the domains that anyone listens to."""
         wanted = {name: each._handle.wanted() for name, each in self.domains.items()}
         if more:
             wanted[domain] |= more
-        awaited = (each._handle.is_awaited() for each in self.domains.values())
-        return wanted, any(wanted.values()) or any(awaited)
+        heard = (
+            name for name, each in self.domains.items() if wanted[name] or each._handle.is_awaited()
+        )
+        return wanted, frozenset(heard)
 
     def _update(self, domain: str, more: frozenset[int]) -> None:
-        had_listeners = self.has_listeners
-        wanted, self.has_listeners = self._wanted(domain, more)
-        if wanted != self.delivering or had_listeners != self.has_listeners:
+        heard_before = self.heard
+        wanted, self.heard = self._wanted(domain, more)
+        if wanted != self.delivering or heard_before != self.heard:
             self.source.update(dict(wanted))
             self.delivering = wanted
 
     def _disconnect(self) -> None:
         if self.connected:
-            self.connected = self.has_listeners = False
+            self.connected, self.heard = False, frozenset()
             self.delivering = None
             self.source.disconnect()
 

@@ -108,7 +108,11 @@ class Source:
     @property
     def has_listeners(self) -> bool:
         """For `update`: whether any id is wanted, or a handler waits for ids still to come."""
-        return self._attached().has_listeners
+        return bool(self._attached().heard)
+
+    def has_listeners_in(self, domain: str) -> bool:
+        """For `update`: return `has_listeners` for one of its domains."""
+        return domain in self._attached().heard
 
     # For users
 

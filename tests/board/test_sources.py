@@ -278,3 +278,22 @@ def test_a_growing_source_learns_of_listeners_that_wait_for_later_callbacks(boar
         board.disable("grows")
         board.enable("grows", "n*")
     assert heard == [False, True, False, True, False]
+
+
+def test_a_source_learns_which_of_its_domains_have_listeners(board):
+    heard = []
+
+    class Growing(Source):
+        name = "growing"
+
+        def open(self):
+            self.add_domain("ranges", pending=True)
+            self.add_domain("operators", pending=True)
+
+        def update(self, wanted):
+            heard.append([name for name in wanted if self.has_listeners_in(name)])
+
+    board.attach(Growing())
+    with board.register("ranges", ALL, ignore):
+        board.register("operators", "later", ignore)
+    assert heard == [[], ["ranges"], ["ranges", "operators"], ["operators"]]
