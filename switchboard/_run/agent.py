@@ -57,7 +57,7 @@ class Host:
 
     def _start(self) -> None:
         with own_imports():
-            from pickle import loads
+            from _pickle import loads
 
             from .subscriber import ToolSubscriber
             from .tool_classes import load
@@ -77,7 +77,7 @@ class Host:
 
     def _pickled(self, value: object) -> bytes:
         with own_imports():
-            from pickle import dumps
+            from _pickle import dumps
 
         return dumps(value)
 

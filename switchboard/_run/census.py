@@ -8,8 +8,6 @@ import os
 import time
 from collections.abc import Mapping
 
-import attrs
-
 from .._board.declaration import Declaration
 from . import messages, procfs
 from .plan import VARIABLE
@@ -23,14 +21,14 @@ _CLEARED = f"the environment had no {VARIABLE}: pass on the one that the program
 _NO_START = "Python did not start the tools: install switchboard in it, and run it without -S"
 
 
-@attrs.define
 class _Member:
-    start: bytes
-    first_seen_ns: int
-    last_seen_ns: int = 0
-    next_look_ns: int = 0
-    is_left_out: bool = False
-    unreached: messages.Unreached | None = None
+    """It is no attrs class, since a short-lived process could end while that is imported."""
+
+    def __init__(self, start: bytes, first_seen_ns: int) -> None:
+        self.start, self.first_seen_ns = start, first_seen_ns
+        self.last_seen_ns = self.next_look_ns = 0
+        self.is_left_out = False
+        self.unreached: messages.Unreached | None = None
 
 
 class Census:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-import pickle
 import sys
+from _pickle import dumps  # which is quicker to import than `pickle`
 from types import SimpleNamespace
 
 from .._base.errors import ArgumentValueError, SwitchboardError
@@ -47,7 +47,7 @@ def _prepare(choice: Choice, tool: type[Tool], folder: str) -> PlannedTool:
         [sources] if isinstance(sources, str) else list(dict.fromkeys(sources)),
         bool(tool.starts_with_board),
         dict(tool.conflicts),
-        pickle.dumps(run.options),
+        dumps(run.options),
     )
 
 
