@@ -15,6 +15,9 @@ INTERPRETERS := 3.12 3.13 3.14 3.14t
 WHEELS ?= $(foreach machine,x86_64 aarch64,$(addsuffix -$(machine),3.11 $(INTERPRETERS)))
 # Chooses among the tests, as -k does.
 ONLY ?=
+# Chooses among them as -m does. Empty for all.
+MARKS ?= not slow
+WORKERS ?= auto
 TESTED := $(BIN)/python$(if $(SWITCHBOARD_SANITIZE),-sanitized)
 NATIVE := $(shell find cython_ext switchboard/include -type f -not -name '*.pyc')
 COPIED := $(filter-out build dist %.egg-info,$(wildcard *))
@@ -43,7 +46,8 @@ run: platform
 test: platform $(VENV)/has-test $(VENV)/has-cuda-headers $(TORCH) $(READERS)
 	@$(BIN)/python -m compileall -q switchboard tests/support/__init__.py
 	$(GIL_OFF) $(TESTED) -m pytest $(if $(TORCH),,--without=torch) \
-		$(if $(READERS),,--without=readers) -k "$(ONLY)" $(ARGS)
+		$(if $(READERS),,--without=readers) -k "$(ONLY)" -m "$(MARKS)" \
+		--numprocesses $(WORKERS) --dist loadfile $(ARGS)
 
 $(INTERPRETERS:%=test-%): test-%: .checks/python% .checks/%/Makefile
 	$(MAKE) -C .checks/$* test VENV=.venv PYTHON=$(abspath .checks/python$*) TORCH= READERS=
@@ -66,7 +70,7 @@ on-tsan: build $(VENV)/has-test
 	$(TESTED) -m pytest tests/system/races/test_sanitized.py $(ARGS)
 
 test-spin: build $(VENV)/has-test
-	$(BIN)/python -m pytest tests/system/races/test_spin.py -k "$(ONLY)" $(ARGS)
+	$(BIN)/python -m pytest tests/system/races/test_spin.py -k "$(ONLY)" -m "$(MARKS)" $(ARGS)
 
 test-install: platform $(VENV)/has-test
 	$(BIN)/python -m pytest tests/system/install/test_installing.py -m install -k "$(ONLY)" \
@@ -83,6 +87,7 @@ test-aarch64: $(VENV)/has-wheels .checks/targets/3.11-aarch64 .checks/arm-system
 	$(BIN)/python tests/system/install/emulator.py .checks/arm-wheel/*.whl $(ARGS)
 
 # Leaves the sdist and the wheels in dist/, if every check passes.
+release: export MARKS =
 release: lint test test-spin test-asan test-tsan $(INTERPRETERS:%=test-%) test-install test-aarch64 \
 	test-wheels
 
@@ -91,15 +96,16 @@ soak: build $(VENV)/has-test
 	$(BIN)/python -m pytest tests/tools/trace/test_snapshot.py -k flat_out --full-soak \
 		-o faulthandler_timeout=0 $(ARGS)
 
-# The libtorch source under another release of PyTorch, as in test-torch-2.6.0.
+# PyTorch's sources and the watcher under another release of PyTorch, as in test-torch-2.6.0.
 # CUDA's stand-in is left out: it needs the headers of the extra, not those that PyTorch brings.
 test-torch-%: build
 	$(PYTHON) -m venv .checks/torch-$*
 	.checks/torch-$*/bin/python -m pip install --quiet torch==$* numpy expecttest pytest hypothesis
 	$(BIN)/python -c 'import site; print(*site.getsitepackages(), "$(CURDIR)", sep="\n")' \
 		> "$$(echo .checks/torch-$*/lib/*/site-packages)/checkout.pth"
-	.checks/torch-$*/bin/python -m pytest tests/sources/torch tests/sources/torch/test_torch_opinfo.py \
-		-k 'libtorch and not work_on_a_device' $(ARGS)
+	.checks/torch-$*/bin/python -m pytest tests/sources/torch tests/tools/watch \
+		--ignore=tests/tools/watch/test_watch_opencl.py \
+		-k 'not work_on_a_device and not transformer' $(ARGS)
 
 # These use $(PYTHON) as it is, with its own CUDA build of PyTorch, and need no network.
 test-gpu:

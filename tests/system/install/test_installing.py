@@ -111,7 +111,8 @@ def test_the_wheel_has_the_whole_package_and_nothing_else(wheel, checkout):
     with zipfile.ZipFile(wheel) as archive:
         names = {name for name in archive.namelist() if ".dist-info/" not in name}
     tracked = set(run("git", "ls-files", "switchboard", cwd=checkout).stdout.split())
-    assert {name for name in names if not name.endswith(".so")} == tracked
+    (hook,) = [name for name in names if name.endswith(".data/platlib/switchboard.pth")]
+    assert {name for name in names if not name.endswith(".so")} == {*tracked, hook}
 
 
 def test_the_sdist_has_all_that_the_readme_speaks_of(sdist, checkout):
