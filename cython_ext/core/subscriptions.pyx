@@ -21,7 +21,7 @@ from .reclaim cimport (
 )
 from .structs cimport (
     ALL_SITES, BATCH, DOMAIN_DECIDES_QUEUED, FINALIZED, FROM_SOURCE, GROWS, LOCAL_RECIPIENTS, MUTED,
-    NOT_PLAIN, ONCE, PYTHON, QUEUED, QUEUES, SHADOWED, SOURCED, SPENT, STACK, TASK, UNSILENCED,
+    NOT_PLAIN, ONCE, PYTHON, QUEUED, QUEUES, SHADOWED, SOURCED, SPENT, TASK, UNSILENCED,
     WEAK, EnterCall, Entry, HandlerList, Lane, Mutes, OpenSpan, Queue, SpanPlan,
 )
 from .table cimport (
