@@ -10,6 +10,7 @@ from .._base.stderr import reporting
 from ..tools._lines import is_in_packages
 from ..tools.trace._analysis.summary import Summary
 from ..tools.trace._formats.reader import add_to
+from ..tools.trace._job.dumps import is_dump
 from ..tools.trace._record.settings import check_packages
 from ..tools.trace._views.plugins import print_plugins, regroup_by_plugin
 from ..tools.trace._views.progress import progress_of
@@ -20,6 +21,7 @@ from ..tools.trace._views.summaries import (
     print_lacks,
     print_summary,
 )
+from ..tools.trace._views.verdict import print_dumps
 
 # Why a trace would have nothing to split its rows by.
 _CURES = {
@@ -27,7 +29,7 @@ _CURES = {
     "module": "record it with trace --modules",
     "shape": "record it with trace --shapes",
     "range": "mark some in the program",
-    "rank": "no traced process had RANK, or MPI's or Slurm's variable for it",
+    "rank": "no traced process had RANK, MPI's or Slurm's variable for it, or a process group",
 }
 
 
@@ -73,7 +75,14 @@ def run(options: argparse.Namespace) -> int:
     own = check_packages(options.own)
     if own and options.by != "line":
         raise ArgumentValueError("--own chooses each event's line, so it needs --by line")
-    if options.format == "folded":
+    if dumps := [path for path in options.traces if is_dump(path)]:
+        if dumps != options.traces or options.diff or options.format not in ("table", "json"):
+            raise ArgumentValueError(
+                f"{dumps[0]} is a flight recorder's dump, which gives only a verdict: "
+                f"name dumps alone, without --diff, and with the format table or json"
+            )
+        print_dumps(dumps, options.format, sys.stdout)
+    elif options.format == "folded":
         if options.diff or options.by != "name" or options.sort or options.top:
             raise ArgumentValueError("--format folded takes no --diff, --by, --sort or --top")
         print_folded(summary := _summarize(options.traces, "path", own), sys.stdout)

@@ -4,7 +4,7 @@ It emits the spans of `libtorch` itself, without the GIL, and leaves those of `t
 """
 
 cimport cython
-from libc.stdint cimport int64_t, uint32_t, uint64_t, uint8_t, uintptr_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t, uint8_t, uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset, strncpy
 from switchboard_api cimport (
@@ -47,6 +47,7 @@ ctypedef uint64_t (*Add)(sb_torch_callback) noexcept nogil
 ctypedef void (*Remove)(uint64_t handle) noexcept nogil
 ctypedef const char *(*Name)(const char *function) noexcept nogil
 ctypedef uint8_t (*IsAsync)(const char *function) noexcept nogil
+ctypedef const void *(*CaughtException)() noexcept nogil
 
 
 cdef struct Context:  # an at::ObserverContext
@@ -55,6 +56,7 @@ cdef struct Context:  # an at::ObserverContext
     const char *message
     sb_span span
     Call *call
+    bint is_collective
 
 
 cdef struct Observed:  # by `observe`
@@ -69,12 +71,14 @@ cdef Add add_global, add_local
 cdef Remove remove
 cdef Name name_of
 cdef IsAsync is_async
+cdef CaughtException caught_exception
 cdef size_t sequence_offset, forward_thread_offset
 cdef sb_callback *ranges = NULL
 cdef sb_callback *collectives = NULL
 cdef sb_callback *inputs = NULL
 cdef uint64_t handle = 0, inputs_handle = 0, calls_handle = 0
 cdef uint32_t wants_spans = False, wants_calls = False  # atomic
+cdef bint wants_operators = False, has_operators = False
 cdef cython.pymutex changing
 cdef Observed observed
 cdef void *context_methods[2]
@@ -137,7 +141,7 @@ cdef inline Context *enter_span(const char *function) noexcept nogil:
     cdef Context *context = new_context() if sb_active(callback) else NULL
     cdef uint64_t sequence = word_at(function, sequence_offset) + 1, thread, correlation = 0
     if context != NULL:
-        context.message = name
+        context.message, context.is_collective = name, callback == collectives
         context.operator_data.backward = scope == SB_BACKWARD_SCOPE
         thread = word_at(function, forward_thread_offset if scope == SB_BACKWARD_SCOPE
                          else <size_t>SB_THREAD_OFFSET)
@@ -168,10 +172,13 @@ cdef void *on_start "sb_on_start"(const char *function) noexcept nogil:
 
 
 cdef void on_end(const char *function, Context *context) noexcept nogil:
+    """Gloo ends the span of a collective that has failed inside the block that caught its error."""
+    cdef int32_t has_failed
     if context == NULL:
         return
     if likely(sb_span_is_open(&context.span)):
-        sb.exit(&context.span, NULL)
+        has_failed = unlikely(context.is_collective) and caught_exception() != NULL
+        sb.exit(&context.span, &has_failed if unlikely(context.is_collective) else NULL)
     if unlikely(context.call != NULL):
         end_call(context.call, function)
 
@@ -198,6 +205,8 @@ cdef sb_torch_callback new_callback(bint needs_inputs) noexcept:
 
 def configure(layout, functions):
     global add_global, add_local, remove, name_of, is_async, sequence_offset, forward_thread_offset
+    global caught_exception
+    caught_exception = <CaughtException><uintptr_t>functions["caught_exception"]
     add_global = <Add><uintptr_t>functions["add_global"]
     add_local = <Add><uintptr_t>functions["add_local"]
     remove = <Remove><uintptr_t>functions["remove"]
@@ -244,21 +253,35 @@ cdef uint64_t keep_asking(uint64_t added, bint is_wanted, bint for_outputs) noex
     return keep_added(added, is_wanted, asking)
 
 
-def listen(bint on, bint to_inputs):
+cdef void keep_listening() noexcept:
+    """A callback for ranges alone costs operators nothing. To change its scopes, it is replaced."""
+    global handle, has_operators
+    cdef sb_torch_callback callback = new_callback(False)
+    cdef bint with_operators = wants_operators or wants_calls
+    if not with_operators:
+        memset(callback.scopes, False, SB_SCOPES)
+        callback.scopes[<int>SB_USER_SCOPE] = True
+    if with_operators != has_operators:
+        handle, has_operators = keep_added(handle, False, callback), with_operators
+    handle = keep_added(handle, wants_spans or wants_calls, callback)
+
+
+def listen(bint on, bint to_operators, bint to_inputs):
     """PyTorch locks its list of callbacks, and a call in progress keeps those it began with."""
-    global handle, inputs_handle
+    global inputs_handle, wants_operators
     with changing:
         store32(&wants_spans, on)
         inputs_handle = keep_asking(inputs_handle, to_inputs, False)
-        handle = keep_added(handle, on or wants_calls, new_callback(False))
+        wants_operators = to_operators
+        keep_listening()
 
 
 def listen_to_calls(bint on):
-    global handle, calls_handle
+    global calls_handle
     with changing:
         store32(&wants_calls, on)
         calls_handle = keep_asking(calls_handle, on, True)
-        handle = keep_added(handle, on or wants_spans, new_callback(False))
+        keep_listening()
 
 
 context_methods[:] = [<void *>destroy, <void *>delete]

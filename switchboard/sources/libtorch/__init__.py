@@ -17,6 +17,7 @@ declaration = Declaration(
     catalogue=lambda: {
         "libtorch.op": "one for each operator, such as aten::addmm",
         **{domain: {0: name} for domain, name in _FIXED.items()},
+        "collective": {0: "call"},
     },
     default=True,
     events=["libtorch.op", "libtorch.range", "libtorch.collective"],
@@ -28,6 +29,7 @@ declaration = Declaration(
     ranges="libtorch.range",
     operators="libtorch.op",
     collectives="libtorch.collective",
+    failures=["libtorch.collective"],
     details={
         "shapes": "libtorch.inputs",
         "modules": "libtorch.module",

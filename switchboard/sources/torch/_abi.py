@@ -31,6 +31,7 @@ _SYMBOLS = {
     "count_threads": "_ZN2at15get_num_threadsEv",
     "graph_task_id": "_ZN5torch8autograd25get_current_graph_task_idEv",
     "count_exceptions": "_ZSt19uncaught_exceptionsv",
+    "caught_exception": "__cxa_current_exception_type",
     "make_warning": (
         "_ZN3c107WarningC1ESt7variantIJNS0_11UserWarningENS0_18DeprecationWarningEEE"
         "NS_14SourceLocationEPKcb"

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from ctypes import Structure, c_bool, c_char_p, c_int64, c_uint64
+from ctypes import Structure, c_bool, c_char_p, c_int32, c_int64, c_uint64
 from typing import TYPE_CHECKING
 
 import switchboard
 from switchboard import Source
 
-from ..._native.sources.libtorch import allocator, hook, modules
+from ..._native.sources.libtorch import allocator, collectives, hook, modules
+from ..collective import CALLBACK, DOMAIN
 from ..libtorch import _FIXED
 from ._abi import bind, import_torch
+from ._collectives import install
 
 if TYPE_CHECKING:
     from ._module_calls import ModuleCalls
@@ -52,27 +54,33 @@ class LibtorchSource(Source):
         operators = self.add_domain(
             "libtorch.op", [_OTHERS], layouts={_OTHERS: Operator}, pending=True
         )
-        ranges, collectives, inputs, forward, memory = (
+        work = type("Range", (Structure,), {"_fields_": Range._fields_, "_result_": c_int32})
+        ranges, works, inputs, forward, memory = (
             self.add_domain(
                 domain, [name], layouts={name: layout}, always=[name] * (layout is Memory)
             )[name]
             for (domain, name), layout in zip(
-                _FIXED.items(), (Range, Range, Inputs, Module, Memory), strict=True
+                _FIXED.items(), (Range, work, Inputs, Module, Memory), strict=True
             )
         )
-        hook.install(operators[_OTHERS], ranges, collectives, inputs)
+        hook.install(operators[_OTHERS], ranges, works, inputs)
+        self._calls = self.add_domain(DOMAIN, [CALLBACK])[CALLBACK]
         allocator.install(symbols, memory)
         modules.install(forward)
 
     def update(self, wanted: Mapping[str, frozenset[int]]) -> None:
         """A handler may wait for an operator that has no id yet, so any listener counts."""
-        self._listen(self.has_listeners, {name for name, ids in wanted.items() if ids})
+        self._listen({name for name in wanted if self.has_listeners_in(name)})
 
     def disconnect(self) -> None:
-        self._listen(False, set())
+        self._listen(set())
 
-    def _listen(self, on: bool, domains: set[str]) -> None:
-        hook.listen(on, "libtorch.inputs" in domains)
+    def _listen(self, domains: set[str]) -> None:
+        to_operators = not domains <= {"libtorch.range", "libtorch.collective", DOMAIN}
+        hook.listen(bool(domains - {DOMAIN}), to_operators, "libtorch.inputs" in domains)
+        if DOMAIN in domains:
+            self._gaps += install(import_torch())
+        collectives.listen(self._calls if DOMAIN in domains else None)
         if not allocator.listen("libtorch.memory" in domains):
             self._gaps = ["tensor memory: the program has given PyTorch an allocator of its own"]
         if "libtorch.module" in domains and self._module_calls is None:
@@ -84,7 +92,7 @@ class LibtorchSource(Source):
 
     def take_gaps(self) -> list[str]:
         gaps, self._gaps = self._gaps, []
-        return gaps
+        return gaps + collectives.take_gaps()
 
     def describe(self) -> switchboard.SourceStatus:
         return switchboard.SourceStatus(version=self._version, library=self._library)

@@ -1,23 +1,33 @@
-"""`trace --stuck`: a snapshot and a message for each call that has been open too long."""
+"""`trace --stuck`: a snapshot and a message whenever a call or a process makes no progress."""
 
 import os
 import time
+from collections import defaultdict
 
 from switchboard import Run
 
 from ..._base.stderr import say
+from ..._run import procfs
 from .._text import duration
 from ._analysis.summary import PlacedCall, Summary
 from ._errors import TraceError
 from ._formats.metadata import Call
+from ._job.capture import last_call_ns
+from ._job.wording import ranks_as_text
 from ._journal.processes import View
 from ._journal.reader import Journals
 from ._record.collecting import write_files
 from ._report import report  # noqa: F401 (see _monitor.py)
-from ._views.open_calls import describe
+from ._views.verdict import describe
 
 _MAX_SNAPSHOTS = 100
 _LOOKS = 10  # in the time that a call may take
+
+
+def _has_busy_child(pid: int, known: set[int]) -> bool:
+    """A child that records nothing, such as a worker that is starting, can still be seen to run."""
+    children = set(map(int, procfs.read(pid, f"task/{pid}/children").split())) - known
+    return any(procfs.fields_of(child)[:1] == [b"R"] for child in children)
 
 
 class StuckCalls:
@@ -25,7 +35,8 @@ class StuckCalls:
         self._run, self._limit_ns = run, run.options.settings.stuck_ns
         self._outputs = outputs or [os.path.abspath(f"switchboard-stuck-{run.pid}.json")]
         self._reported: set[tuple[int, int, int]] = set()
-        self._snapshots = self._due_ns = 0
+        self._seen_busy_ns: dict[int, int] = {}
+        self._snapshots = self._due_ns = self._snapshot_ns = 0
 
     def _is_stuck(self, call: Call) -> bool:
         """A range such as an epoch is meant to be long, so it counts once nothing happens in it."""
@@ -41,12 +52,43 @@ class StuckCalls:
         summary.add_facts(journals.facts)
         return summary.calls
 
+    def _newly_quiet(self, calls: list[PlacedCall], now_ns: int) -> dict[int | None, int]:
+        """Return since when each rank has been quiet, if that is too long and has no snapshot.
+
+        A rank's processes count together, since a loader's workers often idle. Those that have no
+        rank, such as a launcher, count only in a program without ranks.
+        """
+        quiet_ns: dict[int, int] = {}
+        for call, *_ in calls:
+            idle_ns = call.age_ns if call.state == "last" else call.quiet_ns
+            quiet_ns[call.pid] = min(idle_ns, quiet_ns.get(call.pid, idle_ns))
+        since: defaultdict[int | None, int] = defaultdict(int)
+        known = {each.pid for each in self._run.processes}
+        for each in self._run.processes:
+            if each.ending == "running":
+                busy_ns = self._seen_busy_ns.setdefault(each.pid, now_ns)
+                event_ns = now_ns - quiet_ns.get(each.pid, now_ns)
+                collective_ns = last_call_ns(self._run.folder, each.pid)
+                if _has_busy_child(each.pid, known):
+                    busy_ns = self._seen_busy_ns[each.pid] = now_ns
+                since[each.rank] = max(since[each.rank], busy_ns, event_ns, collective_ns)
+        if len(since) > 1:
+            since.pop(None, None)
+        return {
+            rank: time_ns
+            for rank, time_ns in since.items()
+            if now_ns - time_ns >= self._limit_ns * (1 + 1 / _LOOKS)  # An open call is named first.
+            and self._snapshot_ns - time_ns < self._limit_ns / 2
+        }
+
     def look(self) -> None:
         if time.monotonic_ns() < self._due_ns:
             return
         self._due_ns = time.monotonic_ns() + self._limit_ns // _LOOKS
         try:
-            calls = {(c.call.pid, c.call.tid, c.call.time_ns): c for c in self._open_calls()}
+            found = self._open_calls()
+            quiet = self._newly_quiet(found, now_ns := time.monotonic_ns())
+            calls = {(c.call.pid, c.call.tid, c.call.time_ns): c for c in found}
             self._reported &= calls.keys()
             new = [k for k in calls if k not in self._reported and self._is_stuck(calls[k].call)]
             for each in map(calls.__getitem__, new):
@@ -54,7 +96,13 @@ class StuckCalls:
                 where = f"{rank}process {each.call.pid}, thread {each.thread}"
                 age = duration(each.call.age_ns)
                 say(f"stuck? {describe(each)} has been open for {age}, in {where}")
-            if new:
+            if quiet and not new:
+                ranks = [rank for rank in quiet if rank is not None]
+                who = ranks_as_text(ranks) if ranks else "the program"
+                age = duration(now_ns - max(quiet.values()))
+                say(f"stuck? no event has come from {who} for {age}")
+            if new or quiet:
+                self._snapshot_ns = now_ns
                 self._take_snapshot()
             self._reported.update(new)
         except (OSError, TraceError) as error:

@@ -58,8 +58,9 @@ class Trace(Tool):
         add("--skip", type=int, default=0, metavar="N", help="but not the first N of them")
         add("--count", type=int, metavar="M", help="and only M of them")
         add("--ring", metavar="SIZE", help="keep only each process's newest events, such as 64M")
+        add("--light", action="store_true", help="record only ranges and collectives, into a ring")
         add("--standby", action="store_true", help="record nothing until `snapshot --next` asks")
-        add("--stuck", metavar="TIME", help="take a snapshot when a call is open so long, as 120s")
+        add("--stuck", metavar="TIME", help="take a snapshot after so long without progress: 120s")
 
     @classmethod
     def prepare(cls, run: Run) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from switchboard import Run
 
 from .._formats.metadata import Facts
+from .._job.capture import capture, take_ranks_from_groups
 from .._record.roles import Roles
 from .._record.settings import Settings
 
@@ -33,6 +34,7 @@ class Processes:
 
     def __init__(self, run: Run, view: View) -> None:
         self._run, self._view = run, view
+        take_ranks_from_groups(run)
         self.settings: Settings = run.options.settings
         self._by_pid = {process.pid: process for process in run.processes}
         self._descriptions: dict[int, dict[str, Any]] = {
@@ -52,6 +54,9 @@ class Processes:
         facts = Facts(gaps=list(dict.fromkeys(gaps)), snapshot=self._view.is_snapshot)
         if known:
             facts.host, facts.clock_offset_ns = known[-1]["host"], known[-1]["clock_offset_ns"]
+        if known and not self._view.newest_only:
+            offset_ns = known[-1]["clock_offset_ns"]
+            facts.job = capture(self._run, self._view.pids, offset_ns, self._view.is_live)
         return facts
 
     def describe(self, pid: int, facts: Facts) -> None:

@@ -10,6 +10,7 @@ from ...._base.ranks import rank
 from .._analysis.summary import Summary
 from .._formats.batches import Progress, nested, no_progress
 from .._formats.writer import write
+from .._job.capture import take_ranks_from_groups
 from .._journal.chunks import journals_in
 from .._journal.processes import View
 from .._journal.reader import Journals
@@ -24,9 +25,10 @@ def files_of(run: Run, outputs: Sequence[str]) -> list[tuple[list[str], set[int]
     """
     whole = [path for path in outputs if _RANK not in path]
     apart = [path for path in outputs if _RANK in path]
+    take_ranks_from_groups(run)
     ranks = {each.pid: each.rank for each in run.processes if each.rank is not None}
     pids, lowest = defaultdict(set), str(min(ranks.values(), default=rank() or 0)).replace("/", "_")
-    for pid, _ in journals_in(run.folder) if apart else ():
+    for pid in [*ranks, *(pid for pid, _ in journals_in(run.folder))] if apart else ():
         pids[str(ranks.get(pid, lowest))].add(pid)
     files: list[tuple[list[str], set[int] | None]] = [
         ([path.replace(_RANK, name) for path in apart], each)

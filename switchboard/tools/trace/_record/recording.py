@@ -11,7 +11,7 @@ from switchboard import CHandler, UnknownNameError
 
 from ...._base import thread_starts
 from ...._native.platform.runtime_starts import has_private_python
-from ...._native.tools.trace import recorder
+from ...._native.tools.trace import ledger, recorder
 from .settings import Settings, split_selector
 from .sources import Sources
 
@@ -58,6 +58,8 @@ class Recording:
         for names in map(split_selector, sources.thread_names):
             subscriber.register(*names, self._handler(recorder.ON_EVERY_EVENT), pending=True)
         if not settings.standby:
+            calls = ledger.Ledger(os.fsencode(folder))
+            subscriber.register("collective", "call", calls, pending=True, queued=False)
             ranges = None if settings.range is None else os.fsencode(settings.range)
             self.turn_on(ranges, settings.skip, settings.ranges)
         thread_starts.add(self._describe_thread)
@@ -99,7 +101,9 @@ class Recording:
     def _selectors(self) -> list[tuple[str, str]]:
         """The defaults are what the sources declare, other resources, and the hosts' domains."""
         chosen = [*self._settings.events, *self._sources.details, _COUNTERS]
-        if self._settings.has_default_events:
+        if self._settings.has_default_events and self._settings.light:
+            chosen += self._sources.light_events
+        elif self._settings.has_default_events:
             declared = {event.partition(":")[0] for event in self._sources.events}
             names = [domain.name for domain in self._tool.board.domains]
             chosen += [

@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-_MIN_RING, _MAX_RING = 1 << 20, 64 << 30
+_MIN_RING, _LIGHT_RING, _MAX_RING = 1 << 20, 16 << 20, 64 << 30
 
 
 def as_strings(given: str | Iterable[str]) -> tuple[str, ...]:
@@ -61,13 +61,15 @@ class Settings:
         skip: int = 0,
         count: int | None = None,
         ring: str | int | None = None,
+        light: bool = False,
         standby: bool = False,
         stuck: str | None = None,
     ) -> None:
         self.sources, self.has_default_sources = _chosen(source)
         self.events, self.has_default_events = _chosen(events)
         self.arguments, live = arguments, print
-        ring = None if ring is None else as_bytes(ring)
+        self.light = light
+        ring = (_LIGHT_RING if light else None) if ring is None else as_bytes(ring)
         stuck_ns = None if stuck is None else as_ns(stuck)
         self.stacks, self.own, self.live = stacks, check_packages(own), live
         self.shapes, self.modules, self.memory = shapes, modules, memory

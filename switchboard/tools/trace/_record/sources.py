@@ -47,6 +47,7 @@ class Sources:
         # The program may attach a default source itself, so those events are always listened for.
         heard = (defaults | self.wanted).values()
         self.events = [event for each in heard for event in each.events]
+        self.light_events = [e for each in heard for e in (each.ranges, each.collectives) if e]
         self.thread_names = [each.thread_names for each in heard if each.thread_names]
 
     def _domains_with(self, detail: str) -> list[str]:

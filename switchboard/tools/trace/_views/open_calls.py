@@ -1,12 +1,12 @@
 """Showing what each thread was in when a trace was taken, and who waits for whom."""
 
 import time
-from collections import defaultdict
 from typing import Any, TextIO
 
 from ..._tables import SHOWN, print_table
-from ..._text import duration, printable
+from ..._text import duration
 from .._analysis.summary import PlacedCall, Summary
+from .verdict import doing, job_of, print_stacks, sentences_of
 
 
 def calls_of(summary: Summary) -> list[dict[str, Any]]:
@@ -38,42 +38,17 @@ def _print_table(calls: list[PlacedCall], file: TextIO) -> None:
         print(f"and {len(calls) - SHOWN} more: use report --format json", file=file)
 
 
-def describe(each: PlacedCall) -> str:
-    return printable(each.call.name + (f" ({each.call.line})" if each.call.line else ""))
-
-
-def _doing(calls: list[PlacedCall]) -> str:
-    """Of a rank or a process: its newest open call, and its last to return."""
-    newest = {each.call.state: each for each in sorted(calls, key=lambda each: -each.call.age_ns)}
-    said = []
-    if each := newest.get("open"):
-        said.append(f"it has been in {describe(each)} for {duration(each.call.age_ns)}")
-    elif each := newest.get("cut off"):
-        said.append(f"it ended in {describe(each)}")
-    if each := newest.get("last"):
-        said.append(f"its last call, {describe(each)}, returned {duration(each.call.age_ns)} ago")
-    return "; ".join(said)
-
-
-def _print_collectives(calls: list[PlacedCall], file: TextIO) -> bool:
-    waiting: defaultdict[str, dict[int, int]] = defaultdict(dict)
-    of_rank = defaultdict(list)
-    for each in calls:
-        if each.rank is not None:
-            of_rank[each.rank].append(each)
-            if (each.call.state, each.call.role) == ("open", "collective"):
-                waiting[each.call.name].setdefault(each.rank, each.call.age_ns)
-    for name, ages in waiting.items():
-        who = "Rank {} waits" if len(ages) == 1 else "Ranks {} wait"
-        who = who.format(", ".join(map(str, sorted(ages))))
-        longest = f"{'up to ' * (len(ages) > 1)}{duration(max(ages.values()))}"
-        print(f"{who} in {printable(name)}, for {longest}.", file=file)
-    for rank in sorted(of_rank.keys() - set().union(*waiting.values())) if waiting else ():
-        print(f"Rank {rank} has not arrived: {_doing(of_rank[rank])}.", file=file)
-    return bool(waiting)
+def _print_verdict(summary: Summary, file: TextIO) -> None:
+    """A job that went on gets one only if a rank was late. A report by rank ends with that."""
+    _, verdict = job_of(summary)
+    if verdict is None or (summary.by == "rank" and not verdict.is_standstill):
+        return
+    if verdict.is_standstill or verdict.ranks or summary.has_snapshots:
+        print(*sentences_of(verdict, summary.calls), "", sep="\n", file=file)
 
 
 def print_calls(summary: Summary, file: TextIO) -> None:
+    _print_verdict(summary, file)
     calls = sorted(
         summary.calls, key=lambda e: (e.rank or 0, e.call.pid, e.call.tid, e.call.time_ns)
     )
@@ -84,8 +59,8 @@ def print_calls(summary: Summary, file: TextIO) -> None:
         print("No call is open.", file=file)
     else:
         return
-    if not _print_collectives(calls, file):
-        busy = {each.call.pid for each in open_calls}
-        for each in [each for each in calls if each.call.pid not in busy][:SHOWN]:
-            print(f"Process {each.call.pid}: {_doing([each])}.", file=file)
+    busy = {each.call.pid for each in open_calls}
+    for each in [each for each in calls if each.call.pid not in busy][:SHOWN]:
+        print(f"Process {each.call.pid}: {doing([each])}.", file=file)
+    print_stacks(summary, file)
     print(file=file)

@@ -10,6 +10,7 @@ from ..._text import amount, duration, printable
 from .._analysis.summary import Key, Summary, Totals
 from .open_calls import calls_of, print_calls
 from .ranks import print_ranks, ranks_of
+from .verdict import job_as_json
 
 Row = dict[str, Any]
 
@@ -160,6 +161,7 @@ def print_summary(
 
 def _rest(summary: Summary) -> dict[str, Any]:
     rest = ranks_of(summary) if summary.by == "rank" else {}
+    rest |= job_as_json(summary)
     rest |= {"modules": _modules(summary)} if summary.by == "module" else {}
     some = {"peaks": summary.peaks, "overwritten": summary.overwritten, "calls": calls_of(summary)}
     rest |= {name: value for name, value in some.items() if value}

@@ -1,0 +1,238 @@
+"""A kernel that reports a call of a c10d operator, and then hands it to the kernel that is due.
+
+It runs no Python code: a signal's handler could raise there, and `torch.compile` would see the
+frames. It takes the GIL to read the stack, as PyTorch's own flight recorder does at that point.
+"""
+
+from cpython.object cimport PyObject
+from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t, uint8_t, uintptr_t
+from libc.string cimport memset
+
+from .abi cimport sb_torch_list, sb_torch_value, sb_torch_values
+from .shapes cimport MAX_SHAPES, describe_tensors
+
+from itertools import count
+
+
+cdef extern from "Python.h" nogil:
+    void *PyEval_GetFrame()
+    bint Py_IsInitialized()
+    void PyErr_SetInterrupt()
+
+
+cdef enum:
+    MAX_KEYS = 256
+    SLOTS_OFFSET = 80  # of the std::vector<IValue> in a c10::ivalue::Object
+
+
+cdef struct Vector:  # a std::vector<IValue>
+    const sb_torch_value *begin
+    const sb_torch_value *end
+
+
+cdef struct Signature:  # an empty std::optional<CppSignature>
+    uint64_t value, is_present
+
+
+ctypedef void (*Boxed)(void *functor, void **operator, uint64_t keys, Vector *stack) noexcept nogil
+
+
+cdef struct Kernel:  # a c10::KernelFunction, of which all the rest may be zero
+    void *functor
+    Boxed boxed
+    void *rest[6]
+
+
+ctypedef void *(*GetDispatcher)() noexcept nogil
+ctypedef void (*MakeFunction)(void *, Kernel *, Signature, void **schema) noexcept nogil
+ctypedef void (*DestroyFunction)(void *) noexcept nogil
+ctypedef void (*AddKernel)(void *library, const char *name, void *, int mode) noexcept nogil
+ctypedef const Kernel *(*KernelFor)(void *entry, void *dispatcher, uint16_t key) noexcept nogil
+ctypedef void (*ReportError)(void *entry, uint16_t key) noexcept nogil
+
+cdef KernelFor kernel_for
+cdef ReportError report_error
+cdef void *dispatcher
+cdef uint64_t backends, meta, later_keys
+cdef uint64_t key_bits[MAX_KEYS]
+cdef uint32_t list_tag
+cdef object library = None, callback = None, module, payload_type
+cdef str standard_library
+cdef dict operators
+cdef dict groups = {}  # by name
+cdef dict gaps = {}
+
+
+cdef class Group:
+    cdef dict ranks  # PyTorch's own, which tells this group from a later one of the same name
+    cdef str name
+    cdef tuple members
+    cdef object rank
+    cdef dict counts  # None for a group that made calls before we listened
+    cdef int generation
+
+
+cdef inline void *wrapped_by(object instance) noexcept:
+    """Return the C++ object that an instance of a pybind11 class stands for."""
+    return (<void **>(<char *><PyObject *>instance + sizeof(PyObject)))[0]
+
+
+cdef Group add_group(str name, dict ranks, bint is_counted):
+    cdef Group group = Group(), earlier = groups.get(name)
+    group.generation = 1 if earlier is None else earlier.generation + 1
+    group.name = name if earlier is None else f"{name}/{group.generation}"
+    group.ranks, group.members = ranks, tuple(sorted(ranks, key=ranks.get))
+    group.rank = vars(module._world)["_default_pg"].rank()
+    group.counts = {} if is_counted else None
+    groups[name] = group
+    return group
+
+
+cdef Group group_of(const sb_torch_value *argument):
+    cdef const Vector *slots = <const Vector *>(argument.payload + SLOTS_OFFSET)
+    cdef Group group
+    if slots.end - slots.begin != 1:
+        return None
+    for instance, ranks in list(module._pg_group_ranks.items()):
+        if wrapped_by(instance) == <void *>slots.begin.payload:
+            name = str(module._pg_names[instance])
+            group = groups.get(name)
+            is_known = group is not None and group.ranks is ranks
+            return group if is_known else add_group(name, ranks, True)
+    return None
+
+
+cdef tuple caller():
+    """Return the program's innermost line, and whether it called the blocking `send` or `recv`."""
+    cdef void *innermost = PyEval_GetFrame()
+    cdef bint blocks = False
+    cdef str file
+    frame, fallback = <object>innermost if innermost != NULL else None, None
+    while frame is not None:
+        file = frame.f_code.co_filename
+        if file.endswith("/distributed_c10d.py"):
+            blocks |= frame.f_code.co_name in ("send", "recv")
+        elif not (file.startswith((standard_library, "<frozen ")) or "-packages/" in file):
+            return f"{file}:{frame.f_lineno}", blocks
+        elif fallback is None and "/torch/" not in file:
+            fallback = f"{file}:{frame.f_lineno}"
+        frame = frame.f_back
+    return fallback, blocks
+
+
+cdef str inputs_in(const sb_torch_value *argument):
+    cdef char text[MAX_SHAPES]
+    cdef sb_torch_values values = sb_torch_values(argument, 1)
+    cdef const sb_torch_list *items = <const sb_torch_list *>argument.payload
+    if argument.tag == list_tag:
+        values = sb_torch_values(items.begin, items.end - items.begin)
+    return text.decode() if describe_tensors(&values, text) else ""
+
+
+cdef void report(const char *name, const Vector *stack) except *:
+    cdef int size, group_at, inputs_at, peer_at, async_at
+    operation, size, group_at, inputs_at, peer_at, async_at = operators[name]
+    cdef const sb_torch_value *arguments = stack.end - size
+    cdef Group group = group_of(arguments + group_at)
+    if group is None:
+        gaps["the collectives of a group that torch.distributed has not made"] = None
+        return
+    cdef int64_t place = <int64_t>arguments[peer_at].payload if peer_at >= 0 else 0
+    if not 0 <= place < len(group.members):  # PyTorch is about to refuse the call.
+        return
+    peer, sequence = group.members[place] if peer_at >= 0 else None, None
+    if group.counts is not None:
+        series = (operation, peer) if operation in ("send", "recv") else None
+        sequence = next(group.counts.setdefault(series, count(1)))
+    if (listener := callback) is None:
+        return
+    line, blocks = caller()
+    if async_at >= 0:
+        blocks = not (<const uint8_t *>&arguments[async_at].payload)[0]
+    tensors = inputs_in(arguments + inputs_at) if inputs_at >= 0 else ""
+    listener.emit(tuple.__new__(payload_type, (
+        group.name, group.members, group.rank, sequence, operation, peer, tensors, line, blocks)))
+
+
+cdef void report_safely(const char *name, const Vector *stack) noexcept with gil:
+    try:
+        report(name, stack)
+    except KeyboardInterrupt:  # It came while a tool's handler ran, and is the program's.
+        PyErr_SetInterrupt()
+    except BaseException as error:
+        gaps[f"a collective, for this error: {error!r}"] = None
+
+
+cdef inline uint64_t highest_bit(uint64_t bits) noexcept nogil:
+    while bits & (bits - 1):
+        bits &= bits - 1
+    return bits
+
+
+cdef uint16_t first_key(uint64_t keys) noexcept nogil:
+    """A key is a functionality, which for some functionalities comes with a backend."""
+    cdef uint64_t functionality = highest_bit(keys & ~backends)
+    cdef uint16_t key, plain = 0
+    for key in range(MAX_KEYS if functionality else 0):
+        if key_bits[key] == functionality | highest_bit(keys & backends):
+            return key
+        if key_bits[key] == functionality:
+            plain = key
+    return plain
+
+
+cdef void on_call(void *functor, void **operator, uint64_t keys, Vector *stack) noexcept nogil:
+    """PyTorch's exceptions unwind through this frame, so it must own nothing."""
+    cdef void *entry = operator[0]  # It begins with the operator's name, a std::string.
+    if not keys & meta and Py_IsInitialized():
+        report_safely((<const char **>entry)[0], stack)
+    keys &= later_keys
+    cdef const Kernel *due = kernel_for(entry, dispatcher, first_key(keys))
+    if due.boxed == NULL:
+        report_error(entry, first_key(keys))
+    due.boxed(due.functor, operator, keys, stack)
+
+
+def configure(layout, dict keys, uint64_t dense, uint64_t dense_meta, uint64_t own_key):
+    global backends, meta, later_keys, list_tag
+    backends, meta, later_keys = dense - 1, dense_meta & ~dense, own_key - 1
+    list_tag = layout.list_tag
+    for bits, key in keys.items():
+        key_bits[<uint8_t>key] = bits
+
+
+def install(new_library, dict symbols, dict wanted, c10d, payload, str stdlib):
+    global library, operators, module, payload_type, standard_library
+    global dispatcher, kernel_for, report_error
+    cdef uint64_t function[64]  # room for a torch::CppFunction
+    cdef Kernel kernel
+    cdef void *no_schema = NULL
+    library, operators, module = new_library, wanted, c10d
+    payload_type, standard_library = payload, stdlib
+    dispatcher = (<GetDispatcher><uintptr_t>symbols["dispatcher"])()
+    kernel_for = <KernelFor><uintptr_t>symbols["kernel_for"]
+    report_error = <ReportError><uintptr_t>symbols["report_error"]
+    for instance, ranks in module._pg_group_ranks.items():
+        add_group(str(module._pg_names[instance]), ranks, False)
+    for name in operators:
+        memset(&kernel, 0, sizeof(kernel))
+        kernel.boxed = on_call
+        (<MakeFunction><uintptr_t>symbols["make_function"])(
+            function, &kernel, Signature(0, 0), &no_schema)
+        (<AddKernel><uintptr_t>symbols["add_kernel"])(wrapped_by(library), name, function, 0)
+        (<DestroyFunction><uintptr_t>symbols["destroy_function"])(function)
+
+
+def is_installed():
+    return library is not None
+
+
+def listen(listener):
+    global callback
+    callback = listener
+
+
+def take_gaps():
+    taken = list(gaps)
+    gaps.clear()
+    return taken

@@ -1,0 +1,1 @@
+"""Which rank held a distributed job up, and why."""

@@ -1,0 +1,137 @@
+"""Reading a recording's ledgers, and the stacks of its processes, from outside them."""
+
+import json
+import linecache
+import marshal
+import os
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from switchboard import Process, Run
+
+from ...._native.tools.trace.ledger import SERIES, read_slots
+from ...._run import procfs
+from .records import Call, Record, Thread, as_json
+
+# These keep a trace's header well within the size that its readers take.
+_MAX_CALLS, _MAX_FRAMES, _MAX_STACKS, _MAX_TEXT = 8000, 40, 150, 120
+_MAX_CHARACTERS = 3_000_000
+_TRIES = 3
+_UNCOUNTED = "its group was made before the recording began"
+_TOO_MANY = "the processes are too many for one file. Put {rank} into its name"
+_NO_ROOM = "its collectives could not be written"
+
+
+def _groups_of(folder: str, pid: int) -> list[tuple[int, str, int, tuple[int, ...]]]:
+    groups = []
+    with suppress(OSError, EOFError, ValueError), open(f"{folder}/{pid}.groups", "rb") as file:
+        while True:
+            groups.append(marshal.load(file))
+    return groups
+
+
+def take_ranks_from_groups(run: Run) -> None:
+    """A process says its rank with its next message, and one that hangs or dies sends none."""
+    for process in run.processes:
+        if groups := _groups_of(run.folder, process.pid):
+            process.rank = groups[-1][2]
+
+
+def _slots_of(folder: str, pid: int) -> tuple[list[Any], list[Any]]:
+    try:
+        return read_slots(Path(folder, f"{pid}.ledger").read_bytes())
+    except FileNotFoundError:
+        return [], []
+
+
+def last_call_ns(folder: str, pid: int) -> int:
+    """Return the monotonic time of the process's newest collective, or 0."""
+    return max((slot[1] for slot in _slots_of(folder, pid)[0]), default=0)
+
+
+def _add_calls(record: Record, folder: str, offset_ns: int, most: int) -> None:
+    recent, series = _slots_of(folder, record.pid)
+    groups = _groups_of(folder, record.pid)  # after the calls, so that it has those of each
+    names = {number: name for number, name, _, _ in groups}
+    record.groups = {name: members for _, name, _, members in groups}
+    slots = sorted({slot[0]: slot for slot in (*sorted(recent)[-most:], *series)}.values())
+    if (groups and not slots) or any(slot[2] not in names for slot in slots):
+        record.problem = _NO_ROOM
+    elif len(series) >= SERIES:
+        record.problem = f"it has {SERIES} or more groups and peers"
+    elif any(slot[3] is None for slot in slots):
+        record.problem = _UNCOUNTED
+    else:
+        record.calls = [
+            Call(names[group], sequence, name, peer, blocks, tensors, line, time_ns + offset_ns)
+            for _, time_ns, group, sequence, name, peer, blocks, tensors, line in slots
+        ]
+
+
+def _add_stacks(record: Record) -> None:
+    from .._stacks import StacksError, StacksUnavailableError, read_stacks
+
+    for _ in range(_TRIES):
+        try:
+            threads, record.stacks_problem = read_stacks(record.pid), None
+        except StacksError as error:
+            record.stacks_problem = str(error)[:_MAX_TEXT]
+            if isinstance(error, StacksUnavailableError):
+                return
+            continue
+        for tid, frames, holds_gil in threads:
+            short = [(f[-_MAX_TEXT:], line, name[:_MAX_TEXT]) for f, line, name in frames]
+            if len(short) > _MAX_FRAMES:
+                short[_MAX_FRAMES // 2 : -_MAX_FRAMES // 2] = [("", 0, "...")]
+            if short:
+                record.threads.append(Thread(tid, holds_gil, tuple(short)))
+            if short and tid == record.pid:
+                record.is_in_wait = "wait" in linecache.getline(frames[0].file, frames[0].line)
+        return
+
+
+def _world_size(pid: int) -> int:
+    size = (b"\0" + procfs.read(pid, "environ")).partition(b"\0WORLD_SIZE=")[2].partition(b"\0")[0]
+    return int(size) if size.isdigit() and len(size) < 7 else 0
+
+
+def _record_of(process: Process, offset_ns: int) -> Record:
+    record = Record(process.rank, process.ending, process.pid, os.uname().nodename)
+    record.end_ns = process.last_seen_ns + offset_ns
+    if process.ending == "running":
+        record.end_ns = time.time_ns()
+        record.world_size = _world_size(process.pid)
+        if procfs.fields_of(process.pid)[:1] in ([b"T"], [b"t"]):
+            record.state = "stopped"
+    return record
+
+
+def capture(
+    run: Run, pids: Collection[int] | None, offset_ns: int, with_stacks: bool
+) -> dict[str, Any] | None:
+    """Return the job's part of a trace's facts. `offset_ns` turns monotonic time into Unix time."""
+    chosen = {each.pid: each for each in run.processes if pids is None or each.pid in pids}
+    records = [_record_of(each, offset_ns) for each in chosen.values()]
+    callers = [each for each in records if os.path.exists(f"{run.folder}/{each.pid}.groups")]
+    for record in callers:
+        _add_calls(record, run.folder, offset_ns, max(_MAX_CALLS // len(callers), 1))
+    stacks: set[object] = set()
+    for record in records if with_stacks else ():
+        if not record.has_ended and len(stacks) < _MAX_STACKS:
+            _add_stacks(record)
+            stacks.update(each.frames for each in record.threads)
+        elif not record.has_ended:
+            record.stacks_problem = f"a trace keeps {_MAX_STACKS} different stacks"
+    kept = [each for each in records if each.groups or (with_stacks and not each.has_ended)]
+    known = {each.rank for each in kept}  # A rank may have ended before its first call.
+    silent = {each.rank: each for each in reversed(records) if each.rank not in known}
+    kept += [each for rank, each in silent.items() if rank is not None]
+    if len(json.dumps(job := as_json(kept))) > _MAX_CHARACTERS:
+        for record in kept:
+            record.calls, record.threads = [], []
+            record.problem = record.stacks_problem = _TOO_MANY
+        job = as_json(kept)
+    return job if kept else None

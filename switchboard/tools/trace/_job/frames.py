@@ -1,0 +1,18 @@
+"""What the stack of a PyTorch program says of what it is waiting for."""
+
+from .records import Record
+
+_RENDEZVOUS = "init_process_group", "new_group"
+
+
+def meeting_of(record: Record) -> str | None:
+    """Return the function that makes a group, if the process is in one."""
+    frames = record.main_thread.frames if record.main_thread else ()
+    inside = (name for file, _, name in frames if file.endswith("/distributed_c10d.py"))
+    return next((name for name in inside if name in _RENDEZVOUS), None)
+
+
+def awaits_a_call(record: Record) -> bool:
+    """Return whether the process is where a program waits for its asynchronous calls."""
+    file = record.main_thread.frames[0][0] if record.main_thread else ""
+    return record.is_in_wait or "/torch/distributed/" in file or "/torch/autograd/" in file

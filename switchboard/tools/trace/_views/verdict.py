@@ -1,0 +1,158 @@
+"""Showing the verdict on a job, and the stacks of its processes."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TextIO
+from weakref import WeakKeyDictionary
+
+from ..._lines import is_library
+from ..._text import duration, printable
+from .._analysis.summary import PlacedCall, Summary
+from .._job.dumps import read_dumps
+from .._job.records import Frame, Record, Thread, from_json
+from .._job.verdict import Verdict, judge
+from .._job.wording import ranks_as_text, short_line
+
+_RANKS_SHOWN, _STACKS_SHOWN, _FRAMES_SHOWN = 8, 12, 8
+_judged: WeakKeyDictionary[Summary, tuple[list[Record], Verdict | None]] = WeakKeyDictionary()
+
+
+def job_of(summary: Summary) -> tuple[list[Record], Verdict | None]:
+    """Return the processes of a summary that is complete, and the verdict on them."""
+    if summary not in _judged:
+        records = [record for job in summary.jobs for record in from_json(job)]
+        by_id = {(record.rank, record.pid): record for record in records}
+        for call, rank, *_ in summary.calls:
+            record = by_id.get((rank, call.pid))
+            if record and (call.state, call.role) == ("open", "collective"):
+                record.open_ns = max(record.open_ns, call.age_ns)
+        rows = summary.rows.items()
+        has_failures = any(t.failed and summary.role_of(key) == "collective" for key, t in rows)
+        _judged[summary] = records, judge(records, has_failures)
+    return _judged[summary]
+
+
+def describe(each: PlacedCall) -> str:
+    return printable(each.call.name + (f" ({each.call.line})" if each.call.line else ""))
+
+
+def _frame(frame: Frame) -> str:
+    file, line, function = frame
+    return f"{function} ({short_line(file)}:{line})" if file else function
+
+
+def _is_own(frame: Frame) -> bool:
+    return bool(frame[0]) and not is_library(frame[0])
+
+
+def doing(calls: Sequence[PlacedCall], record: Record | None = None) -> str:
+    """Say where a process is: its newest open call, its Python line, and its last call."""
+    newest = {each.call.state: each for each in sorted(calls, key=lambda each: -each.call.age_ns)}
+    has_ended, said = record is not None and record.has_ended, []
+    if (each := newest.get("open")) and not has_ended:
+        said.append(f"it has been in {describe(each)} for {duration(each.call.age_ns)}")
+    elif each := newest.get("open") or newest.get("cut off"):
+        said.append(f"it ended in {describe(each)}")
+    elif record is not None and has_ended:
+        said.append("it exited" if record.state == "finished" else "it died")
+    if record is not None and (main := record.main_thread):
+        frame = next(filter(_is_own, main.frames), main.frames[0])
+        verb = "is stopped" if record.state == "stopped" else "is"
+        said.append(f"it {verb} in {_frame(frame)}{', holding the GIL' if main.holds_gil else ''}")
+        if holder := next((t for t in record.threads if t.holds_gil and t is not main), None):
+            said.append(f"its thread {holder.tid} holds the GIL in {_frame(holder.frames[0])}")
+    if (each := newest.get("last")) and has_ended:
+        said.append(f"its last call was {describe(each)}")
+    elif each:
+        said.append(f"its last call, {describe(each)}, returned {duration(each.call.age_ns)} ago")
+    return "; ".join(said)
+
+
+def sentences_of(verdict: Verdict, calls: Sequence[PlacedCall] = ()) -> list[str]:
+    places = []
+    for record in verdict.absent[:_RANKS_SHOWN]:
+        own = [each for each in calls if (each.rank, each.call.pid) == (record.rank, record.pid)]
+        if said := doing(own, record):
+            has_come = verdict.kind == "died" or record.state == "stopped"
+            places.append(f"Rank {record.rank}{'' if has_come else ' has not arrived'}: {said}.")
+    return [printable(each) for each in (*verdict.findings, *places, *verdict.waiting)]
+
+
+def verdict_as_json(verdict: Verdict | None, calls: Sequence[PlacedCall] = ()) -> dict[str, Any]:
+    verdict = verdict or Verdict("unknown", (), ["No collective's group was recorded."])
+    text = "\n".join(sentences_of(verdict, calls))
+    return {"kind": verdict.kind, "ranks": list(verdict.ranks), "text": text}
+
+
+def _merged(records: Sequence[Record]) -> dict[tuple[Frame, ...], list[tuple[Record, Thread]]]:
+    stacks = defaultdict(list)
+    for record in records:
+        for thread in record.threads:
+            stacks[thread.frames].append((record, thread))
+    return stacks
+
+
+def job_as_json(summary: Summary) -> dict[str, Any]:
+    records, verdict = job_of(summary)
+    stacks = [
+        {
+            "frames": [dict(zip(("file", "line", "function"), f, strict=True)) for f in frames],
+            "threads": [
+                {"rank": each.rank, "pid": each.pid, "tid": tid, "holds_gil": holds_gil}
+                for each, (tid, holds_gil, _) in threads
+            ],
+        }
+        for frames, threads in _merged(records).items()
+    ]
+    has_ranks = verdict is not None or any(each.rank is not None for each in records)
+    found = {"verdict": verdict_as_json(verdict, summary.calls)} if has_ranks else {}
+    return found | ({"stacks": stacks} if stacks else {})
+
+
+def _owners(threads: Sequence[tuple[Record, Thread]], callers: set[int | None]) -> str:
+    owners = defaultdict(list)
+    for record, thread in threads:
+        kind = "main thread" if thread.tid == record.pid else "another thread"
+        if record.rank is None:
+            owners[f"{kind} of process {record.pid}"].append(-1)
+        else:
+            is_child = record.rank in callers and not record.groups
+            owners[f"{kind} of {'a child of ' if is_child else ''}"].append(record.rank)
+    named = [text if each[0] < 0 else text + ranks_as_text(each) for text, each in owners.items()]
+    gil = ", holding the GIL" if all(thread.holds_gil for _, thread in threads) else ""
+    text = "; ".join(named[:3] + ["and more"] * (len(named) > 3))
+    return f"{text[0].upper()}{text[1:]}{gil}:"
+
+
+def print_stacks(summary: Summary, file: TextIO) -> None:
+    """Those of the ranks that are blamed come first, and then those with the program's lines."""
+    records, verdict = job_of(summary)
+    blamed, callers = set(verdict.ranks if verdict else ()), {r.rank for r in records if r.groups}
+    stacks = sorted(
+        _merged(records).items(),
+        key=lambda item: (
+            not any(map(_is_own, item[0])),
+            not any(record.rank in blamed for record, _ in item[1]),
+            len(item[1]),
+        ),
+    )
+    if stacks:
+        print("Python stacks, innermost first:", file=file)
+    for frames, threads in stacks[:_STACKS_SHOWN]:
+        shown = [each for at, each in enumerate(frames) if at < 2 or _is_own(each)]
+        print(" ", _owners(threads, callers), file=file)
+        print("   ", printable(" < ".join(map(_frame, shown[:_FRAMES_SHOWN]))), file=file)
+    if len(stacks) > _STACKS_SHOWN:
+        print(f"and {len(stacks) - _STACKS_SHOWN} more: use report --format json", file=file)
+    for problem in dict.fromkeys(each.stacks_problem for each in records if each.stacks_problem):
+        print(f"Some Python stacks could not be read: {printable(problem)}.", file=file)
+
+
+def print_dumps(paths: Sequence[Path], format: str, file: TextIO) -> None:
+    verdict = verdict_as_json(judge(read_dumps(paths)))
+    rest = {"rows": [], "never_freed": [], "lost": 0, "gaps": []}
+    print(
+        json.dumps({"verdict": verdict, **rest}) if format == "json" else verdict["text"], file=file
+    )
