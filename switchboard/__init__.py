@@ -30,8 +30,8 @@ from ._base.errors import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ._base.arguments import ALL
     from ._base.site import Site
-    from ._board.arguments import ALL
     from ._board.board import Switchboard, default
     from ._board.chandler import CHandler
     from ._board.declaration import Declaration
@@ -85,7 +85,7 @@ __all__ = [
 # Each is imported when it is first used. The commands put this package into every Python that a
 # program starts, and most of those never need the table.
 _LAZY = {
-    "ALL": "_board.arguments",
+    "ALL": "_base.arguments",
     "CHandler": "_board.chandler",
     "Callback": "_native.api.callback",
     "Declaration": "_board.declaration",

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Self, Unpack
 
 import pytest
 
+from ._base.arguments import ALL, TIMEOUT
 from ._base.errors import StateError
-from ._board.arguments import ALL, TIMEOUT
 from ._board.board import Switchboard
 from ._board.source_check import check_source
 from ._board.subscriber import Registration

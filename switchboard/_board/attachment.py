@@ -19,8 +19,8 @@ from .source import Source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .._base.arguments import Callbacks
     from .._native.api import handles
-    from .arguments import Callbacks
     from .domain import Directory, Domain, Layouts
     from .gaps import GapReaders
 

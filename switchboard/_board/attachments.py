@@ -8,9 +8,9 @@ import weakref
 from _thread import RLock
 
 from .._base import exiting, log
+from .._base.arguments import encode_name, kind_of
 from .._base.errors import ArgumentTypeError, ArgumentValueError, SourceError
 from .._native.api import handles
-from .arguments import encode_name, kind_of
 from .attachment import NO_LIMIT, Attachment
 from .discovery import make_source
 from .source import Source

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from _thread import RLock
 
+from .._base.arguments import TIMEOUT, as_seconds
 from .._base.errors import ArgumentValueError
 from .._native.api import handles
 from . import first_use
-from .arguments import TIMEOUT, as_seconds
 from .domain import Directory, Domain
 from .gaps import GapReaders
 from .subscriber import Listener, Subscriber
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
     from typing import Any, Literal
 
-    from .arguments import Callbacks
+    from .._base.arguments import Callbacks
     from .attachments import Attachments
     from .domain import Layouts
     from .source import Source

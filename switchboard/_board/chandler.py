@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import sys
 
+from .._base.arguments import as_integer, kind_of
 from .._base.errors import ArgumentTypeError, ArgumentValueError
 from .._native.api.capi import open_capsule
-from .arguments import as_integer, kind_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .arguments import as_strings
+from .._base.arguments import as_strings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from enum import EnumType
 
+from .._base.arguments import ALL, as_integer, as_term, encode_name, kind_of, new_id
 from .._base.errors import ArgumentTypeError, UnknownNameError
 from .._base.suggestions import with_suggestions
 from .._native.api.handles import Table
-from .arguments import ALL, as_integer, as_term, encode_name, kind_of, new_id
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterator
     from ctypes import Structure
 
+    from .._base.arguments import Callbacks
     from .._native.api.callback import Callback
     from .._native.api.handles import DomainHandle
-    from .arguments import Callbacks
 
     Layouts = Mapping[str, type[Structure]] | Mapping[int, type[Structure]]
 

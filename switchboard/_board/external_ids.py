@@ -1,8 +1,8 @@
 """Labelling the device's work with numbers of a tool's own."""
 
+from .._base.arguments import as_integer
 from .._base.errors import ArgumentValueError, StateError
 from .._native.api import external_ids
-from .arguments import as_integer
 
 
 def push_external_id(id: int) -> None:

@@ -6,10 +6,10 @@ from sys import intern
 from types import BuiltinMethodType, MethodType, MethodWrapperType, ModuleType
 from weakref import ref
 
+from .._base.arguments import kind_of
 from .._base.errors import ArgumentTypeError
 from .._base.functions import deferred_kind
 from .._native.api import handles
-from .arguments import kind_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

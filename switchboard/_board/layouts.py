@@ -5,8 +5,8 @@ from __future__ import annotations
 import ctypes
 from ctypes import Array, Structure, Union, c_char_p, c_uint16, c_uint32, c_void_p
 
+from .._base.arguments import as_integer, encode_name
 from .._base.errors import ArgumentTypeError, ArgumentValueError, LimitError
-from .arguments import as_integer, encode_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
+from .._base.arguments import TIMEOUT, as_seconds
 from .._base.errors import ArgumentValueError, StateError
-from .arguments import TIMEOUT, as_seconds
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .arguments import Callbacks
+    from .._base.arguments import Callbacks
     from .attachment import Attachment
     from .domain import Domain, Layouts
     from .status import SourceStatus
@@ -101,7 +101,7 @@ class Source:
 
     def add_device_domain(self) -> Domain:
         """For `open`: the domain `device`, which all sources of accelerators share."""
-        from .device_domain import ALWAYS, LAYOUTS
+        from .._base.device_domain import ALWAYS, LAYOUTS
 
         return self.add_domain("device", list(LAYOUTS), layouts=LAYOUTS, always=ALWAYS)
 

@@ -10,8 +10,8 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 
+from .._base.arguments import ALL
 from .._base.site import Site
-from .arguments import ALL
 from .board import Switchboard, default
 from .discovery import declarations
 from .source import Source

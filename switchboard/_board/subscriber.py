@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from .._base.arguments import ALL, TIMEOUT, as_integer, as_seconds, as_term, encode_name
 from .._base.errors import ArgumentTypeError, ArgumentValueError, LimitError, UnknownNameError
 from .._base.site import Site
 from .._native.api import handles
 from .._native.api.callback import Callback
 from .._native.api.handles import Table
 from .._native.platform.children import let_children_take_signals
-from .arguments import ALL, TIMEOUT, as_integer, as_seconds, as_term, encode_name
 from .domain import SOURCE_DOMAIN, Directory, Domain
 from .handlers import check_python_handler, identify, name_of, weakly
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from ctypes import Structure
 from typing import Any
 
+from .._base.arguments import ALL, encode_name, new_id
+from .._base.device_domain import LAYOUTS
 from .._base.errors import ConflictError
 from .._board import layouts
-from .._board.arguments import ALL, encode_name, new_id
 from .._board.board import Switchboard
-from .._board.device_domain import LAYOUTS
 from .._board.discovery import declarations
 from .._board.domain import SOURCE_DOMAIN
 from ..tools.trace._formats.callbacks import Callback

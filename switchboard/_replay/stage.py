@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from functools import partial
 
+from .._base.device_domain import LAYOUTS
 from .._base.errors import SwitchboardError
 from .._board.board import Switchboard
-from .._board.device_domain import LAYOUTS
 from .._board.domain import SOURCE_DOMAIN
 from .._native.tools.replay.player import Player, Target, wishes
 from ..tools.trace._errors import TraceError

@@ -8,9 +8,9 @@ from fnmatch import fnmatchcase
 from importlib import import_module
 from importlib.util import find_spec
 
+from .._base.device_domain import LAYOUTS
 from .._base.errors import UnknownNameError
 from .._base.suggestions import with_suggestions
-from .._board.device_domain import LAYOUTS
 from .._board.discovery import declarations
 from ..sources import payloads
 from ._run import installed_tools

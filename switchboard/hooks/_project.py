@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import TypeAlias
 from weakref import finalize
 
+from .._base.arguments import kind_of
 from .._base.errors import ArgumentTypeError
 from .._base.log import FailureLog
-from .._board.arguments import kind_of
 from .._board.board import Switchboard
 from .._board.domain import Domain
 from .._native.api.callback import Callback

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from types import FunctionType, new_class
 from typing import Any, Literal
 
+from .._base.arguments import kind_of
 from .._base.errors import ArgumentTypeError
 from .._base.suggestions import with_suggestions
-from .._board.arguments import kind_of
 from .._native.hosts.ops.errors import OperatorError, UnknownMethodError
 from .._native.hosts.ops.operators import Method, Operator
 from .._native.hosts.ops.tables import NativeInstance, PythonInstance

@@ -6,8 +6,8 @@ from typing import Literal
 
 import attrs
 
+from .._base.arguments import kind_of
 from .._base.errors import ArgumentTypeError, ArgumentValueError
-from .._board.arguments import kind_of
 from .._native.hosts.ops.errors import SchemaError
 from ._schema import Schema
 

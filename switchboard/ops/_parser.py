@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import attrs
 
+from .._base.arguments import kind_of
 from .._base.errors import ArgumentTypeError, LimitError
 from .._base.suggestions import with_suggestions
-from .._board.arguments import kind_of
 from .._native.hosts.ops.dtypes import BY_NAME
 from .._native.hosts.ops.errors import SchemaError
 from ._schema import ESCAPES, Parameter, Schema, Type

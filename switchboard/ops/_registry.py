@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
+from .._base.arguments import kind_of
 from .._base.errors import ArgumentTypeError, ArgumentValueError, ConflictError, SwitchboardError
 from .._base.suggestions import with_suggestions
-from .._board.arguments import kind_of
 from .._board.board import Switchboard, default
 from .._native.hosts.ops.errors import LibraryError, UnknownOperatorError
 from .._native.hosts.ops.operators import Method, Operator, update

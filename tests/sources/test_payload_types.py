@@ -13,7 +13,7 @@ import pytest
 from support import ROOT
 from support.cli import cli  # noqa: F401
 
-from switchboard._board.device_domain import LAYOUTS
+from switchboard._base.device_domain import LAYOUTS
 from switchboard.sources import payloads as device
 from switchboard.sources.cuda import payloads as cuda
 from switchboard.sources.cuda._tables import Tables

@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
+from ..._base.arguments import as_integer
 from ..._base.errors import ArgumentValueError
-from ..._board.arguments import as_integer
 from ...sources.device import Code, Launch, MissingPartError
 from .._paths import expand
 from ._capturing import Capture

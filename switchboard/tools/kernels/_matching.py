@@ -9,8 +9,8 @@ from typing import TypeAlias
 
 import attrs
 
+from ..._base.arguments import as_integer, encode_name
 from ..._base.errors import ArgumentValueError, LimitError
-from ..._board.arguments import as_integer, encode_name
 
 Names: TypeAlias = str | Iterable[str] | None
 Numbers: TypeAlias = int | str | range | Iterable[int | str | range] | None

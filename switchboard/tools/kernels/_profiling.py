@@ -10,8 +10,8 @@ from functools import partial
 
 import attrs
 
+from ..._base.arguments import as_integer
 from ..._base.errors import ArgumentValueError, SourceError, StateError
-from ..._board.arguments import as_integer
 from ...sources._polling import TIMEOUT_SECONDS
 from ...sources.device import HeldError, Measurement, Runtime
 from ._errors import KernelToolError

@@ -13,8 +13,8 @@ import attrs
 from switchboard import CHandler, Event, Site, Switchboard, default
 
 from ..._base import log
+from ..._base.device_domain import LAYOUTS
 from ..._base.errors import SourceError, StateError, SwitchboardError
-from ..._board.device_domain import LAYOUTS
 from ..._native.tools.kernels import matcher
 from ...sources import _runtimes
 from ...sources.device import HeldError, Launch, Runtime

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from support import check_cpp, run_python, same_offsets
 
-from switchboard._board import device_domain
+from switchboard._base import device_domain
 from switchboard.sources.opencl import _layouts
 from switchboard.sources.opencl._functions import FUNCTIONS
 

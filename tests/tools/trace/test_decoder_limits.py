@@ -9,7 +9,7 @@ from made_traces import report, save, span
 SOURCE = """
 import ctypes as c
 from support import Native
-from switchboard._board.device_domain import LAYOUTS
+from switchboard._base.device_domain import LAYOUTS
 class Op(c.Structure):
     _fields_ = [("node", c.c_uint64), ("backward", c.c_bool)]
 class Module(c.Structure):

@@ -11,6 +11,7 @@ from typing import Any
 from switchboard import ArgumentValueError, SourceError, StateError, default
 
 from ...._base import log
+from ...._base.arguments import as_strings
 from ...._run.block import Block
 from ....sources._loaded import is_imported, is_loaded, libraries_of
 from ..._paths import expand
@@ -18,7 +19,7 @@ from .._errors import TraceError
 from .._formats.suffixes import check_output
 from .._quantities import as_ns
 from .._tool import Trace
-from .settings import Settings, as_strings
+from .settings import Settings
 from .sources import Sources
 
 _COLLECTOR = f"{__package__}.collector"

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ...._base.errors import ArgumentTypeError, ArgumentValueError
+from ...._base.arguments import as_strings, encode_name
+from ...._base.errors import ArgumentValueError
 from .._quantities import as_bytes, as_ns
 
 TYPE_CHECKING = False
@@ -10,13 +11,6 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 _MIN_RING, _LIGHT_RING, _MAX_RING = 1 << 20, 16 << 20, 64 << 30
-
-
-def as_strings(given: str | Iterable[str]) -> tuple[str, ...]:
-    strings = (given,) if isinstance(given, str) else tuple(given)
-    if not all(isinstance(each, str) for each in strings):
-        raise ArgumentTypeError(f"names are given as text, not as {strings!r}")
-    return strings
 
 
 def _chosen(given: Iterable[str]) -> tuple[tuple[str, ...], bool]:
@@ -29,8 +23,8 @@ def _chosen(given: Iterable[str]) -> tuple[tuple[str, ...], bool]:
 def split_selector(selector: str) -> tuple[str, str]:
     """`domain` or `domain:glob`."""
     domain, colon, pattern = selector.partition(":")
-    is_short = all(len(each.encode(errors="replace")) <= 255 for each in (domain, pattern))
-    if not domain or (colon and not pattern) or not (is_short and selector.isprintable()):
+    sizes = len(encode_name(domain, "domain")), len(encode_name(pattern, "callback"))
+    if not domain or (colon and not pattern) or max(sizes) > 255:
         raise ArgumentValueError(f"events are chosen as DOMAIN or DOMAIN:GLOB, not {selector!r}")
     return domain, pattern or "*"
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from _operator import index
 
-from .._base.errors import ArgumentTypeError, ArgumentValueError, LimitError, UnknownNameError
+from .errors import ArgumentTypeError, ArgumentValueError, LimitError, UnknownNameError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
