@@ -12,6 +12,7 @@ from _thread import RLock
 
 from .._base import exiting
 from .._base.errors import SwitchboardError
+from .._base.procfs import name_of, start_of
 from .._base.ranks import rank_number
 from .._board import first_use
 from .._board.discovery import declaration_of
@@ -19,7 +20,6 @@ from . import messages, workers
 from .late_attach import LateAttach
 from .own_imports import own_imports
 from .plan import folder_of_tool, read_plan, runs
-from .procfs import name_of, start_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

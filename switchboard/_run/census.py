@@ -8,8 +8,9 @@ import os
 import time
 from collections.abc import Mapping
 
+from .._base import procfs
 from .._board.declaration import Declaration
-from . import messages, procfs
+from . import messages
 from .plan import VARIABLE
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.02, 1.0  # seconds

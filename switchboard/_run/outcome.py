@@ -10,10 +10,10 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 
+from .._base.procfs import start_of
 from . import messages
 from .api import Process, Run
 from .plan import Plan, folder_of_tool
-from .procfs import start_of
 from .tool_classes import describe_failure
 
 NOT_USED = "not used by the program"

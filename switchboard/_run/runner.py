@@ -8,13 +8,13 @@ from _pickle import dumps  # which is quicker to import than `pickle`
 from types import SimpleNamespace
 
 from .._base.errors import ArgumentValueError, SwitchboardError
+from .._base.procfs import start_of
 from .._base.stderr import say
 from .._board.discovery import declaration_of
 from . import environment, messages
 from .api import Run, Tool
 from .messages import Record
 from .plan import Plan, PlannedTool, folder_of_tool, read_plan, runs, write_plan
-from .procfs import start_of
 from .store import StoredRun
 from .supervisor import Program, exit_like
 from .tool_classes import describe_failure

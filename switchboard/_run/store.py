@@ -159,7 +159,7 @@ def listed() -> list[tuple[int, StoredRun]]:
 
 
 def _ids(command: int, stored: StoredRun) -> set[tuple[int, int | None]]:
-    from .procfs import start_of
+    from .._base.procfs import start_of
 
     own = command, start_of(command) if stored.is_running else None
     try:
@@ -170,7 +170,7 @@ def _ids(command: int, stored: StoredRun) -> set[tuple[int, int | None]]:
 
 def find(given: str) -> list[StoredRun]:
     """Return the run that has that folder, or those that a process belongs to, nearest first."""
-    from .procfs import lineage, start_of
+    from .._base.procfs import lineage, start_of
 
     if not (given.isascii() and given.isdecimal() and len(given) < 10):
         if not os.path.isdir(given):

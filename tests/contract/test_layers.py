@@ -26,9 +26,13 @@ RUNTIMES = "cuda|nvtx|opencl|libtorch|torch"
 OF_A_RUNTIME = re.compile(rf"switchboard\.(_native\.)?sources\.({RUNTIMES}|python)\b")
 # The NaN finder reads PyTorch's own structures, so the watcher has a folder for that framework.
 WATCHING_TORCH = re.compile(r"switchboard\.(tools\.watch\.torch|_native\.tools\.watch)\b")
+# The verdict reads what PyTorch has left, its dumps and its stacks, where it may not be installed.
+READING_TORCH = re.compile(r"switchboard\.tools\.trace\._job\.(dumps|frames)$")
 OF_TORCH = re.compile(r"switchboard\.(_native\.)?sources\.(lib)?torch\b")
 # What a source may use of the layers below, beside the public names: none of it touches a board.
-HELPERS = re.compile(r"switchboard\.(_native\.(platform\.|library$)|_base\.thread_starts\b)")
+HELPERS = re.compile(
+    r"switchboard\.(_native\.(platform\.|library$)|_base\.(thread_starts|ranks)\b)"
+)
 CYTHON_IMPORT = re.compile(r"^[ \t]*(from +\S+ +)?c?import +(\([^)]*\)|.+)", re.M)
 COMMENTS = re.compile(r'""".*?"""|#[^\n]*', re.S)
 
@@ -145,7 +149,7 @@ def test_no_runtime_is_named_by_the_board_the_tools_or_the_command():
         for name, path, _ in modules()
         if layer(name) != HOSTS  # operators take PyTorch's tensors, as they take NumPy's
         and not re.search(rf"\.sources\.({RUNTIMES}|shared)\b|\.chandler$", name)
-        and not WATCHING_TORCH.match(name)
+        and not (WATCHING_TORCH.match(name) or READING_TORCH.match(name))
     }
     assert "switchboard.cli._list" in found and "switchboard.tools.watch._targets" in found
     assert {name: words for name, words in found.items() if words} == {}

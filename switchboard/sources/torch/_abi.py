@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from switchboard import SourceError
 
+from ..._base import ranks
 from ..._native.sources.libtorch import calls, entry, hook, shapes, values
 
 OLDEST, NEWEST = 6, 16  # of PyTorch 2
@@ -165,6 +166,11 @@ def _observed_as_expected(torch: Any) -> bool:
     return True
 
 
+def _rank_in_group(distributed: Any) -> int | None:
+    is_member = distributed.is_available() and distributed.is_initialized()
+    return distributed.get_rank() if is_member else None
+
+
 @cache
 def bind(torch: Any) -> dict[str, int]:
     """Tell the native code of this PyTorch, and return its symbols' addresses."""
@@ -186,5 +192,6 @@ def bind(torch: Any) -> dict[str, int]:
     entry.configure(torch, library._handle, symbols, _keys())
     values.configure(layout, symbols, itemsizes)
     calls.configure(layout, symbols)
+    ranks.finders.append(lambda: _rank_in_group(torch.distributed))
     parallel = ctypes.cast(getattr(library, "GOMP_parallel", 0), ctypes.c_void_p)
     return symbols | {"parallel": parallel.value or 0}

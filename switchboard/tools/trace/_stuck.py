@@ -6,8 +6,8 @@ from collections import defaultdict
 
 from switchboard import Run
 
+from ..._base import procfs
 from ..._base.stderr import say
-from ..._run import procfs
 from .._text import duration
 from ._analysis.summary import PlacedCall, Summary
 from ._errors import TraceError

@@ -60,6 +60,7 @@ def run_job(cli, shape, fault, seed, *options):
 
 
 @with_torch
+@pytest.mark.slow
 @pytest.mark.unsanitized
 @pytest.mark.parametrize(
     ("shape", "fault", "seed"),
@@ -90,6 +91,7 @@ def assert_agreement(folder):
 
 
 @with_torch
+@pytest.mark.slow
 @pytest.mark.unsanitized
 def test_groups_and_numbers_are_those_of_pytorchs_own_recorder(cli):
     assert run_job(cli, "groups", "none", 3)["kind"] == "none"
@@ -97,6 +99,7 @@ def test_groups_and_numbers_are_those_of_pytorchs_own_recorder(cli):
 
 
 @with_torch
+@pytest.mark.slow
 @pytest.mark.unsanitized
 def test_calls_give_what_they_give_unwatched_and_a_timeout_is_marked(cli):
     script = """

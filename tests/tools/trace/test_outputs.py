@@ -7,7 +7,7 @@ import stat
 import pytest
 from readers import FORMATS
 
-from switchboard._run.procfs import name_of
+from switchboard._base.procfs import name_of
 
 DB = "--events", "db"
 

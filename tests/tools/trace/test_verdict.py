@@ -124,9 +124,9 @@ def test_a_cycle_is_a_deadlock_only_if_each_rank_is_known_to_wait(tmp_path):
     job = Job(4)
     for rank in range(3):
         job.enqueue(rank, sorted([rank, (rank + 1) % 3]), "barrier")
-    job.enqueue(3, [0, 3], "barrier")
+    job.enqueue(3, [0, 3], "barrier"), job.enqueue(1, [1, 3], "barrier")
     assert job.verdict(tmp_path) == ("deadlock", [0, 1, 2])
-    job.ranks[1].calls[0] = job.ranks[1].calls[0]._replace(blocking=False)
+    job.ranks[2].calls[0] = job.ranks[2].calls[0]._replace(blocking=False)
     assert job.verdict(tmp_path) == ("unknown", [])
 
 

@@ -12,8 +12,8 @@ from typing import Any
 
 from switchboard import Process, Run
 
+from ...._base import procfs
 from ...._native.tools.trace.ledger import SERIES, read_slots
-from ...._run import procfs
 from .records import Call, Record, Thread, as_json
 
 # These keep a trace's header well within the size that its readers take.

@@ -207,8 +207,10 @@ class _Judge:
         for rank in cycle[:_SHOWN]:
             call = self._ranks[rank].calls[min(waits.held[rank])]
             name = call_as_text(call, rank, self._calls.members[call.group])
-            others = ranks_as_text(waits.waits_for[rank])
-            findings.append(f"Rank {rank} waits for {others} in {name}.")
+            others, groups = ranks_as_text(waits.waits_for[rank]), self._ranks[rank].groups
+            has_twin = list(self._calls.members.values()).count(groups[call.group]) > 1
+            twin = f", the group named {call.group}" if has_twin else ""
+            findings.append(f"Rank {rank} waits for {others} in {name}{twin}.")
         if unsure:
             doubt = f"{subject(unsure, 'has', 'have')} only asynchronous calls open"
             return Verdict("unknown", (), [*findings, f"{doubt}, and so may not be waiting."])

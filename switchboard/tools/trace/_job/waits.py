@@ -35,13 +35,14 @@ class Waits:
 
     def _spread(self, todo: list[tuple[Key, list[int]]]) -> None:
         calls, seen = self._calls, {key for key, _ in todo}
+        awaited: list[tuple[int, int, list[int]]] = []
         while todo:
             key, causes = todo.pop()
             for rank, place in calls.places[key].items():
                 own = calls.ranks[rank].calls
                 if own[place].is_done or causes == [rank]:
                     continue
-                self.waits_for[rank].update(causes)
+                awaited.append((rank, place, causes))
                 self.held[rank].add(place)
                 end = self._barriers.get(rank, len(own))
                 if place < end and (own[place].blocking or self._all_block):
@@ -50,6 +51,9 @@ class Waits:
                         if later is not None and later not in seen:
                             seen.add(later)
                             todo.append((later, [rank]))
+        for rank, place, causes in awaited:  # What is queued behind a held call is not yet due.
+            if place <= self._barriers.get(rank, place):
+                self.waits_for[rank].update(causes)
 
     def _use_completions(self) -> None:
         """Where open calls are known, a rank's oldest alone says what it is waiting for."""
