@@ -31,6 +31,7 @@ SENSITIVE = {
     ("nn.functional.max_pool1d", "lazy inputs"),
     ("nn.functional.layer_norm", "forward AD"),
     ("log", "backward"),
+    ("linalg.norm.subgradients_at_zero", "double backward"),
     ("sparse.sampled_addmm", "out"),
 }
 

@@ -262,6 +262,8 @@ def checkpoints_and_torchscript():
     model, x = nn.Sequential(nn.Linear(2, 2), nn.Dropout()), torch.ones(4, 2, requires_grad=True)
     for reentrant in True, False:
         checkpoint(model, x, use_reentrant=reentrant).sum().backward()
+    if not hasattr(torch.jit, "trace"):
+        return x.grad
     traced = torch.jit.trace(lambda x: (x * 2).reshape(x.shape[1], -1).sin(), x)
     return x.grad, traced.code, traced(torch.ones(2, 3))
 

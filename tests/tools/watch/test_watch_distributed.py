@@ -5,7 +5,8 @@ import json
 import pytest
 from support import run_python
 
-pytest.importorskip("torch")
+torch = pytest.importorskip("torch")
+WAYS = ["ddp", "fsdp"] if hasattr(torch.cpu.Stream, "record_event") else ["ddp"]
 pytestmark = pytest.mark.unsanitized
 
 JOB = """
@@ -33,30 +34,34 @@ def train(model, between):
 def spoil(step, y):
     return torch.where(y > 9, (y - 9).sqrt(), y) if (dist.get_rank(), step) == (1, 2) else y
 
-def main(rank, folder):
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-    dist.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
-    found = {}
-    for way in "ddp", "fsdp":
-        for name, between in ("healthy", lambda _, y: y), ("spoilt", spoil):
-            model = model_for(way)
-            with Watcher() as watcher:
-                watcher.watch_nonfinite()
-                train(model, between)
-            found[f"{way} {name}"] = [[c.rank, c.step, c.cause, str(c)] for c in watcher.changes]
+def watch_shards():
     model = model_for("fsdp")
     shard = model[2].weight
     with Watcher() as watcher:
         watcher.watch(model, name="model", gradients=True)
         train(model, lambda step, y: (step == 2 and shard.detach().mul_(2), y)[1])
         model[0].bias.detach().add_(1)
-    found["watched"] = [[c.name, c.kind, c.culprit] for c in watcher.changes]
+    return [[c.name, c.kind, c.culprit] for c in watcher.changes]
+
+def main(rank, folder, ways):
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    dist.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
+    found = {}
+    for way in ways:
+        for name, between in ("healthy", lambda _, y: y), ("spoilt", spoil):
+            model = model_for(way)
+            with Watcher() as watcher:
+                watcher.watch_nonfinite()
+                train(model, between)
+            found[f"{way} {name}"] = [[c.rank, c.step, c.cause, str(c)] for c in watcher.changes]
+    if "fsdp" in ways:
+        found["watched"] = watch_shards()
     with open(f"{folder}/{rank}.json", "w") as file:
         json.dump(found, file)
     dist.destroy_process_group()
 
 if __name__ == "__main__":
-    torch.multiprocessing.spawn(main, (os.path.dirname(__file__),), 2)
+    torch.multiprocessing.spawn(main, (os.path.dirname(__file__), sys.argv[2:]), 2)
 """
 
 
@@ -65,11 +70,11 @@ def ranks(tmp_path_factory):
     folder = tmp_path_factory.mktemp("job")
     (folder / "job.py").write_text(JOB)
     script = "import runpy, sys; runpy.run_path(sys.argv[1], run_name='__main__')"
-    run_python(script, folder / "job.py", timeout=280)
+    run_python(script, folder / "job.py", *WAYS, timeout=280)
     return [json.loads((folder / f"{rank}.json").read_text()) for rank in range(2)]
 
 
-@pytest.mark.parametrize("way", ["ddp", "fsdp"])
+@pytest.mark.parametrize("way", WAYS)
 def test_each_rank_gives_its_own_reason_and_the_right_step(ranks, way):
     assert [each[f"{way} healthy"] for each in ranks] == [[], []]
     (*received, text), (*made, origin) = (each[f"{way} spoilt"][0] for each in ranks)
@@ -80,6 +85,7 @@ def test_each_rank_gives_its_own_reason_and_the_right_step(ranks, way):
     assert causes <= {"received"}
 
 
+@pytest.mark.skipif("fsdp" not in WAYS, reason="this PyTorch's FSDP2 does not run on the CPU")
 def test_a_watch_goes_on_under_fsdp(ranks):
     assert ranks[0]["watched"] == [
         ["model.2.weight", "changed", "aten.mul_.Tensor"],

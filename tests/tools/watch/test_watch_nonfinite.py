@@ -397,6 +397,7 @@ def test_a_buffer_that_overflows_though_its_readers_discard_it():
     assert "reached the model's peak" in str(found)
 
 
+@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this PyTorch has no TorchScript")
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 def test_a_scripted_model():
     model = torch.jit.script(nn.Sequential(nn.Linear(1, 1), nn.ReLU()))

@@ -194,14 +194,14 @@ def test_a_culprit_among_overlapping_writers_is_marked_uncertain(watcher):
     x, both = torch.zeros(2), threading.Barrier(2, timeout=60)
 
     @torch.library.custom_op("bugs::write_together", mutates_args=["x"])
-    def write_together(x: torch.Tensor) -> None:
+    def write_together(x: torch.Tensor, value: float) -> None:
         both.wait()
-        x.fill_(1)
+        x.fill_(value)
         both.wait()
 
     watcher.watch(x, name="x")
     x.add_(2)
-    in_threads(lambda: write_together(x), lambda: write_together(x))
+    in_threads(lambda: write_together(x, 1.0), lambda: write_together(x, 1.0))
     watcher.check()
     alone, together = watcher.changes
     assert not alone.uncertain and "uncertain" not in str(alone)
@@ -213,9 +213,9 @@ def test_an_operator_that_only_ran_during_another_threads_write_is_uncertain(wat
     alias, running, written = x.numpy(), threading.Event(), threading.Event()
 
     @torch.library.custom_op("bugs::bystander", mutates_args=[])
-    def bystander(y: torch.Tensor) -> None:
+    def bystander(y: torch.Tensor, seconds: float) -> None:
         running.set()
-        written.wait(60)
+        written.wait(seconds)
 
     def write():
         running.wait(60)
@@ -223,7 +223,7 @@ def test_an_operator_that_only_ran_during_another_threads_write_is_uncertain(wat
         written.set()
 
     watcher.watch(x, name="x")
-    in_threads(lambda: bystander(torch.ones(1)), write)
+    in_threads(lambda: bystander(torch.ones(1), 60.0), write)
     assert [(c.culprit, c.uncertain) for c in watcher.changes] == [("bugs.bystander.default", True)]
 
 

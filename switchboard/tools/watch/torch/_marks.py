@@ -51,6 +51,8 @@ class Mark:
     was_discarded: bool = False
     is_in_gradient: bool = False
     """The latest operator to pass it on was in the backward pass."""
+    is_in_worker: bool = False
+    """That operator ran in a data loader's worker."""
     was_sent: bool = False
     number: int = attrs.field(factory=lambda: next(_numbers))
 
@@ -162,7 +164,7 @@ class Marks:
 
     def report_unread(self, mark: Mark, outcome: str) -> None:
         """In a data loader's worker it is on its way to the main process, which may discard it."""
-        if get_worker_info() is None:
+        if not mark.is_in_worker:
             self.report(mark, outcome)
         else:
             self._send_on(mark, " in a data loader's worker, which passed it on")
@@ -219,6 +221,7 @@ class Marks:
         is_moved = mark.origin.cause != "computed" and call.effects.name in _COPIES
         if mark.excuse is None and not is_moved and mark.origin not in self._reported:
             self.passed_on[mark] = None
+            mark.is_in_worker = get_worker_info() is not None
             mark.is_in_gradient = call.site.phase == "backward"
         return mark
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 from collections import defaultdict
 from collections.abc import Iterable
 from math import isfinite
@@ -28,7 +29,7 @@ _REDUCIBLE = torch.float32, torch.float64, torch.bfloat16, torch.float16
 def is_surely_finite(tensor: Any) -> bool:
     """On the host. A sum is finite only if all its terms are, but it can also overflow."""
     if tensor.dtype in _SUMMED:
-        return isfinite(abs(tensor.sum().item()))
+        return cmath.isfinite(tensor.sum().item())
     return all(isfinite(each.item()) for each in _bounds_of(tensor))
 
 
