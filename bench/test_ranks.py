@@ -43,7 +43,7 @@ def time_rank(rank, folder, way, times):
             optimizer.step()
             each.append(time.perf_counter_ns() - start)
         times.put(median(each))
-        torch.distributed.destroy_process_group()
+        time.sleep(0.05)  # for the other rank's last reads. Destroying a group can deadlock.
 
 
 def time_job(way):
@@ -75,14 +75,13 @@ def save_job(folder, late):
                 f"data {rank % 8}": tuple(range(rank % 8, RANKS, 8)),
                 "world": tuple(range(RANKS)),
             }
+            delays = [late * 10**8 * is_held for is_held in (rank == 700, first == 696, True)]
             calls = [
-                Call(name, step + 1, "all_reduce", None, True, "float32[4]", "", step * 10**9 + at)
+                Call(name, step + 1, "all_reduce", None, True, "int8[4]", "", step * 10**9 + delay)
                 for step in range(STEPS)
-                for at, name in enumerate(groups)
+                for name, delay in zip(groups, delays, strict=True)
             ]
-            if rank == 700 and late:
-                calls[::3] = [each._replace(time_ns=each.time_ns + 10**8) for each in calls[::3]]
-            elif rank == 700:
+            if rank == 700 and not late:
                 del calls[-3:]
             record = Record(
                 rank, "running", rank + 1, f"node {first}", 10**12, RANKS, groups, calls

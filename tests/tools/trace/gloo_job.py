@@ -111,7 +111,8 @@ def work(rank, shape, fault, seed):
         time.sleep(100)  # as in a wait for the device
     dump = torch._C._distributed_c10d._dump_fr_trace_json()
     Path(f"recorder_{rank}.json").write_text(json.dumps(json.loads(dump)))
-    dist.destroy_process_group()
+    store.set(f"done {rank}", "")  # Destroying the group instead can deadlock in PyTorch.
+    store.wait([f"done {each}" for each in range(SIZE)])
 
 
 if __name__ == "__main__":
