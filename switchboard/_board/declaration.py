@@ -44,6 +44,8 @@ class Declaration:
     >>> Declaration("my_tool._source:MySource", events=["my"])  # doctest: +SKIP
     """
 
+    _loop: str | None = None
+    """The module that describes a framework's training loop. Only one has it, so it is private."""
     _models: str | None = None
     """A framework's `Models`, of sources/_models.py. That is private while only one has it."""
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 import os
 import sys
 
-from .import_hook import after_import
+from .._base.import_hook import after_import
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,17 +1,20 @@
 """Summarize saved traces, or compare two."""
 
 import argparse
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from .._base.errors import ArgumentValueError
-from .._base.stderr import reporting
+from .._base.stderr import reporting, say
 from ..tools._lines import is_in_packages
+from ..tools.trace._analysis.change import compare
 from ..tools.trace._analysis.summary import Summary
 from ..tools.trace._formats.reader import add_to
 from ..tools.trace._job.dumps import is_dump
 from ..tools.trace._record.settings import check_packages
+from ..tools.trace._views.change import headline
 from ..tools.trace._views.plugins import print_plugins, regroup_by_plugin
 from ..tools.trace._views.progress import progress_of
 from ..tools.trace._views.summaries import (
@@ -29,6 +32,7 @@ _CURES = {
     "module": "record it with trace --modules",
     "shape": "record it with trace --shapes",
     "range": "mark some in the program",
+    "step": "they are an optimizer's, or a model's calls, or the ranges of trace --range",
     "rank": "no traced process had RANK, MPI's or Slurm's variable for it, or a process group",
 }
 
@@ -39,16 +43,24 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _share(text: str) -> float:
+    if not re.fullmatch(r"[0-9]+(\.[0-9]+)?%", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a percentage, such as 10%")
+    return float(text[:-1]) / 100
+
+
 def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("traces", type=Path, nargs="+", metavar="TRACE")
     splits = ["name", "line", "range", "module", "shape", "plugin", "thread", "process", "rank"]
-    add("--by", choices=splits, default="name")
+    add("--by", choices=[*splits, "step"], default="name")
     add("--own", action="append", default=[], metavar="PACKAGE", help="whose lines count too")
     add("--sort", choices=list(SORTS), help="largest first; default: total, and self for operators")
     add("--top", type=_positive, metavar="N", help="only the first N rows")
     add("--format", choices=["table", "json", "csv", "folded"], default="table")
     add("--diff", action="store_true", help="compare the first with the second")
+    failing = "with --diff: exit with 1 if a step, or else the run, takes that much longer, as 10%%"
+    add("--fail-over", type=_share, metavar="PERCENT", help=failing)
 
 
 def _summarize(
@@ -70,11 +82,27 @@ def _summarize(
     return summary
 
 
+def _gate(before: Summary, after: Summary, limit: float) -> int:
+    change = compare(before.overview, after.overview)
+    if change is None:
+        raise ArgumentValueError(
+            "--fail-over needs the wall time of both runs: a trace lacks that if it is empty, "
+            "was on standby, or is from an earlier release"
+        )
+    if (change.before.steps is None) != (change.after.steps is None):
+        raise ArgumentValueError("only one of the two runs has steps, so they cannot be compared")
+    if change.share > limit:
+        say(f"{headline(change)} That is over the limit of {limit * 100:g}%.")
+    return int(change.share > limit)
+
+
 def run(options: argparse.Namespace) -> int:
     shape = options.format, sys.stdout, options.sort, options.top
     own = check_packages(options.own)
     if own and options.by != "line":
         raise ArgumentValueError("--own chooses each event's line, so it needs --by line")
+    if options.fail_over is not None and not options.diff:
+        raise ArgumentValueError("--fail-over compares two traces, so it needs --diff")
     if dumps := [path for path in options.traces if is_dump(path)]:
         if dumps != options.traces or options.diff or options.format not in ("table", "json"):
             raise ArgumentValueError(
@@ -97,6 +125,8 @@ def run(options: argparse.Namespace) -> int:
         print_diff(before, after, *shape)
         for path, summary in zip(options.traces, (before, after), strict=True):
             print_lacks(summary, sys.stderr, f"{path}: ")
+        if options.fail_over is not None:
+            return _gate(before, after, options.fail_over)
     else:
         raise ArgumentValueError(f"--diff takes two traces, not {len(options.traces)}")
     return 0

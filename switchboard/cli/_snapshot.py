@@ -33,7 +33,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", action="append", default=[], help="as for trace; {rank} gives one each")
     when = parser.add_mutually_exclusive_group().add_argument
     when("--last", metavar="TIME", help="only the last stretch, such as 30s")
-    when("--next", metavar="TIME", help="the coming stretch; or with a range, a count of those")
+    when("--next", metavar="TIME", help="the coming stretch, or a count of steps or ranges")
     when("--remove", action="store_true", help="remove that ended recording, or all ended ones")
     add("--range", metavar="NAME", help="with --next on standby: record only inside these")
 
@@ -112,12 +112,15 @@ def _view(options: argparse.Namespace, run: Run, is_live: bool) -> View:
     if options.next is None:
         return view if run.status is None else View()  # the trace that its command did not write
     name = options.range or settings.range
+    view = view._replace(since_ns=now, window=name)
     if not is_count:
-        return view._replace(since_ns=now, gaps=record_next(run, name, 0, as_ns(options.next)))
-    if name is None or len(options.next) > 9 or not int(options.next):
-        raise ArgumentValueError("--next takes a time, as in 5s; or with --range, a count from 1")
-    say(f"waiting for {options.next} of the range {name!r}")
-    return view._replace(since_ns=now, gaps=record_next(run, name, int(options.next), None))
+        return view._replace(gaps=record_next(run, name, 0, as_ns(options.next)))
+    if len(options.next) > 9 or not int(options.next):
+        raise ArgumentValueError(
+            "--next takes a time, as in 5s, or a count of steps or ranges from 1"
+        )
+    say(f"waiting for {options.next} {'steps' if name is None else f'of the range {name!r}'}")
+    return view._replace(gaps=record_next(run, name, int(options.next), None))
 
 
 def run(options: argparse.Namespace) -> int:

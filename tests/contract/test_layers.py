@@ -31,7 +31,7 @@ READING_TORCH = re.compile(r"switchboard\.tools\.trace\._job\.(dumps|frames)$")
 OF_TORCH = re.compile(r"switchboard\.(_native\.)?sources\.(lib)?torch\b")
 # What a source may use of the layers below, beside the public names: none of it touches a board.
 HELPERS = re.compile(
-    r"switchboard\.(_native\.(platform\.|library$)|_base\.(thread_starts|ranks)\b)"
+    r"switchboard\.(_native\.(platform\.|library$)|_base\.(thread_starts|ranks|import_hook)\b)"
 )
 CYTHON_IMPORT = re.compile(r"^[ \t]*(from +\S+ +)?c?import +(\([^)]*\)|.+)", re.M)
 COMMENTS = re.compile(r'""".*?"""|#[^\n]*', re.S)

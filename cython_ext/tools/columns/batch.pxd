@@ -39,6 +39,7 @@ cdef struct Columns:  # in the order of COLUMNS
     uint8_t *kind
     uint8_t *failed
     uint8_t *unfinished
+    uint8_t *repeated  # it lies inside a span of the same domain and name
 
 
 cdef struct Row:  # what every reader knows of an event

@@ -18,7 +18,7 @@ COLUMNS = {
     "start": 8, "duration": 8, "self": 8, "correlation": 8, "origin": 8, "bytes": 8,
     "task": 8, "origin_tid": 4, "pid": 4, "tid": 4, "lane": 4, "arguments": 4, "domain": 4,
     "name": 4, "line": 4, "range": 4, "path": 4, "module": 4, "shape": 4, "operator": 4,
-    "kind": 1, "failed": 1, "unfinished": 1,
+    "kind": 1, "failed": 1, "unfinished": 1, "repeated": 1,
 }
 KINDS = "span", "instant", "device", "counter"
 

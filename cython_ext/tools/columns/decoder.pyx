@@ -14,8 +14,8 @@ from .buffers cimport Buffer, Slice, literal, slice_of
 from .devices cimport Devices, Launch
 from .json_text cimport add_string
 from .payloads cimport (
-    BACKWARD, BYTES, ERROR, NODE, STATUS, TEXT, THREAD, TITLE, TOTAL, VALUE, Payload, Reader,
-    damaged, has, number_of, put_integer,
+    ADDRESS, BACKWARD, BYTES, ERROR, NODE, STATUS, TEXT, THREAD, TITLE, TOTAL, VALUE, Payload,
+    Reader, damaged, has, number_of, put_integer,
 )
 from .spans cimport OpenSpans, Span, label_row
 from .streams cimport (
@@ -56,8 +56,13 @@ cdef class Decoder:
     `open_calls` has the oldest of those that never returned, `unlisted_calls` counts the others,
     and `last_call` is the latest that did return. Each is a thread, a Definition, a title, a line,
     the time of its enter or its exit, and the time of its thread's last event.
+
+    `blocks` has the size, the time and the line of each block of tensor memory that was held at the
+    last allocation, by its address. What a program frees after that, it frees because it ends.
     """
 
+    cdef readonly dict blocks
+    cdef list freed
     cdef readonly dict thread_names
     cdef readonly list open_calls
     cdef readonly size_t unlisted_calls
@@ -82,7 +87,7 @@ cdef class Decoder:
         cdef Stream stream
         self.pid, self.end_ns, self.is_partial = pid, end_ns, is_partial
         self.devices, self.spans = devices, OpenSpans()
-        self.thread_names, self.open_calls = {}, []
+        self.thread_names, self.open_calls, self.blocks, self.freed = {}, [], {}, []
         self.payload, self.at_enter, self.scratch = Payload(), Payload(), Buffer()
         self.heap = <void **>calloc(len(writers) + 1, sizeof(void *))
         if self.heap == NULL:
@@ -215,6 +220,18 @@ cdef class Decoder:
         span.inputs = self.scratch.take()
         return True
 
+    cdef int change_memory(self, const Record *record, Place place) except -1:
+        cdef int64_t size = <int64_t>number_of(self.payload, BYTES)
+        address = number_of(self.payload, ADDRESS)
+        if size <= 0:
+            if address in self.blocks:
+                self.freed.append(address)
+            return 0
+        while self.freed:
+            self.blocks.pop(self.freed.pop(), None)
+        self.blocks[address] = size, record.time_ns, place.line if place is not None else None
+        return self.spans.allocate(record.thread, self.task, size)
+
     cdef int instant(self, Stream stream, const Record *record, Place place) except -1:
         cdef Definition definition = stream.definition
         cdef Row row = self.row_of(definition, record, INSTANT)
@@ -224,8 +241,7 @@ cdef class Decoder:
         if role == COMPLETED and record.flags & (DATA | JSON) == DATA:
             return self.devices.completed(self.batch, row, payload)
         if role == MEMORY and self.count(row, ',"bytes":', TOTAL):
-            if <int64_t>number_of(payload, BYTES) > 0:
-                self.spans.allocate(record.thread, self.task, number_of(payload, BYTES))
+            self.change_memory(record, place)
         elif role == THREAD_NAMED and has(payload, THREAD):
             self.thread_names[number_of(payload, THREAD)] = payload.copy(TEXT) or b""
         elif not (role == COUNTED and self.count(row, ',"value":', VALUE)

@@ -21,6 +21,7 @@ import struct
 cdef enum:
     MAX_OVERLAPS = 64  # spans that began later and are still open; past that, they get no children
     MAX_PATH = 4096  # bytes
+    MAX_NAMESAKE = 256  # how many spans further out one of the same name is looked for
 
 
 @cython.final
@@ -67,6 +68,7 @@ cdef struct Around:  # a span that earlier events may lie in
     uint32_t batch, row
     uint32_t range, path
     uint32_t lane
+    uint32_t domain, name
 
 
 cdef struct Drawn:  # a span on lane 0
@@ -89,6 +91,16 @@ cdef Around *holder(Buffer spans, int64_t start) noexcept:
         else:
             low = middle + 1
     return &around[low - 1] if low else NULL
+
+
+cdef inline bint has_namesake(const Around *around, size_t depth, const Columns *rows,
+                              size_t row) noexcept:
+    """Return whether one of the spans around that row has its domain and name."""
+    cdef size_t at
+    for at in range(depth - min(depth, <size_t>MAX_NAMESAKE), depth):
+        if around[at].name == rows.name[row] and around[at].domain == rows.domain[row]:
+            return True
+    return False
 
 
 @cython.final
@@ -240,6 +252,7 @@ cdef class Nesting:
         if outer != NULL and start < outer.covered:
             outer.self_time -= min(end, outer.covered) - start
             outer.covered = start
+        rows.repeated[row] = rows.kind[row] == SPAN and has_namesake(around, at, rows, row)
         rows.range[row] = rows.name[row] if is_range else outer.range if outer != NULL else 0
         if self.wants_paths:
             rows.path[row] = self.path_in(outer.path if outer != NULL else 0, rows.name[row])
@@ -247,7 +260,7 @@ cdef class Nesting:
             if at * sizeof(Around) < spans.size:
                 memmove(&around[at + 1], &around[at], spans.size - at * sizeof(Around))
             around[at] = Around(start, end, end - start, self.number, row, rows.range[row],
-                                rows.path[row], rows.lane[row])
+                                rows.path[row], rows.lane[row], rows.domain[row], rows.name[row])
             spans.size += sizeof(Around)
         return 0
 
@@ -269,6 +282,8 @@ cdef class Nesting:
                 while <char *>span < spans.data + spans.size:
                     span.range = batch.names.add(key_of(self.batch.names, span.range))
                     span.path = batch.names.add(key_of(self.batch.names, span.path))
+                    span.domain = batch.names.add(key_of(self.batch.names, span.domain))
+                    span.name = batch.names.add(key_of(self.batch.names, span.name))
                     span += 1
         return 0
 
@@ -283,7 +298,7 @@ cdef class Nesting:
         cdef bint is_range = False, has_arrows = False, in_order
         ranges = {batch.names.add(slice_of(domain)) for domain in self.ranges}
         for row in range(batch.count - 1, -1, -1):
-            rows.lane[row] = 0
+            rows.lane[row] = rows.repeated[row] = 0
             id = self.tracks.of_row(batch, row)
             if rows.kind[row] == COUNTER:
                 continue

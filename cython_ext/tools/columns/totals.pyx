@@ -41,7 +41,8 @@ def add_up(Batch batch not None, first, second):
 
     Each item is those two values, the domain's and name's ids, the kind (SPAN for an instant too)
     and the operator's id; and then the count, the total, self and worst times, the bytes, and how
-    many failed and never finished. A counter's worst is its highest value.
+    many failed and never finished. A counter's worst is its highest value. A span inside one of the
+    same name adds no count, total or bytes, except by path, where it has a row of its own.
     """
     cdef const Columns *rows = &batch.rows
     cdef const uint32_t *firsts = column_of(batch, first)
@@ -51,6 +52,7 @@ def add_up(Batch batch not None, first, second):
     cdef Totals *totals = NULL
     cdef Key key, last
     cdef size_t at, id
+    cdef bint is_by_path = first == "path"
     for at in range(batch.count):
         key = Key(firsts[at] if firsts != NULL else 0, seconds[at] if seconds != NULL else 0,
                   rows.domain[at], rows.name[at],
@@ -63,10 +65,11 @@ def add_up(Batch batch not None, first, second):
                 memset(room(table, sizeof(Totals)), 0, sizeof(Totals))
                 table.size += sizeof(Totals)
             totals = <Totals *>table.data + id
-        totals.count += 1
-        add(&totals.total, rows.duration[at])
+        if is_by_path or not rows.repeated[at]:
+            totals.count += 1
+            add(&totals.total, rows.duration[at])
+            add(&totals.bytes, rows.bytes[at])
         add(&totals.self_time, rows.self_time[at])
-        add(&totals.bytes, rows.bytes[at])
         totals.worst = max(totals.worst,
                            rows.bytes[at] if key.kind == COUNTER else rows.duration[at])
         totals.failed += rows.failed[at]

@@ -352,6 +352,15 @@ cdef class Recorder:
         name = self.names.setdefault(name, name)
         store_pointer(&window.name, <char *>name if name is not None else NULL)
 
+    def begin_step(self):
+        """Count a step as a range that lasts until the next one. Only one thread calls this."""
+        cdef Window *window = &self.native.window
+        cdef uint64_t number = add64(&window.seen, 1)
+        store64(&window.inside, load64(&window.first) <= number <= load64(&window.last))
+
+    def end_steps(self):
+        store64(&self.native.window.inside, 0)
+
     @property
     def has_had_ranges(self):
         """All those that were chosen."""

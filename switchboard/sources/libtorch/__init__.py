@@ -18,13 +18,17 @@ declaration = Declaration(
         "libtorch.op": "one for each operator, such as aten::addmm",
         **{domain: {0: name} for domain, name in _FIXED.items()},
         "collective": {0: "call"},
+        "libtorch.model": {0: "call"},
+        "libtorch.compile": {0: "compile"},
     },
     default=True,
-    events=["libtorch.op", "libtorch.range", "libtorch.collective"],
+    events=[f"libtorch.{name}" for name in ("op", "range", "collective", "model", "compile")],
     titles={
         "libtorch.range": "message",
         "libtorch.collective": "message",
         "libtorch.module": "path",
+        "libtorch.model": "path",
+        "libtorch.compile": "message",
     },
     ranges="libtorch.range",
     operators="libtorch.op",
@@ -39,3 +43,4 @@ declaration = Declaration(
     libraries=["libtorch_cpu"],
     check=check_installed,
 )
+declaration._loop = "switchboard.sources.torch._loop"

@@ -16,6 +16,7 @@ from ._abi import bind, import_torch
 from ._collectives import install
 
 if TYPE_CHECKING:
+    from ._compiles import Compiles
     from ._module_calls import ModuleCalls
 
 _OTHERS = "(others)"
@@ -50,6 +51,7 @@ class LibtorchSource(Source):
         symbols = bind(torch)
         self._version, self._library = str(torch.__version__), torch.__file__
         self._module_calls: ModuleCalls | None = None
+        self._compiles: Compiles | None = None
         self._gaps: list[str] = []
         operators = self.add_domain(
             "libtorch.op", [_OTHERS], layouts={_OTHERS: Operator}, pending=True
@@ -66,7 +68,9 @@ class LibtorchSource(Source):
         hook.install(operators[_OTHERS], ranges, works, inputs)
         self._calls = self.add_domain(DOMAIN, [CALLBACK])[CALLBACK]
         allocator.install(symbols, memory)
-        modules.install(forward)
+        model = self.add_domain("libtorch.model", ["call"], layouts={"call": Module})["call"]
+        modules.install(forward, model)
+        self._compile = self.add_domain("libtorch.compile", ["compile"])["compile"]
 
     def update(self, wanted: Mapping[str, frozenset[int]]) -> None:
         """A handler may wait for an operator that has no id yet, so any listener counts."""
@@ -83,12 +87,23 @@ class LibtorchSource(Source):
         collectives.listen(self._calls if DOMAIN in domains else None)
         if not allocator.listen("libtorch.memory" in domains):
             self._gaps = ["tensor memory: the program has given PyTorch an allocator of its own"]
-        if "libtorch.module" in domains and self._module_calls is None:
+        wants_modules = not domains.isdisjoint(["libtorch.module", "libtorch.model"])
+        if "libtorch.module" in domains:
+            from ._modules import follow_parents
+
+            follow_parents()
+        if wants_modules and self._module_calls is None:
             from ._module_calls import ModuleCalls
 
             self._module_calls = ModuleCalls()
         if self._module_calls is not None:
-            self._module_calls.listen("libtorch.module" in domains)
+            self._module_calls.listen(wants_modules, may_recompile="libtorch.module" in domains)
+        if "libtorch.compile" in domains and self._compiles is None:
+            from ._compiles import Compiles
+
+            self._compiles = Compiles(self._compile)
+        if self._compiles is not None:
+            self._compiles.listen("libtorch.compile" in domains)
 
     def take_gaps(self) -> list[str]:
         gaps, self._gaps = self._gaps, []

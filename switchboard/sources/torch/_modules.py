@@ -13,6 +13,7 @@ from torch.nn import DataParallel
 from torch.nn.parallel import DistributedDataParallel
 
 _WRAPPERS = re.compile(r"\b(_orig_mod|_checkpoint_wrapped_module|_fsdp_wrapped_module)(\.|$)")
+_MOST_OF_A_TYPE = 100  # models that are told apart
 
 
 def without_wrappers(path: str) -> str:
@@ -73,13 +74,19 @@ class Known(NamedTuple):
     """Native code reads the first two."""
 
     title: bytes
-    """Its path. A model goes by its type's name, and so does a wrapper."""
+    """Its path, after its model's name if another model has such paths. A model goes by its name,
+    and a wrapper by its type's.
+    """
     type: bytes
     path: str
     reference: object
 
 
 known: dict[int, Known] = {}  # by id
+named_models: dict[int, tuple[bytes, bytes, object]] = {}
+"""By id: its name, its type's, and a weak reference. Native code reads the first two."""
+_model_names: set[bytes] = set()
+_prefixed = ByModule()  # the models whose paths another model had first
 on_forgetting: list[Callable[[], object]] = []
 """Called when a module that has a path is freed."""
 _models: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()  # by id
@@ -91,9 +98,27 @@ def _forget(key: int) -> None:
             function()
 
 
-def _add(module: Any, path: str) -> None:
-    key, kind = id(module), type(module).__name__
-    title, name = (each.encode(errors="backslashreplace") for each in (path or kind, kind))
+def _encode(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
+
+
+def name_model(model: Any) -> tuple[bytes, bytes, object]:
+    """Name it by its type, with a number if a living model has that name already."""
+    key, kind = id(model), _encode(type(model).__name__)
+    names = (b"%s#%d" % (kind, n) if n > 1 else kind for n in range(1, _MOST_OF_A_TYPE + 1))
+    name = next((each for each in names if each not in _model_names), kind)
+    _model_names.add(name)
+
+    def forget(_: object) -> None:
+        named_models.pop(key, None)
+        _model_names.discard(name)
+
+    return named_models.setdefault(key, (name, kind, weakref.ref(model, forget)))
+
+
+def _add(module: Any, path: str, title: bytes = b"") -> None:
+    key, name = id(module), _encode(type(module).__name__)
+    title = title or _encode(path) or name
     known.setdefault(key, Known(title, name, path, weakref.ref(module, lambda _: _forget(key))))
 
 
@@ -112,8 +137,14 @@ def learn(module: Any) -> Known:
     """Enter the module's whole model in the table."""
     model = model_around(module)
     _models[id(model)] = model
-    for path, each in _walk(model):
-        _add(each, path)
+    parts = [(path, each) for path, each in _walk(model) if id(each) not in known]
+    name = (named_models.get(id(model)) or name_model(model))[0]
+    titles = {each.title for each in list(known.values())} if len(parts) > 1 else ()
+    if any(path and _encode(path) in titles for path, _ in parts):
+        _prefixed.set(model, True)
+    for path, each in parts:
+        prefix = name + b"." if _prefixed.get(model) else b""
+        _add(each, path, prefix + _encode(path) if path else name if each is model else b"")
     _add(module, "")
     return known[id(module)]
 

@@ -54,10 +54,10 @@ class Inputs(Payload):
 
 
 class Module(Payload):
-    """The payload of `libtorch.module`, a span for each call of a module.
+    """The payload of `libtorch.module` and `libtorch.model`, spans for the calls of modules.
 
     Attributes:
-        path: Its place in its model, such as `transformer.h.3.attn`.
+        path: Its place in its model, such as `transformer.h.3.attn`, or the model's name.
         type: The name of its class.
     """
 
@@ -86,6 +86,7 @@ _BY_DOMAIN: dict[str, type] = {
     "libtorch.collective": Range,
     "libtorch.inputs": Inputs,
     "libtorch.module": Module,
+    "libtorch.model": Module,
     "libtorch.memory": Memory,
 }
 

@@ -2,17 +2,22 @@
 
 from ._errors import TraceError
 
-__all__ = ["TraceError", "record"]
+__all__ = ["Result", "TraceError", "load", "record"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._record.api import record
+    from ._result import Result, load
 else:
 
     def __getattr__(name):
         """The command imports this package into every program, which needs none of `record`."""
-        if name != "record":
+        if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if name != "record":
+            from . import _result
+
+            return getattr(_result, name)
         from ._record.api import record
 
         return record

@@ -1,4 +1,4 @@
-"""What `trace` does while its program runs: it bounds the rings, and looks for stuck calls."""
+"""What `trace` does while its program runs: it samples stacks, or serves a flight recording."""
 
 import os
 import time
@@ -18,6 +18,9 @@ def monitor(run: Run) -> None:
         run.keep = advice_to_finish(run)
     if run.wait(_FIRST_WAIT):
         return
+    if not settings.is_flight_recording:  # That must cost next to nothing, for days.
+        sample(run)
+        return
     from ._stuck import StuckCalls  # It imports what the table needs, which should not wait later.
 
     stuck = settings.stuck_ns and StuckCalls(run, outputs_of(run))
@@ -27,6 +30,19 @@ def monitor(run: Run) -> None:
             prune(run, time.monotonic_ns())
         if stuck:
             stuck.look()
+
+
+def sample(run: Run) -> None:
+    from ._sampler import Sampler
+
+    def programs() -> dict[int, str]:
+        return {
+            each.pid: each.messages[-1]["script_folder"]
+            for each in run.processes
+            if each.ending == "running" and each.messages and each.name.startswith("python")
+        }
+
+    Sampler(run.folder, run.options.settings.own, programs).run(run.wait)
 
 
 def prune(run: Run, now_ns: int) -> None:

@@ -20,8 +20,6 @@ from ._views.open_calls import print_calls
 from ._views.progress import progress_of
 from ._views.summaries import print_lacks, print_summary
 
-OPERATORS_SHOWN = 40  # so that what follows them stays in sight
-
 
 def reasons_of(run: Run) -> list[str]:
     """Return the reasons why the run's trace would be empty."""
@@ -33,6 +31,10 @@ def reasons_of(run: Run) -> list[str]:
         reasons.append("on standby, events are recorded only during a `snapshot --next`")
     elif settings.range is not None:
         reasons.append(f"no range {settings.range!r} had events, after {settings.skip} skipped")
+    elif settings.counts_steps:
+        reasons.append(
+            f"no step of an optimizer or a model had events, after {settings.skip} skipped"
+        )
     if not settings.events:
         reasons.append("the program's own domains and API calls are recorded only with --events")
     return reasons
@@ -49,7 +51,7 @@ def _unmatched(settings: Settings, callbacks: set[tuple[str, str]]) -> list[str]
 
 def print_table(summary: Summary, settings: Settings, reasons: list[str], file: TextIO) -> None:
     if summary.has_events or (summary.rows and settings.events) or summary.peaks:
-        print_summary(summary, "table", file, most_operators=OPERATORS_SHOWN)
+        print_summary(summary, "table", file)
     else:
         print_calls(summary, file)
         print("switchboard: nothing was recorded.", *reasons, sep="\n  ", file=file)

@@ -1,6 +1,15 @@
-"""The Python stacks of another process, read from outside while it runs."""
+"""The Python stacks of another process, read from outside while it runs.
 
+pystack reads in this process, which Yama's usual setting permits to the program's ancestor. But it
+copies each region of memory that it touches, which is slow for a large heap. py-spy reads only what
+it needs, but is a process of its own, and knows fewer versions of Python.
+"""
+
+import json
 import logging
+import os
+import subprocess
+import sysconfig
 from typing import NamedTuple
 
 from ..._base.errors import SwitchboardError
@@ -31,7 +40,7 @@ class ThreadStack(NamedTuple):
 
 
 def read_stacks(pid: int) -> list[ThreadStack]:
-    """Return the stack of each of the process's Python threads. That takes about 10 ms.
+    """Return the stack of each of the process's Python threads. That takes 10 ms or more.
 
     The process is never paused, so a read can fail while a thread calls or returns: try again
     after a plain `StacksError`.
@@ -58,3 +67,34 @@ def read_stacks(pid: int) -> list[ThreadStack]:
         frames = tuple(Frame(code.filename, code.location.lineno, code.scope) for code in codes)
         stacks.append(ThreadStack(thread.tid, frames, thread.holds_the_gil > 0))
     return stacks
+
+
+def _name(frame: dict[str, str]) -> str:
+    """Return the function's name without its class, as pystack and tracebacks give it."""
+    return frame["name"].rpartition(".")[2]
+
+
+def read_stacks_quickly(pid: int) -> list[ThreadStack]:
+    """Do as `read_stacks`, through py-spy. That takes about 20 ms, however large the process is."""
+    schemes = sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user")
+    folders = os.pathsep.join(sysconfig.get_path("scripts", scheme) for scheme in schemes)
+    try:
+        done = subprocess.run(
+            ["py-spy", "dump", "--nonblocking", "--json", "--pid", str(pid)],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env={**os.environ, "PATH": folders},
+            timeout=10,
+            check=True,
+        )
+        threads = json.loads(done.stdout)
+    except (OSError, ValueError, subprocess.SubprocessError) as error:
+        raise StacksError(str(error)) from None
+    return [
+        ThreadStack(
+            thread["os_thread_id"] or 0,
+            tuple(Frame(each["filename"], each["line"], _name(each)) for each in thread["frames"]),
+            thread["owns_gil"],
+        )
+        for thread in threads
+    ]

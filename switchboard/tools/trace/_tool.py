@@ -35,6 +35,7 @@ class Trace(Tool):
     conflicts = {"--from": "that is a trace already. Use `switchboard report` or `convert`"}
 
     recording: Recording | None = None
+    block_start_ns: int | None = None
 
     @classmethod
     def add_options(cls, parser: ArgumentParser) -> None:
@@ -51,12 +52,14 @@ class Trace(Tool):
             "--shapes", action="store_true", help="record the shapes and types of operators' inputs"
         )
         add("--modules", action="store_true", help="record the calls of a model's modules")
-        add("--memory", action="store_true", help="record the host's tensor memory")
+        add("--memory", action="store_true", help="record the host's tensor memory, and its leaks")
         add("--arguments", action="store_true", help="record each process's whole command line")
         add("--print", action="store_true", help="show events on stderr as they happen")
         add("--range", metavar="NAME", help="record only inside ranges of this name")
-        add("--skip", type=int, default=0, metavar="N", help="but not the first N of them")
-        add("--count", type=int, metavar="M", help="and only M of them")
+        add(
+            "--skip", type=int, default=0, metavar="N", help="leave out the first N steps or ranges"
+        )
+        add("--count", type=int, metavar="M", help="and record only M of them")
         add("--ring", metavar="SIZE", help="keep only each process's newest events, such as 64M")
         add("--light", action="store_true", help="record only ranges and collectives, into a ring")
         add("--standby", action="store_true", help="record nothing until `snapshot --next` asks")
@@ -65,13 +68,18 @@ class Trace(Tool):
     @classmethod
     def prepare(cls, run: Run) -> list[str]:
         options = run.options
+        is_block = vars(options).pop("is_block", False)
         options.settings = settings = Settings(
             **{name: value for name, value in vars(options).items() if name != "output"}
         )
         options.output = [
             expand(each, None, keeps_rank=True) for each in options.output or () if each
         ]
-        options.began = time.time()
+        options.began, options.began_ns, options.is_block = (
+            time.time(),
+            time.monotonic_ns(),
+            is_block,
+        )
         for output in options.output:
             check_output(expand(output, os.getpid()))
         sources = Sources(settings)
@@ -93,6 +101,11 @@ class Trace(Tool):
 
             self.recording = Recording(subscriber, self.folder, options.settings, self.send)
         self.recording.begin_process()
+
+    def finish(self) -> tuple[int | None, int]:
+        if self.recording is not None:
+            self.recording.finish()
+        return self.block_start_ns, time.monotonic_ns()
 
     @classmethod
     def monitor(cls, run: Run) -> None:

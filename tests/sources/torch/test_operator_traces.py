@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections import Counter
 from importlib.util import find_spec
 
 import pytest
@@ -53,19 +54,20 @@ def test_many_modules_do_not_bury_the_table(cli):
         "import torch; torch.nn.Sequential(*(torch.nn.Tanh() for _ in range(29)))(torch.ones(1))"
     )
     table = cli.trace(program, "--modules").err
-    assert table.count("libtorch.module") == 10 and "and 20 more modules" in table
-    assert cli("report", "run.json").out.count("libtorch.module") == 30
+    assert 0 < table.count("libtorch.module") <= 8 and "more rows: use report --sort" in table
+    assert cli("report", "--sort=total", "run.json").out.count("libtorch.module") == 30
 
 
 def test_modules_lines_shapes_and_memory_in_every_format(cli):
     others = ["run.pftrace"] + ["run.parquet"] * bool(find_spec("pyarrow"))
     outputs = [f"--output={name}" for name in others]
     table = cli.trace(TRAINING, "--shapes", "--modules", "--memory", "--stacks", *outputs).err
-    operators, rest = table[table.index("domain") :].split("\n\n")
+    _, operators, rest = table.split("\n\n")
     rows = [row for row in cli.rows("--sort", "self", "run.json") if row["domain"] == "libtorch.op"]
-    assert rows[0]["name"] in operators.splitlines()[2] and "libtorch.range" not in operators
-    assert "gc of generation 2" in rest and "Optimizer.step#SGD.step" in rest
-    assert re.search(r"libtorch.module +blocks.0 +host +6 ", rest)
+    assert rows[0]["name"][:9] in operators.splitlines()[2] and "libtorch.range" not in operators
+    whole = cli("report", "--sort=total", "run.json").out
+    assert "gc of generation 2" in rest and "Optimizer.step#SGD.step" in whole
+    assert re.search(r"libtorch.module +blocks.0 +host +6 ", whole)
     assert "Peak of tensor memory: 1.0 MiB" in rest
     assert by(cli, "module", "aten::addmm").keys() == by(cli, "module", "aten::mm").keys()
     assert by(cli, "module", "aten::mm").keys() == {"blocks.0"}
@@ -113,7 +115,7 @@ def test_record_counts_as_torch_profilers_events_do_and_never_imports_torch(cli)
         print(json.dumps(collections.Counter(names)))
     """
     done = run_python(script, cli.folder)
-    ours = {r["name"]: r["count"] for r in cli.rows("run.json") if r["domain"] == "libtorch.op"}
+    ours = Counter(event["name"] for event in cli.events(cat="libtorch.op"))
     assert ours == json.loads(done.stdout)
     assert "imported inside the block" in done.stderr
 

@@ -26,13 +26,13 @@ def test_a_trace_may_be_reformatted_or_gzipped(cli):
     assert cli.rows("saved.json.gz") == cli.rows(FORMAT_1)
 
 
-def test_diff_shows_what_changed_in_count_first(cli):
+def test_diff_leads_with_the_largest_change(cli):
     trace = json.loads(FORMAT_1.read_text())
     events = trace["traceEvents"]
     events.remove(next(event for event in events if event["name"] == "free"))
     next(event for event in events if event["name"] == "sync")["dur"] += 5000
     (cli.folder / "after.json").write_text(json.dumps(trace))
-    free, sync = cli.rows("--diff", FORMAT_1, "after.json")
+    sync, free = cli.rows("--diff", FORMAT_1, "after.json")
     assert (free["name"], free["count_before"], free["count_after"]) == ("free", 2, 1)
     assert (sync["name"], sync["change_us"]) == ("sync", 5000)
     assert cli("report", "--diff", FORMAT_1, FORMAT_1).out == "Nothing changed.\n"

@@ -209,7 +209,7 @@ def test_the_output_path_takes_placeholders(cli):
         (["-o", ".", "app.py"], "not a regular file"),
         (["--source", "opengl", "app.py"], "did you mean 'opencl'"),
         (["--events", ":x", "app.py"], "DOMAIN:GLOB"),
-        (["--skip", "1", "app.py"], "need a range"),
+        (["--skip", "-1", "app.py"], "0 or more"),
         (["--", "no-such-command"], "cannot run"),
     ],
 )

@@ -9,6 +9,7 @@ from .streams import Definition, Places
 Call: TypeAlias = tuple[int, Definition, bytes | None, bytes | None, int, int]
 
 class Decoder:
+    blocks: dict[int, tuple[int, int, bytes | None]]
     thread_names: dict[int, bytes]
     open_calls: list[Call]
     unlisted_calls: int

@@ -9,6 +9,7 @@ from ...._native.tools.columns.batch import KINDS, Batch
 from ...._native.tools.columns.totals import add_up
 from .._formats.callbacks import COUNTERS
 from .._formats.metadata import Call, Facts, decode
+from .overview import Overview
 
 _MAX_ROWS = 100_000  # names such as "step 17" never end; later ones share a row
 # The columns that each way of splitting the rows reads.
@@ -18,6 +19,7 @@ _SPLITS = {
     "thread": ("pid", "tid"),
     "process": ("pid",),
     "rank": ("pid",),
+    "step": ("step",),
 }
 
 
@@ -38,6 +40,11 @@ class Totals:
     unfinished: int = 0
     allocated: int = 0
 
+    @property
+    def mean_ns(self) -> float:
+        """The count is 0 if each call lay inside one of the same name, in another group."""
+        return self.total_ns / (self.count or 1)
+
 
 class PlacedCall(NamedTuple):
     call: Call
@@ -53,7 +60,9 @@ class Summary:
         self.by, self._with_ids = by, with_ids
         self.wants_paths = by == "path"
         self.columns = ["kind", "domain", "name", "duration", "self", "failed", "unfinished"]
-        self.columns += ["operator", "bytes", *_SPLITS[by]]
+        self.columns += ["operator", "bytes", "repeated"]
+        self.columns += ["pid", "start", "origin"] if by == "step" else _SPLITS[by]
+        self.overview: Overview | None = None
         self.rows: defaultdict[Key, Totals] = defaultdict(Totals)
         self.unfreed_count: Counter[str] = Counter()  # by line
         self.unfreed_bytes: Counter[str] = Counter()
@@ -68,6 +77,10 @@ class Summary:
         self.gaps: dict[str, None] = {}
 
     def add(self, batch: Batch, facts: Facts) -> None:
+        if self.by == "step":
+            from .step_labels import label_steps
+
+            label_steps(batch, facts.overview)
         names = batch.names.keys()
         for (first, second, domain, name, kind, operator), figures in add_up(
             batch, *(*_SPLITS[self.by], None, None)[:2]
@@ -117,6 +130,8 @@ class Summary:
         return f"{name} ({where})".lstrip() if self._with_ids else name
 
     def add_facts(self, facts: Facts) -> None:
+        if facts.overview is not None:
+            self.overview = self.overview.join(facts.overview) if self.overview else facts.overview
         self.lost += facts.lost
         self.gaps |= dict.fromkeys(facts.gaps)
         self.roles |= facts.roles or {}

@@ -21,7 +21,7 @@ Progress = Callable[[str, float], None]
 ROWS = 1 << 15
 _ZEROS = bytes(8 * ROWS)
 _IN_MEMORY = 4  # batches, so that a short trace needs no file
-_NESTED = "self", "lane", "range", "path"  # the columns that nesting fills in
+_NESTED = "self", "lane", "range", "path", "repeated"  # the columns that nesting fills in
 _FOR_NESTING = ["start", "duration", "origin_tid", "pid", "tid", "task", "domain", "name", "kind"]
 _FOR_NESTING += ["range"]
 
@@ -78,7 +78,7 @@ class Trace:
         self._progress = progress
         self._batches: list[Batch | _Stored] = []
 
-    def _nest(self, wants_paths: bool) -> None:
+    def _nest(self, wants_paths: bool, see: Callable[[Batch], object] | None) -> None:
         roles = self.facts.roles
         if roles is None:
             from switchboard import declarations
@@ -91,10 +91,12 @@ class Trace:
         for number, held in reversed(list(enumerate(self._batches))):
             self._progress("nesting", 1 - number / len(self._batches))
             if isinstance(held, Batch):
-                nesting.add(held, number)
+                nesting.add(batch := held, number)
             else:
                 nesting.add(batch := held.load(_FOR_NESTING, ["names"]), number)
                 held.save(batch, _NESTED, ["names"])
+            if see is not None:
+                see(batch)
         nesting.finish()
         self.numbered_tracks = nesting.tracks
         self.tracks = [
@@ -133,8 +135,12 @@ def nested(
     *,
     wants_paths: bool = False,
     folder: str | None = None,
+    see_backwards: Callable[[Batch], object] | None = None,
 ) -> Iterator[Trace]:
-    """`facts` need be whole only once `batches` has ended. `folder` is for the temporary file."""
+    """`facts` need be whole only once `batches` has ended. `folder` is for the temporary file.
+
+    `see_backwards` gets each batch, the last first, with its times, places and names.
+    """
     trace = Trace(facts, progress)
     # Once it has freed this much, glibc keeps one batch's pages for the next: see mallopt(3).
     bytes(16 << 20)
@@ -146,5 +152,5 @@ def nested(
             else:
                 trace._batches.append(stored := _Stored(spill, batch.count))
                 stored.save(batch, COLUMNS, ["names", "arguments"])
-        trace._nest(wants_paths)
+        trace._nest(wants_paths, see_backwards)
         yield trace

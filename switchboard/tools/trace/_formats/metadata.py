@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import attrs
 
+from .._analysis.overview import Overview, read_overview
 from .._errors import TraceError
 
 FORMAT = 1  # of each of the three kinds of file
@@ -73,6 +74,8 @@ class Facts:
     """A `Catalogue` as JSON, which only a replay reads."""
     job: dict[str, Any] | None = None
     """The processes' collectives and stacks as JSON, which only `_job` reads."""
+    overview: Overview | None = None
+    """Where the time went. A trace of an earlier release does not say."""
 
     def thread_name(self, pid: int, tid: int, lane: int = 0) -> str:
         name = self.threads.get((pid, tid), f"native thread {tid}")
@@ -86,6 +89,7 @@ class Facts:
             name: value for name in ("overwritten", "snapshot") if (value := getattr(self, name))
         }
         given |= {"calls": [call._asdict() for call in self.calls]} if self.calls else {}
+        given |= {"overview": self.overview.as_json()} if self.overview else {}
         return {"format": FORMAT, "lost": self.lost, **given}
 
     def read_header(self, header: dict[str, Any]) -> None:
@@ -97,6 +101,7 @@ class Facts:
         self.roles = _optional(dict, header.get("roles"))
         self.replay = _optional(dict, header.get("replay"))
         self.job = _optional(dict, header.get("job"))
+        self.overview = read_overview(header["overview"]) if "overview" in header else None
         self.overwritten += _optional(int, header.get("overwritten")) or 0
         self.snapshot = header.get("snapshot") is True
         try:

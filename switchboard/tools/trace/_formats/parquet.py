@@ -35,6 +35,7 @@ _SCHEMA = pa.schema(
         *((name, pa.string()) for name in ("module", "shape", "operator")),
         ("bytes", pa.int64()),
         ("task", pa.int64()),
+        ("repeated", pa.bool_()),
     ]
 )
 # By a batch's name for it
@@ -47,7 +48,7 @@ _NUMBERS = {
     "task": "task",
 }
 _NUMBERS |= {"origin_tid": "launch_tid", "correlation": "correlation", "pid": "pid", "tid": "tid"}
-_FLAGS = {name: name for name in ("failed", "unfinished")}
+_FLAGS = {name: name for name in ("failed", "unfinished", "repeated")}
 _LABELS = "line", "range", "module", "shape", "operator"
 _TEXTS = {name: name for name in ("domain", "name", *_LABELS)} | {"arguments": "args"}
 _NAMES = _NUMBERS | _FLAGS | _TEXTS | {"kind": "kind"}
@@ -55,7 +56,7 @@ _GROWING = dict.fromkeys(["start_ns", "correlation", "launch_ns"], "DELTA_BINARY
 _SURROGATE = re.compile(rb"(\\\\)|\\(ud[89a-f])")
 _SPELLED_OUT = re.compile(rb"(\\\\)|\\u005c(ud[89a-f])")
 _MAX_NS = 2**61
-_LATER = {"task"}  # the columns that the first files lack
+_LATER = {"task", "repeated"}  # the columns that the first files lack
 
 
 def _valid(text: str) -> str:

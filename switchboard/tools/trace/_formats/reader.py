@@ -105,7 +105,10 @@ def _add_parquet(summary: Summary, path: Path, progress: Progress) -> bool:
             return False
         from .parquet import batches, read_facts
 
-        for batch in batches(read_facts(file, facts := Facts()), summary.columns, progress):
+        parquet = read_facts(file, facts := Facts())
+        if "repeated" not in parquet.metadata.schema.names:  # as in the first files
+            return False
+        for batch in batches(parquet, summary.columns, progress):
             summary.add(batch, facts)
         summary.add_facts(facts)
         return True

@@ -19,7 +19,7 @@ _OF_MEMORY = {name: name for name in ("runtime", "address", "bytes")}
 _READ = {
     "operator": {"node": "node", "backward": "backward"},
     "shapes": {"shapes": "text"},
-    "memory": {"bytes": "bytes", "total": "total"},
+    "memory": {name: name for name in ("bytes", "total", "address")},
     "thread name": {"name": "text", "thread": "thread"},
     "launch": {name: name for name in ("runtime", "index", "graph")},
     "completed": {name: name for name in ("runtime", "stream", "fill")}

@@ -27,6 +27,8 @@ class View(NamedTuple):
     """Just enough to know the open calls."""
     is_live: bool = False
     """Whether the program is still running."""
+    window: str | None = None
+    """The ranges that `snapshot --next` asked for."""
 
 
 class Processes:

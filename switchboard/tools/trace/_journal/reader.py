@@ -15,6 +15,7 @@ from ...._native.tools.columns.decoder import Decoder
 from ...._native.tools.columns.devices import Devices
 from ...._native.tools.columns.streams import Definition, Places
 from ..._lines import is_in_packages, ownership
+from .._analysis.leaks import Block
 from .._errors import DamagedError, TraceError
 from .._formats.batches import Progress, new_batch, no_progress
 from .._formats.callbacks import Catalogue
@@ -52,6 +53,8 @@ class Journals:
         self.facts = processes.facts()
         self.callbacks: set[tuple[str, str]] = set()
         """Those that have events, by domain."""
+        self.blocks: dict[int, list[Block]] = {}
+        """The tensor memory that each process still held."""
         self._catalogue = Catalogue()
         self._unlisted_calls = 0
         lost, gaps = tallied_losses(folder, view.pids)
@@ -91,7 +94,7 @@ class Journals:
             if fnmatch.filter(families, selector.partition(":")[0].partition(".")[0])
             and self._roles.domains.get(selector) != "thread name"
         ]
-        catalogue.partial = self._view.is_snapshot or settings.standby or settings.range is not None
+        catalogue.partial = self._view.is_snapshot or settings.is_windowed
         self.facts.replay = catalogue.as_json() if domains else None
         if self._unlisted_calls:
             self.facts.gaps.append(
@@ -128,7 +131,7 @@ class Journals:
 
         with path.open("rb", buffering=0) as file:
             chunks = Chunks(file.fileno(), self._view.newest_only, on_read)
-            devices = Devices(settings.range is not None or settings.standby)
+            devices = Devices(settings.is_windowed)
             is_partial, places = chunks.overwritten > 0, Places(own, with_stacks)
             end_ns = self._processes.end_ns(pid)
             decoder = Decoder(pid, end_ns, chunks.writers, is_partial, define_once, places, devices)
@@ -137,6 +140,11 @@ class Journals:
             self.callbacks.add((callback.domain, callback.name))
             self._catalogue.callbacks.setdefault(callback, []).append(pid)
         self._describe_process(pid, decoder, devices)
+        if not (settings.is_windowed or is_partial):  # Their frees may not have been recorded.
+            self.blocks[pid] = [
+                Block(size, time_ns, _short(line))
+                for size, time_ns, line in decoder.blocks.values()
+            ]
         self._describe_lacks(pid, chunks, decoder, devices)
         if self._view.is_snapshot or settings.is_flight_recording:
             self._describe_calls(pid, decoder)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from switchboard import ArgumentValueError, SourceError, StateError, default
+from switchboard import SourceError, StateError, default
 
 from ...._base import log
 from ...._base.arguments import as_strings
@@ -18,6 +18,7 @@ from ..._paths import expand
 from .._errors import TraceError
 from .._formats.suffixes import check_output
 from .._quantities import as_ns
+from .._result import Result
 from .._tool import Trace
 from .settings import Settings
 from .sources import Sources
@@ -25,10 +26,11 @@ from .sources import Sources
 _COLLECTOR = f"{__package__}.collector"
 
 
-class Region:
-    """What `record` gives its block."""
+class Region(Result):
+    """What `record` gives its block. Once that has ended, it is the block's result."""
 
     def __init__(self, block: Block) -> None:
+        super().__init__()
         self._block = block
 
     def snapshot(self, path: str | os.PathLike[str], *, last: str | None = None) -> None:
@@ -52,7 +54,7 @@ class Region:
 
 @contextmanager
 def record(
-    output: str | os.PathLike[str] | None,
+    output: str | os.PathLike[str] | None = None,
     *,
     sources: Iterable[str] = (),
     events: Iterable[str] = (),
@@ -69,17 +71,17 @@ def record(
 ) -> Iterator[Region]:
     """Trace a block on the default board. The options are those of `switchboard trace`.
 
-    >>> with record("run.json", events=["device", "db:query"]):  # doctest: +SKIP
-    ...     train_step()
+    >>> with record() as result:  # doctest: +SKIP
+    ...     train()
+    >>> print(result)  # doctest: +SKIP
     """
     options: dict[str, Any]
     options = {"source": as_strings(sources), "events": as_strings(events), "own": as_strings(own)}
     options |= {"stacks": stacks, "shapes": shapes, "modules": modules, "memory": memory}
     options |= {"range": range, "skip": skip, "count": count, "ring": ring, "arguments": arguments}
-    if output is None and ring is None:
-        raise ArgumentValueError("give a file to write, or a ring to take snapshots of")
     chosen, pid = Sources(Settings(**options)), os.getpid()
-    block = Block("trace", Trace, {**options, "output": [output] if output else []})
+    options |= {"output": [output] if output else [], "is_block": True}
+    block = Block("trace", Trace, options)
     (host,) = block.agent.hosts
     try:
         unused = _attach_all(chosen, block)
@@ -90,8 +92,11 @@ def record(
         _stop(host.tool, block)
         block.discard()
         raise
+    region = Region(block)
     try:
-        yield Region(block)
+        if isinstance(tool, Trace):
+            tool.block_start_ns = time.monotonic_ns()
+        yield region
     finally:
         block.agent.finish()
         _stop(tool, block)
@@ -99,7 +104,8 @@ def record(
             for name, (problem, libraries) in unused.items():
                 if libraries_of(chosen.wanted[name]) - libraries:
                     block.agent.note_problem(name, problem)
-            _finish(collector, block.folder if output is None else expand(output, pid))
+            path = block.folder if output is None else expand(output, pid)
+            region._report = _finish(collector, path)
 
 
 def _stop(tool: object, block: Block) -> None:
@@ -128,9 +134,11 @@ def _attach_all(sources: Sources, block: Block) -> dict[str, tuple[str, set[str]
     return unused
 
 
-def _finish(collector: "subprocess.Popen[bytes]", path: str) -> None:
+def _finish(collector: "subprocess.Popen[bytes]", path: str) -> dict[str, Any]:
     answer, _ = collector.communicate(b".")
     if not answer:
         raise TraceError(f"the trace {path} could not be written: see the message above")
-    for gap in json.loads(answer):
+    report: dict[str, Any] = json.loads(answer)
+    for gap in report["gaps"]:
         log.warn_of_gap(path, gap)
+    return report

@@ -14,6 +14,7 @@ from .._job.capture import take_ranks_from_groups
 from .._journal.chunks import journals_in
 from .._journal.processes import View
 from .._journal.reader import Journals
+from .surveying import can_be_surveyed, survey_of
 
 _RANK = "{rank}"
 
@@ -56,7 +57,11 @@ def write_files(
         # Where there is a file of the whole, the ranks' own would be counted twice.
         own = summary if pids is None or files[0][1] is not None else Summary()
         room = run.folder if os.path.isdir(run.folder) and not view.is_snapshot else None
-        with nested(journals.batches(bool(paths)), journals.facts, progress, folder=room) as trace:
+        facts, survey = journals.facts, survey_of(run, view, journals.facts)
+        batches, see = survey.forwards(journals.batches(bool(paths))), survey.see_backwards
+        with nested(batches, facts, progress, folder=room, see_backwards=see) as trace:
+            if can_be_surveyed(run, view):
+                facts.overview = survey.overview(journals.blocks)
             written += write(trace, paths, own.add, began, leaves_reserve=view.is_live)
         own.add_facts(journals.facts)
         own.callbacks |= journals.callbacks

@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 import time
+from contextlib import suppress
 
 from switchboard import CHandler, UnknownNameError
 
@@ -14,6 +15,7 @@ from ...._native.platform.runtime_starts import has_private_python
 from ...._native.tools.trace import ledger, recorder
 from .settings import Settings, split_selector
 from .sources import Sources
+from .step_counter import STEPS, StepCounter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,6 +47,7 @@ class Recording:
             subscriber.board, os.fsencode(folder), settings.stacks, settings.ring or 0
         )
         self._state.titles.update(sources.roles()["titles"])
+        self._steps: StepCounter | None = None
         self._printer: Printer | None = None
         if settings.live:
             from .printing import Printer
@@ -61,7 +64,9 @@ class Recording:
             calls = ledger.Ledger(os.fsencode(folder))
             subscriber.register("collective", "call", calls, pending=True, queued=False)
             ranges = None if settings.range is None else os.fsencode(settings.range)
-            self.turn_on(ranges, settings.skip, settings.ranges)
+            self.turn_on(STEPS if settings.counts_steps else ranges, settings.skip, settings.ranges)
+            if settings.counts_steps:
+                self._state.begin_step()
         thread_starts.add(self._describe_thread)
         self._pid = os.getpid()
 
@@ -87,7 +92,15 @@ class Recording:
 
             stand_by(self, self._state, self._folder)
 
+    def finish(self) -> None:
+        """Leave out the collections of the interpreter's own end, which are not the program's."""
+        for declaration in self._sources.passive.values():
+            for domain, _ in map(split_selector, declaration.events):
+                with suppress(UnknownNameError):
+                    self._tool.disable(domain)
+
     def stop(self) -> None:
+        self._steps = None
         thread_starts.remove(self._describe_thread)
         self._tool.close()
         self._handlers.clear()
@@ -115,15 +128,22 @@ class Recording:
     def turn_on(self, ranges: bytes | None, skip: int, count: int) -> None:
         """No range is chosen until every handler is on, or the first would lack events."""
         self._state.choose_ranges(None if ranges is None else b"", 2**62, 1)
-        for selector in self._sources.ranges * (ranges is not None):
+        for selector in self._sources.ranges * (ranges not in (None, STEPS)):
             self._register(*split_selector(selector), recorder.ON_RANGE)
         for domain, pattern in self._selectors():
             self._record(domain, pattern)
         self._state.choose_ranges(ranges, skip, count)
+        if ranges == STEPS and self._steps is None:
+            self._steps = StepCounter(self._tool, self._state.begin_step)
+            self._steps.start()
 
     def turn_off(self) -> None:
         """A muted handler still gets the exits that it is owed."""
         self._tool.board.collect(final=True)
+        if self._steps is not None:
+            self._steps.stop()
+            self._steps = None
+            self._state.end_steps()
         for key in list(self._registered):
             domain, pattern, function = key
             try:

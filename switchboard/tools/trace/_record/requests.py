@@ -57,7 +57,7 @@ def _ask(run: Run, requests: Requests, name: bytes, ranges: int, end_ns: int) ->
 
 
 def record_next(run: Run, range: str | None, ranges: int, duration_ns: int | None) -> list[str]:
-    """For that many ranges, or with 0 for that long. Gives the gaps."""
+    """Record that many ranges, or steps if none is named, or with 0 that long. Return the gaps."""
     end_ns = time.monotonic_ns() + duration_ns if duration_ns else 2**63
     if run.wait(0):
         raise TraceError("--next needs a program that is running, and this one has ended")

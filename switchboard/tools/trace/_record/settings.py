@@ -65,14 +65,13 @@ class Settings:
         self.light = light
         ring = (_LIGHT_RING if light else None) if ring is None else as_bytes(ring)
         stuck_ns = None if stuck is None else as_ns(stuck)
+        stacks = stacks or memory  # A leak goes by the line that made it.
         self.stacks, self.own, self.live = stacks, check_packages(own), live
         self.shapes, self.modules, self.memory = shapes, modules, memory
         self.range, self.skip, self.count = range, skip, count
         self.ring, self.standby, self.stuck_ns = ring, standby, stuck_ns
         for selector in self.events:
             split_selector(selector)
-        if range is None and (skip or count is not None):
-            raise ArgumentValueError("skip and count need a range to count")
         if not 0 <= skip < 2**62 or not (count is None or 0 < count < 2**62):
             raise ArgumentValueError("skip must be 0 or more, and count 1 or more")
         if self.own and not stacks:
@@ -92,6 +91,15 @@ class Settings:
     def ranges(self) -> int:
         """How many the window has."""
         return self.count or 2**62
+
+    @property
+    def counts_steps(self) -> bool:
+        return self.range is None and (self.skip > 0 or self.count is not None)
+
+    @property
+    def is_windowed(self) -> bool:
+        """Whether only some stretches of the run are recorded."""
+        return self.range is not None or self.counts_steps or self.standby
 
     @property
     def is_flight_recording(self) -> bool:

@@ -7,6 +7,7 @@ import time
 
 from ...._native.platform.threads import start_python_thread
 from ...._native.tools.trace.requests import SIZE, Requests
+from .step_counter import STEPS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ def _serve(recording: Recording, state: Recorder, requests: Requests) -> None:
         requests.wait(number)
         number, name, ranges, until_ns = requests.latest()
         if time.monotonic_ns() < until_ns:
-            recording.turn_on(name or None, 0, ranges or 2**62)
+            recording.turn_on(name or (STEPS if ranges else None), 0, ranges or 2**62)
             while not (ranges and state.has_had_ranges):
                 state.answer(number, number - 1)
                 time.sleep(_POLL_SECONDS)

@@ -1,5 +1,6 @@
 """Showing summaries, and their differences."""
 
+import io
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -7,8 +8,20 @@ from typing import Any, TextIO
 
 from ..._tables import SHOWN, print_csv, print_table
 from ..._text import amount, duration, printable
+from .._analysis.change import Change, compare
+from .._analysis.overview import Overview
 from .._analysis.summary import Key, Summary, Totals
+from .change import change_json, change_lines
 from .open_calls import calls_of, print_calls
+from .overview import (
+    WIDTH,
+    compile_lines,
+    held_lines,
+    overview_json,
+    overview_lines,
+    print_lines,
+    step_rows,
+)
 from .ranks import print_ranks, ranks_of
 from .verdict import job_as_json
 
@@ -18,7 +31,7 @@ SORTS: dict[str, Callable[[Totals], float]] = {
     "count": lambda totals: totals.count,
     "total": lambda totals: totals.total_ns,
     "self": lambda totals: totals.self_ns,
-    "mean": lambda totals: totals.total_ns / (totals.count or 1),
+    "mean": lambda totals: totals.mean_ns,
     "worst": lambda totals: totals.worst_ns,
 }
 _SUMMARY = ["count", "total_us", "mean_us", "worst_us", "failed", "unfinished", "self_us"]
@@ -26,7 +39,7 @@ _IN_TABLE = ["count", "total_us", "self_us", "mean_us", "worst_us", "failed", "u
 _OPTIONAL = ["unfinished", "device_us", "allocated"]  # shown only if some row has them
 _DIFF = ["count_before", "count_after", "before_us", "after_us", "change_us"]
 _NAME_WIDTH = 100
-_MODULES_SHOWN = 10  # where operators are cut short too
+_BRIEF = 8  # rows of each table of operators and of the rest, below the overview
 
 
 def _us(ns: float) -> float:
@@ -39,7 +52,7 @@ def _key_columns(summary: Summary) -> list[str]:
 
 def _row(summary: Summary, key: Key, columns: Sequence[str], figures: Sequence[float]) -> Row:
     group: Any = key.group or f"(no {summary.by})"
-    if summary.by == "rank":
+    if summary.by in ("rank", "step"):
         group = int(key.group) if key.group else None
     named = {} if summary.by == "name" else {summary.by: group}
     named |= {"domain": key.domain, "name": key.name, "clock": key.clock}
@@ -57,30 +70,59 @@ def _cell(column: str, value: Any) -> str:
     return text if column != "name" or len(text) <= _NAME_WIDTH else text[:_NAME_WIDTH] + "..."
 
 
+def _narrow(table: dict[str, list[str]]) -> None:
+    """Drop what says least until the names have room, and then cut the long ones."""
+
+    def room() -> int:
+        return WIDTH - sum(max(map(len, table[each])) + 3 for each in table if each != "name")
+
+    names = list(map(printable, table["name"]))
+    is_host_only = set(table.get("clock", [""])[1:]) == {"host"}
+    for column in *["clock"] * is_host_only, "mean_us", "worst_us", "domain":
+        if room() < min(max(map(len, names)), _NAME_WIDTH // 3 if column == "domain" else 45):
+            del table[column]
+    most = max(room(), 20)
+    table["name"] = [
+        name if len(name) <= most else f"{name[: most // 2 - 3]}...{name[-(most // 2) :]}"
+        for name in names
+    ]
+
+
 def _print_rows(
     keys: list[str],
     figures: list[str],
     rows: Sequence[Row],
     format: str,
     file: TextIO,
-    most: int = SHOWN,
+    is_brief: bool = False,
 ) -> None:
+    """A brief table has few rows, and its names are cut so that it fits a screen."""
     if format == "csv":
         print_csv(keys + figures, ([row[name] for name in keys + figures] for row in rows), file)
         return
-    shown = keys + [name for name in figures if name not in _OPTIONAL or any(r[name] for r in rows)]
-    headings = [name.removesuffix("_us").replace("_", " ") for name in shown]
-    cells = ([_cell(name, row[name]) for name in shown] for row in rows[:most])
-    print_table(headings, [name not in keys for name in shown], cells, file)
-    if len(rows) > most:
-        print(f"and {len(rows) - most} more rows: use report --format csv", file=file)
+    most = _BRIEF if is_brief else SHOWN
+    # A failure is worth a row, however little time it took.
+    kept = [*rows[:most], *[row for row in rows[most:] if is_brief and row.get("failed")][:most]]
+    optional = [*_OPTIONAL, *["failed"] * is_brief]
+    shown = keys + [name for name in figures if name not in optional or any(r[name] for r in kept)]
+    table = {
+        name: [name.removesuffix("_us").replace("_", " "), *(_cell(name, r[name]) for r in kept)]
+        for name in shown
+    }
+    if is_brief:
+        _narrow(table)
+    headings, *cells = zip(*table.values(), strict=True)
+    print_table(headings, [name not in keys for name in table], cells, file)
+    if len(rows) > len(kept):
+        how = "--sort total" if is_brief else "--format csv"
+        print(f"and {len(rows) - len(kept)} more rows: use report {how}", file=file)
 
 
 def _rows(summary: Summary, keys: Iterable[Key], sort: str, extras: list[str]) -> list[Row]:
     size, rows = SORTS[sort], []
     for key in sorted(keys, key=lambda key: (-size(summary.rows[key]), key)):
         each = summary.rows[key]
-        times = map(_us, (each.total_ns, each.total_ns / each.count, each.worst_ns))
+        times = map(_us, (each.total_ns, each.mean_ns, each.worst_ns))
         figures = each.count, *times, each.failed, each.unfinished, _us(each.self_ns)
         more = {"device_us": _us(summary.device_ns_of(key)), "allocated": each.allocated}
         rows.append(_row(summary, key, _SUMMARY, figures) | {name: more[name] for name in extras})
@@ -88,40 +130,55 @@ def _rows(summary: Summary, keys: Iterable[Key], sort: str, extras: list[str]) -
 
 
 def _modules(summary: Summary) -> list[Row]:
-    """Each one's own operators, forward and backward, and not its submodules'."""
+    """Each one's own operators, forward and backward, and its own Python, but no submodule's."""
+    python: Counter[str] = Counter()
     host: Counter[str] = Counter()
     device: Counter[str] = Counter()
     for key, totals in summary.rows.items():
         if summary.role_of(key) == "operator":
             host[key.group] += totals.self_ns
             device[key.group] += summary.device_ns_of(key)
+        elif key.group and summary.role_of(key) in ("module", "range"):
+            python[key.group] += totals.self_ns
     return [
-        {"module": name or "(no module)", "operators_us": _us(ns), "device_us": _us(device[name])}
-        for name, ns in host.most_common()
+        {"module": name or "(no module)", "total_us": _us(ns), "operators_us": _us(host[name])}
+        | {"python_us": _us(python[name]), "device_us": _us(device[name])}
+        for name, ns in (host + python).most_common()
     ]
 
 
 def _print_tables(
-    summary: Summary, extras: list[str], file: TextIO, sort: str | None, top: int | None, most: int
+    summary: Summary, extras: list[str], file: TextIO, sort: str | None, top: int | None
 ) -> None:
-    """Operators lead, by self time, since they nest; `most` is for them."""
+    """Operators lead, by self time, since they nest."""
+    is_brief = summary.overview is not None and (summary.by, sort, top) == ("name", None, None)
+    if is_brief and summary.overview is not None:
+        print_lines(overview_lines(summary.overview), file)
     keys, figures = _key_columns(summary), _IN_TABLE + extras
     operators = {key for key in summary.rows if sort is None and summary.role_of(key) == "operator"}
-    modules = [key for key in summary.rows if most < SHOWN and summary.role_of(key) == "module"]
-    hidden = sorted(modules, key=lambda key: -summary.rows[key].total_ns)[_MODULES_SHOWN:]
-    others = summary.rows.keys() - operators - set(hidden)
+    others = summary.rows.keys() - operators
     if summary.by == "module":
-        _print_rows(["module"], ["operators_us", "device_us"], _modules(summary)[:top], "", file)
+        times = ["total_us", "operators_us", "python_us", "device_us"]
+        _print_rows(["module"], times, _modules(summary)[:top], "", file)
         print(file=file)
     if operators:
         rows = _rows(summary, operators, "self", extras)[:top]
         shown = [name for name in figures if name != "failed"]
-        _print_rows(keys[:-1], shown, rows, "table", file, most)
+        _print_rows(keys[:-1], shown, rows, "table", file, is_brief)
     if others or not operators:
         file.write("\n" * bool(operators))
-        _print_rows(keys, figures, _rows(summary, others, sort or "total", extras)[:top], "", file)
-    if hidden:
-        print(f"and {len(hidden)} more modules: use report --by module", file=file)
+        rows = _rows(summary, others, sort or "total", extras)[:top]
+        _print_rows(keys, figures, rows, "table", file, is_brief)
+
+
+def _print_steps(overview: Overview, file: TextIO, sort: str | None, top: int | None) -> None:
+    """In their order, or the longest first if that is asked for or not all are shown."""
+    rows = step_rows(overview)
+    if sort or top or len(rows) > SHOWN:
+        rows.sort(key=lambda row: -row["total_us"])
+    keys = ["rank"] * (len(overview.timings) > 1) + ["step"]
+    _print_rows(keys, list(rows[0])[2:], rows[:top], "table", file)
+    file.writelines(f"{line}\n" for line in compile_lines(overview))
 
 
 def print_summary(
@@ -130,7 +187,6 @@ def print_summary(
     file: TextIO,
     sort: str | None = None,
     top: int | None = None,
-    most_operators: int = SHOWN,
 ) -> None:
     extras = ["device_us"] * bool(summary.device_ns)
     extras += ["allocated"] * any(each.allocated for each in summary.rows.values())
@@ -146,7 +202,12 @@ def print_summary(
             print(json.dumps({"rows": rows, "never_freed": unfreed, **_rest(summary)}), file=file)
         return
     print_calls(summary, file)
-    _print_tables(summary, extras, file, sort, top, most_operators)
+    if summary.by == "step" and summary.overview is not None:
+        _print_steps(summary.overview, file, sort, top)
+    else:
+        _print_tables(summary, extras, file, sort, top)
+    if summary.by == "line" and summary.overview is not None:
+        file.writelines(f"{line}\n" for line in held_lines(summary.overview))
     if summary.by == "rank":
         print_ranks(summary, file)
     for name, peak in summary.peaks.items():
@@ -163,9 +224,24 @@ def _rest(summary: Summary) -> dict[str, Any]:
     rest = ranks_of(summary) if summary.by == "rank" else {}
     rest |= job_as_json(summary)
     rest |= {"modules": _modules(summary)} if summary.by == "module" else {}
+    overview = summary.overview
+    rest |= {"steps": step_rows(overview)} if overview and summary.by == "step" else {}
+    rest |= {"summary": overview_json(overview)} if overview else {}
     some = {"peaks": summary.peaks, "overwritten": summary.overwritten, "calls": calls_of(summary)}
     rest |= {name: value for name, value in some.items() if value}
     return rest | {"lost": summary.lost, "gaps": list(summary.gaps)}
+
+
+def whole_report(summary: Summary) -> dict[str, Any]:
+    """Return what a `Result` holds."""
+    print_summary(summary, "table", text := io.StringIO())
+    print_summary(summary, "json", data := io.StringIO())
+    lost = [f"{summary.lost} events, for lack of room or descriptors"] if summary.lost else []
+    return json.loads(data.getvalue()) | {  # type: ignore[no-any-return]
+        "text": text.getvalue().rstrip() if summary.rows else "Nothing was recorded.",
+        "steps": step_rows(summary.overview) if summary.overview else [],
+        "gaps": [*summary.gaps, *lost],
+    }
 
 
 def _lacks(summary: Summary) -> list[str]:
@@ -202,22 +278,36 @@ def print_diff(
     sort: str | None = None,
     top: int | None = None,
 ) -> None:
-    """Without `sort`, changed counts come first, then the largest changes of total time."""
+    """The largest change comes first. Where both runs have steps, that is the change for each."""
     measure, changes = SORTS["total" if sort in (None, "count") else sort], []
+    whole = compare(before.overview, after.overview)
+    steps = _step_counts(whole) if sort in (None, "total", "self") else None
     for key in sorted(before.rows.keys() | after.rows.keys()):
         old, new = before.rows.get(key, Totals()), after.rows.get(key, Totals())
         change, more = measure(new) - measure(old), abs(new.count - old.count)
         if more or _us(change):
             figures = old.count, new.count, _us(measure(old)), _us(measure(new)), _us(change)
-            first = more if sort == "count" else bool(more) and sort is None
-            changes.append(((-first, -abs(change)), _row(before, key, _DIFF, figures)))
+            row = _row(before, key, _DIFF, figures)
+            if steps and before.by != "step":
+                change = measure(new) / steps[1] - measure(old) / steps[0]
+                row["per_step_us"] = _us(change)
+            changes.append(((-more * (sort == "count"), -abs(change)), row))
     rows = [row for _, row in sorted(changes, key=lambda each: each[0])[:top]]
     if format == "json":
-        print(
-            json.dumps({"rows": rows, "gaps_before": _lacks(before), "gaps_after": _lacks(after)}),
-            file=file,
-        )
-    elif rows or format == "csv":
+        found = {"rows": rows, "gaps_before": _lacks(before), "gaps_after": _lacks(after)}
+        print(json.dumps(found | ({"change": change_json(whole)} if whole else {})), file=file)
+    elif format == "csv":
         _print_rows(_key_columns(before), _DIFF, rows, format, file)
+    elif rows or (whole and whole.share):
+        if whole:
+            print_lines(change_lines(whole), file)
+        more_columns = [name for row in rows[:1] for name in row if name == "per_step_us"]
+        _print_rows(_key_columns(before), _DIFF + more_columns, rows, format, file)
     else:
         print("Nothing changed.", file=file)
+
+
+def _step_counts(change: Change | None) -> tuple[int, int] | None:
+    if change is None or change.before.steps is None or change.after.steps is None:
+        return None
+    return change.before.steps.count or 1, change.after.steps.count or 1

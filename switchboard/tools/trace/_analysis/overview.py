@@ -1,0 +1,136 @@
+"""Where a run's time went. It is worked out once, and kept in the trace's header."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import attrs
+from attrs.validators import and_, deep_iterable, deep_mapping, ge, in_, instance_of, lt, optional
+
+from .._errors import TraceError
+
+PHASES = (
+    *("startup", "data", "forward", "backward", "optimizer", "collective", "compile"),
+    *("device_wait", "gc", "python", "host"),
+)
+
+_NUMBER: Any = and_(instance_of(int), ge(0), lt(2**63))
+_TEXT: Any = instance_of(str)
+_TIMES: Any = deep_mapping(in_(PHASES), _NUMBER, instance_of(dict))
+
+
+def _one(kind: type) -> Any:
+    return lambda value: value if value is None or isinstance(value, kind) else kind(**value)
+
+
+def _many(kind: type) -> Any:
+    return lambda values: [each if isinstance(each, kind) else kind(**each) for each in values]
+
+
+@attrs.frozen
+class Line:
+    """A line that the samples have found, with the time that is put down to it."""
+
+    phase: str = attrs.field(validator=in_((*PHASES, "small operators")))
+    place: str = attrs.field(validator=_TEXT)
+    ns: int = attrs.field(validator=_NUMBER)
+
+
+@attrs.frozen
+class Step:
+    start: int = attrs.field(validator=_NUMBER)
+    end: int = attrs.field(validator=_NUMBER)
+    phases: dict[str, int] = attrs.field(validator=_TIMES)
+
+    @property
+    def ns(self) -> int:
+        return sum(self.phases.values())
+
+
+@attrs.frozen
+class Steps:
+    found_by: str = attrs.field(validator=_TEXT)
+    count: int = attrs.field(validator=_NUMBER)
+    median_ns: int = attrs.field(validator=_NUMBER)
+    median_phases: dict[str, int] = attrs.field(validator=_TIMES)
+    slowest: int = attrs.field(validator=_NUMBER)
+    slowest_phases: dict[str, int] = attrs.field(validator=_TIMES)
+    slowest_line: Line | None = attrs.field(converter=_one(Line))
+    """Where the slowest was, in the phase in which it lost the most."""
+    profile: list[int] = attrs.field(validator=deep_iterable(_NUMBER, instance_of(list)))
+    """The longest step of each of a few equal parts of the run."""
+    first: list[Step] = attrs.field(converter=_many(Step))
+    """All of them, unless there are very many."""
+
+    @property
+    def slowest_ns(self) -> int:
+        return sum(self.slowest_phases.values())
+
+
+@attrs.frozen
+class Compile:
+    what: str = attrs.field(validator=_TEXT)
+    reason: str | None = attrs.field(validator=optional(_TEXT))
+    """Why it was compiled again. A first compile has none."""
+    step: int | None = attrs.field(validator=optional(_NUMBER))
+    ns: int = attrs.field(validator=_NUMBER)
+
+
+@attrs.frozen
+class Held:
+    """The tensor memory that one line made, and that was still held at the last allocation."""
+
+    line: str | None = attrs.field(validator=optional(_TEXT))
+    blocks: int = attrs.field(validator=_NUMBER)
+    size: int = attrs.field(validator=_NUMBER)
+    growth: int = attrs.field(validator=_NUMBER)
+    """The bytes for each step, or 0 unless it grew in most parts of the run."""
+
+
+@attrs.frozen
+class Timing:
+    """Of one rank, or of the one process that did the program's work."""
+
+    pid: int = attrs.field(validator=_NUMBER)
+    rank: int | None = attrs.field(validator=optional(instance_of(int)))
+    has_operators: bool = attrs.field(validator=instance_of(bool))
+    phases: dict[str, int] = attrs.field(validator=_TIMES)
+    before_steps_ns: int = attrs.field(validator=_NUMBER)
+    steps: Steps | None = attrs.field(converter=_one(Steps))
+    lines: list[Line] = attrs.field(converter=_many(Line))
+    compiles: list[Compile] = attrs.field(converter=_many(Compile))
+    compile_count: int = attrs.field(validator=_NUMBER)
+    held: list[Held] = attrs.field(converter=_many(Held))
+
+    @property
+    def wall_ns(self) -> int:
+        return sum(self.phases.values())
+
+
+@attrs.frozen
+class Overview:
+    timings: list[Timing] = attrs.field(converter=_many(Timing))
+    no_stacks: str | None = attrs.field(validator=optional(_TEXT))
+    """Why no line can be named, if the stacks could not be read."""
+
+    @property
+    def leader(self) -> Timing:
+        """The rank that waited least for the others, and so set the pace."""
+        return min(self.timings, key=lambda each: each.phases.get("collective", 0))
+
+    def join(self, other: Overview) -> Overview:
+        timings = sorted(self.timings + other.timings, key=lambda each: each.rank or 0)
+        return Overview(timings, self.no_stacks or other.no_stacks)
+
+    def as_json(self) -> dict[str, Any]:
+        return attrs.asdict(self)
+
+
+def read_overview(stored: dict[str, Any]) -> Overview:
+    try:
+        overview = Overview(**stored)
+    except (TypeError, ValueError):
+        overview = None
+    if overview is None or not overview.timings:
+        raise TraceError("its summary is damaged")
+    return overview

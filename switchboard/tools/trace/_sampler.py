@@ -1,0 +1,231 @@
+"""Sampling the program's Python stacks from outside, into a file in the run's folder.
+
+A read takes about 20 ms of one core. So reads are frequent only while the program leaves a core
+free, as it does whenever it is slow in Python, and they thin out as a run grows long.
+"""
+
+import json
+import os
+import resource
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from random import uniform
+from typing import NamedTuple
+
+from .._lines import is_in_packages, ownership
+from ._loop import loop
+from ._stacks import (
+    Frame,
+    StacksError,
+    StacksUnavailableError,
+    ThreadStack,
+    read_stacks,
+    read_stacks_quickly,
+)
+
+_FILE = "samples"
+_SHORTEST_PERIOD, _LONGEST_PERIOD = 0.04, 1.0  # seconds
+_PERIODS = 300  # The period is the run's age over this.
+_SHARE, _BUSY_SHARE = 0.33, 0.003  # of one free core; and of all cores, when none is free
+_TRIES = 3
+_MOST_READ = 100_000
+
+
+class Sample(NamedTuple):
+    """Where one thread was. It was read between `earliest_ns` and `time_ns`."""
+
+    pid: int
+    tid: int
+    earliest_ns: int
+    time_ns: int
+    weight_ns: int
+    """The time that it stands for."""
+    own: Frame | None
+    """The innermost frame of the program's own code."""
+    library: Frame | None
+    """The innermost frame of an installed package that `own` has called."""
+    drivers: list[Frame]
+    """The program's own frames that have called a model, an optimizer or a loader."""
+    holds_gil: bool
+    is_import: bool
+    is_fetch: bool
+    """Whether it is making a batch for a DataLoader."""
+
+
+class Birth(NamedTuple):
+    pid: int
+    parent: int
+    time_ns: int
+
+
+class Samples(NamedTuple):
+    samples: list[Sample]
+    births: dict[int, Birth]
+    problem: str | None
+    """Why stacks could not be read."""
+
+
+def _birth_of(pid: int) -> Birth:
+    fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    since_boot = int(fields[19]) * 10**9 // os.sysconf("SC_CLK_TCK")
+    age = time.clock_gettime_ns(time.CLOCK_BOOTTIME) - since_boot
+    return Birth(pid, int(fields[1]), time.monotonic_ns() - age)
+
+
+def _cpu_ns(pid: int) -> int:
+    """The id is the one that clock_getcpuclockid(3) gives."""
+    return time.clock_gettime_ns(~pid << 3 | 2)
+
+
+def _own_cpu_ns() -> int:
+    """Of this thread, and the children that have been waited for."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.thread_time_ns() + round((usage.ru_utime + usage.ru_stime) * 1e9)
+
+
+class Sampler:
+    """`programs` returns the folder of the script of each running process, by its id."""
+
+    def __init__(self, folder: str, own: Sequence[str], programs: Callable[[], dict[int, str]]):
+        self._path, self._own, self._programs = os.path.join(folder, _FILE), own, programs
+        self._workers: set[int] = set()
+        self._cpu_ns: dict[int, int] = {}
+        self._turns = count()
+        self._chances: int | None = 3 * _TRIES  # that py-spy has left; None once it has worked
+
+    def run(self, wait: Callable[[float], bool]) -> None:
+        """Sample until `wait`, which sleeps that long, returns True."""
+        began = last = time.monotonic()
+        cores, cost, next_busy_read = len(os.sched_getaffinity(0)), 0.0, 0.0
+        with suppress(OSError):  # With no room for samples, the phases still have their times.
+            while True:
+                period = min(max((last - began) / _PERIODS, _SHORTEST_PERIOD), _LONGEST_PERIOD)
+                # An even beat could fall in step with the program's.
+                if wait(max(period, cost / _SHARE) * uniform(0.5, 1.5)):
+                    return
+                programs, now = self._programs(), time.monotonic()
+                elapsed, last = now - last, now
+                is_busy = self._cpu_used(programs) > (cores - 0.5) * elapsed
+                if is_busy and now < next_busy_read:
+                    continue
+                before = _own_cpu_ns()
+                try:
+                    self._sample_all(programs, round(elapsed * 1e9))
+                except StacksUnavailableError as error:
+                    self._write("problem", str(error))
+                    return
+                cost = (_own_cpu_ns() - before) / 1e9
+                if is_busy:
+                    next_busy_read = now + cost / (_BUSY_SHARE * cores)
+
+    def _write(self, kind: str, value: object) -> None:
+        with open(self._path, "a") as file:
+            file.write(json.dumps([kind, value]) + "\n")
+
+    def _cpu_used(self, programs: dict[int, str]) -> float:
+        """Return the seconds since the last call, and note the processes that are new."""
+        before, self._cpu_ns = self._cpu_ns, {}
+        for pid in programs:
+            with suppress(OSError):  # It has just ended.
+                self._cpu_ns[pid] = _cpu_ns(pid)
+                if pid not in before:
+                    self._write("birth", _birth_of(pid))
+        self._workers &= programs.keys()
+        return sum(ns - before.get(pid, ns) for pid, ns in self._cpu_ns.items()) / 1e9
+
+    def _sample_all(self, programs: dict[int, str], weight_ns: int) -> None:
+        """A loader's workers all do the same, so they take turns."""
+        workers = sorted(self._workers)
+        chosen = [pid for pid in programs if pid not in self._workers]
+        if workers:
+            chosen.append(workers[next(self._turns) % len(workers)])
+        for pid in chosen:
+            for sample in self._sample(pid, programs[pid], weight_ns):
+                self._write("sample", sample)
+
+    def _read(self, pid: int) -> list[ThreadStack]:
+        if self._chances == 0:
+            return read_stacks(pid)
+        self._chances = self._chances and self._chances - 1
+        threads = read_stacks_quickly(pid)
+        self._chances = None
+        return threads
+
+    def _sample(self, pid: int, folder: str, weight_ns: int) -> Iterator[Sample]:
+        for _ in range(_TRIES):
+            began, cpu = time.monotonic_ns(), _own_cpu_ns()
+            try:
+                threads = self._read(pid)
+            except StacksUnavailableError:
+                if os.path.exists(f"/proc/{pid}/exe"):  # One that is exiting refuses too.
+                    raise
+                return
+            except StacksError:
+                continue
+            # The stacks are read last, after most of the call's work.
+            now = time.monotonic_ns()
+            times = began + min(_own_cpu_ns() - cpu, now - began) * 2 // 3, now
+            for thread in threads:
+                sample = self._describe(thread, folder, (pid, thread.tid, *times, weight_ns))
+                if any(frame.file.endswith(loop().WORKER_FILE) for frame in thread.frames):
+                    self._workers.add(pid)
+                if sample.own is not None or (thread.tid == pid and thread.frames):
+                    yield sample
+            return
+
+    def _describe(
+        self, thread: ThreadStack, folder: str, when: tuple[int, int, int, int, int]
+    ) -> Sample:
+        own = library = None
+        work = *loop().COMPUTING_FILES, loop().LOADER_FILES
+        drivers, is_in_work = [], False
+        for frame in thread.frames:
+            if frame.file.endswith(
+                loop().WORKER_FILE
+            ):  # The rest is what a forked worker has inherited.
+                break
+            # A dataclass's methods are in "<string>" too, but only `python -c` begins there.
+            if frame.file == "<string>" and thread.frames[-1].file != "<string>":
+                continue
+            if is_in_packages(frame.file, self._own) or ownership(frame.file, folder):
+                frame = frame._replace(file=frame.file.removeprefix(os.getcwd() + os.sep))
+                if own is None:
+                    own = frame
+                elif own.function.startswith("<") and own.function != "<module>":
+                    own = own._replace(function=frame.function)  # as of a comprehension
+                if is_in_work:
+                    drivers.append(frame)
+                continue
+            is_in_work |= any(f"/{part}" in frame.file for part in work)
+            _, is_installed, name = frame.file.rpartition("-packages/")
+            if own is library is None and is_installed and not name.startswith("switchboard/"):
+                library = frame._replace(file=name)
+        is_import = any(frame.file == "<frozen importlib._bootstrap>" for frame in thread.frames)
+        is_fetch = any(frame.file.endswith(loop().FETCH_FILE) for frame in thread.frames)
+        return Sample(*when, own, library, drivers, thread.holds_gil, is_import, is_fetch)
+
+
+def read_samples(folder: str) -> Samples:
+    """Of a very long run, every so many samples stand for the rest."""
+    samples, births, problem = [], {}, None
+    with suppress(FileNotFoundError), open(os.path.join(folder, _FILE)) as file:
+        stride = sum(1 for _ in file) // _MOST_READ + 1
+        file.seek(0)
+        for line in file:
+            try:
+                kind, value = json.loads(line)
+            except ValueError:  # A full disk or a kill has cut it short.
+                break
+            if kind == "problem":
+                problem = value
+            elif kind == "birth":
+                births[value[0]] = Birth(*value)
+            elif (each := Sample(*value)).time_ns // 1000 % stride == 0:
+                own, library = (frame and Frame(*frame) for frame in (each.own, each.library))
+                drivers = [Frame(*frame) for frame in each.drivers]
+                each = each._replace(weight_ns=each.weight_ns * stride, drivers=drivers)
+                samples.append(each._replace(own=own, library=library))
+    return Samples(samples, births, problem)

@@ -1,0 +1,53 @@
+"""Sampling a real process, by each of the two readers."""
+
+import subprocess
+import sys
+import time
+from itertools import count
+
+import pytest
+
+from switchboard.tools.trace import _sampler
+from switchboard.tools.trace._sampler import Sampler, read_samples
+from switchboard.tools.trace._stacks import StacksError, StacksUnavailableError
+
+_WAITS = """\
+import sys
+def upload():
+    [(print(flush=True), sys.stdin.read()) for _ in [0]]
+upload()
+"""
+
+
+def refuse(error):
+    def read(pid):
+        raise error
+
+    return read
+
+
+def sampled(folder):
+    (folder / "app.py").write_text(_WAITS)
+    pipes, turns = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}, count()
+    with subprocess.Popen([sys.executable, folder / "app.py"], **pipes) as child:
+        child.stdout.readline()
+        sampler = Sampler(str(folder), (), lambda: {child.pid: str(folder)})
+        sampler.run(lambda seconds: time.sleep(0.01) or next(turns) == 6)
+    return read_samples(str(folder))
+
+
+@pytest.mark.parametrize("is_a_sibling_forbidden", [False, True])
+def test_the_programs_line_is_found(tmp_path, monkeypatch, is_a_sibling_forbidden):
+    monkeypatch.chdir(tmp_path)
+    if is_a_sibling_forbidden:
+        monkeypatch.setattr(_sampler, "read_stacks_quickly", refuse(StacksError("denied")))
+    found = sampled(tmp_path)
+    assert {each.own for each in found.samples} == {("app.py", 3, "upload")}
+    assert found.problem is None and len(found.births) == 1
+
+
+def test_a_refusal_is_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(_sampler, "read_stacks_quickly", refuse(StacksError("denied")))
+    monkeypatch.setattr(_sampler, "read_stacks", refuse(StacksUnavailableError("forbidden")))
+    found = sampled(tmp_path)
+    assert (found.samples, found.problem) == ([], "forbidden")
