@@ -89,7 +89,7 @@ def _add_stacks(record: Record) -> None:
             if short:
                 record.threads.append(Thread(tid, holds_gil, tuple(short)))
             if short and tid == record.pid:
-                record.is_in_wait = "wait" in linecache.getline(frames[0].file, frames[0].line)
+                record.is_in_wait = ".wait(" in linecache.getline(frames[0].file, frames[0].line)
         return
 
 
