@@ -90,8 +90,11 @@ class Lines:
         for kinds in [kind], [(after, size + step) for step in (-1, 0, 1)]:
             sure = [s for k in kinds for _, each in self._sampled.get(k, ()) for s in each]
             unsure = [sample for k in kinds for sample in self._unsure.get(k, ())]
-            if len(sure) >= _FEWEST or len(unsure) >= _FEWEST:
-                return sure if len(sure) >= _FEWEST else unsure
+            # A library's code inside a model is more likely to have run beside the pause.
+            likely = [each for each in unsure if not (each.library and each.drivers)]
+            for samples in sure, likely, unsure:
+                if len(samples) >= _FEWEST:
+                    return samples
         return ()
 
     def of_pauses(self) -> list[Line]:

@@ -19,14 +19,6 @@ _TEXT: Any = instance_of(str)
 _TIMES: Any = deep_mapping(in_(PHASES), _NUMBER, instance_of(dict))
 
 
-def _one(kind: type) -> Any:
-    return lambda value: value if value is None or isinstance(value, kind) else kind(**value)
-
-
-def _many(kind: type) -> Any:
-    return lambda values: [each if isinstance(each, kind) else kind(**each) for each in values]
-
-
 @attrs.frozen
 class Line:
     """A line that the samples have found, with the time that is put down to it."""
@@ -55,11 +47,11 @@ class Steps:
     median_phases: dict[str, int] = attrs.field(validator=_TIMES)
     slowest: int = attrs.field(validator=_NUMBER)
     slowest_phases: dict[str, int] = attrs.field(validator=_TIMES)
-    slowest_line: Line | None = attrs.field(converter=_one(Line))
+    slowest_line: Line | None
     """Where the slowest was, in the phase in which it lost the most."""
     profile: list[int] = attrs.field(validator=deep_iterable(_NUMBER, instance_of(list)))
     """The longest step of each of a few equal parts of the run."""
-    first: list[Step] = attrs.field(converter=_many(Step))
+    first: list[Step]
     """All of them, unless there are very many."""
 
     @property
@@ -96,11 +88,11 @@ class Timing:
     has_operators: bool = attrs.field(validator=instance_of(bool))
     phases: dict[str, int] = attrs.field(validator=_TIMES)
     before_steps_ns: int = attrs.field(validator=_NUMBER)
-    steps: Steps | None = attrs.field(converter=_one(Steps))
-    lines: list[Line] = attrs.field(converter=_many(Line))
-    compiles: list[Compile] = attrs.field(converter=_many(Compile))
+    steps: Steps | None
+    lines: list[Line]
+    compiles: list[Compile]
     compile_count: int = attrs.field(validator=_NUMBER)
-    held: list[Held] = attrs.field(converter=_many(Held))
+    held: list[Held]
 
     @property
     def wall_ns(self) -> int:
@@ -109,7 +101,7 @@ class Timing:
 
 @attrs.frozen
 class Overview:
-    timings: list[Timing] = attrs.field(converter=_many(Timing))
+    timings: list[Timing]
     no_stacks: str | None = attrs.field(validator=optional(_TEXT))
     """Why no line can be named, if the stacks could not be read."""
 
@@ -126,10 +118,24 @@ class Overview:
         return attrs.asdict(self)
 
 
+def _read_steps(stored: Any) -> Steps:
+    line, first = stored["slowest_line"], [Step(**each) for each in stored["first"]]
+    return Steps(
+        **stored | {"slowest_line": None if line is None else Line(**line), "first": first}
+    )
+
+
+def _read_timing(stored: Any) -> Timing:
+    kinds: dict[str, Any] = {"lines": Line, "compiles": Compile, "held": Held}
+    lists = {name: [kind(**each) for each in stored[name]] for name, kind in kinds.items()}
+    steps = None if stored["steps"] is None else _read_steps(stored["steps"])
+    return Timing(**stored | lists | {"steps": steps})
+
+
 def read_overview(stored: dict[str, Any]) -> Overview:
     try:
-        overview = Overview(**stored)
-    except (TypeError, ValueError):
+        overview = Overview(list(map(_read_timing, stored["timings"])), stored["no_stacks"])
+    except (LookupError, TypeError, ValueError):
         overview = None
     if overview is None or not overview.timings:
         raise TraceError("its summary is damaged")
