@@ -41,6 +41,7 @@ class Lines:
         self._pauses: Counter[_Kind] = Counter()
         self._sampled: defaultdict[_Kind, list[tuple[int, list[Sample]]]] = defaultdict(list)
         self._unsure: defaultdict[_Kind, list[Sample]] = defaultdict(list)
+        self._causes: Counter[Frame | None] = Counter()
         self._in_pauses: set[int] = set()
 
     def between(self, start: int, end: int) -> Sequence[Sample]:
@@ -52,6 +53,7 @@ class Lines:
         kind, inside = (after, (end - start).bit_length() // 2), self.between(start, end)
         self._pauses[kind] += end - start
         self._in_pauses.update(each.time_ns for each in inside)
+        self._causes.update(map(self._frame, inside))
         self._unsure[kind] += [each for each in inside if not _is_in_work(each)]
         if sure := [each for each in inside if each.earliest_ns >= start]:
             self._sampled[kind].append((end - start, sure))
@@ -92,10 +94,16 @@ class Lines:
             unsure = [sample for k in kinds for sample in self._unsure.get(k, ())]
             # A library's code inside a model is more likely to have run beside the pause.
             likely = [each for each in unsure if not (each.library and each.drivers)]
-            for samples in sure, likely, unsure:
+            if len(sure) >= _FEWEST:
+                return sure
+            for samples in likely, unsure:
                 if len(samples) >= _FEWEST:
-                    return samples
-        return ()
+                    # A place that only one vague sample has is taken for a neighbour's too.
+                    counts = Counter(map(self._frame, samples))
+                    return [each for each in samples if counts[self._frame(each)] > 1]
+        # One or two samples do, if other pauses have shown the same place to be a cause.
+        own = self._unsure.get(kind, [])
+        return own if all(self._causes[self._frame(each)] >= _FEWEST for each in own) else ()
 
     def of_pauses(self) -> list[Line]:
         times: Counter[str] = Counter()

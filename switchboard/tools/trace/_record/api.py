@@ -24,6 +24,8 @@ from .settings import Settings
 from .sources import Sources
 
 _COLLECTOR = f"{__package__}.collector"
+_loaded_by_us: set[str] = set()
+"""The libraries that a failed attach has loaded. They are no sign that the program uses them."""
 
 
 class Region(Result):
@@ -118,7 +120,8 @@ def _attach_all(sources: Sources, block: Block) -> dict[str, tuple[str, set[str]
     """Return the sources that are not attached but not missed yet: why, and their libraries."""
     unused: dict[str, tuple[str, set[str]]] = {}
     for name, declaration in sources.wanted.items():
-        was_loaded = is_loaded(declaration)
+        before = libraries_of(declaration)
+        was_loaded = is_loaded(declaration) and not (before and before <= _loaded_by_us)
         if declaration.operators and not (is_imported(declaration) or name in sources.required):
             unused[name] = "it was imported inside the block: import it before", set()
             continue
@@ -127,6 +130,7 @@ def _attach_all(sources: Sources, block: Block) -> dict[str, tuple[str, set[str]
         except SourceError as error:
             if name in sources.required:
                 raise
+            _loaded_by_us.update(libraries_of(declaration) - before)
             if was_loaded:
                 block.agent.note_problem(name, str(error))
             else:
