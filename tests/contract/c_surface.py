@@ -15,7 +15,7 @@ import switchboard
 
 # The headers let these grow at the end. Programs rely on the size of all the others.
 GROWING = re.compile(
-    r"sb_(api|event|stats|options|device_\w+|\w+_resource|cupti_data|nvtx_data|libtorch_\w+)"
+    r"sb_(tool|api|event|stats|options|device_\w+|\w+_resource|cupti_data|nvtx_data|libtorch_\w+)"
     r"|sbo_(api|scope|library)"
 )
 COUNTS = {"SB_OPENCL_FUNCTIONS"}
