@@ -4,10 +4,10 @@ import json
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from statistics import median
-from tempfile import TemporaryDirectory, nullcontext
+from tempfile import TemporaryDirectory
 
 import pytest
 from test_trace import PEAK

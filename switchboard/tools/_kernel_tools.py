@@ -11,7 +11,7 @@ import re
 from switchboard import ArgumentValueError, Run, Tool, declarations
 
 from .._base.stderr import reporting, say
-from ._outputs import check_output, open_partial, publish
+from ._outputs import check_output, open_partial, partial_of, publish
 from ._paths import expand
 
 TYPE_CHECKING = False
@@ -221,8 +221,8 @@ class Profile(_KernelCommand):
                 print(f"\n{each}", file=stderr)
         if (output := run.options.output) and profiles:
             try:
-                with open_partial(output) as file:
+                with open_partial(partial := partial_of(output), output) as file:
                     file.write(f"[{', '.join(e.to_json(run.gaps) for e in profiles)}]\n".encode())
-                publish(file.name, output)
+                publish(partial, output)
             except OSError as error:
                 raise ArgumentValueError(f"cannot write to {output}: {error.strerror}") from None

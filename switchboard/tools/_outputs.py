@@ -33,7 +33,7 @@ def check_output(path: str, kind: str, is_of_kind: Callable[[str], bool]) -> Non
         elif os.path.exists(path) and not os.access(path, os.W_OK):
             cause = "it is read-only"
         else:
-            os.mkdir(probe := _beside(path))
+            os.mkdir(probe := partial_of(path))
             os.rmdir(probe)
     except OSError as error:
         cause = error.strerror
@@ -41,14 +41,15 @@ def check_output(path: str, kind: str, is_of_kind: Callable[[str], bool]) -> Non
         raise ArgumentValueError(f"cannot write the {kind} to {path}: {cause}")
 
 
-def _beside(path: str) -> str:
+def partial_of(path: str) -> str:
+    """Return a new name for a hidden file that is to become `path`."""
     folder = os.path.dirname(os.path.realpath(path))
     return os.path.join(folder, f".switchboard-{os.urandom(6).hex()}.partial")
 
 
-def open_partial(path: str) -> BinaryIO:
-    """Open a hidden file that is to become `path`. A folder that the program removed comes back."""
-    os.makedirs(os.path.dirname(partial := _beside(path)), exist_ok=True)
+def open_partial(partial: str, path: str) -> BinaryIO:
+    """Open that hidden file. A folder that the program removed comes back."""
+    os.makedirs(os.path.dirname(partial), exist_ok=True)
     mode = os.stat(path).st_mode & 0o666 if os.path.exists(path) else 0o666
     return open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode))
 

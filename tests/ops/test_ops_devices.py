@@ -9,6 +9,7 @@ from support import compile_library, run_python
 from test_ops_dlpack import fields_of
 
 from switchboard import ArgumentValueError
+from switchboard._native.hosts.ops import streams
 from switchboard.ops import NoImplementationError
 
 CPU, CUDA, PINNED, ROCM, MANAGED, ONEAPI = 1, 2, 3, 10, 13, 14
@@ -101,8 +102,10 @@ def test_the_span_shows_the_chosen_key(ops, board):
 
 @pytest.mark.parametrize(("kind", "stream"), [(CUDA, 1), (MANAGED, 1), (ROCM, 0), (CPU, None)])
 def test_a_library_is_asked_to_order_its_work_before_the_default_stream(
-    ops, small_library, kind, stream
+    ops, small_library, kind, stream, monkeypatch
 ):
+    # As in a process without CUDA's driver, whichever stand-in an earlier test has loaded.
+    monkeypatch.setattr(streams, "_DRIVER", "libabsent.so")
     ops.load_library(small_library())
     ops["small::one"](x := OnDevice(kind))
     assert x.streams == [stream]

@@ -10,6 +10,8 @@ from importlib.util import find_spec
 import pytest
 from support import ROOT, wait_until
 
+pytestmark = pytest.mark.slow
+
 KERNEL = (ROOT / "docs/examples/saxpy.py").read_text()
 CHILD = "[sys.executable, 'app.py', {!r}]"
 # Each is what the program does after its work, its status, and words of the gap.

@@ -10,6 +10,8 @@ from importlib.util import find_spec
 import pytest
 from support import ROOT, compile_library
 
+pytestmark = pytest.mark.slow
+
 MARK = "import nvtx; nvtx.mark('heard'); print('ran')"
 SAXPY = ROOT / "docs/examples/saxpy.py"
 SWITCHBOARD = sys.executable, "-m", "switchboard"

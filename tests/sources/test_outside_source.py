@@ -13,6 +13,8 @@ from switchboard.sources import device
 from switchboard.testing import check_source
 from switchboard.tools.kernels import load
 
+pytestmark = pytest.mark.slow
+
 # ruff: noqa: F811
 
 TOY = TESTS / "support/toy_device"

@@ -17,6 +17,8 @@ from support import ROOT, compile_library, run_python
 
 import switchboard
 
+pytestmark = pytest.mark.slow
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("[!e]*/*.md")), ROOT / "docs/README.md"]
 
 

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from support import wait_until
 
+pytestmark = pytest.mark.slow
+
 READY = "\nprint(os.getpid(), flush=True)\n"
 # Python puts off a signal that comes just before a sleep until that ends.
 WAIT = "for _ in range(6000): time.sleep(0.01)"

@@ -8,7 +8,10 @@ from support import TESTS
 
 pytest.importorskip("torch")
 
-pytestmark = pytest.mark.unsanitized  # it takes minutes there, and adds no native path
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.unsanitized,
+]  # it takes minutes there, and adds no native path
 
 
 def test_a_transformers_model_loads_and_generates_the_same_tokens(cli):

@@ -250,7 +250,7 @@ def test_bare_and_template_names_match(run):
             space + "fill": 1, space + "fill<4>": 1, "*::fill": 1, "_ZN2at*": 1,
             f"void {space}fill<4>(void (*)(int))": 1, "fill": 0, space + "fill<5>": 0,
         }.items():
-            tool = _tool.Tool(_matching.Selection.of(name, None, None))
+            tool = _tool.KernelTool(_matching.Selection.of(name, None, None))
             tool._name, tool._begin = "note", lambda match: None
             with pytest.raises(KernelToolError) as caught, tool:
                 for site in (0, 1):

@@ -9,6 +9,8 @@ from importlib.util import find_spec
 import pytest
 from support import run_python
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("torch")
 
 TRAINING = """
@@ -135,11 +137,9 @@ def test_a_stuck_collective_shows_who_waits_and_what_the_other_rank_does(cli):
     options = "--ring", "4M", "--stuck", "3s", "--stacks", "-o", "hang-{rank}.json"
     said = cli("trace", *options, *TORCHRUN, program).err
     assert re.search(r"stuck\? (gloo:all_reduce|load a batch) .* open for .*, in rank", said)
-    assert "hang-0.json is now" in said
-    shown = cli("report", "hang-0.json.1", "hang-1.json.1").out
-    assert "Rank 0 waits in gloo:all_reduce, for " in shown
+    shown = cli("report", "hang-0.json", "hang-1.json").out
+    assert "Rank 1 is missing from all_reduce #2 of group [0, 1] (float32[4], app.py:" in shown
     assert re.search(r"Rank 1 has not arrived: it has been in load a batch \(.*app.py:8\)", shown)
-    assert "waits in" not in cli("report", "hang-0.json", "hang-1.json").out
 
 
 def test_work_on_a_device_is_credited_to_the_operator_around_its_launch(cli, tmp_path_factory):

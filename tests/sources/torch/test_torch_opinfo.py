@@ -6,6 +6,8 @@ import os
 import pytest
 from support import run_python
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("torch")
 
 FULL = os.environ.get("SWITCHBOARD_FULL_OPINFO") == "1"

@@ -12,6 +12,8 @@ from support.shared_board import board, tool  # noqa: F401
 import switchboard
 from switchboard.tools.watch import Watcher
 
+pytestmark = pytest.mark.slow
+
 # ruff: noqa: F811
 
 torch = pytest.importorskip("torch")

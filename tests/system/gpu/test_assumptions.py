@@ -114,8 +114,9 @@ def test_a_capture_keeps_a_substitute_with_static_shared_memory(on_both):
             scale = app.compile(ptx(2))
             with app.capturing() as stream:
                 assert app.scale(scale, 0, 1, stream, shared=40 << 10) == 0
-        app.call("cuGraphLaunch", app.graph, None)
-        assert app.read()[0] == 3
+            app.call("cuGraphLaunch", app.graph, None)
+            assert app.read()[0] == 3
+            app.call("cuGraphExecDestroy", app.graph), app.call("cuGraphDestroy", app.template)
     """
     on_both(PRELUDE, script)
 

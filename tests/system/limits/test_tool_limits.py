@@ -7,6 +7,8 @@ import pytest
 from support import TESTS
 from support.capped import run_capped
 
+pytestmark = pytest.mark.slow
+
 PRELUDE = """
 import os, sys, numpy as np, pytest
 from switchboard import ArgumentValueError, LimitError

@@ -7,6 +7,8 @@ import textwrap
 import pytest
 from support.capped import command_capped
 
+pytestmark = pytest.mark.slow
+
 FIRST = '{"name":"switchboard_format","ph":"M","args":{"format":1,"lost":0}}'
 PRELUDE = """\
 import ctypes, sys, switchboard

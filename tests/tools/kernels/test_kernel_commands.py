@@ -3,7 +3,10 @@
 import json
 import os
 
+import pytest
 from support import ROOT
+
+pytestmark = pytest.mark.slow
 
 APP = ROOT / "docs/examples/saxpy.py"
 OUTPUT = "".join(f"step {step}: y = {1 + 2.0 * step}\n" for step in range(1, 7))

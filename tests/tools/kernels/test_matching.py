@@ -13,7 +13,7 @@ from switchboard.tools.kernels._matching import Selection
 from switchboard.tools.kernels._types import Type
 
 
-class Noting(_tool.Tool):
+class Noting(_tool.KernelTool):
     _name = "note"
 
     def __init__(self, kernel=None, launch=None, nth=None):

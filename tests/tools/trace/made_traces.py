@@ -23,6 +23,7 @@ def save(path, events, **facts):
     events = sorted(events, key=lambda event: event.get("ts", 0) + event.get("dur", 0))
     source = path.with_name(f"{path.stem}-source.json")
     source.write_text(json.dumps({"traceEvents": [first, *events]}))
+    path.unlink(missing_ok=True)
     run("convert", source, path)
     source.unlink()
     return path

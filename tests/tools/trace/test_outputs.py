@@ -9,6 +9,8 @@ from readers import FORMATS
 
 from switchboard._base.procfs import name_of
 
+pytestmark = pytest.mark.slow
+
 DB = "--events", "db"
 
 

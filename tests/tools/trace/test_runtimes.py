@@ -53,7 +53,7 @@ def test_by_line_names_the_programs_own_line_and_leaks_and_failures_show(cli):
     rows = [row for row in cli.rows("--by", "line", "run.json") if row["name"] == "alloc"]
     lines = sorted((row["line"].rpartition("/")[2], bool(row["failed"])) for row in rows)
     assert lines == [("app.py:6", False), ("app.py:8", True)]
-    assert cli("report", "--by", "line", "run.json").out.endswith("app.py:6\n")
+    assert cli("report", "--by", "line", "run.json").out.splitlines()[-2].endswith("app.py:6")
 
 
 def test_by_line_passes_over_code_that_a_library_generated(cli):
@@ -119,5 +119,5 @@ def test_cuda_kernels_complete_on_the_hosts_clock(cli, tmp_path_factory):
     launches, (*kernels, copy) = cli.events(cat="device"), cli.events(cat="device.completed")
     assert {event["name"] for event in launches + kernels} == {"scale(float*, int)"}
     assert [(k["args"]["index"], k["dur"]) for k in kernels] == [(0, 1), (1, 1), (2, 1)]
-    assert abs(kernels[0]["ts"] - launches[0]["ts"]) < 1e6 and copy["args"] == {"bytes": 64}
+    assert abs(kernels[0]["ts"] - launches[0]["ts"]) < 1e6 and copy["args"]["bytes"] == 64
     assert len(cli.events(ph="s")) == 3

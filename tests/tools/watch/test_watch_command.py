@@ -7,6 +7,8 @@ from importlib.util import find_spec
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="needs torch")
 
 MODEL = """

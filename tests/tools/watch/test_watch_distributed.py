@@ -7,7 +7,7 @@ from support import run_python
 
 torch = pytest.importorskip("torch")
 WAYS = ["ddp", "fsdp"] if hasattr(torch.cpu.Stream, "record_event") else ["ddp"]
-pytestmark = pytest.mark.unsanitized
+pytestmark = [pytest.mark.slow, pytest.mark.unsanitized]
 
 JOB = """
 import json, os, sys, torch, torch.distributed as dist

@@ -12,6 +12,8 @@ import pytest
 from switchboard import ArgumentTypeError, ArgumentValueError, ConflictError, UnknownNameError
 from switchboard.tools.watch import ChangeError, Watcher, _sweeps
 
+pytestmark = pytest.mark.slow
+
 torch = pytest.importorskip("torch")
 nn = torch.nn
 

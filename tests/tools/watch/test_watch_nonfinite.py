@@ -21,6 +21,8 @@ nn, F = torch.nn, torch.nn.functional
 from switchboard._native.tools.watch import scanner  # noqa: E402
 from switchboard.tools.watch.torch import _finder, _frames, _operands, _scanning  # noqa: E402
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True, params=["at once", "batched"])
 def path(request, monkeypatch):

@@ -5,13 +5,14 @@ import os
 
 from .errors import OperatorError
 
+_DRIVER = "libcuda.so.1"
 _LEGACY_STREAM = ctypes.c_void_p(1)
 
 
 def wait_for_default_stream(index: int) -> None:
     """Return once that device's default stream is idle. It never loads the driver."""
     try:
-        driver = ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD | os.RTLD_LAZY)
+        driver = ctypes.CDLL(_DRIVER, os.RTLD_NOLOAD | os.RTLD_LAZY)
     except OSError:
         return  # without the driver, nothing can have been queued
 

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from ...._native.tools.columns.batch import Batch
-from ..._outputs import open_partial
+from ..._outputs import open_partial, partial_of
 from .._errors import TraceError
 from .._journal.room import spare_bytes
 from .batches import Trace
@@ -34,9 +34,9 @@ def _quietly(function: Callable[..., object], *arguments: str) -> None:
 class _Output:
     def __init__(self, path: str, trace: Trace, cleanup: ExitStack) -> None:
         self.path = path
-        self._files: list[Any] = [open_partial(path)]
-        self.partial = self._files[0].name
+        self.partial = partial_of(path)
         cleanup.callback(_quietly, os.unlink, self.partial)
+        self._files: list[Any] = [open_partial(self.partial, path)]
         if path.endswith(".gz"):
             self._files.append(gzip.GzipFile("", "wb", 1, self._files[0]))
         for file in self._files:
