@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 from _pickle import dumps  # which is quicker to import than `pickle`
 from types import SimpleNamespace
 
@@ -107,7 +108,8 @@ def run_program(command: list[str], choices: Iterable[Choice]) -> int:
         raise
     launched = messages.Launched(program.pid, start_of(program.pid))
     messages.send(stored.folder, launched, messages.COMMAND)
-    from .session import Session  # only now, since the program was waiting to start
+    time.sleep(0.015)  # The new process starts on our core, and should not have to share it.
+    from .session import Session
 
     session = Session(stored, plan, tools, program.pid, sources)
     return exit_like(session.conclude(program.wait()))

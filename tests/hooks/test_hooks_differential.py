@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 from switchboard import Switchboard, hooks
 
+pytestmark = pytest.mark.slow
+
 HOOKS = ["alpha", "beta"]
 ARGUMENTS = ["a", "b", "c"]
 SEEN = "log.append((tag, {seen}))"

@@ -22,10 +22,15 @@ EXAMPLE = ROOT / "docs/examples/openmp_source"
 PRELUDE = "import ctypes, os, sys, time\nload = lambda name: ctypes.CDLL(os.environ[name])\n"
 MS = 1000  # in a trace's microseconds
 
-pytestmark = pytest.mark.skipif(
-    not (find_library("omp") and any(Path("/usr/lib").glob("llvm-*/lib/clang/*/*/omp-tools.h"))),
-    reason="needs LLVM's OpenMP runtime and its headers: libomp-dev",
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not (
+            find_library("omp") and any(Path("/usr/lib").glob("llvm-*/lib/clang/*/*/omp-tools.h"))
+        ),
+        reason="needs LLVM's OpenMP runtime and its headers: libomp-dev",
+    ),
+]
 
 
 @pytest.fixture(scope="module")

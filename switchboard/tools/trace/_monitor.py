@@ -6,18 +6,14 @@ import time
 from switchboard import Run
 
 from ._journal.processes import PRUNED
-from ._record.outputs import advice_to_finish, outputs_of
+from ._record.outputs import outputs_of
 
-_FIRST_WAIT, _PRUNE_SECONDS = 0.1, 10.0
+_PRUNE_SECONDS = 10.0
 _ENDED_KEPT, _ENDED_NS = 8, 60 * 10**9  # so many finished processes' rings stay, and all so long
 
 
 def monitor(run: Run) -> None:
     settings = run.options.settings
-    if run.options.output:
-        run.keep = advice_to_finish(run)
-    if run.wait(_FIRST_WAIT):
-        return
     if not settings.is_flight_recording:  # That must cost next to nothing, for days.
         sample(run)
         return

@@ -109,9 +109,14 @@ class Trace(Tool):
 
     @classmethod
     def monitor(cls, run: Run) -> None:
-        from ._monitor import monitor
+        from ._record.outputs import advice_to_finish
 
-        monitor(run)
+        if run.options.output:
+            run.keep = advice_to_finish(run)
+        if not run.wait(0.1):  # The imports below would compete with the program's start.
+            from ._monitor import monitor
+
+            monitor(run)
 
     @classmethod
     def report(cls, run: Run) -> int | None:

@@ -7,6 +7,7 @@ import pytest
 from switchboard.tools.kernels import load
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.unsanitized,
     pytest.mark.skipif(not shutil.which("clpeak"), reason="needs clpeak"),
 ]

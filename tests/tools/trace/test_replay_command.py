@@ -3,6 +3,8 @@
 import pytest
 from support import ROOT, TESTS, compile_library
 
+pytestmark = pytest.mark.slow
+
 TOOL = """
 import os, switchboard
 everything = []

@@ -70,7 +70,8 @@ def ranks(tmp_path_factory):
     folder = tmp_path_factory.mktemp("job")
     (folder / "job.py").write_text(JOB)
     script = "import runpy, sys; runpy.run_path(sys.argv[1], run_name='__main__')"
-    run_python(script, folder / "job.py", *WAYS, timeout=280)
+    # With this, glibc fills new memory with 0xff, so whatever is not yet written is a NaN.
+    run_python(script, folder / "job.py", *WAYS, timeout=280, MALLOC_PERTURB_="256")
     return [json.loads((folder / f"{rank}.json").read_text()) for rank in range(2)]
 
 
