@@ -30,7 +30,8 @@ def test_diff_leads_with_the_largest_change(cli):
     trace = json.loads(FORMAT_1.read_text())
     events = trace["traceEvents"]
     events.remove(next(event for event in events if event["name"] == "free"))
-    next(event for event in events if event["name"] == "sync")["dur"] += 5000
+    syncs = [event for event in events if event["name"] == "sync"]
+    max(syncs, key=lambda event: event["ts"])["dur"] += 5000  # An earlier one would cover others.
     (cli.folder / "after.json").write_text(json.dumps(trace))
     sync, free = cli.rows("--diff", FORMAT_1, "after.json")
     assert (free["name"], free["count_before"], free["count_after"]) == ("free", 2, 1)
