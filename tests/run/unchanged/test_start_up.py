@@ -7,6 +7,8 @@ import pytest
 from support import ROOT
 from support.nvidia import build_stand_in
 
+pytestmark = pytest.mark.slow
+
 SAXPY = (ROOT / "docs/examples/saxpy.py").read_text()
 COMMANDS = [["trace"], ["dump", "--nth", "1"], ["profile", "--nth", "1"]]
 LOADED = """

@@ -112,6 +112,7 @@ def test_the_wheel_has_the_whole_package_and_nothing_else(wheel, checkout):
         names = {name for name in archive.namelist() if ".dist-info/" not in name}
     tracked = set(run("git", "ls-files", "switchboard", cwd=checkout).stdout.split())
     (hook,) = [name for name in names if name.endswith(".data/platlib/switchboard.pth")]
+    tracked.remove("switchboard/_run/switchboard.pth")  # which goes beside the package
     assert {name for name in names if not name.endswith(".so")} == {*tracked, hook}
 
 

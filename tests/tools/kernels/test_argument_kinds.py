@@ -6,6 +6,8 @@ import pytest
 
 from switchboard.tools.kernels import DumpError, dump, load, replace, replay
 
+pytestmark = pytest.mark.slow
+
 GATHER = """
 typedef struct {attributes} {{ {first} pad; global int *values; }} Job;
 kernel void gather(global int *x, Job job) {{ x[get_global_id(0)] = job.values[get_global_id(0)]; }}

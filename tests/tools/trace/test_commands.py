@@ -7,6 +7,8 @@ import json
 import pytest
 from support import TESTS
 
+pytestmark = pytest.mark.slow
+
 FORMAT_1 = TESTS / "data/trace-format-1.json"
 HOSTILE = '=cmd|[red]"x",\x1b[2J\nnext'
 
