@@ -103,7 +103,7 @@ test-torch-%: build
 	.checks/torch-$*/bin/python -m pip install --quiet torch==$* numpy expecttest pytest hypothesis
 	$(BIN)/python -c 'import site; print(*site.getsitepackages(), "$(CURDIR)", sep="\n")' \
 		> "$$(echo .checks/torch-$*/lib/*/site-packages)/checkout.pth"
-	.checks/torch-$*/bin/python -m pytest tests/sources/torch tests/tools/watch \
+	.checks/torch-$*/bin/python -m pytest tests/sources/pytorch tests/tools/watch \
 		--ignore=tests/tools/watch/test_watch_opencl.py \
 		-k 'not work_on_a_device and not transformer' $(ARGS)
 

@@ -130,6 +130,7 @@ def test_each_task_has_its_own_external_ids(lib, interleave):
     assert seen == [9, 9, 1, 2, 1, 2] and pop_external_id() == 9
 
 
+@pytest.mark.unsanitized  # It needs addresses to be used again, which a sanitizer delays.
 def test_an_id_that_a_task_left_behind_labels_no_later_one(lib):
     async def forgetful():
         seen = lib.task(), lib.external_id()

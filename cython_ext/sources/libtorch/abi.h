@@ -1,4 +1,4 @@
-/* What we use of PyTorch's C++, as C sees it. tests/sources/torch holds this to PyTorch's headers. */
+/* What we use of PyTorch's C++, as C sees it. tests/sources/pytorch holds this to PyTorch's headers. */
 #ifndef SB_LIBTORCH_ABI_H
 #define SB_LIBTORCH_ABI_H
 

@@ -24,7 +24,7 @@ from .values cimport (
 )
 
 
-cdef enum:  # tests/sources/torch/print_layout.cpp holds these to PyTorch's headers
+cdef enum:  # tests/sources/pytorch/print_layout.cpp holds these to PyTorch's headers
     OPERATOR_SCOPE = 0
     SCOPE = 96  # offsets in at::RecordFunction
     NEEDS_INPUTS = 97

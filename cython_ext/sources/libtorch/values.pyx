@@ -11,7 +11,7 @@ from .abi cimport SB_INLINE_SIZES, SB_TENSOR_TAG, sb_torch_list, sb_torch_sizes
 from .entry cimport keys, swap_warning_handler, this_thread
 
 
-cdef enum:  # tests/sources/torch/print_layout.cpp holds these to PyTorch's headers
+cdef enum:  # tests/sources/pytorch/print_layout.cpp holds these to PyTorch's headers
     DOUBLE_TAG = 3
     INT_TAG = 5
     # Offsets: in any counted object, in a TensorImpl, from its sizes, and in a StorageImpl.

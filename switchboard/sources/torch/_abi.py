@@ -65,7 +65,7 @@ _TAGS = """
 
 
 class Layout(NamedTuple):
-    """tests/sources/torch/print_layout.cpp prints these from a version's headers."""
+    """tests/sources/pytorch/print_layout.cpp prints these from a version's headers."""
 
     sequence: int  # offsets in at::RecordFunction
     forward_thread: int

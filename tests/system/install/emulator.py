@@ -22,7 +22,7 @@ TESTS = {
     4096: [
         *(f"board/test_{name}.py" for name in CORE.split()),
         *("hooks", "ops", "tools/trace", "tools/kernels/test_profile.py"),
-        "sources/torch/test_libtorch.py",
+        "sources/pytorch/test_libtorch.py",
     ],
     65536: ["board/test_spans.py", "tools/trace/test_programs.py"],
 }

@@ -82,7 +82,7 @@ def phases_of(path, **which):
 @pytest.mark.parametrize("name", ["run.json", "run.pftrace", "run.parquet"])
 def test_each_moment_has_one_phase_and_a_stall_belongs_to_the_step_before_it(surveyed, name):
     if name.endswith(".parquet"):
-        pytest.importorskip("pyarrow")
+        pytest.importorskip("pyarrow", reason="needs the extra readers")
     path = surveyed(*training(10, {6: 500}), [sample(400, UPLOAD)], name)
     expected = {"startup": 100, "data": 10, "forward": 20, "backward": 40, "optimizer": 30}
     assert phases_of(path) == expected | {"python": 500}
@@ -231,7 +231,7 @@ def test_a_damaged_summary_is_refused(surveyed):
 @pytest.mark.parametrize("suffix", [".json", ".parquet"])
 def test_a_call_inside_one_of_its_name_counts_once(tmp_path, suffix):
     if suffix == ".parquet":
-        pytest.importorskip("pyarrow")
+        pytest.importorskip("pyarrow", reason="needs the extra readers")
     events = [
         span("walk", 0, 100),
         span("visit", 5, 95),

@@ -128,6 +128,6 @@ def test_a_block_gives_its_result_and_leaves_tracebacks_and_compiled_code_alone(
         assert result.summary["phases"]["startup"] == 0 and "aten::addmm" in result._repr_html_()
         assert result.to_pandas().set_index("name")["count"]["aten::relu"] == 3
     """
-    pytest.importorskip("pandas")
+    pytest.importorskip("pandas", reason="needs the extra readers")
     done = run_python(textwrap.dedent(script), str(tmp_path / "run.json"))
     assert "not recorded" not in done.stderr  # as of CUDA, whose library the first block has tried
