@@ -8,6 +8,7 @@ import threading
 
 import pytest
 from greenlet import getcurrent, greenlet
+from support import FREE_THREADED
 
 from switchboard import ArgumentTypeError, Site, StateError, pop_external_id, push_external_id
 
@@ -141,7 +142,8 @@ def test_an_id_that_a_task_left_behind_labels_no_later_one(lib):
         return [await asyncio.create_task(forgetful()) for _ in range(50)]
 
     tasks, ids = zip(*asyncio.run(main()), strict=True)
-    assert len(set(tasks)) < 50 and set(ids) == {0}
+    assert set(ids) == {0}
+    assert len(set(tasks)) < 50 or FREE_THREADED  # which may free a task too late for a reuse
 
 
 def test_a_cancelled_asynchronous_generator_pops_its_own_id():

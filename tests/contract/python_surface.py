@@ -28,7 +28,7 @@ def public_modules():
     for path in sorted(PACKAGE.rglob("*.py")):
         parts = path.relative_to(PACKAGE.parent).with_suffix("").parts
         parts = [part for part in parts if part != "__init__"]
-        if not any(part.startswith("_") for part in parts):
+        if not any(part.startswith("_") for part in parts) and "__all__" in path.read_text():
             module = import_module(".".join(parts))
             if hasattr(module, "__all__"):
                 yield module

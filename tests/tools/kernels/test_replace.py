@@ -8,6 +8,8 @@ from switchboard import ArgumentValueError
 from switchboard.sources.opencl import _programs
 from switchboard.tools.kernels import KernelToolError, NoMatchError, dump, load, replace
 
+pytestmark = pytest.mark.slow
+
 PARAMETERS = "float a, global const float *x, global float *y"
 SAXPY = f"kernel void saxpy({PARAMETERS}) {{ y[get_global_id(0)] += 100 * a * SIGN; }}"
 TWICE = "kernel void twice(global float *y) { y[get_global_id(0)] *= 3; }"

@@ -10,6 +10,8 @@ from support import TESTS
 from switchboard import ArgumentValueError
 from switchboard.tools.kernels import DumpError, KernelToolError, dump, load, replay
 
+pytestmark = pytest.mark.slow
+
 STORED = TESTS / "data/dump-format-1"
 CANDIDATE = """
 kernel void saxpy(float a, global const float *x, global float *y) {{

@@ -13,6 +13,8 @@ from support import wait_until
 from switchboard._run import messages
 from switchboard.cli import main
 
+pytestmark = pytest.mark.slow
+
 HUNG = """
     import ctypes
     query.emit("old"), time.sleep(1), query.emit("new")

@@ -12,6 +12,8 @@ from readers import FORMATS
 
 from switchboard.tools.trace._job.records import Call, Record, Thread, as_json
 
+pytestmark = pytest.mark.slow
+
 SECOND = 10**9
 STEP = SECOND // 100
 
