@@ -177,9 +177,9 @@ class Stress:
         """Gives the totals, and `measure()` at each tenth of the way."""
         self.lib.start()
         self.overflow()  # from here on, all of the queue is resident
+        self.crowd()  # before measuring, since 70 more queues take memory of their own
         measures = []
         for tenth in range(1, 11):
-            self.crowd()
             self.run_until({name: goal * tenth // 10 for name, goal in goals.items()})
             measures.append(measure())
         self.lib.stop()
