@@ -252,7 +252,8 @@ class Marks:
     def _inherited(self, call: Call, output: Operand, inputs: list[tuple[Mark, Operand]]) -> Mark:
         def rank(pair: tuple[Mark, Operand]) -> tuple[Any, ...]:
             mark, operand = pair
-            return not operand.has_nan, bool(mark.excuse), mark.was_discarded, mark.number
+            is_new = mark.origin not in self._reported  # A known cause explains it best.
+            return not operand.has_nan, bool(mark.excuse), is_new, mark.was_discarded, mark.number
 
         mark, operand = min(inputs, key=rank)
         if operand.has_nan or not output.has_nan:
