@@ -1,4 +1,4 @@
-"""`trace --stuck`: a snapshot and a message whenever a call or a process makes no progress."""
+"""`trace --stuck` takes a snapshot whenever a call or a process makes no progress."""
 
 import os
 import time
@@ -12,7 +12,7 @@ from .._text import duration
 from ._analysis.summary import PlacedCall, Summary
 from ._errors import TraceError
 from ._formats.metadata import Call
-from ._job.capture import last_call_ns
+from ._job.capture import imports_under_way, last_call_ns
 from ._job.wording import ranks_as_text
 from ._journal.processes import View
 from ._journal.reader import Journals
@@ -30,18 +30,33 @@ def _has_busy_child(pid: int, known: set[int]) -> bool:
     return any(procfs.fields_of(child)[:1] == [b"R"] for child in children)
 
 
+def is_stuck(call: Call, limit_ns: int) -> bool:
+    """A range such as an epoch is meant to be long, so it counts once nothing happens in it."""
+    waited = call.quiet_ns if call.role in ("range", "module") else call.age_ns
+    return call.state == "open" and waited >= limit_ns
+
+
 class StuckCalls:
     def __init__(self, run: Run, outputs: list[str]) -> None:
         self._run, self._limit_ns = run, run.options.settings.stuck_ns
         self._outputs = outputs or [os.path.abspath(f"switchboard-stuck-{run.pid}.json")]
         self._reported: set[tuple[int, int, int]] = set()
         self._seen_busy_ns: dict[int, int] = {}
+        self._imports: dict[int, list[str]] = {}
         self._snapshots = self._due_ns = self._snapshot_ns = 0
 
-    def _is_stuck(self, call: Call) -> bool:
-        """A range such as an epoch is meant to be long, so it counts once nothing happens in it."""
-        waited = call.quiet_ns if call.role in ("range", "module") else call.age_ns
-        return call.state == "open" and waited >= self._limit_ns
+    def _imports_move_on(self, rank: int | None, now_ns: int) -> bool:
+        """Return whether a process of the rank is in another import than at the last look.
+
+        Importing makes no events, and from a shared file system it can take minutes.
+        """
+        for each in self._run.processes:
+            if each.rank == rank and each.ending == "running":
+                files = imports_under_way(each.pid)
+                if files and files != self._imports.get(each.pid):
+                    self._imports[each.pid], self._seen_busy_ns[each.pid] = files, now_ns
+                    return True
+        return False
 
     def _open_calls(self) -> list[PlacedCall]:
         running = {each.pid for each in self._run.processes if each.ending == "running"}
@@ -52,7 +67,7 @@ class StuckCalls:
         summary.add_facts(journals.facts)
         return summary.calls
 
-    def _newly_quiet(self, calls: list[PlacedCall], now_ns: int) -> dict[int | None, int]:
+    def newly_quiet(self, calls: list[PlacedCall], now_ns: int) -> dict[int | None, int]:
         """Return since when each rank has been quiet, if that is too long and has no snapshot.
 
         A rank's processes count together, since a loader's workers often idle. Those that have no
@@ -79,6 +94,7 @@ class StuckCalls:
             for rank, time_ns in since.items()
             if now_ns - time_ns >= self._limit_ns * (1 + 1 / _LOOKS)  # An open call is named first.
             and self._snapshot_ns - time_ns < self._limit_ns / 2
+            and not self._imports_move_on(rank, now_ns)
         }
 
     def look(self) -> None:
@@ -87,10 +103,11 @@ class StuckCalls:
         self._due_ns = time.monotonic_ns() + self._limit_ns // _LOOKS
         try:
             found = self._open_calls()
-            quiet = self._newly_quiet(found, now_ns := time.monotonic_ns())
+            quiet = self.newly_quiet(found, now_ns := time.monotonic_ns())
             calls = {(c.call.pid, c.call.tid, c.call.time_ns): c for c in found}
             self._reported &= calls.keys()
-            new = [k for k in calls if k not in self._reported and self._is_stuck(calls[k].call)]
+            stuck = (key for key, each in calls.items() if is_stuck(each.call, self._limit_ns))
+            new = [key for key in stuck if key not in self._reported]
             for each in map(calls.__getitem__, new):
                 rank = "" if each.rank is None else f"rank {each.rank}, "
                 where = f"{rank}process {each.call.pid}, thread {each.thread}"

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 
 import pytest
 from support import run_python
+from support.stuck import alarms_of
 
 pytestmark = pytest.mark.slow
 
@@ -33,13 +34,16 @@ TRAINING = """
 """
 RANKS = """
     import torch, torch.distributed as dist
+    began = time.monotonic()
     dist.init_process_group("gloo")
     dist.barrier()
     if dist.get_rank() == 1:
         with torch.profiler.record_function("load a batch"):
+            while not os.path.exists("waiting"): time.sleep(0.01)
             {delay}
     kept = torch.ones(4)  # PyTorch 2.6 itself can deadlock if gloo's thread is left to free it
-    dist.all_reduce(kept)
+    work = dist.all_reduce(kept, async_op=True)
+    open("waiting", "w").close(), work.wait()
     dist.destroy_process_group()
 """
 TORCHRUN = "--", sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone"
@@ -124,22 +128,28 @@ def test_record_counts_as_torch_profilers_events_do_and_never_imports_torch(cli)
 
 @pytest.mark.unsanitized
 def test_a_collective_lasts_until_its_work_ends_and_names_the_slow_rank(cli):
-    cli("trace", "-o", "run.json", *TORCHRUN, cli.program(RANKS.format(delay="time.sleep(1.5)")))
-    waits = by(cli, "rank", "gloo:all_reduce")
-    assert waits[0]["total_us"] > 1.2e6 and waits[0]["total_us"] > 3 * waits[1]["total_us"]
+    delay = "time.sleep(0.6 + 4 * (time.monotonic() - began))"  # It outweighs any earlier wait.
+    cli("trace", "-o", "run.json", *TORCHRUN, cli.program(RANKS.format(delay=delay)))
+    (loading,) = cli.events(name="load a batch")
+    first = min(cli.events(name="gloo:all_reduce"), key=lambda event: event["ts"])
+    assert first["pid"] != loading["pid"]
+    assert first["ts"] + first["dur"] > loading["ts"] + loading["dur"]
+    assert by(cli, "rank", "gloo:all_reduce")[0]["total_us"] > 0.6e6
     assert "The others waited for rank 1." in cli("report", "--by", "rank", "run.json").out
 
 
 @pytest.mark.unsanitized
 def test_a_stuck_collective_shows_who_waits_and_what_the_other_rank_does(cli):
-    delay = "while not os.path.exists('hang-1.json'): time.sleep(0.05)"
-    program = cli.program(RANKS.format(delay=delay))
-    options = "--ring", "4M", "--stuck", "3s", "--stacks", "-o", "hang-{rank}.json"
-    said = cli("trace", *options, *TORCHRUN, program).err
-    assert re.search(r"stuck\? (gloo:all_reduce|load a batch) .* open for .*, in rank", said)
-    shown = cli("report", "hang-0.json", "hang-1.json").out
+    program = cli.program(RANKS.format(delay="sys.stdin.read()"))
+    options = "--ring", "4M", "--stuck", "2s", "--stacks", "-o", "hang-{rank}.json"
+    message = r"stuck\? {} .* open for .*, in rank {}"
+    with alarms_of(cli, *options, *TORCHRUN, program) as alarms:
+        both = message.format("gloo:all_reduce", 0), message.format("load a batch", 1)
+        paths = alarms.next_snapshot(*both)
+        alarms.finish()
+    shown = cli("report", *paths).out
     assert "Rank 1 is missing from all_reduce #2 of group [0, 1] (float32[4], app.py:" in shown
-    assert re.search(r"Rank 1 has not arrived: it has been in load a batch \(.*app.py:8\)", shown)
+    assert re.search(r"Rank 1 has not arrived: it has been in load a batch \(.*app.py:9\)", shown)
 
 
 def test_work_on_a_device_is_credited_to_the_operator_around_its_launch(cli, tmp_path_factory):

@@ -21,6 +21,11 @@ def plan(seed):
     return chance.randrange(SIZE), chance.randrange(2, STEPS - 1)
 
 
+def culprits(fault, seed):
+    victim = plan(seed)[0]
+    return {"none": [], "deadlock": sorted([victim, (victim + 1) % SIZE])}.get(fault, [victim])
+
+
 def overlapping_groups(rank, seed):
     pairs = [[0, 1], [1, 2], [0, 2]]
     groups = [dist.new_group(pair) for pair in pairs]
@@ -75,7 +80,7 @@ SHAPES = {
 
 def upload_metrics():
     Path("planted").touch()
-    libc.sleep(100)  # holds the GIL
+    libc.pause()  # holds the GIL
 
 
 def plant(fault, rank, victim, is_due, pair):
@@ -96,7 +101,16 @@ def plant(fault, rank, victim, is_due, pair):
         dist.barrier(group=pair[rank == victim])
 
 
+def pause(rank, victim, store, began):
+    """Keep the others waiting far longer than anyone has so far, however busy the machine is."""
+    store.set(f"arrived {rank}", "")
+    if rank == victim:
+        store.wait([f"arrived {each}" for each in range(SIZE)])
+        time.sleep(0.6 + 4 * (time.monotonic() - began))
+
+
 def work(rank, shape, fault, seed):
+    began = time.monotonic()
     store, (victim, due) = dist.FileStore("store", SIZE), plan(seed)
     backend = "fake" if shape == "returns-at-once" else "gloo"
     dist.init_process_group(backend, store=store, rank=rank, world_size=SIZE)
@@ -106,9 +120,11 @@ def work(rank, shape, fault, seed):
     for number in range(STEPS):
         plant(fault, rank, victim, number == due, pair)
         step()
+    if fault == "pause":
+        pause(rank, victim, store, began)
     dist.barrier()
     if backend == "fake" and fault == "missing":
-        time.sleep(100)  # as in a wait for the device
+        signal.pause()  # as in a wait for the device
     dump = torch._C._distributed_c10d._dump_fr_trace_json()
     Path(f"recorder_{rank}.json").write_text(json.dumps(json.loads(dump)))
     store.set(f"done {rank}", "")  # Destroying the group instead can deadlock in PyTorch.

@@ -10,6 +10,7 @@ from importlib.util import find_spec
 import gloo_job
 import pytest
 from support import wait_until
+from support.stuck import alarms_of
 
 from switchboard.tools.trace._job.records import from_json
 
@@ -18,14 +19,12 @@ with_torch = pytest.mark.skipif(not find_spec("torch"), reason="PyTorch is not i
 OWN_SOURCE = """
     from switchboard.sources.collective import Collective
     call = switchboard.default().add_domain("collective", ["call"])["call"]
-    def all_reduce(rank, sequence):
-        call.emit(Collective("all", (0, 1), rank, sequence, "all_reduce", None, "", None, True))
-    def wait_for_the_snapshot():
-        while not os.path.exists("hang-1.json"): time.sleep(0.01)
     rank = int(os.fork() > 0)
-    for sequence in range(1, 2001 + (rank == 0)):
-        all_reduce(rank, sequence)
-    wait_for_the_snapshot()
+    def train():
+        for sequence in range(1, 2001 + (rank == 0)):
+            call.emit(Collective("all", (0, 1), rank, sequence, "all_reduce", None, "", None, True))
+        sys.stdin.read()
+    train()
     os.wait() if rank else os._exit(0)
 """
 
@@ -37,14 +36,20 @@ def verdict_of(cli, *paths):
 def run_job(cli, shape, fault, seed, *options):
     """Return the verdict on the job's trace, or on a snapshot if it hangs."""
     command = "trace", *options, "-o", "run.json", gloo_job.__file__, shape, fault, seed
-    if fault in ("none", "late", "died", "mismatch"):
+    if fault in ("none", "late", "pause", "died", "mismatch"):
         cli(*command)
         return verdict_of(cli, "run.json")
 
     def stands_still():
         cli("snapshot", job.pid, "-o", "now.json")
         found.update(verdict_of(cli, "now.json"))
-        return found["kind"] not in ("none", "late")
+        print(found["text"])  # Until all stand still, any rank may be behind for a while.
+        is_placed = fault != "missing" or "holding the GIL" in found["text"]
+        return (
+            found["kind"] == {"stopped": "missing"}.get(fault, fault)
+            and is_placed
+            and (found["ranks"] == gloo_job.culprits(fault, seed))
+        )
 
     found = {}
     with cli.start(*command, start_new_session=True) as job:
@@ -65,7 +70,6 @@ def run_job(cli, shape, fault, seed, *options):
 @pytest.mark.parametrize(
     ("shape", "fault", "seed"),
     [
-        ("groups", "late", 1),
         ("pipeline", "died", 5),
         ("ddp", "missing", 7),
         ("returns-at-once", "missing", 5),
@@ -73,10 +77,20 @@ def run_job(cli, shape, fault, seed, *options):
 )
 def test_a_planted_fault_is_named(cli, shape, fault, seed):
     found = run_job(cli, shape, fault, seed, "--light")
-    assert (found["kind"], found["ranks"]) == (fault, [gloo_job.plan(seed)[0]]), found["text"]
+    assert (found["kind"], found["ranks"]) == (fault, gloo_job.culprits(fault, seed)), found["text"]
     assert ("in upload_metrics (gloo_job.py:" in found["text"]) == (fault == "missing")
     assert ("holding the GIL" in found["text"]) == (fault == "missing")
     assert "libtorch.op" not in cli("report", "now.json" if fault == "missing" else "run.json").out
+
+
+@with_torch
+@pytest.mark.slow
+@pytest.mark.unsanitized
+def test_the_late_rank_is_named_first_and_the_numbers_are_those_of_pytorchs_recorder(cli):
+    found = run_job(cli, "groups", "pause", 1, "--light")
+    assert found["kind"] == "late"
+    assert found["text"].startswith(f"The others waited for rank {gloo_job.plan(1)[0]}.")
+    assert_agreement(cli.folder)
 
 
 def assert_agreement(folder):
@@ -88,14 +102,6 @@ def assert_agreement(folder):
         entries = json.loads((folder / f"recorder_{record.rank}.json").read_text())["entries"]
         theirs = [(e["process_group"][0], e["collective_seq_id"]) for e in entries]
         assert [call[:2] for call in record.calls if not call.is_pair] == theirs
-
-
-@with_torch
-@pytest.mark.slow
-@pytest.mark.unsanitized
-def test_groups_and_numbers_are_those_of_pytorchs_own_recorder(cli):
-    assert run_job(cli, "groups", "none", 3)["kind"] == "none"
-    assert_agreement(cli.folder)
 
 
 @with_torch
@@ -134,10 +140,13 @@ def test_calls_give_what_they_give_unwatched_and_a_timeout_is_marked(cli):
 
 @pytest.mark.unsanitized
 def test_any_source_can_feed_it_and_stuck_needs_no_open_call(cli):
-    said = cli("trace", "--stuck", "3s", "-o", "hang-{rank}.json", cli.program(OWN_SOURCE)).err
-    assert "stuck? no event has come from rank" in said
-    found = verdict_of(cli, "hang-0.json", "hang-1.json")
+    options = "--stuck", "3s", "-o", "hang-{rank}.json"
+    with alarms_of(cli, *options, cli.program(OWN_SOURCE)) as alarms:
+        found = {"text": ""}
+        while "all_reduce #2001" not in found["text"] or "app.py:10" not in found["text"]:
+            found = verdict_of(cli, *(paths := alarms.next_snapshot(r"stuck\? no event has come")))
+        alarms.finish()
+    assert "stuck? no event has come from rank" in alarms.said
     assert (found["kind"], found["ranks"]) == ("missing", [1])
-    assert "all_reduce #2001" in found["text"]
-    assert "it is in wait_for_the_snapshot (app.py:9)" in found["text"]
-    assert verdict_of(cli, "hang-0.json")["kind"] == "unknown"
+    assert "it is in train (app.py:10)" in found["text"]
+    assert verdict_of(cli, paths[0])["kind"] == "unknown"

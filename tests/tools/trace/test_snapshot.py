@@ -165,18 +165,22 @@ def test_snapshots_beside_threads_that_emit_flat_out_are_whole(cli, traced, requ
         native, board = Native(sys.argv[1]), switchboard.default()
         board.add_domain("native", ["call"])
         start("a"), start("b"), native.start(native.find(board, "native", "call"), 2, spans=True)
-        time.sleep(0.2), ready(), sys.stdin.read(), os._exit(0)
+        ready(), sys.stdin.read(), os._exit(0)
     """
     options = "--ring", "1M", "--events", "native"
     with traced(script, *options, arguments=[request.getfixturevalue("native").path]) as job:
         monkeypatch.setenv("SWITCHBOARD_RECORDINGS", cli.environment["SWITCHBOARD_RECORDINGS"])
-        for _ in range(1000 if request.config.getoption("--full-soak") else 5):
+        left, deadline = 1000 if request.config.getoption("--full-soak") else 5, None
+        while left:
             assert main(["snapshot", str(job.pid), "-o", str(cli.folder / "now.json")]) == 0
             threads = {}
             for event in cli.events("now.json"):
                 threads.setdefault((event.get("cat"), event.get("tid")), []).append(event)
             python = [events for (domain, _), events in threads.items() if domain == "db"]
-            assert len(python) == 2 and len([key for key in threads if key[0] == "native"]) == 2
+            if len(python) == 2 == len([key for key in threads if key[0] == "native"]):
+                left, deadline = left - 1, None
+            else:  # A thread has yet to run.
+                assert time.monotonic() < (deadline := deadline or time.monotonic() + 100)
             for *instants, span in python:
                 name, data = span["args"]["data"], [each["args"]["data"] for each in instants]
                 assert all(each == [each[0], name * (each[0] % 9), each[0]] for each in data)
@@ -185,28 +189,3 @@ def test_snapshots_beside_threads_that_emit_flat_out_are_whole(cli, traced, requ
             for key, events in threads.items():
                 if key[0] == "native":
                     assert sum("unfinished" in each.get("args", ()) for each in events) <= 1
-
-
-def test_a_stuck_call_is_reported_once_and_the_job_goes_on(cli):
-    script = """
-        import nvtx
-        with nvtx.annotate("epoch"):
-            for _ in range(30):
-                with query.span("quick"):
-                    time.sleep(0.05)
-        with query.span("slow"):
-            while not os.path.exists("run.json"):
-                time.sleep(0.01)
-            time.sleep(2.5)
-        print("went on")
-    """
-    done = cli.trace(script, "--events", "db,nvtx", "--stuck", "1s", "--stacks")
-    (message,) = [line for line in done.err.splitlines() if "stuck?" in line]
-    assert re.search(r"query \(.*app.py:9\) has been open for .*MainThread", message)
-    assert done.out == "went on\n" and "Open calls" in cli("report", "run.json").out
-    cli.trace("query.emit()", "--events", "db")  # as when a scheduler starts the job again
-    assert (
-        "Open calls" in cli("report", "run.json").out
-        and "db" in cli("report", "later-1-run.json").out
-    )
-    assert sorted(os.listdir(cli.folder)) == ["app.py", "later-1-run.json", "run.json"]

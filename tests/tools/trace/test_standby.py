@@ -1,5 +1,6 @@
 """`trace --standby`, and `snapshot --next`."""
 
+import json
 import os
 import signal
 
@@ -31,13 +32,21 @@ def data_of(cli):
 
 
 def test_nothing_is_enabled_until_it_is_asked_for_nor_afterwards(cli, traced):
+    def next_steps():
+        job.snapshot("--next", "500ms")
+        steps[:] = [each for each in data_of(cli) if each != "between"]
+        return steps
+
+    steps = []
     with traced(STEPS, "--standby") as job:
         is_active(cli, False)
         assert "only during a `snapshot --next`" in job.snapshot()
+        for stack in json.loads(cli("report", "--format=json", "now.json").out).get("stacks", ()):
+            is_ours = any(frame["function"] == "_serve" for frame in stack["frames"])
+            assert not is_ours or stack["threads"][0]["holds_gil"]
         seen = []
         for _ in range(2):
-            job.snapshot("--next", "500ms")
-            steps = [each for each in data_of(cli) if each != "between"]
+            wait_until(next_steps, 100)  # A busy machine may give the program no time in one.
             assert steps == [*range(steps[0], steps[-1] + 1)] and not set(steps) & set(seen)
             seen += steps
             is_active(cli, False)

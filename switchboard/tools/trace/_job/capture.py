@@ -14,6 +14,7 @@ from switchboard import Process, Run
 
 from ...._base import procfs
 from ...._native.tools.trace.ledger import SERIES, read_slots
+from .._stacks import StacksError, StacksUnavailableError, ThreadStack, read_stacks
 from .records import Call, Record, Thread, as_json
 
 # These keep a trace's header well within the size that its readers take.
@@ -71,26 +72,48 @@ def _add_calls(record: Record, folder: str, offset_ns: int, most: int) -> None:
         ]
 
 
-def _add_stacks(record: Record) -> None:
-    from .._stacks import StacksError, StacksUnavailableError, read_stacks
-
-    for _ in range(_TRIES):
+def _stacks_of(pid: int) -> list[ThreadStack]:
+    for _ in range(_TRIES - 1):
         try:
-            threads, record.stacks_problem = read_stacks(record.pid), None
-        except StacksError as error:
-            record.stacks_problem = str(error)[:_MAX_TEXT]
-            if isinstance(error, StacksUnavailableError):
-                return
+            return read_stacks(pid)
+        except StacksUnavailableError:
+            raise
+        except StacksError:
             continue
-        for tid, frames, holds_gil in threads:
-            short = [(f[-_MAX_TEXT:], line, name[:_MAX_TEXT]) for f, line, name in frames]
-            if len(short) > _MAX_FRAMES:
-                short[_MAX_FRAMES // 2 : -_MAX_FRAMES // 2] = [("", 0, "...")]
-            if short:
-                record.threads.append(Thread(tid, holds_gil, tuple(short)))
-            if short and tid == record.pid:
-                record.is_in_wait = ".wait(" in linecache.getline(frames[0].file, frames[0].line)
+    return read_stacks(pid)
+
+
+def imports_under_way(pid: int) -> list[str]:
+    """Return the files that the process's main thread is importing, the innermost first."""
+    try:
+        frames = next((each.frames for each in _stacks_of(pid) if each.tid == pid), ())
+    except StacksError:
+        return []
+    is_importing = any(each.file.startswith("<frozen importlib.") for each in frames)
+    return [each.file for each in frames if is_importing and each.function == "<module>"]
+
+
+def _is_ours(pid: int, thread: ThreadStack) -> bool:
+    """Our threads matter only if they hold the GIL, or deliver events to a tool's handlers."""
+    name = procfs.read(pid, f"task/{thread.tid}/comm").strip()
+    is_named = name.startswith(b"sb-") and name != b"sb-delivery"
+    return is_named and thread.tid != pid and not thread.holds_gil
+
+
+def _add_stacks(record: Record) -> None:
+    try:
+        threads = [each for each in _stacks_of(record.pid) if not _is_ours(record.pid, each)]
+    except StacksError as error:
+        record.stacks_problem = str(error)[:_MAX_TEXT]
         return
+    for tid, frames, holds_gil in threads:
+        short = [(file[-_MAX_TEXT:], line, name[:_MAX_TEXT]) for file, line, name in frames]
+        if len(short) > _MAX_FRAMES:
+            short[_MAX_FRAMES // 2 : -_MAX_FRAMES // 2] = [("", 0, "...")]
+        if short:
+            record.threads.append(Thread(tid, holds_gil, tuple(short)))
+        if short and tid == record.pid:
+            record.is_in_wait = ".wait(" in linecache.getline(frames[0].file, frames[0].line)
 
 
 def _world_size(pid: int) -> int:
