@@ -1,6 +1,7 @@
-"""One fast, safe callback table that many profiler tools and plugins can share.
+"""switchboard is one callback table that many profiler tools and plugins can share.
 
 Start with `default()`, the board of this process. `ALL` chooses every callback of a domain.
+The public API is what `__all__` lists, here and in the subpackages. Everything else is private.
 """
 
 import os
@@ -111,7 +112,7 @@ _LAZY = {
 
 
 def get_include() -> str:
-    """The folder that holds `switchboard.h` and `switchboard_api.pxd`."""
+    """Return the folder that holds the C headers and `switchboard_api.pxd`."""
     return os.path.join(os.path.dirname(__file__), "include")
 
 

@@ -1,6 +1,6 @@
-"""For testing code that embeds switchboard: the fixture `board`, `Recorder`, `Replay` and more.
+"""These helpers test code that embeds switchboard.
 
-It needs pytest. Put `pytest_plugins = ["switchboard.testing"]` into your top conftest.py.
+They need pytest. Put `pytest_plugins = ["switchboard.testing"]` into your top conftest.py.
 """
 
 from __future__ import annotations
@@ -30,11 +30,17 @@ __all__ = ["Recorder", "Replay", "board", "check_source"]
 
 
 class Recorder:
-    """Keeps a copy of each chosen event until it is closed. The options are those of `register`.
+    """A recorder keeps a copy of each chosen event, until it is closed or its block ends.
 
-    >>> with Recorder(board, "db", "query") as recorder:  # doctest: +SKIP
-    ...     run("select 1")
-    >>> assert [event.data for event in recorder.events] == ["select 1"]  # doctest: +SKIP
+    `domain`, `callback` and the `options` are those of `register`.
+
+    >>> from switchboard import Switchboard
+    >>> board = Switchboard()
+    >>> query = board.add_domain("db", ["query"], queued=True)["query"]
+    >>> with Recorder(board, "db", "query") as recorder:
+    ...     query.emit("select 1")
+    >>> [event.data for event in recorder.events]
+    ['select 1']
     """
 
     def __init__(
@@ -55,7 +61,10 @@ class Recorder:
 
     @property
     def events(self) -> list[Event]:
-        """All events so far, in order. It waits for those that are still queued."""
+        """This lists all the events so far, in order.
+
+        Reading it waits for those that are still queued, and raises `StateError` if it cannot.
+        """
         if not self._board.flush():
             raise StateError(
                 "queued events are outstanding, so the record may be incomplete: it is being read "
@@ -64,7 +73,7 @@ class Recorder:
         return list(self._events.copy())
 
     def take(self) -> list[Event]:
-        """`events`, which it then forgets."""
+        """Return `events`, and forget them."""
         return [self._events.popleft() for _ in self.events]
 
     def close(self) -> None:
@@ -96,7 +105,7 @@ def _leaks(board: Switchboard) -> list[str]:
 
 
 class _FirstFailure(logging.Handler):
-    """Keeps the traceback of the first handler that fails, as the board logs it."""
+    """This keeps the traceback of the first handler that fails, as the board logs it."""
 
     text = "Its traceback was not logged."
 
@@ -127,7 +136,13 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.fixture
 def board(request: pytest.FixtureRequest) -> Iterator[Switchboard]:
-    """A fresh board. The test fails if a handler raises, or if one is left on it."""
+    """Give the test a new board, and finalize it afterwards.
+
+    The test fails with the names of the handlers that are left on it, muted and pending ones too.
+    Those registered from C are only counted. It also fails, with the traceback, if a handler has
+    raised, as a failed `assert` in one does. Mark a test that means that with
+    `@pytest.mark.handler_errors`.
+    """
     board = Switchboard()
     with _failing_with_handlers(board, request):
         yield board

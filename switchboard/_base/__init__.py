@@ -1,1 +1,1 @@
-"""The plain Python that the native core itself uses: its errors, its values and its log."""
+"""The native core itself uses this plain Python: its errors, its values and its log."""

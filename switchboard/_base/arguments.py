@@ -1,4 +1,4 @@
-"""Checking users' arguments, and turning them into what the core takes."""
+"""These functions check users' arguments, and turn them into what the core takes."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def as_strings(values: Iterable[str]) -> tuple[str, ...]:
 
 
 def as_seconds(timeout: object) -> float:
-    """None waits without limit."""
+    """Return a timeout in seconds. None waits without limit."""
     if timeout is None:
         return float("inf")
     if not isinstance(timeout, int | float):

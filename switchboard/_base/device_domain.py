@@ -1,4 +1,4 @@
-"""The neutral `device` domain, which several sources feed. Its payloads are switchboard.h's."""
+"""Several sources feed the neutral `device` domain. Its payloads are those of switchboard.h."""
 
 from ctypes import Structure, c_bool, c_char_p, c_int32, c_uint64
 

@@ -1,24 +1,35 @@
-"""The package's exceptions."""
+"""The package raises these errors."""
 
 
 class SwitchboardError(Exception):
-    """The base of all the package's errors. Each also derives from the fitting built-in."""
+    """All the package's errors derive from this.
+
+    Each also derives from the fitting built-in, and a call that raises one has changed nothing.
+    """
 
 
 class ArgumentTypeError(SwitchboardError, TypeError):
-    """An argument is of the wrong kind."""
+    """An argument is of the wrong kind.
+
+    A handler is refused if it is not callable, if it is a C function of another type, or if calling
+    it would not run it, as with a coroutine or generator function in any wrapping. One that only
+    turns out to return a coroutine is logged as a failure.
+    """
 
 
 class ArgumentValueError(SwitchboardError, ValueError):
-    """An argument is of the right kind, but cannot be used."""
+    """An argument cannot be used, such as a null function, an empty name or a negative timeout."""
 
 
 class UnknownNameError(SwitchboardError, LookupError):
-    """No domain, callback or source has that name or id."""
+    """No domain, callback or source has that name or id, or a glob matches nothing.
+
+    The message suggests near names.
+    """
 
 
 class ConflictError(SwitchboardError, ValueError):
-    """A declaration or a registration contradicts an earlier one."""
+    """A domain, a callback or a registration's options contradict earlier ones."""
 
 
 class LimitError(SwitchboardError, ValueError):
@@ -26,7 +37,7 @@ class LimitError(SwitchboardError, ValueError):
 
 
 class StateError(SwitchboardError, RuntimeError):
-    """The object is closed, or is not ready for this call."""
+    """An object is not ready for this call, such as a closed subscriber or an open span."""
 
 
 class SourceError(SwitchboardError, RuntimeError):

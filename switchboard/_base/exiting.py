@@ -1,4 +1,4 @@
-"""The end of the process: tools finish, the queue is delivered, and Python is closed to C."""
+"""At the end of the process, tools finish, the queue is delivered, and Python is closed to C."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def _at_exit() -> None:
 
 
 def _follow_worker() -> None:
-    """A forked worker leaves by `os._exit`. The last thing that it does is to join its threads."""
+    """Hook the joining of threads, the last thing that a forked worker does before `os._exit`."""
     global _follows_workers
     process, threading = sys.modules["multiprocessing.process"], sys.modules["threading"]
     join_threads = threading._shutdown
@@ -73,7 +73,7 @@ def _after_fork_in_child() -> None:
 
 
 def _is_worker() -> bool:
-    """Or about to be: one that is starting imports the program's main module first."""
+    """Return whether this is a multiprocessing worker, or one that is still starting."""
     process = sys.modules.get("multiprocessing.process")
     return process is not None and bool(
         process.parent_process() or getattr(process.current_process(), "_inheriting", False)

@@ -1,4 +1,4 @@
-"""An element of `event.stack`."""
+"""A frame is an element of `event.stack`."""
 
 from __future__ import annotations
 

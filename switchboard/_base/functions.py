@@ -1,4 +1,4 @@
-"""Telling async functions and generators from plain ones, and putting a span around a function."""
+"""This module tells plain functions from async ones and generators, and wraps them in spans."""
 
 from __future__ import annotations
 

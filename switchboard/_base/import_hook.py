@@ -1,4 +1,4 @@
-"""Calling a function once the program has imported a module."""
+"""This module calls a function once the program has imported a module."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _waiting: dict[str, list[Callable[[], object]]] = {}
 
 
 class _Loader:
-    """Stands in for a module's loader until the module runs."""
+    """This stands in for a module's loader until the module runs."""
 
     def __init__(self, spec: ModuleSpec) -> None:
         self._spec, self._loader = spec, spec.loader
@@ -50,7 +50,7 @@ class _Finder:
 
 
 def after_import(module: str, function: Callable[[], object]) -> None:
-    """At once, if it is imported already."""
+    """Call the function once the module has been imported, which may be at once."""
     if sys.modules.get(module) is not None:
         function()
         return

@@ -1,4 +1,4 @@
-"""Mending, in a forked child, the imports of ours that another thread had begun.
+"""In a forked child, this module repairs the imports of ours that another thread had begun.
 
 Much of the package is imported when it is first needed, on whichever thread that is. A child
 inherits such an import half done and locked, and would wait for it for good. Making `fork` wait

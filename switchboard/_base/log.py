@@ -1,4 +1,4 @@
-"""What the package logs, all through the standard logger `switchboard`."""
+"""The package logs these messages, all through the standard logger `switchboard`."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def _logger() -> BoundLogger:
 
 
 class FailureLog:
-    """One handler's failures, rate-limited."""
+    """This logs one handler's failures, at a limited rate."""
 
     __slots__ = ("_failures", "_handler", "_quiet_until")
 

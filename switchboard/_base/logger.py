@@ -1,4 +1,4 @@
-"""The logger. It is imported at the first line logged, since structlog is slow to import."""
+"""The logger is imported at the first line logged, since structlog is slow to import."""
 
 import logging
 
@@ -7,7 +7,7 @@ from structlog.typing import EventDict
 
 
 def _to_record(_logger: object, _method: str, entry: EventDict) -> tuple[tuple[str], EventDict]:
-    """Fields go into the message, for plain formatters, and onto the record, for others."""
+    """Put the fields into the message, for plain formatters, and onto the record, for others."""
     error = entry.pop("exc_info", None)
     message = entry.pop("event")
     fields = "".join(f" {key}={value!r}" for key, value in entry.items())

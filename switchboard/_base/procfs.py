@@ -1,4 +1,4 @@
-"""Processes, as /proc shows them. An id may be used again, so a start time goes with it."""
+"""This module reads processes from /proc. An id may be used again, so a start time goes with it."""
 
 from __future__ import annotations
 

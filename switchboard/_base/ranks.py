@@ -1,4 +1,4 @@
-"""The rank of a process in a distributed job."""
+"""This module finds the rank of a process in a distributed job."""
 
 from __future__ import annotations
 

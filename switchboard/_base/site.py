@@ -1,10 +1,10 @@
-"""Where in a call an event stands."""
+"""A site says where in a call an event stands."""
 
 from enum import IntEnum
 
 
 class Site(IntEnum):
-    """Which part of a call an event is, with the values of C's SB_ENTER, SB_EXIT and SB_INSTANT.
+    """A site says which part of a call an event is. Its values are C's `SB_ENTER` and so on.
 
     `ENTER` and `EXIT` are the two ends of a span, and an `INSTANT` stands alone.
     """

@@ -1,4 +1,4 @@
-"""The command's own words on stderr, which must not change the exit status."""
+"""The command prints its own words on stderr, and that must not change the exit status."""
 
 import io
 import os
@@ -6,7 +6,7 @@ import sys
 
 
 class reporting:
-    """Gives a file, and writes what it holds at the end of the block, if that can be done."""
+    """This gives a file, whose text goes to stderr at the end of the block if that can be done."""
 
     def __enter__(self) -> io.StringIO:
         self._text = _Report()
@@ -25,7 +25,7 @@ class reporting:
 
 
 class _Report(io.StringIO):
-    """A table asks its file how to draw itself."""
+    """This answers as stderr would, since a table asks its file how to draw itself."""
 
     encoding = getattr(sys.stderr, "encoding", "utf-8")
 

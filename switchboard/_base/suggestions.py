@@ -1,4 +1,4 @@
-"""What the user may have meant."""
+"""This module suggests what the user may have meant."""
 
 
 def with_suggestions(message: str, wanted: str, names: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""Running code on each thread that `threading` starts, before the thread's own.
+"""This module runs code on each thread that `threading` starts, before the thread's own.
 
 Python has one slot for this, `threading.setprofile`. Our listeners share one function there, so
 that they can come and go in any order.
@@ -20,7 +20,7 @@ _earlier_hook: Any = None
 
 
 def _first_call(frame: FrameType, event: Any, argument: Any) -> None:
-    """A new thread's profile function, which hands over to the real one."""
+    """Call the listeners as a new thread's profile function, and hand over to the real one."""
     earlier = _earlier_hook
     sys.setprofile(earlier)
     for listener in tuple(_listeners):

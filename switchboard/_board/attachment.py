@@ -1,4 +1,4 @@
-"""Keeping one source in step with its board's table.
+"""An attachment keeps one source in step with its board's table.
 
 What a source should do is derived from the table each time, never remembered. So attaching,
 enabling, finalizing and re-enabling are all the one function `Attachment.reconcile`.
@@ -31,7 +31,7 @@ _flags = RLock()  # for a moment only, so that a handler may take it
 
 
 class Attachment:
-    """One source on one board."""
+    """An attachment is one source on one board."""
 
     def __init__(
         self, source: Source, table: handles.Table, directory: Directory, readers: GapReaders
@@ -61,7 +61,10 @@ class Attachment:
         return not (self.finalized or self.suspensions or self.inert or self.table.is_silent())
 
     def review_listeners(self) -> None:
-        """A source stays abandoned when its finalized tools close, until one at work listens."""
+        """Work out whether the source is abandoned.
+
+        It stays so when its finalized tools close, until one at work listens.
+        """
         with _flags:
             if self.abandoned or self.table.has_finalized_subscribers():
                 counts = [each._handle.count_listeners() for each in self.domains.values()]
@@ -144,7 +147,7 @@ class Attachment:
 
     @contextmanager
     def step(self) -> Iterator[None]:
-        """Whatever goes wrong in a source is a `SourceError`."""
+        """Surround a step, so that whatever goes wrong in the source is a `SourceError`."""
         self.busy = True
         try:
             yield
@@ -174,7 +177,7 @@ class Attachment:
                     raise
 
     def may_block(self) -> bool:
-        """Whether `reconcile` would take a step of the source's own, that a timeout must bound."""
+        """Return whether `reconcile` would take a step of the source's own, which may block."""
         if not self.is_wanted:
             step = "disconnect" if self.connected else None
         elif not self.connected:
@@ -188,7 +191,7 @@ class Attachment:
         )
 
     def drain(self, timeout: float = NO_LIMIT) -> bool:
-        """It leaves half of the time for delivering what it has collected."""
+        """Fetch all the completed work, leaving half of the time for delivering it."""
         collected = self.collect(min(timeout / 2, _DRAIN_SECONDS))
         if self.connected:
             self.source.force_completed()

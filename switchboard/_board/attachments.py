@@ -1,4 +1,4 @@
-"""A board's sources: attaching them, and taking their steps one at a time."""
+"""This module attaches a board's sources, and takes their steps one at a time."""
 
 from __future__ import annotations
 
@@ -31,7 +31,10 @@ _all: weakref.WeakSet[Attachment] = weakref.WeakSet()
 
 
 class Attachments:
-    """A board's sources. The core calls `widen`, `announce_detaching` and `reconcile`."""
+    """This holds a board's sources.
+
+    The core calls `widen`, `announce_detaching` and `reconcile`.
+    """
 
     def __init__(self, table: handles.Table, directory: Directory, readers: GapReaders) -> None:
         self._readers = readers
@@ -119,7 +122,9 @@ class Attachments:
             attachment.announce(False, _left_until(deadline))
 
     def reconcile(self, strict: bool, timeout: float) -> bool:
-        """False if it has to be done again later. A refusal is raised if `strict`, else logged.
+        """Bring each source in line, and return False if that has to be done again later.
+
+        A refusal is raised if `strict`, and otherwise logged.
 
         A step cannot be broken off. So under a timeout the service thread takes it, and we wait.
         """

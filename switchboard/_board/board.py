@@ -1,4 +1,4 @@
-"""The board."""
+"""A board is the table on which emitters and tools meet."""
 
 from __future__ import annotations
 
@@ -28,10 +28,19 @@ if TYPE_CHECKING:
 
 
 class Switchboard(Listener):
-    """A table of domains, their callbacks and the handlers on each. It is also a subscriber.
+    """A board is a table of domains, their callbacks and the handlers on each.
 
-    A handler's exception is counted and logged. With `errors="raise"`, a Python emitter also gets
-    the first one, once all the handlers have run.
+    A process's tools share `default()`. For short scripts, a board is also a subscriber.
+
+    >>> board = Switchboard()
+    >>> db = board.add_domain("db", ["connect", "query"])
+    >>> with board.register("db", "query", lambda event: print(event.name, event.data)):
+    ...     db["query"].emit("select 1")
+    query select 1
+
+    Args:
+        errors: A handler's exception is always counted and logged. With "raise", a Python emitter
+            also gets the first one, once all the handlers have run.
     """
 
     def __init__(self, *, errors: Literal["log", "raise"] = "log") -> None:
@@ -50,14 +59,20 @@ class Switchboard(Listener):
     ) -> Domain:
         """Add a domain, which is a named group of callbacks. An identical repeat returns it.
 
-        `callbacks` is a list of names, a dict of names to ids, or an IntEnum. `layouts` maps some
-        of them to the ctypes structure of their native payload. With `queued=True`, its Python
-        handlers run later, on a thread of ours, unless they say otherwise.
+        Args:
+            name: Its name, which is unique on the board.
+            callbacks: A list of names, whose ids count from 0, a dict of names to ids, or an
+                `IntEnum`.
+            layouts: The ctypes structure of the native payload, for each callback that has one.
+            queued: Whether its Python handlers run later, on a thread of ours, by default.
         """
         return self._directory.add(name, callbacks, layouts, queued=queued)
 
     def remove_domain(self, domain: DomainKey, timeout: float | None = TIMEOUT) -> bool:
-        """Remove a domain and its handlers, and wait `timeout` as `Registration.remove` does."""
+        """Remove a domain and its handlers, and wait `timeout` as `Registration.remove` does.
+
+        Its old handles, in Python or C, stay safe to use and do nothing.
+        """
         return self._directory.remove(domain, as_seconds(timeout))
 
     def domain(self, name: DomainKey) -> Domain:
@@ -66,7 +81,7 @@ class Switchboard(Listener):
 
     @property
     def domains(self) -> tuple[Domain, ...]:
-        """All its domains, in the order of their ids."""
+        """This tuple has all its domains, in the order of their ids."""
         return self._directory.all()
 
     def subscriber(self, name: str) -> Subscriber:
@@ -76,7 +91,8 @@ class Switchboard(Listener):
     def attach(self, source: str | Source, **options: Any) -> Source:
         """Feed a runtime's callbacks into this board. Attaching again returns the same source.
 
-        `source` is a `Source`, or the name of an installed one, which then gets the `options`.
+        `source` is a `Source`, or the name of an installed one, which then gets the `options`. If
+        the runtime cannot be hooked, this raises `SourceError` with the cause and the fix.
         """
         from .attachments import Attachments
 
@@ -113,14 +129,15 @@ class Switchboard(Listener):
     def finalize(self, timeout: float | None = TIMEOUT) -> bool:
         """Deliver what is queued, stop all delivery and detach the sources.
 
-        Registrations are kept. It silences every subscriber, so a tool finalizes its own instead.
-        Returns whether it finished within `timeout` seconds.
+        Registrations are kept. This silences every subscriber, so it is for whoever owns the
+        process: a tool finalizes its own subscriber instead. It returns whether it finished within
+        `timeout` seconds.
         """
         return self._table.finalize(False, as_seconds(timeout))
 
     @property
     def is_finalized(self) -> bool:
-        """Whether the board delivers nothing now, after `finalize` or inside `suspended`."""
+        """This is true while the board delivers nothing, after `finalize` or in `suspended`."""
         return self._table.is_silent()
 
     def reenable(self) -> None:
@@ -137,7 +154,7 @@ class Switchboard(Listener):
         return contextmanager(self._suspend)(as_seconds(timeout))
 
     def _drain_sources(self) -> None:
-        """For a tool that is about to stop listening to `device.completed`."""
+        """Fetch what is due, for a tool that is about to stop listening to `device.completed`."""
         if "_attachments" in vars(self):
             vars(self)["_attachments"].drain()
 

@@ -1,4 +1,4 @@
-"""Finding sources and tools by their entry points."""
+"""This module finds sources and tools by their entry points."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def _entries_in(folder: str, group: str) -> dict[str, str]:
 
 
 def resolve(name: str, entry: str) -> Any:
-    """The object that `module:attribute` names, for the source of that name."""
+    """Return the object that `module:attribute` names, for the source of that name."""
     module, _, attributes = entry.partition("[")[0].partition(":")
     try:
         __import__(module.strip())

@@ -1,4 +1,4 @@
-"""Domains, and a board's directory of them."""
+"""A board's directory hands out one `Domain` for each of its domains."""
 
 from __future__ import annotations
 
@@ -25,7 +25,16 @@ SOURCE_DOMAIN = "source"
 
 
 class Domain:
-    """A named group of callbacks. `domain[name]` or `domain[id]` is a `Callback`."""
+    """A domain is a named group of callbacks, from `Switchboard.add_domain`.
+
+    `domain[name]` or `domain[id]` is a `Callback`, and iterating gives them all.
+
+    >>> db = Switchboard().add_domain("db", ["connect", "query"])
+    >>> [(each.id, each.name) for each in db]
+    [(0, 'connect'), (1, 'query')]
+    >>> db.add("close").id
+    2
+    """
 
     __slots__ = ("__weakref__", "_callbacks", "_handle", "_key", "_table")
 
@@ -37,17 +46,17 @@ class Domain:
 
     @property
     def name(self) -> str:
-        """Its name, which is unique on its board."""
+        """This name is unique on its board."""
         return self._handle.name
 
     @property
     def id(self) -> int:
-        """Its number, as C handlers see it."""
+        """C handlers know the domain by this number."""
         return self._handle.id
 
     @property
     def queued(self) -> bool:
-        """Whether Python handlers are queued unless they say otherwise."""
+        """This says whether its Python handlers are queued by default."""
         return self._handle.queued
 
     def add(
@@ -116,7 +125,7 @@ def _native_layout(layout: type[Structure] | None) -> Structure | None:
 
 
 class Directory:
-    """Gives out one `Domain` for each of a board's domains, whether Python or C made it."""
+    """This gives out one `Domain` for each of a board's domains, whether Python or C made it."""
 
     __slots__ = ("_domains", "_table")
 

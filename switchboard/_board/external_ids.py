@@ -1,4 +1,4 @@
-"""Labelling the device's work with numbers of a tool's own."""
+"""An external id labels the device's work with a number of a tool's own."""
 
 from .._base.arguments import as_integer
 from .._base.errors import ArgumentValueError, StateError
@@ -6,10 +6,11 @@ from .._native.api import external_ids
 
 
 def push_external_id(id: int) -> None:
-    """Until it is popped, this task's launches, copies and fills have it as `external_id`.
+    """Give this task's launches, copies and fills `id` as their `external_id`, until it is popped.
 
-    So do their `completed` events. Each thread, asyncio task and greenlet has a stack, which all
-    tools share, and its top counts. A task whose stack is empty has its thread's id.
+    Their `completed` events have it too, which ties a kernel to an operator, for example. Each
+    thread, asyncio task and greenlet has a stack, which all tools share, and its top counts. A task
+    whose stack is empty has its thread's id, and 0 means none.
     """
     number = as_integer(id, "an external id must be an int")
     if not 0 < number < 2**64:

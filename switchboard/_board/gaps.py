@@ -1,4 +1,4 @@
-"""What each subscriber of a board may have missed."""
+"""This module keeps what each subscriber of a board may have missed."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _lock = RLock()
 
 
 class Gaps:
-    """One subscriber's gaps. Each line is kept once."""
+    """This holds one subscriber's gaps. Each line is kept once."""
 
     def __init__(self, subscriber: SubscriberHandle) -> None:
         self.subscriber = subscriber
@@ -44,7 +44,7 @@ class Gaps:
 
 
 class GapReaders:
-    """Hands the gaps of a board's sources to all its open subscribers.
+    """This hands the gaps of a board's sources to all its open subscribers.
 
     A source gives each gap only once, so nothing else may call `take_gaps`.
     """

@@ -1,4 +1,4 @@
-"""What counts as a handler, when two are the same one, and weak ones."""
+"""This module says what counts as a handler and when two are the same, and makes weak ones."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def identify(handler: object) -> tuple[tuple[int, int], bool]:
-    """The handler's identity, and whether it is native.
+    """Return the handler's identity, and whether it is native.
 
     `obj.method` is a new object each time, so a method is known by its function and its owner.
     """
@@ -54,7 +54,7 @@ def name_of(handler: object) -> str:
 
 
 def weakly(handler: Callable[[Event], object], registration: int) -> Callable[[Event], object]:
-    """A handler that does not keep `handler` or its owner alive, and goes when that does."""
+    """Return a handler that does not keep `handler` or its owner alive, and goes when that does."""
     owner: object = handler
     function: Callable[..., object] | None = None
     if isinstance(handler, MethodType):

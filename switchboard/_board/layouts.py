@@ -1,4 +1,4 @@
-"""Describing a `ctypes.Structure` to the core, as the `sb_layout` that C would declare."""
+"""This module describes a `ctypes.Structure` to the core, as the `sb_layout` that C declares."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _MAX_DEPTH, _MAX_SIZE = 8, 1 << 20
 
 
 class Number(Structure):
-    """A layout's field whose type varies, which handlers see as an int, a float or None.
+    """This is a layout's field whose type varies. Handlers see an int, a float or None.
 
     It is C's sb_number: `type` is SB_INT64, SB_UINT64, SB_DOUBLE or 0, and `value` has its bits.
     """
@@ -55,7 +55,7 @@ class _Layout(Structure):
 
 
 def describe(structure: object) -> Structure:
-    """The `sb_layout` of a structure. It keeps alive all that it points to."""
+    """Return the `sb_layout` of a structure, which keeps alive all that it points to."""
     if not (isinstance(structure, type) and issubclass(structure, Structure)):
         raise ArgumentTypeError(f"a layout must be a ctypes.Structure class, not {structure!r}")
     builder = _Builder()
@@ -78,7 +78,10 @@ class _Builder:
         return ctypes.addressof(part)
 
     def layout(self, structure: Any, depth: int, in_union: bool) -> _Layout:
-        """Nobody knows which member of a union is live, so no pointer in one is followed."""
+        """Describe a structure.
+
+        No pointer in a union is followed, since its live member is unknown.
+        """
         in_union = in_union or issubclass(structure, Union)
         if (structure, in_union) in self._layouts:
             return self._layouts[structure, in_union]
@@ -140,7 +143,10 @@ class _Builder:
         return field
 
     def _pointee(self, name: str, ctype: Any, depth: int, length: object) -> _Field:
-        """`length` is a number, a counter's name, or a counter's name and the most to read."""
+        """Describe what a field points to.
+
+        `length` is a number, a counter's name, or a counter's name and the most to read.
+        """
         element = ctypes.c_char if ctype is c_char_p else getattr(ctype, "_type_", None)
         if issubclass(ctype, Array) or not isinstance(element, type) or issubclass(element, Array):
             raise ArgumentTypeError(

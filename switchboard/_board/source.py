@@ -1,4 +1,4 @@
-"""The base of sources, which feed a runtime's callbacks into a board."""
+"""A source feeds a runtime's callbacks into a board."""
 
 from __future__ import annotations
 
@@ -19,12 +19,32 @@ if TYPE_CHECKING:
 
 
 class Source:
-    """The adapter that hooks one runtime, and emits its events.
+    """A source is the adapter that hooks one runtime, and emits its events.
 
-    A subclass sets `name`, by which it is attached, and overrides the steps that it needs. The
-    board takes one step at a time, never inside a handler. A step refuses by raising `SourceError`
-    with the cause and the cure. If no step can block, set `inline_steps`: each then runs on the
-    calling thread, even under a timeout.
+    A subclass sets `name`, and overrides those of the methods from `open` to `take_gaps` that it
+    needs. The board calls them, and they are the source's *steps*. A step refuses by raising
+    `SourceError`, whose message gives the cause and the fix.
+
+    The board takes one step at a time, so steps need no lock against each other. Inside a handler
+    the runtime may hold its own locks, so a change made there reaches the source later, on our
+    service thread. Only `attach` takes its steps there and then.
+
+    >>> class Clock(Source):
+    ...     name = "clock"
+    ...     def open(self):
+    ...         self.tick = self.add_domain("clock", ["tick"], queued=False)["tick"]
+    >>> board = Switchboard()
+    >>> clock = board.attach(Clock())
+    >>> with board.register("clock", "tick", lambda event: print(event.data)):
+    ...     clock.tick.emit("noon")
+    noon
+
+    Attributes:
+        name: The name by which it is attached, which is also that of its entry point.
+        inline_steps: Set this if no step can block, or the steps need the caller's thread. A step
+            cannot be broken off, so under a timeout `connect`, `update` and `disconnect` otherwise
+            run on the service thread, while the caller waits for as long as it may. With this set,
+            the timeout does not bound them.
     """
 
     name: str = ""
@@ -35,47 +55,81 @@ class Source:
     # Steps
 
     def open(self) -> None:
-        """Once, at `attach`: check that the runtime can be hooked, and call `add_domain`."""
+        """Check that the runtime can be hooked, and add the domains, once at `attach`.
+
+        If this fails, the domains are removed again. To emit from C, hand your library each
+        `Callback.address`.
+        """
 
     def connect(self) -> None:
-        """Start emitting: after `open`, and again at each re-enable."""
+        """Start emitting. This is called after `open`, and again at each re-enable."""
 
     def update(self, wanted: Mapping[str, frozenset[int]]) -> None:
-        """These ids of each domain are wanted: after `connect`, and whenever that changes."""
+        """Turn off the runtime's callbacks that are not `wanted`, if they cost anything.
+
+        This is called after `connect`, and whenever `wanted` or `has_listeners_in` changes.
+        `wanted` maps each domain's name to the ids that have an unmuted handler, or an open span
+        that still owes its exit.
+        """
 
     def disconnect(self) -> None:
-        """Stop emitting, and give the runtime back."""
+        """Stop emitting, and give the runtime back.
+
+        This is called when the board or the source is finalized, or the last subscriber that
+        listens to it is. No `update` comes first.
+        """
 
     def is_still_connected(self) -> bool:
-        """Asked at each re-enable. If False it is disconnected, and connected afresh."""
+        """Return False, at a re-enable, if someone else has undone the hook.
+
+        The source is then disconnected, and connected afresh.
+        """
         return True
 
     def configure(self, **options: Any) -> None:
-        """The options of a repeated `attach`. Those of the first go to the constructor."""
+        """Take the `options` of a repeated `attach`. Those of the first go to the constructor."""
         raise ArgumentValueError(f"the source {self.name!r} cannot change its options {options}")
 
     def survives_fork(self) -> bool:
-        """Asked in a forked child. If False the source is inert there, and takes no more steps."""
+        """Return False, in a forked child, if the runtime cannot go on there.
+
+        The source is then *inert*: it counts as detached, and takes no more steps.
+        """
         return True
 
     def describe(self) -> SourceStatus:
-        """The runtime's part of `status`."""
+        """Return what is known of the runtime, for `status`. The board fills in `attached`."""
         from .status import SourceStatus
 
         return SourceStatus()
 
     def probe_runtime(self) -> None:
-        """For `doctor`: make a first call to the runtime, if `describe` needs one."""
+        """Start the runtime for `switchboard doctor`, if `describe` cannot know it until then.
+
+        Attaching should not do that, since the first call is the program's to make.
+        """
 
     def collect_completed(self, seconds: float) -> bool:
-        """Emit the `device.completed` events that are due. False if that took over `seconds`."""
+        """Emit the `device.completed` events that are due, and return whether `seconds` sufficed.
+
+        This is called in `Switchboard.collect`, before the source detaches, and when a listener
+        finalizes. Without it, the last kernels would have no times.
+        """
         return True
 
     def force_completed(self) -> None:
-        """Before a listener leaves: emit what unfinished work holds back, even at its cost."""
+        """Emit what unfinished work holds back, even if that work's own times are lost.
+
+        This follows `collect_completed` if the last listener is about to leave, and at
+        `collect(final=True)`.
+        """
 
     def take_gaps(self) -> list[str]:
-        """Return what it could not report since the last call. Tools use `Subscriber.gaps`."""
+        """Return a line of text for each thing that could not be reported since the last call.
+
+        This is called on a subscriber's thread, when that is made, closes or asks for its gaps. The
+        board hands the lines to all its subscribers, and a trace shows them as `Not recorded:`.
+        """
         return []
 
     # For the steps
@@ -90,35 +144,44 @@ class Source:
         always: Collection[str] = (),
         pending: bool = False,
     ) -> Domain:
-        """For `open`: add a domain, with `callbacks`, `layouts` and `queued` as on a board.
+        """Add a domain in `open`, with `name`, `callbacks` and `layouts` as on a board.
 
-        The `always` callbacks fire even inside a handler of a source's event. `pending` is the
-        default of that option, for a domain that grows as the program runs.
+        Args:
+            queued: Python handlers are queued by default, since waiting for the GIL inside a
+                runtime can deadlock it.
+            always: These callbacks fire even for a runtime call that a handler makes, which
+                otherwise raises no event. Name your resource events, or a tool would miss the
+                objects that another tool made.
+            pending: This is the default of `register`'s option. Set it if the domain gains
+                callbacks as the program runs, so that tools can ask for names that are to come.
         """
         return self._attached().add_domain(
             name, callbacks, layouts, queued=queued, always=always, pending=pending
         )
 
     def add_device_domain(self) -> Domain:
-        """For `open`: the domain `device`, which all sources of accelerators share."""
+        """Add the domain `device` in `open`, or return it if another source has added it."""
         from .._base.device_domain import ALWAYS, LAYOUTS
 
         return self.add_domain("device", list(LAYOUTS), layouts=LAYOUTS, always=ALWAYS)
 
     @property
     def has_listeners(self) -> bool:
-        """For `update`: whether any id is wanted, or a handler waits for ids still to come."""
+        """This tells `update` whether anyone listens at all.
+
+        In a domain that grows, a handler can be waiting while no id is wanted yet.
+        """
         return bool(self._attached().heard)
 
     def has_listeners_in(self, domain: str) -> bool:
-        """For `update`: return `has_listeners` for one of its domains."""
+        """Return `has_listeners` for one of its domains."""
         return domain in self._attached().heard
 
     # For users
 
     @property
     def status(self) -> SourceStatus:
-        """Whether it is attached, and what it knows of its runtime."""
+        """This says whether it is attached, and what it knows of its runtime."""
         from .status import with_attached
 
         return with_attached(

@@ -1,4 +1,4 @@
-"""Putting a source through its life, for its author's tests."""
+"""This module puts a source through its life, for its author's tests."""
 
 from __future__ import annotations
 
@@ -27,12 +27,26 @@ def check_source(
     *,
     board: Switchboard | None = None,
 ) -> None:
-    """Attach, update, finalize, re-enable and fork. An `AssertionError` names what went wrong.
+    """Take a source through what tools will do to it, and raise `AssertionError` if it fails.
 
-    `exercise` makes the runtime do something that raises the same events of `callback` each time.
-    The source stays attached, by default to the default board.
+    The error names the first of these that does not hold:
 
-    >>> check_source("gc", gc.collect, "gc", "old")  # doctest: +SKIP
+    1. Attaching gives the catalogue's domains, with the catalogue's ids.
+    2. A handler gets some events, and an exit for each enter.
+    3. It gets as many again after it is removed and registered, and disabled and enabled.
+    4. It gets none once the source is finalized.
+    5. It gets as many again after a re-enable, and after the board was suspended.
+    6. A forked child neither crashes nor hangs, and gets as many unless `survives_fork` said no.
+
+    >>> import gc
+    >>> check_source("python", gc.collect, "python.gc", 2)
+
+    Args:
+        source: A source's name, or an instance. It stays attached.
+        exercise: A function that makes the runtime raise the same events each time.
+        domain: The domain of those events.
+        callback: Their callback.
+        board: The board to attach to, which is by default the process's.
     """
     board = board or default()
     attached = board.attach(source)

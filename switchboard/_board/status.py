@@ -1,19 +1,20 @@
-"""What a source says of itself."""
+"""A source reports its state as a `SourceStatus`."""
 
 import attrs
 
 
 @attrs.frozen(kw_only=True)
 class SourceStatus:
-    """What a source says of itself. What is not known, or does not apply, is None.
+    """A source says this of itself. What is not known, or does not apply, is None.
 
-    - `attached`: whether it is hooked to its runtime now.
-    - `version`: the runtime's, as text.
-    - `library`: the path of the runtime's library.
-    - `last_status`: what the runtime answered to the source's own latest call.
-    - `handle`: the native subscriber handle.
-    - `shared`: whether other tools can use the runtime's tracing interface meanwhile.
-    - `dropped`: how many of the runtime's records were lost on the way to `device.completed`.
+    Attributes:
+        attached: Whether it is hooked to its runtime now.
+        version: The runtime's version, as text.
+        library: The path of the runtime's library.
+        last_status: What the runtime answered to the source's own latest call.
+        handle: The native subscriber handle.
+        shared: Whether other tools can use the runtime's tracing interface meanwhile.
+        dropped: How many of the runtime's records were lost on the way to `device.completed`.
     """
 
     attached: bool = False

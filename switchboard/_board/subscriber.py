@@ -1,4 +1,4 @@
-"""One tool's view of a board: its handlers, and what it has muted."""
+"""A subscriber is one tool's view of a board: its handlers, and what it has muted."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ _MAX_FRAMES = 1000
 
 
 class Registration:
-    """A registered handler. As a context manager, it is removed at the end of the block."""
+    """`register` returns this. As a context manager, it is removed at the end of the block."""
 
     __slots__ = ("__weakref__", "_description", "_number", "_table")
 
@@ -57,14 +57,14 @@ class Registration:
 
     @property
     def active(self) -> bool:
-        """False once it has been removed, in any way."""
+        """This is False once the handler has been removed, in any way."""
         return handles.is_registered(self._number)
 
     def remove(self, timeout: float | None = TIMEOUT) -> bool:
         """Remove the handler, and wait for its queued events and its C calls in flight.
 
-        Returns whether those were done in time. `timeout` is in seconds, and None waits without
-        limit.
+        This returns whether those were done in time. `timeout` is in seconds, and None waits
+        without limit.
         """
         return handles.remove(self._number, as_seconds(timeout))
 
@@ -79,7 +79,7 @@ class Registration:
 
 
 class Listener:
-    """What a board and its subscribers have in common."""
+    """A board and its subscribers have these methods in common."""
 
     def __init__(
         self, table: Table, directory: Directory, gap_readers: GapReaders, name: str
@@ -109,20 +109,33 @@ class Listener:
     ) -> Registration:
         """Call `handler(event)` for the chosen callbacks, from now on.
 
-        `domain` is a name, a glob, an id or a `Domain`. `callback` is a name, a glob, an id, a
-        `Callback`, a list of those, or `ALL`. `handler` is a plain function or a `CHandler`.
+        >>> board = Switchboard()
+        >>> db = board.add_domain("db", ["connect", "query"])
+        >>> first = board.register("db", "q*", lambda event: print(event.data), once=True)
+        >>> db["query"].emit("select 1")
+        select 1
+        >>> first.active
+        False
 
-        - `site`: call it only at `Site.ENTER`, `Site.EXIT` or `Site.INSTANT`.
-        - `priority`: a higher one runs earlier.
-        - `once`: remove it after one event, or one span.
-        - `weak`: do not keep it, or a method's owner, alive, and remove it when that goes.
-        - `stack`: give `event.stack` that many Python frames at most.
-        - `queued`: run it later, on a thread of ours. None takes the domain's default.
-        - `pending`: accept a domain or a name that does not exist yet. None takes the default.
-        - `batch`: queue it, and pass it many events at a time, as a NumPy structured array.
-        - `task`: record `event.task` for a queued handler. An inline one always has it.
-
-        >>> board.register("db", "query", print, priority=10)  # doctest: +SKIP
+        Args:
+            domain: A name, an id, a `Domain`, or a glob such as `"hooks.*"`, which also covers the
+                domains that come later.
+            callback: A name, an id, a `Callback`, a glob, a list of those, or `ALL`. Globs and
+                `ALL` also cover callbacks that are added later. A glob has `*`, and for ASCII
+                characters `?`, `[a-z]` and `[!a-z]`. A callback's exact name is never a glob.
+            handler: A plain function, or a `CHandler`.
+            site: It is called only at `Site.ENTER`, `Site.EXIT` or `Site.INSTANT`.
+            priority: A handler with a higher one runs earlier.
+            once: The whole registration is removed after one event, or one span.
+            weak: The handler, or a method's owner, is not kept alive, and the registration goes
+                with it.
+            stack: `event.stack` gets that many Python frames at most.
+            queued: It runs later, on a thread of ours. None takes the domain's default.
+            pending: A domain or a name that does not exist yet is accepted, and is waited for again
+                if its domain is removed. None takes the domain's default.
+            batch: It is queued, and gets many events at a time, as a NumPy structured array.
+            task: A queued handler gets `event.task`, which costs the emitter a look at its stack.
+                An inline one always has it.
         """
         identity, native = identify(handler)
         if not native:
@@ -198,7 +211,8 @@ class Listener:
     ) -> bool:
         """Take the handler off these callbacks, and return whether it was on any.
 
-        It waits `timeout` as `Registration.remove` does.
+        It does not matter which registrations put it there. `domain` may be a glob. This waits
+        `timeout` as `Registration.remove` does.
         """
         identity, _ = identify(handler)
         return self._apply(handles.unregister, domain, callback, identity, as_seconds(timeout))
@@ -238,7 +252,7 @@ class Listener:
         return name, terms
 
     def _explain(self, error: Exception, name: bytes, terms: list[bytes | int]) -> Exception:
-        """The core's error again, with the names that the user may have meant."""
+        """Return the core's error again, with the names that the user may have meant."""
         try:
             domain = self._directory.get(name.decode())
         except UnknownNameError as unknown_domain:
@@ -250,9 +264,19 @@ class Listener:
 
 
 class Subscriber(Listener):
-    """One tool's handlers, queue and gaps, from `Switchboard.subscriber`.
+    """A subscriber owns one tool's handlers, queue and gaps. `Switchboard.subscriber` makes one.
 
-    As a context manager, it closes at the end of the block.
+    The tool can then mute, stop or remove its handlers without touching another's. As a context
+    manager, it closes at the end of the block.
+
+    >>> board = Switchboard()
+    >>> query = board.add_domain("db", ["query"])["query"]
+    >>> with board.subscriber("logger") as tool:
+    ...     _ = tool.register("db", "query", lambda event: print(event.data))
+    ...     query.emit("heard")
+    ...     tool.disable("db")
+    ...     query.emit("muted")
+    heard
     """
 
     def __init__(self, board: Switchboard, name: str) -> None:
@@ -262,20 +286,23 @@ class Subscriber(Listener):
 
     @property
     def name(self) -> str:
-        """The name that messages call it by."""
+        """Messages call it by this name."""
         return self._name
 
     @property
     def board(self) -> Switchboard:
-        """The board that it listens to."""
+        """It listens to this board."""
         return self._board
 
     def gaps(self) -> list[str]:
         """Return a line of text for each thing that it may have missed since it was made.
 
-        Those are what the board's sources could not report, what happened while its board or a
-        source that it listens to was turned off, and its own dropped events. Asking uses nothing
-        up, and works after `close` too.
+        Show them beside the tool's result. Asking uses nothing up, and works after `close` too. The
+        lines say:
+
+        - what the board's sources could not report, each once and up to 1,000 lines;
+        - that the board, or a source that it listens to, was off while it had handlers;
+        - how many of its queued events were dropped.
         """
         self._gap_readers.update()
         return self._gaps.lines()
@@ -297,14 +324,15 @@ class Subscriber(Listener):
         """Stop this tool's delivery, keep its registrations, and leave other tools as they are.
 
         It first gets the `device.completed` events that are due, and what is queued for it. A
-        runtime whose last listener this was is given back. Returns whether all that was done
-        within `timeout` seconds.
+        runtime whose last listener this was is given back, so that another profiler can have it,
+        until a subscriber listens again. Open spans get no exit, and the domain `source` stays on.
+        This returns whether all was done within `timeout` seconds.
         """
         return self._handle.finalize(as_seconds(timeout))
 
     @property
     def is_finalized(self) -> bool:
-        """Whether `finalize` is in force."""
+        """This is true while `finalize` is in force."""
         return self._handle.is_finalized()
 
     def reenable(self) -> None:

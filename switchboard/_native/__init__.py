@@ -1,4 +1,4 @@
-"""What cython_ext/ is built into. The modules of each folder share one library."""
+"""cython_ext/ is built into this package. The modules of each folder share one library."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The command `switchboard`."""
+"""The command `switchboard` starts here, and each subcommand has a module beside this one."""
 
 import argparse
 import io
@@ -21,7 +21,7 @@ _INTERRUPTED = -2  # as by SIGINT
 
 
 class _Formatter(argparse.HelpFormatter):
-    """Without a width, declaring an argument imports shutil and three compressors to find one."""
+    """This formatter is given its width, since finding one imports shutil and three compressors."""
 
     def __init__(self, prog: str) -> None:
         columns = os.get_terminal_size(1).columns if os.isatty(1) else 0

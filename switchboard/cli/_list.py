@@ -23,7 +23,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def _version(options: argparse.Namespace, source: str) -> list[int]:
-    """An option with a source's name gives the version of its runtime."""
+    """Return the runtime's version, if an option with the source's name gives one."""
     version = getattr(options, source, None)
     return [version] if isinstance(version, int) else []
 
@@ -36,7 +36,7 @@ def _catalogue(options: argparse.Namespace) -> dict[str, Mapping[int, str] | str
 
 
 def _payload_type(options: argparse.Namespace) -> type | None:
-    """A source's types are in the module `payloads`, beside the module of its class."""
+    """Find the payload's type in the module `payloads` beside that of a source's class."""
     found = payloads.type_of(options.domain, options.glob)
     for name, declaration in declarations().items():
         package = declaration.source.partition(":")[0].rpartition(".")[0]

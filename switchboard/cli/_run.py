@@ -67,10 +67,22 @@ def _load(name: str, entry: str) -> type[Tool] | str:
     """Return a tool's class, or else what went wrong."""
     try:
         with environment.unchanged():
-            tool = tool_classes.load(entry)
-        tool.add_options(argparse.ArgumentParser(**PARSER_OPTIONS))
+            return tool_classes.load(entry)
     except (Exception, SystemExit) as error:
         return f"the tool {name} failed to import: {tool_classes.describe_failure(error)}"
+
+
+def _add_options(
+    name: str, tool: type[Tool] | str, parser: argparse.ArgumentParser
+) -> type[Tool] | str:
+    """Declare a tool's options on `parser`. Return the tool, or else what went wrong."""
+    try:
+        if not isinstance(tool, str):
+            tool.add_options(parser)
+    except (Exception, SystemExit) as error:
+        return (
+            f"the tool {name} failed to declare its options: {tool_classes.describe_failure(error)}"
+        )
     return tool
 
 
@@ -91,10 +103,10 @@ def _choose(text: str) -> Choice:
     except ValueError as error:
         raise ArgumentValueError(f"cannot read --tool {text!r}: {str(error).lower()}") from None
     name, entry = tool_classes.find(word)
-    if isinstance(tool := _load(name, entry), str):
-        return Choice(name, entry, tool, {})
+    tool = _load(name, entry)
     parser = argparse.ArgumentParser(prog=name, description=summary_of(tool), **PARSER_OPTIONS)
-    tool.add_options(parser)
+    if isinstance(tool := _add_options(name, tool, parser), str):
+        return Choice(name, entry, tool, {})
     if parser.get_default("words") is None:
         return Choice(name, entry, tool, vars(parser.parse_args(words)))
     options, rest = parser.parse_known_args(words)
@@ -102,7 +114,7 @@ def _choose(text: str) -> Choice:
 
 
 class ShortForm:
-    """The command that an installed tool gets: `switchboard NAME [options] PROGRAM`."""
+    """Each installed tool gets a command of its own: `switchboard NAME [options] PROGRAM`."""
 
     def __init__(self, name: str, entry: str) -> None:
         self._name, self._entry, self._tool = name, entry, _load(name, entry)
@@ -110,15 +122,14 @@ class ShortForm:
 
     def declare(self, parser: argparse.ArgumentParser) -> None:
         self._parser, parser.description = parser, summary_of(self._tool)
-        if not isinstance(self._tool, str):
-            self._tool.add_options(parser)
+        self._tool = _add_options(self._name, self._tool, parser)
         parser.set_defaults(_run=self.run)
         assignments = "" if parser.get_default("words") is None else "NAME=VALUE ... "
         parser.usage = f"switchboard {self._name} {assignments}[options] {_PROGRAM}"
         _declare_program(parser)
 
     def run(self, options: argparse.Namespace) -> int:
-        """Words such as NAME=VALUE before the program are the tool's, if it takes any words."""
+        """Run the program with this tool, which may take words such as NAME=VALUE before it."""
         while hasattr(options, "words") and not options.module and options.program:
             first, *rest = options.program
             if "=" not in first or first.startswith("-") or os.path.exists(first):

@@ -1,4 +1,4 @@
-"""Plugin hooks with pluggy's API: `from switchboard import hooks as pluggy`."""
+"""This package has pluggy's API for plugin hooks: `from switchboard import hooks as pluggy`."""
 
 from .._native.hosts.hooks.errors import (
     HookCallError,

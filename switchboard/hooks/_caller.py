@@ -1,4 +1,4 @@
-"""What a host calls."""
+"""A host calls its hooks through these objects."""
 
 from __future__ import annotations
 
@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any, final
 from .._native.api.handles import new_number
 from .._native.hosts.hooks.errors import MisuseError
 from .._native.hosts.hooks.plan import Caller, Plan, call_directly
-from . import _awaiting
+from . import _async_call
 from ._declarations import HookImpl, HookSpec
 from ._hook import Hook, PastCall
 from ._lock import LOCK
 from ._markers import HookspecOpts
-from ._ordering import with_newcomers
+from ._order import with_newcomers
 
 
 @final
 @call_directly
 class HookCaller(Caller):
-    """Calls a hook's implementations: `pm.hook.name(argument=value)`, with keywords only.
+    """A caller runs a hook's implementations: `pm.hook.name(argument=value)`, by keywords only.
 
     Callers come from a manager. One from `subset_hook_caller` skips the plugins `left_out`.
     """
@@ -32,12 +32,12 @@ class HookCaller(Caller):
 
     @property
     def name(self) -> str:
-        """The hook's name."""
+        """This is the hook's name."""
         return self._hook.name
 
     @property
     def spec(self) -> HookSpec | None:
-        """The hook's spec, or None if only plugins have declared it."""
+        """This is the hook's spec, or None if only plugins have declared it."""
         return self._hook.spec
 
     def has_spec(self) -> bool:
@@ -55,7 +55,7 @@ class HookCaller(Caller):
         return self._hook.is_historic()
 
     def get_hookimpls(self) -> list[HookImpl]:
-        """The implementations, from the last to be called to the first."""
+        """Return the implementations, from the last to be called to the first."""
         return list(self._chosen(self._hook.impls))
 
     def call_historic(
@@ -89,14 +89,14 @@ class HookCaller(Caller):
     async def acall(self, /, **kwargs: object) -> Any:
         """Call the hook, awaiting async implementations and wrappers. It is `pm.ahook.name`."""
         plan = self._kept() or self._prepare()
-        return await _awaiting.call(plan, plan.complete(kwargs, 2))
+        return await _async_call.call(plan, plan.complete(kwargs, 2))
 
     def __repr__(self) -> str:
         return f"<{'subset ' * bool(self._left_out)}HookCaller {self.name!r}>"
 
     @property
     def _call_history(self) -> list[PastCall]:
-        """Private in pluggy too, but pytest empties it."""
+        """This is private in pluggy too, but pytest empties it."""
         return self._hook.history
 
     @_call_history.setter
@@ -122,7 +122,7 @@ class HookCaller(Caller):
 
 @final
 class HookRelay:
-    """`pm.hook`: an attribute for each hook that a spec or a plugin has declared."""
+    """`pm.hook` has an attribute for each hook that a spec or a plugin has declared."""
 
     if TYPE_CHECKING:
 
@@ -131,7 +131,7 @@ class HookRelay:
 
 @final
 class AsyncHookRelay:
-    """`pm.ahook`: the same, to be awaited."""
+    """`pm.ahook` has the same hooks as `pm.hook`, to be awaited."""
 
     if TYPE_CHECKING:
 

@@ -1,4 +1,4 @@
-"""A spec and an implementation, and whether they fit."""
+"""A spec declares a hook, and each implementation must fit it."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def _parameters(function: object) -> Parameters:
 
 @final
 class HookImpl:
-    """One plugin's implementation of a hook, from `HookCaller.get_hookimpls`.
+    """This is one plugin's implementation of a hook, from `HookCaller.get_hookimpls`.
 
     Attributes:
         plugin, plugin_name: The plugin that it belongs to, and the name that it has.
@@ -89,7 +89,7 @@ class HookImpl:
 
     @property
     def function(self) -> Callable[..., object]:
-        """What is called. Instrumentation may replace it by one with the same parameters."""
+        """The hook calls this. Instrumentation may replace it by one with the same parameters."""
         return self._function
 
     @function.setter
@@ -108,7 +108,7 @@ class HookImpl:
 
 @final
 class HookSpec:
-    """What `HookCaller.spec` holds."""
+    """A spec is the host's declaration of a hook, as `HookCaller.spec` holds it."""
 
     __slots__ = (
         "argnames",

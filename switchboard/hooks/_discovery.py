@@ -1,26 +1,30 @@
-"""Finding marked functions in a namespace, and their parameters, without running its code."""
+"""This module finds installed plugins, and a plugin's marked functions without running its code."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 from inspect import getattr_static, unwrap
 from types import FunctionType, MemberDescriptorType, MethodType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from importlib.metadata import Distribution, EntryPoint
 
 OWNER_NAMES = ("self", "cls")
 # pluggy lets these go without `self`, since no release of pytest-timeout has it yet.
-_EXCUSED = ("TimeoutHooks.pytest_timeout_set_timer", "TimeoutHooks.pytest_timeout_cancel_timer")
+_EXEMPT = ("TimeoutHooks.pytest_timeout_set_timer", "TimeoutHooks.pytest_timeout_cancel_timer")
 
 
 class Parameters(NamedTuple):
-    """Those that can be passed by position. A hook call never fills the others."""
+    """These can be passed by position. A hook call never fills a function's other parameters."""
 
     required: tuple[str, ...]
     defaults: dict[str, object]
 
 
 def read_mark(namespace: object, name: str, mark: str) -> Any:
-    """The options that a marker left on a function or a method, or None."""
+    """Return the options that a marker left on a function or a method, or None."""
     found = getattr_static(namespace, name, None)
     if isinstance(found, MemberDescriptorType):  # a slot
         found = _read_slot(found, namespace)
@@ -43,7 +47,7 @@ def _read_slot(slot: MemberDescriptorType, namespace: object) -> object:
 
 
 def read_attribute(namespace: Any, name: str) -> Any:
-    """The namespace's own lookup runs only for a name that is not stored in it."""
+    """Return an attribute, running the namespace's own lookup only if it is not stored there."""
     plain: Any = type if isinstance(namespace, type) else object
     with suppress(AttributeError, TypeError):
         return plain.__getattribute__(namespace, name)
@@ -81,7 +85,7 @@ def _is_in_class(function: Any) -> bool:
 
 
 def lacks_self(namespace: object, name: str, required: tuple[str, ...]) -> bool:
-    """Whether this is a class's plain method whose first parameter is not its owner."""
+    """Return whether this is a class's plain method whose first parameter is not its owner."""
     found = getattr_static(namespace, name, None)
     if not required or not isinstance(namespace, type) or not isinstance(found, FunctionType):
         return False
@@ -90,5 +94,31 @@ def lacks_self(namespace: object, name: str, required: tuple[str, ...]) -> bool:
         isinstance(function, FunctionType)
         and _is_in_class(function)
         and function.__code__.co_varnames[0] not in OWNER_NAMES
-        and function.__qualname__.rpartition("<locals>.")[2] not in _EXCUSED
+        and function.__qualname__.rpartition("<locals>.")[2] not in _EXEMPT
     )
+
+
+def entry_points(group: str, name: str | None) -> Iterator[tuple[EntryPoint, Distribution]]:
+    from importlib import metadata  # slow to import
+
+    for distribution in list(metadata.distributions()):
+        for entry in distribution.entry_points:
+            if entry.group == group and name in (None, entry.name):
+                yield entry, distribution
+
+
+class DistInfo:
+    """This wraps a distribution, to add the `project_name` that pkg_resources had."""
+
+    def __init__(self, distribution: Distribution) -> None:
+        self._distribution = distribution
+
+    @property
+    def project_name(self) -> str:
+        return self._distribution.metadata["name"]
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_distribution"), name)
+
+    def __dir__(self) -> list[str]:
+        return [*dir(self._distribution), "project_name"]

@@ -1,4 +1,4 @@
-"""One hook's spec, implementations and history. Changing them, or planning, needs the lock."""
+"""A hook has a spec, implementations and a history. Changing them, or planning, needs the lock."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from .._base.errors import ConflictError
 from .._native.hosts.hooks.plan import Caller, Plan
 from ._declarations import HookImpl, HookSpec
 from ._lock import LOCK
-from ._monitoring import Monitors
-from ._ordering import constrained, with_newcomers
+from ._monitors import Monitors
+from ._order import constrained, with_newcomers
 from ._project import Project
 
 

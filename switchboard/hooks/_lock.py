@@ -1,4 +1,4 @@
-"""The lock on every manager's plugins, hooks, monitors and domain.
+"""One lock guards every manager's plugins, hooks, monitors and domain.
 
 A call takes it only to make a new plan, and no plugin, monitor or warning runs under it. It is
 reentrant because the garbage collector may drop a manager anywhere.

@@ -1,4 +1,4 @@
-"""The plugin manager."""
+"""The plugin manager is the host's way to its specs and plugins."""
 
 from __future__ import annotations
 
@@ -13,21 +13,29 @@ from .._native.core.interpreter import is_interrupt
 from .._native.hosts.hooks.errors import MisuseError, PluginValidationError, UnknownHookError
 from ._caller import HookCaller
 from ._declarations import HookImpl, HookSpec
-from ._discovery import lacks_self, read_attribute, read_mark
-from ._entry_points import DistInfo, entry_points
+from ._discovery import DistInfo, entry_points, lacks_self, read_attribute, read_mark
 from ._lock import LOCK
 from ._markers import HookimplOpts, HookspecOpts, Names, plugin_names
-from ._monitoring import After, Before, Monitor
+from ._monitors import After, Before, Monitor, TraceRoot, tracing_monitor
 from ._project import Project, Report
-from ._registry import Newcomer, Registry
-from ._tracing import TraceRoot, tracing_monitor
+from ._registry import Newcomer, PluginRegistry
 
 if TYPE_CHECKING:
     from importlib.metadata import Distribution
 
 
 class PluginManager:
-    """A project's hook specs and plugins. `hook.name(...)` calls the plugins.
+    """A manager holds a project's hook specs and plugins. `hook.name(...)` calls the plugins.
+
+    >>> class Doubler:
+    ...     @HookimplMarker("calc")
+    ...     def compute(self, x):
+    ...         return 2 * x
+    >>> manager = PluginManager("calc")
+    >>> manager.register(Doubler(), "doubler")
+    'doubler'
+    >>> manager.hook.compute(x=21)
+    [42]
 
     Args:
         project_name: The name that the project's markers were made with.
@@ -50,7 +58,7 @@ class PluginManager:
         isolate: bool | Report = False,
     ) -> None:
         # Mangled names, since subclasses written for pluggy may use any others.
-        self.__registry = Registry(
+        self.__registry = PluginRegistry(
             Project(project_name, default() if board is None else board, isolate)
         )
         self.__distributions: list[tuple[Any, Distribution]] = []
@@ -87,7 +95,10 @@ class PluginManager:
         return name if self.__registry.add(name, plugin, newcomers) else None
 
     def parse_hookimpl_opts(self, plugin: object, name: str) -> HookimplOpts | None:
-        """The options of that attribute, or None if it is no implementation. For overriding."""
+        """Return an attribute's options, or None if it is no implementation.
+
+        A host may override this.
+        """
         options: HookimplOpts | None = read_mark(plugin, name, f"{self.project_name}_impl")
         return options
 
@@ -149,7 +160,7 @@ class PluginManager:
         self.__registry.specify(specs)
 
     def parse_hookspec_opts(self, module_or_class: object, name: str) -> HookspecOpts | None:
-        """The options of that attribute, or None if it is no spec. For overriding."""
+        """Return an attribute's options, or None if it is no spec. A host may override this."""
         options: HookspecOpts | None = read_mark(module_or_class, name, f"{self.project_name}_spec")
         return options
 
@@ -178,7 +189,7 @@ class PluginManager:
         return self.__registry.name_of(plugin) is not None
 
     def get_canonical_name(self, plugin: object) -> str:
-        """The name that `register` gives by default. `get_name` has the one in use."""
+        """Return the name that `register` gives by default. `get_name` has the one in use."""
         return getattr(plugin, "__name__", None) or str(id(plugin))
 
     def get_plugin(self, name: str) -> Any:
@@ -194,7 +205,7 @@ class PluginManager:
         return self.__registry.name_of(plugin)
 
     def get_hookcallers(self, plugin: object) -> list[HookCaller] | None:
-        """The hooks that it implements, or None if it is not registered."""
+        """Return the hooks that a plugin implements, or None if it is not registered."""
         if self.get_name(plugin) is None:
             return None
         callers = self.__registry.callers.copy().values()
@@ -229,7 +240,7 @@ class PluginManager:
         return count
 
     def list_plugin_distributions(self) -> list[tuple[Any, Distribution]]:
-        """Each plugin that came from an entry point, with its distribution."""
+        """Return each plugin that came from an entry point, with its distribution."""
         return self.__distributions.copy()
 
     def list_plugin_distinfo(self) -> list[tuple[Any, DistInfo]]:

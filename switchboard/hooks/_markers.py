@@ -1,4 +1,4 @@
-"""The decorators. They leave the same marks as pluggy's, so either library reads the other's."""
+"""These decorators leave the same marks as pluggy's, so either library reads the other's."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ Names: TypeAlias = str | Iterable[str]
 
 
 class HookspecOpts(TypedDict):
-    """The options of a spec.
+    """These are the options of a spec.
 
     `HookspecMarker` explains `firstresult`, `historic`, `warn_on_impl` and `warn_on_impl_args`.
     """
@@ -24,7 +24,7 @@ class HookspecOpts(TypedDict):
 
 
 class HookimplOpts(TypedDict):
-    """The options of an implementation.
+    """These are the options of an implementation.
 
     `HookimplMarker` explains `wrapper`, `hookwrapper`, `optionalhook`, `tryfirst`, `trylast`,
     `specname`, `before` and `after`.
@@ -49,7 +49,7 @@ def plugin_names(option: str, names: Names) -> tuple[str, ...]:
 
 @final
 class HookspecMarker:
-    """Marks functions for `add_hookspecs` of the managers with the same `project_name`."""
+    """This decorator marks specs for the managers with the same `project_name`."""
 
     __slots__ = ("project_name",)
 
@@ -110,7 +110,7 @@ class HookspecMarker:
 
 @final
 class HookimplMarker:
-    """Marks functions for `register` of the managers with the same `project_name`."""
+    """This decorator marks implementations for the managers with the same `project_name`."""
 
     __slots__ = ("project_name",)
 

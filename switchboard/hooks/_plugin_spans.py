@@ -1,4 +1,4 @@
-"""The names of the spans that `enable_plugin_spans` asks for."""
+"""This module names the spans that `enable_plugin_spans` asks for."""
 
 from ._declarations import HookImpl
 from .payloads import PluginCall
@@ -8,7 +8,7 @@ _MAX_NAME = 255
 
 
 def plugin_label(impl: HookImpl) -> str:
-    """A plugin without a name is registered under its id, which differs from run to run."""
+    """Return the plugin's name, or its class's if it has only an id, which differs in each run."""
     if impl.plugin_name != str(id(impl.plugin)):
         return str(impl.plugin_name)
     return f"{type(impl.plugin).__module__}.{type(impl.plugin).__qualname__}"

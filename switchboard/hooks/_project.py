@@ -1,4 +1,4 @@
-"""What one manager's hooks share: domains on the board, monitors, and isolation."""
+"""One manager's hooks share their domains on the board, their monitors, and their isolation."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .._board.domain import Domain
 from .._native.api.callback import Callback
 from ._declarations import HookImpl
 from ._lock import LOCK
-from ._monitoring import Monitor
+from ._monitors import Monitor
 from ._plugin_spans import SUFFIX, callback_name, plugin_label
 from .payloads import PluginCall
 
@@ -55,7 +55,7 @@ class Project:
 
 
 class _SharedDomain:
-    """A domain that is removed once the last object with its board and name has been collected."""
+    """This domain is removed once the last object with its board and name has been collected."""
 
     def __init__(self, board: Switchboard, name: str) -> None:
         self.board, self.name = board, name
@@ -73,7 +73,10 @@ class _SharedDomain:
             return self._domain().add(name)
 
     def _domain(self) -> Domain:
-        """It grows: a subscriber may name a hook to come, and outlasts a change of managers."""
+        """Return the domain.
+
+        It grows, so that a subscriber may name a hook to come, and outlast a change of managers.
+        """
         directory = self.board._directory
         return directory.find(self.name) or directory.add(
             self.name, (), None, queued=False, grows=True

@@ -1,4 +1,4 @@
-"""A manager's plugins and hooks, and the changes to them."""
+"""The registry holds a manager's plugins and hooks, and makes all the changes to them."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from ._caller import AsyncHookRelay, HookCaller, HookRelay
 from ._declarations import HookImpl, HookSpec, validate
 from ._hook import Hook
 from ._lock import LOCK
-from ._monitoring import Monitor
-from ._ordering import constrained
+from ._monitors import Monitor
+from ._order import constrained
 from ._project import Project
 
 
 class Newcomer:
-    """An implementation on its way in, and how far it has come."""
+    """A newcomer is an implementation that is being registered."""
 
     __slots__ = ("hook", "impl", "replayed", "spec")
 
@@ -34,7 +34,7 @@ def _by_hook(newcomers: Iterable[Newcomer]) -> dict[str, list[HookImpl]]:
     return impls
 
 
-class Registry:
+class PluginRegistry:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.relay = HookRelay()
@@ -51,7 +51,7 @@ class Registry:
         return None
 
     def admits(self, name: str, plugin: object) -> bool:
-        """False if the name is blocked."""
+        """Return False if the name is blocked, and raise if it or the plugin is registered."""
         with LOCK:
             if name in self.plugins:
                 if self.plugins[name] is None:
@@ -64,7 +64,7 @@ class Registry:
         return True
 
     def add(self, name: str, plugin: object, newcomers: list[Newcomer]) -> bool:
-        """All of the plugin or nothing. False if the name is blocked."""
+        """Add all of the plugin or nothing. Return False if the name is blocked."""
         for newcomer in newcomers:
             self._validate(newcomer)
         with LOCK:
@@ -95,7 +95,7 @@ class Registry:
                 self._arriving.pop(name, None)
 
     def specify(self, specs: list[HookSpec]) -> None:
-        """All of them or none."""
+        """Add all of the specs or none."""
         validated: set[HookImpl] = set()
         while True:
             with LOCK:
@@ -145,8 +145,10 @@ class Registry:
             newcomer.spec = spec
 
     def _install(self, name: str, waiting: deque[Newcomer]) -> None:
-        """In order, each once it has had its hook's history. That runs the plugin, which may
-        register others, add specs and make more history, so nothing is assumed afterwards.
+        """Install the implementations in order, each once it has had its hook's history.
+
+        That runs the plugin, which may register others, add specs and make more history, so nothing
+        is assumed afterwards.
         """
         while True:
             with LOCK:

@@ -1,4 +1,4 @@
-"""The type of the payload in `hooks.<project>.plugins`. That of a hook's own span is a dict."""
+"""This module types the payload in `hooks.<project>.plugins`. A hook's own span has a dict."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ __all__ = ["PluginCall"]
 
 
 class PluginCall(NamedTuple):
-    """The payload of an implementation's span.
+    """This is the payload of an implementation's span.
 
     Attributes:
         plugin: The plugin's name, or its class's if it was registered without one.

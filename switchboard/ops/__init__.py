@@ -1,4 +1,4 @@
-"""Named operators and classes, written in Python or C. Each call is a span on a board."""
+"""Plugins supply named operators and classes, in Python or C. Each call is a span on a board."""
 
 from .._native.hosts.ops.call import Call
 from .._native.hosts.ops.dtypes import DType

@@ -28,7 +28,7 @@ _BINDINGS: dict[type, Literal["instance", "static", "class"]] = {
 
 
 def _unknown_method(cls: type, name: str) -> UnknownMethodError:
-    """Python's traceback suggests near names, so `hasattr` does not pay for that."""
+    """Return the error without near names, which `hasattr` would pay for and a traceback adds."""
     return UnknownMethodError(f"{cls.__name__} has no method or attribute {name!r}")
 
 
@@ -97,7 +97,10 @@ def declare_python_class(
 
 
 def new_type(declaration: ClassDeclaration) -> type:
-    """It has no operators yet. A Python class is subclassed, so that it stays as it is."""
+    """Return the type, without operators.
+
+    A Python class is subclassed, so that it stays as it is.
+    """
     name, base = declaration.schema.name, declaration.base
     if base is None:
         return _Class(name, (_Native,), {"__slots__": (), "__module__": "switchboard.ops"})
@@ -116,7 +119,7 @@ def new_type(declaration: ClassDeclaration) -> type:
 def add_operators(
     cls: type, declaration: ClassDeclaration, new_operator: NewOperator
 ) -> dict[str, object]:
-    """Gives what C may call, by name."""
+    """Make the constructor and the methods operators, and return what C may call, by name."""
     constructor = declaration.constructor
     if declaration.base is not None:
         constructor = super(_Class, cls).__call__  # type: ignore[misc]

@@ -1,4 +1,4 @@
-"""What Python or a library asks a registry to add."""
+"""A declaration is what Python or a library asks a registry to add."""
 
 from __future__ import annotations
 

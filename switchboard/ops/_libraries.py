@@ -1,4 +1,4 @@
-"""From a library's file to its declarations."""
+"""This module opens a library's file, and reads its declarations."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class _Request:
 
 
 def open_library(path: str) -> int:
-    """`dlopen` dies of SIGBUS on a file that was cut short, which its section table shows."""
+    """Open a library, but refuse a file that was cut short, on which `dlopen` dies of SIGBUS."""
     try:
         with open(path, "rb") as file:
             header, size = file.read(_ELF_HEADER.size), os.fstat(file.fileno()).st_size

@@ -1,4 +1,4 @@
-"""Reading a schema. The grammar is in docs/tasks/ops.md."""
+"""This module parses a schema. The grammar is in docs/reference/operators.md."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ _CONSTANTS = {
 
 
 def parse(text: object, owner: str = "") -> Schema:
-    """A schema or a bare name. `owner` is the class, if it is a method's."""
+    """Parse a schema or a bare name. `owner` is the class, if it is a method's."""
     if not isinstance(text, str):
         raise ArgumentTypeError(f"a schema or a name must be a str, not {kind_of(text)}")
     if len(text) > MAX_LENGTH:
@@ -121,7 +121,7 @@ class _Parser:
         return kind
 
     def _named_type(self) -> Type:
-        """A result and a tuple's items may have names, which are only for the reader."""
+        """Parse the type of a result or of a tuple's item, and skip the name that it may have."""
         kind = self._type()
         if self._kind() == "name":
             self._identifier("a result")
@@ -183,7 +183,7 @@ class _Parser:
         return items
 
     def _is_grouping(self, items: list[_T]) -> bool:
-        """Of parentheses that have just closed: `(x)` is x, and `(x,)` a tuple."""
+        """Return whether the last parentheses only group: `(x)` is x, `(x,)` a tuple."""
         return len(items) == 1 and self._tokens[self._at - 2][0] != ","
 
     def _separator(self, end: str) -> None:

@@ -1,4 +1,4 @@
-"""The registry: names, and adding to them all at once or not at all."""
+"""The registry holds operators and classes by name, and adds to them all at once or not at all."""
 
 from __future__ import annotations
 
@@ -53,9 +53,25 @@ class _Classes(Mapping[str, Any]):
 
 
 class Registry(Table):
-    """Operators by name: `registry["demo::scale"](x)`.
+    """A registry holds operators and classes by name.
 
-    Each is a callback of the domain `domain` on `board`, which is by default the process's.
+    `registry[name]` is an `Operator`, `name in registry` tests for one, and iterating gives their
+    names. Any thread may register while others call, and calls take no lock.
+
+    >>> ops = Registry()
+    >>> @ops.impl("demo::scale(float x, float by=2.0) -> float")
+    ... def scale(x, by):
+    ...     return x * by
+    >>> ops["demo::scale"](3)
+    6.0
+
+    Each call is a span, whose payload is a `Call`. A constructor's callback has the class's name,
+    and a method's is like `demo::Counter.add`. Finalizing the board or muting a callback never
+    stops an operator.
+
+    Args:
+        board: The board of those spans, which is by default the process's.
+        domain: Their domain, which registries may share.
     """
 
     def __init__(self, *, board: Switchboard | None = None, domain: str = "ops") -> None:
@@ -68,11 +84,14 @@ class Registry(Table):
 
     @property
     def classes(self) -> Mapping[str, Any]:
-        """The registered classes, by name."""
+        """This maps the names of the registered classes to their types."""
         return _Classes(self._classes)
 
     def define(self, schema: str) -> Operator:
-        """Declare an operator, by a schema or a bare name. An identical repeat changes nothing."""
+        """Declare an operator by its schema or a bare name, and return it.
+
+        A schema can be repeated, or follow a bare name. Changing it is a `ConflictError`.
+        """
         declaration = OperatorDeclaration(parse(schema))
         self._add([declaration], replace=False)
         return self[declaration.schema.name]
@@ -84,11 +103,11 @@ class Registry(Table):
     def impl(
         self, name: str, function: Any = ..., *, key: str = DEFAULT_KEY, replace: bool = False
     ) -> Any:
-        """Implement an operator for one key, and return the function. Also a decorator.
+        """Implement an operator for one key, and return the function.
 
-        `name` may be a whole schema. The operator need not have been defined. The `key` is a
-        device's, such as "CUDA", or "CatchAll" for any. Without `replace`, a key that has an
-        implementation already is a `ConflictError`.
+        Without `function`, this is a decorator. `name` may be a whole schema, and the operator need
+        not have been defined. The `key` is a device's, such as "CUDA", or "CatchAll" for any.
+        Without `replace`, a key that has an implementation already is a `ConflictError`.
         """
         schema = parse(name)
 
@@ -118,11 +137,28 @@ class Registry(Table):
         methods: Iterable[str] | None = None,
         replace: bool = False,
     ) -> Any:
-        """Register a Python class, and return the subclass that `classes` has. Also a decorator.
+        """Register a Python class, and return a subclass whose methods are operators.
 
-        `name` may be the constructor's schema. The public methods become operators, and so do
-        those that `methods` has a schema or a name for. With `replace`, `cls` takes the place of
-        an earlier Python class of that name.
+        The constructor and the public methods become operators, static and class methods too. The
+        class's dunders work as ever, but are no operators, and `__del__` is the destructor.
+
+        >>> ops = Registry()
+        >>> @ops.define_class("demo::Counter(int start=0)", methods=["add(int amount) -> int"])
+        ... class Counter:
+        ...     def __init__(self, start):
+        ...         self.value = start
+        ...     def add(self, amount):
+        ...         return self.value + amount
+        >>> ops.classes["demo::Counter"](5).add(2)
+        7
+
+        Args:
+            name: The class's name, or its constructor's schema.
+            cls: The class. Without it, this is a decorator.
+            methods: Names or schemas, which leave `self` out. They may name private methods, but
+                no dunder.
+            replace: Whether it may take the place of an earlier Python class. A C class neither
+                replaces another nor can be replaced.
         """
         schema = parse(name)
 
@@ -137,7 +173,9 @@ class Registry(Table):
         """Register all that a C library declares, or nothing.
 
         With `replace`, its implementations take the place of earlier ones. Without, those are a
-        `ConflictError`, and loading the same library again changes nothing.
+        `ConflictError`, and loading the same library again changes nothing. A relative `path`
+        starts at the current folder. A library is never unloaded, so a rebuilt one needs another
+        path or process.
         """
         if not isinstance(path, str | bytes | os.PathLike):
             raise ArgumentTypeError(f"a library is given by its path, not {kind_of(path)}")

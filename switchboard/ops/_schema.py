@@ -1,4 +1,4 @@
-"""A parsed schema. `str` of each part is its canonical spelling."""
+"""These are the parts of a parsed schema. `str` of each is its canonical spelling."""
 
 from __future__ import annotations
 
@@ -71,7 +71,10 @@ class Schema:
         return f"{self.name}({', '.join(parts)}){result}"
 
     def signature(self, classes: dict[str, type]) -> signatures.Signature | None:
-        """Class names are looked up in `classes` at each call, so they may be defined later."""
+        """Return the native signature.
+
+        Class names are looked up in `classes` at each call, so they may be defined later.
+        """
         if self.parameters is None:
             return None
         parameters = []

@@ -1,1 +1,1 @@
-"""The built-in sources. Users reach them by name, through `Switchboard.attach`."""
+"""These are the built-in sources. Users reach them by name, through `Switchboard.attach`."""

@@ -1,4 +1,4 @@
-"""Machine code as text, from a vendor's disassembler."""
+"""This module gets machine code as text from a vendor's disassembler."""
 
 import re
 import subprocess
@@ -20,7 +20,9 @@ class Instruction:
 def disassemble(
     command: Sequence[str], instruction: str, line: str, section: str | None = None
 ) -> dict[int, Instruction]:
-    """The patterns capture an address and its text, and the file and number of a source line.
+    """Run a disassembler, and return the instructions by address.
+
+    The patterns capture an address and its text, and the file and number of a source line.
 
     `section` is for a listing whose addresses start again at each `.section`.
     """

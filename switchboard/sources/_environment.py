@@ -1,4 +1,4 @@
-"""What the sources that hook a runtime through a library of ours have in common."""
+"""Sources that hook a runtime through a library of ours name it in the environment."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ def address_in(library: str, symbol: str) -> int:
 
 
 def offer(variable: str, library: str) -> None:
-    """For a runtime that loads one tool's library. Another tool's stays."""
+    """Name our library to a runtime that loads only one, unless another tool's is named."""
     if not os.environ.get(variable):
         os.environ[variable] = library
 

@@ -1,4 +1,4 @@
-"""Whether the program has loaded a source's runtime."""
+"""This module tells whether the program has loaded a source's runtime."""
 
 import os
 import sys
@@ -8,7 +8,7 @@ from .._native.platform.libraries import loaded_libraries
 
 
 def libraries_of(declaration: Declaration) -> set[str]:
-    """Those of the runtime that are loaded."""
+    """Return the runtime's libraries that are loaded."""
     return {
         path
         for path in (loaded_libraries() if declaration.libraries else ())
@@ -23,7 +23,7 @@ def is_loaded(declaration: Declaration) -> bool:
 
 
 def may_be_loaded(declaration: Declaration) -> bool:
-    """Also if the source does not say how to tell."""
+    """Return whether the runtime is loaded, or the source does not say how to tell."""
     return is_loaded(declaration) or not (declaration.modules or declaration.libraries)
 
 

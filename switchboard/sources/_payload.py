@@ -1,10 +1,10 @@
-"""The base of the types that describe native payloads."""
+"""The types that describe native payloads share this base."""
 
 from typing import TYPE_CHECKING, Any
 
 
 class Payload:
-    """A native payload's type, for annotations such as `Event[Launch]`.
+    """A subclass types a native payload, for annotations such as `Event[Launch]`.
 
     It tells a type checker the fields. A payload is not an instance of it.
     """

@@ -1,4 +1,4 @@
-"""Waiting for a device. No runtime has a wait with a timeout."""
+"""This module polls a device, since no runtime has a wait with a timeout."""
 
 import time
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Finding the `Runtime` of a source of `device`."""
+"""This module finds the `Runtime` of a source of `device`."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def names() -> list[str]:
 
 @cache
 def runtime_of(name: str) -> Runtime | None:
-    """None if no installed source of that name offers the tools anything."""
+    """Return a source's `Runtime`, or None if no installed source of that name has one."""
     declaration = installed().get(name)
     if declaration is None or declaration.runtime is None:
         return None
@@ -43,7 +43,7 @@ def attach(name: str) -> Runtime:
 
 
 def attach_early() -> None:
-    """For a tool's import. By the time it has a buffer, some runtimes are out of reach."""
+    """Attach, as a tool is imported, the runtimes that cannot be hooked after their first call."""
     for name, declaration in installed().items():
         if declaration.attach_early and any(map(find_spec, declaration.modules)):
             with suppress(SourceError):  # the tool attaches again, and then says why it cannot
@@ -51,7 +51,7 @@ def attach_early() -> None:
 
 
 def device_region(address: int, size: int) -> Region | None:
-    """None for the host's own memory."""
+    """Return the device's region at an address, or None for the host's own memory."""
     for name in names():
         if may_be_loaded(installed()[name]) and (region := runtime(name).region_at(address, size)):
             attach(name)

@@ -1,1 +1,1 @@
-"""The tools that are built on the board."""
+"""These tools are built on the board."""

@@ -1,4 +1,4 @@
-"""The tools `dump`, `replace` and `profile`.
+"""These classes are the commands `dump`, `replace` and `profile`.
 
 They are outside the package `kernels`, whose import brings NumPy and has to wait for a runtime.
 """
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
     from switchboard import Subscriber
 
+    from ._notes import Note
     from .kernels._tool import KernelTool
-    from .kernels._verdict import Note
 
 _NEEDS_A_PROGRAM = {"--from": "it needs the program's own memory"}
 
@@ -55,7 +55,7 @@ def size(text: str) -> int:
 
 
 class _KernelCommand(Tool):
-    """Runs the context manager of the package `kernels` that has the subclass's name."""
+    """This runs the context manager of the package `kernels` that has the subclass's name."""
 
     starts_with_board = True  # so that it hears of a runtime that another tool holds
     survives_fork = True
@@ -119,8 +119,9 @@ class _KernelCommand(Tool):
 
     @classmethod
     def report(cls, run: Run) -> int | None:
-        """A program that has succeeded fails if the tool has not done its job."""
-        from .kernels._verdict import failure, values
+        """Show the results, and fail a program that succeeded if the tool has not done its job."""
+        from ._notes import values
+        from .kernels._verdict import failure
 
         notes = [note for process in run.processes for note in process.messages]
         states = [f"{name}: {state}" for name, state in run.sources.items()] or run.gaps

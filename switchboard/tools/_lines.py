@@ -1,4 +1,4 @@
-"""Telling the program's own Python lines from its libraries'."""
+"""This module tells the program's own Python lines from its libraries'."""
 
 import os
 import re
@@ -17,14 +17,16 @@ def is_library(filename: str) -> bool:
 
 
 def is_in_packages(filename: str, packages: Iterable[str]) -> bool:
-    """Of installed packages or modules, by the names that import them."""
+    """Return whether the file is in one of the installed packages, named as they are imported."""
     path = _INSTALLED.split(filename)[-1].removeprefix(_LIBRARIES[0])
     dotted = path.removesuffix(".py").replace("/", ".") + "."
     return any(dotted.startswith(f"{package}.") for package in packages)
 
 
 def ownership(filename: str, folder: str) -> int:
-    """Of a program in that folder: 2 if the file is its own, 1 if it may be, and 0 if not.
+    """Return 2 if the file is the program's own, 1 if it may be, and 0 if not.
+
+    The program is in `folder`.
 
     Libraries generate code, under a name in brackets or into a temporary or cache folder. But
     `python -c` and notebooks run the program's own code that way too.
@@ -49,7 +51,7 @@ def is_own(frame: FrameType) -> bool:
 
 
 def own_line() -> tuple[str, int] | None:
-    """The calling thread's innermost."""
+    """Return the calling thread's innermost line that is the program's own."""
     frame: FrameType | None = sys._getframe(1)
     while frame is not None and not is_own(frame):
         frame = frame.f_back

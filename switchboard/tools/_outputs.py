@@ -1,4 +1,4 @@
-"""The one rule for writing a user's file.
+"""Every tool writes a user's file by one rule.
 
 A file appears whole or not at all. It replaces only an earlier output of its own kind, and takes
 over that file's permissions.

@@ -1,8 +1,8 @@
-"""Output paths, which several processes or machines can share."""
+"""An output path has placeholders, so that several processes or machines can share it."""
 
 import os
 
-from .._base.ranks import rank as rank
+from .._base.ranks import rank
 
 
 def expand(template: str | os.PathLike[str], pid: int | None, keeps_rank: bool = False) -> str:

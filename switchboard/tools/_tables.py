@@ -1,4 +1,4 @@
-"""Rows as a table, JSON or CSV."""
+"""This module prints rows as a table, JSON or CSV."""
 
 import csv
 import json
@@ -13,13 +13,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ._text import printable
+from .._base.stderr import printable
 
 SHOWN = 200  # rows of a table; the other formats have all
 
 
 def _as_text(value: Any) -> Any:
-    """A spreadsheet would take a name that starts like this for a formula."""
+    """Quote text that a spreadsheet would take for a formula."""
     if not isinstance(value, str):
         return value
     return "'" * value.startswith(("=", "+", "-", "@")) + printable(value)
@@ -44,7 +44,7 @@ def print_table(
 
 
 def _plain(value: Any) -> Any:
-    """Of a value that SQL gave, as JSON can hold it."""
+    """Return a value that SQL gave, in a form that JSON can hold."""
     if isinstance(value, dict):
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -57,7 +57,7 @@ def _plain(value: Any) -> Any:
 def print_values(
     columns: Sequence[str], rows: Iterator[Sequence[Any]], format: str, file: TextIO
 ) -> None:
-    """Any number of rows, of any types."""
+    """Print any number of rows, of any types."""
     if format == "csv":
         print_csv(columns, rows, file)
     elif format == "json":

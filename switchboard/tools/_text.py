@@ -1,4 +1,4 @@
-"""Showing a program's names, times and sizes on a terminal."""
+"""This module words times and sizes for a terminal."""
 
 from .._base.stderr import printable as printable
 

@@ -1,20 +1,14 @@
-"""What `watch` says once the program has ended, and the status that it exits with."""
+"""This module words the report of `watch`, and chooses its exit status."""
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from typing import Any
 
 from switchboard import Run
 
 from .._base.stderr import printable, say
-
-Note = dict[str, Any]
+from ._notes import Note, values
 
 _MAX_LINES = 10
-
-
-def _values(notes: list[Note], key: str) -> list[Any]:
-    return [note[key] for note in notes if key in note]
 
 
 def _some(items: list[str], most: int = 3) -> str:
@@ -26,13 +20,16 @@ def _limited(lines: list[str]) -> list[str]:
 
 
 def _findings(notes: list[Note]) -> list[str]:
-    """A line for each cause in each process. One that did not exit normally has no totals."""
+    """Return a line for each cause in each process.
+
+    One that did not exit normally has no totals.
+    """
     names: dict[tuple[str, str], list[str]] = {}
     for note in notes:
         if "found" in note:
             names.setdefault((note["who"], note["found"]), []).append(note["name"])
     totals = {note["who"]: note["totals"] for note in notes if "totals" in note}
-    is_alone = len(_values(notes, "watching")) == 1
+    is_alone = len(values(notes, "watching")) == 1
     lines = []
     for (who, cause), tensors in names.items():
         count = totals.get(who, {}).get(cause, 0)
@@ -42,14 +39,14 @@ def _findings(notes: list[Note]) -> list[str]:
 
 
 def _failures(notes: list[Note], run: Run) -> Iterator[str]:
-    """Why the absence of findings would prove nothing."""
-    if not _values(notes, "watching"):
+    """Yield the reasons why the absence of findings would prove nothing."""
+    if not values(notes, "watching"):
         reasons = [f"{name}: {state}" for name, state in run.sources.items()]
         reasons = reasons or ["the run reached no Python process"]
         yield f"nothing was watched. {'; '.join(reasons)}"
         return
-    names = list(dict.fromkeys(name for each in _values(notes, "names") for name in each))
-    matched = {glob for each in _values(notes, "matched") for glob in each}
+    names = list(dict.fromkeys(name for each in values(notes, "names") for name in each))
+    matched = {glob for each in values(notes, "matched") for glob in each}
     for glob in run.options.tensors:
         if glob in matched:
             continue
@@ -63,7 +60,7 @@ def _failures(notes: list[Note], run: Run) -> Iterator[str]:
 
 def _all_clear(notes: list[Note], settings: Note) -> Iterator[str]:
     if settings["nonfinite"]:
-        count = sum(_values(notes, "operators"))
+        count = sum(values(notes, "operators"))
         yield "no NaN or infinity mattered" + f", in {count:,} operators" * bool(count)
     if settings["tensors"]:
         what = "no write" if settings["when"] == "changed" else f"no {settings['when']} write"
@@ -72,11 +69,14 @@ def _all_clear(notes: list[Note], settings: Note) -> Iterator[str]:
 
 
 def report(run: Run) -> int | None:
-    """An all-clear needs a whole run. Without one, the status is the program's, or else 2."""
+    """Print the report, and return the exit status.
+
+    An all-clear needs a whole run. Without one, the status is the program's, or else 2.
+    """
     notes = [note for process in run.processes for note in process.messages]
     findings, failures = _findings(notes), list(_failures(notes, run))
-    gaps = [g for g in dict.fromkeys([*run.gaps, *_values(notes, "gap")]) if g not in str(failures)]
-    is_stopped = bool(_values(notes, "stopped"))
+    gaps = [g for g in dict.fromkeys([*run.gaps, *values(notes, "gap")]) if g not in str(failures)]
+    is_stopped = bool(values(notes, "stopped"))
     lines = [f"found: {each}" for each in _limited(findings)]
     lines += ["the program was stopped there"] * is_stopped + failures
     if not (findings or failures):

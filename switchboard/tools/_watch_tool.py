@@ -1,4 +1,4 @@
-"""The tool `watch`. It is outside the package `watch`, whose import brings NumPy."""
+"""This class is the command `watch`. It is outside the package `watch`, which imports NumPy."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from switchboard import Subscriber
 
-    from .watch._commanded import CommandedWatcher
+    from .watch._agent import CommandWatcher
 
 
 class Watch(Tool):
@@ -28,7 +28,7 @@ class Watch(Tool):
         "--from": "it needs the program's own memory",
     }
 
-    _watcher: CommandedWatcher | None = None
+    _watcher: CommandWatcher | None = None
 
     @classmethod
     def add_options(cls, parser: ArgumentParser) -> None:
@@ -54,11 +54,11 @@ class Watch(Tool):
         return [name for name, each in declarations().items() if each._models]
 
     def start(self, subscriber: Subscriber, options: Any) -> None:
-        from .watch._commanded import CommandedWatcher
+        from .watch._agent import CommandWatcher
 
         if self._watcher is not None:
             self._watcher.stop_discovering()
-        self._watcher = CommandedWatcher(vars(options), self.send)
+        self._watcher = CommandWatcher(vars(options), self.send)
 
     def finish(self) -> None:
         if self._watcher is not None:

@@ -8,7 +8,7 @@ import pytest
 
 MODULES = [
     *("hooks", "hooks.payloads", "ops", "sources.device", "sources.payloads"),
-    *("sources.nvtx.payloads", "sources.torch.payloads", "tools.kernels"),
+    *("sources.nvtx.payloads", "sources.torch.payloads", "tools.kernels", "tools.watch", "testing"),
 ]
 
 

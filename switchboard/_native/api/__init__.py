@@ -1,1 +1,1 @@
-"""The core's two faces: Python's objects, and the C table."""
+"""The core has two interfaces: Python's objects, and the C table."""

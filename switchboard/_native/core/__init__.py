@@ -1,1 +1,1 @@
-"""The table, its lock, dispatch and the queue."""
+"""The core is the table, its lock, dispatch and the queue."""

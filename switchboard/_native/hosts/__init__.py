@@ -1,1 +1,1 @@
-"""The native halves of hooks and operators."""
+"""These are the native halves of hooks and operators."""

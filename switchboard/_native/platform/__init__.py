@@ -1,1 +1,1 @@
-"""Threads, clocks, fork and the interpreter's frames."""
+"""This layer has threads, clocks, fork and the interpreter's frames."""

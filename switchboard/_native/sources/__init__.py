@@ -1,1 +1,1 @@
-"""The native halves of the sources."""
+"""This package is the native half of the sources."""

@@ -1,1 +1,1 @@
-"""The native halves of the tools."""
+"""This package is the native half of the tools."""

@@ -1,4 +1,4 @@
-"""NVTX's ranges and marks, through its injection interface."""
+"""This source hears NVTX's ranges and marks, through its injection interface."""
 
 import os
 

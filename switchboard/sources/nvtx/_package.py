@@ -1,4 +1,4 @@
-"""Bounding the memory that the `nvtx` package spends on messages.
+"""This module bounds the memory that the `nvtx` package spends on messages.
 
 With no tool it keeps none. Under one, it registers each new message with NVTX and caches it for
 good, so a program that puts a step's number into its ranges would grow for as long as it is traced.
@@ -14,7 +14,7 @@ _KEPT = 4096
 
 
 class _Registration:
-    """It lets our copy of a message go when the package's handle does."""
+    """This lets our copy of a message go when the package's handle does."""
 
     def __init__(self, text: str) -> None:
         self._text = text.encode()
@@ -24,7 +24,10 @@ class _Registration:
 
 
 def bound_cache() -> None:
-    """It is called as registered strings pile up, so most programs are never touched."""
+    """Limit the package's cache.
+
+    That waits until strings pile up, so most programs never see it.
+    """
     domain: Any = getattr(sys.modules.get("nvtx"), "Domain", None)
     cached: Any = getattr(domain, "get_registered_string", None)
     if not hasattr(cached, "cache_info") or cached.cache_info().maxsize is not None:

@@ -1,4 +1,4 @@
-"""The `nvtx` source."""
+"""The `nvtx` source names its injection library, and checks that it came in time."""
 
 from __future__ import annotations
 
@@ -29,7 +29,10 @@ class ThreadData(Structure):  # sb_nvtx_thread_data
 
 
 def _check_in_time(was_set: bool) -> None:
-    """Each library reads the variable at its own first call. That of the package is forced here."""
+    """Raise if the `nvtx` package cannot be heard.
+
+    Each library reads the variable at its own first call, and this forces that of the package.
+    """
     package = sys.modules.get("nvtx")
     if package is None or not hasattr(package, "enabled"):  # as while it is being imported
         return
@@ -69,7 +72,10 @@ class NvtxSource(Source):
         hook.set_connected(False)
 
     def take_gaps(self) -> list[str]:
-        """A library that came before us stays unheard, so each later tool is told of it too."""
+        """Return the gaps.
+
+        A library that came before us stays unheard, so each tool is told of it.
+        """
         gaps = [
             f"the ranges and marks of {name}, which used NVTX before the source was attached: "
             f"start the program with {_VARIABLE}={_INJECTION}"

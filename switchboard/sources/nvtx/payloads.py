@@ -1,4 +1,4 @@
-"""The types of the `nvtx` source's payloads."""
+"""These are the types of the `nvtx` source's payloads."""
 
 from .._payload import Payload
 
@@ -6,7 +6,7 @@ __all__ = ["Annotation", "ThreadName"]
 
 
 class Annotation(Payload):
-    """The payload of the span `range` and the instant `mark`, in `nvtx`.
+    """This is the payload of the span `range` and the instant `mark`, in `nvtx`.
 
     Attributes:
         message: Its text, or None if it has none.
@@ -26,7 +26,7 @@ class Annotation(Payload):
 
 
 class ThreadName(Payload):
-    """The payload of the instant `named`, in `nvtx.thread`.
+    """This is the payload of the instant `named`, in `nvtx.thread`.
 
     Attributes:
         name: The name that the program gave the thread.

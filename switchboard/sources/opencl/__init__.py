@@ -1,4 +1,4 @@
-"""OpenCL, through a layer in the ICD loader."""
+"""This source hears OpenCL, through a layer in the ICD loader."""
 
 import os
 
@@ -11,7 +11,10 @@ _VARIABLE = "OPENCL_LAYERS"
 
 
 def _layers() -> str:
-    """Ours is first: ocl-icd cuts the variable up in place, and a second loader sees only that."""
+    """Return the variable's value, with our layer first.
+
+    That is because ocl-icd cuts it up in place, and a second loader sees only its first part.
+    """
     others = [path for path in os.environ.get(_VARIABLE, "").split(":") if path not in ("", _LAYER)]
     return ":".join([_LAYER, *others])
 

@@ -1,4 +1,4 @@
-"""Calling OpenCL from Python. Every call releases the GIL."""
+"""This module calls OpenCL from Python. Every call releases the GIL."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ NAMES = list(LAYOUTS)
 
 
 class CL(IntEnum):
-    """Tests hold these to the Khronos headers."""
+    """Tests hold these constants to the Khronos headers."""
 
     COMPLETE = 0
     DEVICE_TYPE_ALL = 0xFFFFFFFF
@@ -69,7 +69,7 @@ class CL(IntEnum):
 
 
 class Status(IntEnum):
-    """Those that a tool's own calls can meet."""
+    """A tool's own calls can meet these statuses."""
 
     MEM_OBJECT_ALLOCATION_FAILURE = -4
     OUT_OF_RESOURCES = -5
@@ -102,7 +102,7 @@ def check(function: str, status: int) -> None:
 
 
 def words(values: Sequence[int] | None) -> ctypes.Array[c_uint64] | None:
-    """An array of handles or sizes."""
+    """Return a C array of handles or sizes, or None if there are none."""
     return (c_uint64 * len(values))(*values) if values else None
 
 
@@ -137,7 +137,7 @@ class Api:
         return handle
 
     def enqueue(self, name: str, *arguments: Any, after: Sequence[int] = ()) -> int:
-        """Gives the event, for the caller to release."""
+        """Enqueue a command, and return its event for the caller to release."""
         event = c_uint64()
         self.call(name, *arguments, len(after), words(after), byref(event))
         return event.value
@@ -160,7 +160,7 @@ class Api:
         return as_text(self.info(name, *subject))
 
     def status_of(self, event: int) -> int:
-        """Positive until it ends; then 0, or an error."""
+        """Return an event's status, which is positive until it ends, and then 0 or an error."""
         answer = self.info("clGetEventInfo", event, CL.EVENT_COMMAND_EXECUTION_STATUS)
         return int.from_bytes(answer, "little", signed=True)
 
@@ -182,6 +182,6 @@ class Api:
 
 @cache
 def quiet() -> Api:
-    """Below the layer, so that nobody hears it. Some loader must have started."""
+    """Return the API below the layer, which nobody hears. Some loader must have started."""
     table = (c_uint64 * len(NAMES)).from_address(hook.table_below(0))
     return Api(lambda name: table[NAMES.index(name)])

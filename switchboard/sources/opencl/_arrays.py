@@ -1,4 +1,4 @@
-"""pyopencl's buffers and arrays as the watcher's targets. The program has imported it."""
+"""This module lets the watcher take pyopencl's buffers and arrays. The program has imported it."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ._memory import region_of
 
 
 def array_of(target: Any) -> Array | None:
-    """None if it is not pyopencl's."""
+    """Return where the target lies, or None if it is not pyopencl's."""
     is_typed = isinstance(target, pyopencl.array.Array)
     if not is_typed and not isinstance(target, cl.MemoryObjectHolder | cl.SVMPointer):
         return None

@@ -1,4 +1,4 @@
-"""A kernel launch that the program is enqueueing."""
+"""This module shows the tools a kernel launch that the program is enqueueing."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ from ._api import CL, Status, quiet
 from ._memory import EventReading, drain, is_host_address, region_of
 from ._operation import Command
 from ._programs import BuiltKernel, binary_of, options_of, parameters_of, source_of
-from ._sampling import Sampling
+from ._sampler import Sampling
 
 _GATED_SECONDS = 1.0
 
@@ -171,7 +171,7 @@ def _argument(form: Form, size: int, value: bytes, parameter: Parameter) -> Argu
 
 
 def _value(value: bytes) -> Argument:
-    """A scalar or a structure, which may hold addresses. A packed one may have them anywhere."""
+    """Describe a scalar or a structure, with its addresses. A packed one may have them anywhere."""
     pointers, at = {}, 0
     while at + 8 <= len(value):
         word = int.from_bytes(value[at : at + 8], "little")

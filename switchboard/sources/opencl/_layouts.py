@@ -1,4 +1,4 @@
-"""The payloads of the `opencl` domains, as switchboard_opencl.h declares them."""
+"""These are the payloads of the `opencl` domains, as switchboard_opencl.h declares them."""
 
 import ctypes
 import re

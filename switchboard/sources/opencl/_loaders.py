@@ -1,4 +1,4 @@
-"""Getting the layer into the process's ICD loaders, or saying why that cannot be done.
+"""This module puts the layer into the process's ICD loaders, or says why that cannot be done.
 
 A loader reads OPENCL_LAYERS once, at the first OpenCL call, and says nothing if a layer is late
 or rejected. We avoid making that first call ourselves: it would start the runtime's threads
@@ -36,7 +36,7 @@ def library_at(address: int) -> Path | None:
 
 
 def _opencl_libraries() -> tuple[set[Path], set[Path]]:
-    """The loaders and the vendors' libraries that are mapped now."""
+    """Return the loaders and the vendors' libraries that are mapped now."""
     found = set()
     for path in loaded_libraries():
         try:
@@ -51,7 +51,7 @@ def _opencl_libraries() -> tuple[set[Path], set[Path]]:
 
 
 def _bundled_folder() -> Path | None:
-    """Where pyopencl's wheel keeps its loader, and where pip puts drivers for it."""
+    """Return the folder where pyopencl's wheel keeps its loader, and pip puts drivers for it."""
     spec = find_spec("pyopencl")
     return Path(spec.origin).parent / ".libs" if spec and spec.origin else None
 
@@ -70,7 +70,7 @@ def _has_listed_driver(bundled: Path | None) -> bool:
 
 
 def _count_platforms(loader: Path) -> int:
-    """This initializes the loader, if nobody has yet."""
+    """Count a loader's platforms, which initializes it if nobody has yet."""
     count = ctypes.c_uint32()
     ctypes.CDLL(str(loader)).clGetPlatformIDs(0, None, ctypes.byref(count))
     return count.value
@@ -109,13 +109,13 @@ def _check_loaders() -> None:
 
 
 def check_installed() -> None:
-    """It loads nothing, unless no driver is listed and only the loader can tell."""
+    """Raise if OpenCL has no driver. This loads nothing, unless only the loader can tell."""
     if not _has_listed_driver(_bundled_folder()):
         join_loaders()
 
 
 def join_loaders() -> None:
-    """On failure the environment is as it was."""
+    """Put the layer into each loader. On failure the environment is as it was."""
     if ":" in _LAYER:
         raise SourceError(f"{_VARIABLE} cannot name {_LAYER}: install to a path without a colon")
     hook.use_layer(address_in(_LAYER, "sb_opencl_layer"))

@@ -1,4 +1,4 @@
-"""Buffers and shared virtual memory as regions, and reading those without blocking."""
+"""This module makes regions of buffers and shared virtual memory, and reads without blocking."""
 
 from __future__ import annotations
 
@@ -23,7 +23,10 @@ _unfinished: dict[EventReading, None] = {}
 
 
 def region_of(handle: int) -> Region | None:
-    """Of a buffer, or from an address in shared memory to its end. None for an image or a pipe."""
+    """Return the region of a buffer, or from an address in shared memory to its end.
+
+    An image or a pipe has none.
+    """
     if (found := inventory.memory_at(handle)) is None:
         return None
     start, size, context, serial, addressed = found
@@ -44,14 +47,17 @@ def region_of(handle: int) -> Region | None:
 
 
 def is_host_address(word: int) -> bool:
-    """Some devices can follow any. Below 4 GiB it is far more likely to be a number."""
+    """Return whether a word is a mapped address, which some devices can follow.
+
+    Below 4 GiB it is far more likely to be a number.
+    """
     page = ctypes.c_void_p(word - word % mmap.PAGESIZE)
     question = page, ctypes.c_size_t(1), ctypes.create_string_buffer(1)
     return word >= 1 << 32 and _libc.mincore(*question) == 0
 
 
 class EventReading(Reading):
-    """With no regions, it is a marker."""
+    """This reads regions in a queue's order. With no regions, it is a marker."""
 
     def __init__(
         self, queue: int, regions: Sequence[Region], after: Sequence[int], may_be_gated: bool = True
@@ -85,7 +91,7 @@ class EventReading(Reading):
         return poll(self._has_ended, seconds)
 
     def _flush(self) -> None:
-        """Oclgrind runs the work inside this call, and would wait there for a user event."""
+        """Flush the queue, unless Oclgrind would run the work here and wait for a user event."""
         api, queue = quiet(), self._queue
         if self._may_be_gated and objects.has_unset_user_events():
             device = api.number("clGetCommandQueueInfo", queue, CL.QUEUE_DEVICE)

@@ -1,4 +1,4 @@
-"""Putting reads around a command that the program is enqueueing."""
+"""This module puts reads around a command that the program is enqueueing."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _POINTERS = ("ptr", "src_ptr", "dst_ptr", "svm_ptr")
 
 
 class Command(Operation):
-    """It edits the arguments on their way down, and `close` puts the program's own back."""
+    """This edits a call's arguments on their way down, and `close` puts the program's own back."""
 
     def __init__(self) -> None:
         call = calls.call()
@@ -35,13 +35,16 @@ class Command(Operation):
         self._kept: list[object] = []
 
     def ask_for_event(self) -> None:
-        """Not before the caller has made sure that this object outlives the call."""
+        """Have the call return an event.
+
+        The caller must keep this object alive through the call.
+        """
         if not self.args.event:
             self._point("event", self._own_event)
 
     @property
     def event(self) -> int:
-        """At the exit of a call that succeeded."""
+        """This is the command's event, at the exit of a call that succeeded."""
         event: int = self.args.event[0]
         return event
 

@@ -1,4 +1,4 @@
-"""Getting code out of a program, and building our own."""
+"""This module gets code out of a program, and builds our own."""
 
 from __future__ import annotations
 
@@ -20,18 +20,18 @@ _ONLY_FOR_LINKING = re.compile(r"(?<!\S)-(create-library|enable-link-options)(?!
 
 
 def without_scratch_names(text: str) -> str:
-    """PoCL compiles a copy of the source, and its messages and line numbers name that."""
+    """Take out the name of the copy that PoCL compiles, which its messages and lines have."""
     return re.sub(r"\S*/tempfile_\w+\.cl", "<source>", text)
 
 
 def _units_of(program: int) -> list[tuple[bytes, bytes]]:
-    """The options and source of what was compiled into it. There are none unless it was linked."""
+    """Return the options and source of each unit that was linked into a program."""
     texts = (annotation_of(program) or b"").split(b"\0")
     return list(zip(texts[::2], texts[1::2], strict=False))
 
 
 def options_of(program: int, device: int, kernel: str) -> str:
-    """Those that would build the kernel in one step."""
+    """Return the options that would build the kernel in one step."""
     last = quiet().text("clGetProgramBuildInfo", program, device, CL.PROGRAM_BUILD_OPTIONS)
     name = re.escape(kernel.encode())
     signs = rb"kernel\b[^;{}]*\b%s\s*\([^;{}]*\{" % name, rb"\b%s\b" % name, b""
@@ -41,7 +41,7 @@ def options_of(program: int, device: int, kernel: str) -> str:
 
 
 def source_of(program: int) -> bytes | None:
-    """None if it has several, since one alone would not build."""
+    """Return a program's source, or None if it has several, since one alone would not build."""
     if units := _units_of(program):
         return units[0][1] or None if len(units) == 1 else None
     with suppress(SourceError):  # some runtimes refuse where there is none
@@ -61,7 +61,7 @@ def binary_of(program: int, device: int) -> bytes | None:
 
 
 def parameters_of(api: Api, kernel: int) -> list[Parameter]:
-    """They are blank unless the program was built to tell."""
+    """Return a kernel's parameters, which are blank unless the program was built to tell."""
     count = api.number("clGetKernelInfo", kernel, CL.KERNEL_NUM_ARGS)
     try:
         return [_parameter(api, kernel, at) for at in range(count)]
@@ -91,7 +91,7 @@ def _parameter(api: Api, kernel: int, at: int) -> Parameter:
 
 
 class BuiltKernel(Kernel):
-    """From the binary if there is one."""
+    """This kernel is built from the code's binary if it has one, and otherwise from source."""
 
     def __init__(self, api: Api, context: int, device: int, code: Code, name: str) -> None:
         self._api = api
@@ -117,7 +117,7 @@ class BuiltKernel(Kernel):
         self.parameters = parameters_of(api, self.handle)
 
     def set_arguments(self, arguments: Sequence[Argument]) -> None:
-        """The value of a buffer is its handle."""
+        """Set the kernel's arguments. The value of a buffer is its handle."""
         indirect = [
             region.memory.handle
             for argument in arguments

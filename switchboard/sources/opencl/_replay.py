@@ -1,4 +1,4 @@
-"""A context of our own, reached through a loader as any program's is."""
+"""A replay has a context of its own, which it reaches through a loader as any program does."""
 
 from __future__ import annotations
 
@@ -106,7 +106,10 @@ class OpenCLReplayContext(ReplayContext):
         block: tuple[int, ...] | None,
         shared: int | None,
     ) -> tuple[Geometry, Sequence[Argument]]:
-        """A new block alone keeps the number of work-items."""
+        """Return the changed geometry and arguments.
+
+        A new block alone keeps the work-items' number.
+        """
         sizes, offsets = (geometry.details.get(key) for key in ("size", "offset"))
         if not (
             isinstance(sizes, list) and isinstance(offsets, list) and len(sizes) == len(offsets)

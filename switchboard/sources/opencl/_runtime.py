@@ -1,4 +1,4 @@
-"""OpenCL, as the tools see it."""
+"""The tools see OpenCL through this `Runtime`."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _MAPS_OR_CREATES = re.compile("Map|Unmap|Create")
 
 class OpenCLRuntime(Runtime):
     def operation(self, data: Any) -> Operation | None:
-        """Memory may not be read while it is mapped for writing, or before it has been made."""
+        """Return the operation, or None for a map or a creation, whose memory may not be read."""
         if hasattr(data, "kernel"):
             return self.launch(data)
         call = calls.call()
@@ -47,7 +47,7 @@ class OpenCLRuntime(Runtime):
         )
 
     def is_alive(self, memory: Memory) -> bool:
-        """A buffer is kept alive by whoever holds its region."""
+        """Return whether the memory still exists. A buffer does while anyone holds its region."""
         found = inventory.memory_at(memory.handle)
         return found is not None and (not memory.addressed or found[3] == memory.serial)
 

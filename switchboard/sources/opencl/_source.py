@@ -1,4 +1,4 @@
-"""The `opencl` source."""
+"""The `opencl` source connects the layer to a board."""
 
 from __future__ import annotations
 
@@ -78,7 +78,7 @@ class OpenCLSource(Source):
         return not hook.is_inert()
 
     def describe(self) -> switchboard.SourceStatus:
-        """Of the first loader that has started."""
+        """Return the status of the first loader that has started."""
         for index, code in enumerate(hook.loaders()):
             library = library_at(code)
             if library is not None and not hook.is_inert():

@@ -1,4 +1,4 @@
-"""The types of the `opencl` source's payloads.
+"""These are the types of the `opencl` source's payloads.
 
 That of a function in `opencl.runtime` has the function's name, as in `Event[clCreateBuffer]`.
 """
@@ -9,7 +9,7 @@ from ._function_payloads import *  # noqa: F403
 
 
 class Resource(Payload):
-    """The payload of the instants in `opencl.resource`.
+    """This is the payload of the instants in `opencl.resource`.
 
     Attributes:
         handle: The object's handle.

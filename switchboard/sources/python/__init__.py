@@ -1,4 +1,4 @@
-"""The interpreter's own pauses: its garbage collections."""
+"""This source reports the interpreter's own pauses, which are its garbage collections."""
 
 from switchboard import Declaration
 

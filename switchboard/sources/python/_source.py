@@ -1,4 +1,4 @@
-"""The `python` source."""
+"""The `python` source adds its function to `gc.callbacks` while anyone listens."""
 
 import gc
 import sys

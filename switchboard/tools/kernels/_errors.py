@@ -1,4 +1,4 @@
-"""The kernel tools' errors."""
+"""The kernel tools raise these errors."""
 
 from switchboard import SwitchboardError
 

@@ -1,4 +1,4 @@
-"""A dump's manifest.json. Users may edit it, so all of it is checked."""
+"""A dump's manifest.json describes its launch. Users may edit it, so all of it is checked."""
 
 # Ruff takes our makers of fields for defaults.
 # ruff: noqa: RUF009
@@ -20,7 +20,7 @@ from switchboard import SwitchboardError
 
 from ...sources.device import Kind
 from ._errors import DumpError
-from ._types import Type
+from ._types import ArgumentType
 
 FORMAT = 1
 MAX_BYTES = 4 << 20
@@ -66,7 +66,7 @@ def _list_of(kind: type) -> Any:
 
 @attrs.frozen(kw_only=True)
 class MemoryEntry:
-    """What was kept of an allocation, from byte `start` of it."""
+    """This describes what was kept of an allocation, from byte `start` of it."""
 
     start: int = _count()
     size: int = _count()
@@ -75,7 +75,7 @@ class MemoryEntry:
 
 @attrs.frozen(kw_only=True)
 class PointerEntry:
-    """At byte `at` of an argument. `offset` is into what was kept of a memory."""
+    """A pointer lies at byte `at` of an argument. `offset` is into what was kept of a memory."""
 
     at: int = _count()
     memory: int = _count()
@@ -91,7 +91,7 @@ class ArgumentEntry:
     kind: Kind = field(validator=in_(("value", "buffer", "local", "opaque")))
     size: int = _count()
     declared: str | None = field(validator=optional(instance_of(str)))
-    type: str | None = _must(lambda text: text is None or bool(Type.parse(text)), "a type")
+    type: str | None = _must(lambda text: text is None or bool(ArgumentType.parse(text)), "a type")
     value: int | float | None = _must(
         lambda value: value is None or value.__class__ in (int, float), "a number or null"
     )
@@ -111,12 +111,12 @@ class ArgumentEntry:
             raise ValueError(f"{self.type} does not fit in {self.room} bytes")
 
     @property
-    def parsed(self) -> Type:
-        return Type.parse(self.type or "u8")
+    def parsed(self) -> ArgumentType:
+        return ArgumentType.parse(self.type or "u8")
 
     @property
     def room(self) -> int:
-        """The bytes that `type` describes."""
+        """This is the number of bytes that `type` describes."""
         return self.pointers[0].size if self.kind == "buffer" and self.pointers else self.size
 
     @property
@@ -132,8 +132,8 @@ class ArgumentEntry:
         return scalar.tobytes()
 
 
-def as_value(content: bytes, type: Type | None) -> dict[str, Any]:
-    """The `value` and `bytes` of an argument."""
+def as_value(content: bytes, type: ArgumentType | None) -> dict[str, Any]:
+    """Return the `value` and `bytes` of an argument."""
     if type is not None and type.dtype.itemsize == len(content) and type.element != "bf16":
         value = np.frombuffer(content, type.dtype).item()
         if math.isfinite(value):
@@ -185,7 +185,7 @@ class Manifest:
 
 
 def parse(content: bytes) -> Manifest:
-    """Raises ValueError, with the cause."""
+    """Return the manifest, or raise `ValueError` with the cause."""
     if len(content) > MAX_BYTES:
         raise ValueError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
     try:

@@ -1,4 +1,4 @@
-"""A profile, as a value, a table and JSON."""
+"""A profile is a value, which can be shown as a table or as JSON."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from typing import Any, Literal
 
 import attrs
 
+from ..._base.stderr import printable
 from ...sources.device import Hits, Measurement
-from .._text import duration, printable
-from ._verdict import Note
+from .._notes import Note
+from .._text import duration
 
 FORMAT = 1
 _SHOWN = 20
@@ -25,13 +26,14 @@ CAVEAT = (
 
 @attrs.frozen(kw_only=True)
 class Instruction:
-    """One instruction of a profile.
+    """This is one instruction of a profile.
 
     Attributes:
         address: Its address in the kernel's code.
         disassembly: Its text, or None if the code could not be disassembled.
         hits: The samples that fell on it.
-        total_ns: An estimate of its time in one launch, from its share of the samples.
+        total_ns: An estimate of its time in one launch: its share of the samples, times the
+            device time.
         mean_ns: That estimate for one work-item.
         stalls: Its samples by the reason for the stall, where the runtime gives one.
         line: Its line in the source, or None.
@@ -48,10 +50,11 @@ class Instruction:
 
 @attrs.frozen(kw_only=True)
 class Profile:
-    """Where a kernel spends its time. It prints as a table.
+    """A profile says where a kernel spends its time. It prints as a table.
 
     Attributes:
-        status: "sampled"; "timed" if there is only the time; or "stood_down" if there is nothing.
+        status: "sampled"; "timed" if sampling is not permitted or the kernel is too short; or
+            "stood_down" if another tool holds CUPTI, or the launch waits for a user event.
         reason: Why something is missing, or None.
         kernel: The kernel's name.
         launch, launches: The index of the first launch, and how many were added up.
@@ -69,11 +72,14 @@ class Profile:
 
     @property
     def samples(self) -> int:
-        """The number of samples in all."""
+        """This is the number of samples in all."""
         return sum(each.hits for each in self.instructions)
 
     def to_json(self, gaps: Sequence[str] = ()) -> str:
-        """Return the profile as JSON. `gaps` are what its run has missed, if anything."""
+        """Return the profile as JSON of format 1, with the attributes' names as keys.
+
+        `gaps` are what its run has missed, if anything.
+        """
         missed = {"gaps": list(gaps)} if gaps else {}
         return json.dumps({"format": FORMAT, **attrs.asdict(self), **missed, "caveat": CAVEAT})
 
@@ -126,7 +132,10 @@ def _table(instructions: Sequence[Instruction], samples: int) -> str:
 
 @attrs.frozen
 class Measured:
-    """One launch. Those with equal `code` ran the same instructions at the same addresses."""
+    """This is one measured launch.
+
+    Those with equal `code` ran the same instructions at the same addresses.
+    """
 
     kernel: str
     index: int
@@ -173,7 +182,7 @@ def combine(launches: Sequence[Measured]) -> Profile:
 
 
 def profiles_in(notes: Sequence[Note]) -> list[Profile]:
-    """One for each kernel that was measured, or else for the runtime that another tool held."""
+    """Return a profile for each measured kernel, or else one that says who held the runtime."""
     kernels: dict[str, list[Measured]] = {}
     for fields in (note["measured"] for note in notes if "measured" in note):
         found = fields["measurement"]

@@ -1,4 +1,4 @@
-"""What the kernel tools share: getting to the launches that match, and keeping notes."""
+"""The kernel tools share this base, which finds the launches that match and keeps the notes."""
 
 from __future__ import annotations
 
@@ -18,8 +18,9 @@ from ..._base.errors import SourceError, StateError, SwitchboardError
 from ..._native.tools.kernels import matcher
 from ...sources import _runtimes
 from ...sources.device import HeldError, Launch, Runtime
-from ._matching import Selection, as_patterns, packed
-from ._verdict import Note, failure
+from .._notes import Note
+from ._selection import Selection, as_patterns, packed
+from ._verdict import failure
 
 _MOST_WARNINGS = 20
 
@@ -43,7 +44,7 @@ class Match:
 
 
 class KernelTool:
-    """A context manager. Its end raises `KernelToolError` if the job was not done."""
+    """A kernel tool is a context manager, whose end raises `KernelToolError` if it has failed."""
 
     _name: str
     _priority = 0
@@ -80,11 +81,11 @@ class KernelTool:
             raise verdict from error
 
     def _begin(self, match: Match) -> Callable[[], None] | None:
-        """At the enter. What it returns is called at the exit, if the runtime took the launch."""
+        """Act at a launch's enter, and return what to call at its exit if the runtime took it."""
         raise NotImplementedError
 
     def _prepare(self, runtime: Runtime) -> None:
-        """Once for each runtime that it follows."""
+        """Prepare for a runtime. It is called once for each that the tool follows."""
 
     def _fail(self, match: Match, cause: str) -> None:
         self._note(error=f"cannot {self._name} {match}: {cause}")
@@ -93,7 +94,7 @@ class KernelTool:
         self._warn(f"{match} is left out: {cause}")
 
     def _finish(self) -> None:
-        """Once no more launches come."""
+        """Finish the work, once no more launches come."""
 
     def _unloaded(self, runtime: str, module: int) -> None:
         self._modules.pop((runtime, module), None)
@@ -112,7 +113,7 @@ class KernelTool:
             self._note(warning=text + "; no more are listed" * (self._warnings == _MOST_WARNINGS))
 
     def _follow(self, source: str) -> SourceError | None:
-        """Gives why it cannot."""
+        """Start to follow a source's launches, or return why that cannot be done."""
         try:
             runtime = _runtimes.attach(source)
         except SourceError as problem:

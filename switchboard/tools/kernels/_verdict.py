@@ -1,4 +1,4 @@
-"""From a tool's notes, whether it did its job. The notes may be several processes'.
+"""The notes of a tool's processes tell whether it did its job.
 
 | Key | Note |
 |---|---|
@@ -13,18 +13,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
-from .._text import NO_PROCESS, printable
+from ..._base.stderr import printable
+from .._notes import Note, values
+from .._text import NO_PROCESS
 from ._errors import KernelToolError, NoMatchError
 
-Note = dict[str, Any]
-
 _LISTED = 50
-
-
-def values(notes: Sequence[Note], key: str) -> list[Any]:
-    return [note[key] for note in notes if key in note]
 
 
 def no_match(notes: Sequence[Note], what: str = "", states: Sequence[str] = ()) -> NoMatchError:
@@ -48,7 +43,10 @@ def no_match(notes: Sequence[Note], what: str = "", states: Sequence[str] = ()) 
 def failure(
     notes: Sequence[Note], choices: Sequence[str], states: Sequence[str] = ()
 ) -> KernelToolError | None:
-    """Each of the choices must have matched. `states` say what became of each source."""
+    """Return the error if the tool has not done its job, or None.
+
+    Each of the `choices` must have matched. `states` say what became of each source.
+    """
     if errors := values(notes, "error"):
         return KernelToolError("\n".join(dict.fromkeys(errors)))
     matched = set(values(notes, "matched"))

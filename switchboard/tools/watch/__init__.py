@@ -21,4 +21,4 @@ __all__ = [
 attach_early()
 
 watcher = Watcher(on_change=log_change)
-"""The process's own, for use from anywhere without a block. It logs each change as a warning."""
+"""This is the process's own watcher, for use without a block. It logs each change as a warning."""

@@ -1,11 +1,10 @@
-"""Checking what users give the watcher."""
+"""This module checks what users give the watcher."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping
 from numbers import Integral
-from operator import index
 from typing import Any
 
 import numpy as np
@@ -13,28 +12,14 @@ from numpy.typing import DTypeLike
 
 from switchboard import ArgumentTypeError, ArgumentValueError, LimitError
 
+from ..._base.arguments import as_integer, encode_name, kind_of
 from . import _targets
 from ._groups import Group, Options
-from ._targets import kind_of
 from ._views import View
 from ._watch import Watch
 
 MAX_NAME = 64  # characters
 _WHEN = ("changed", "overrun", "nonfinite")
-
-
-def _as_integer(value: Any, what: str) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise ArgumentTypeError(f"{what}, not {kind_of(value)}")
-    return index(value)
-
-
-def _is_named(name: object, kind: str) -> bool:
-    if not isinstance(name, str):
-        raise ArgumentTypeError(f"a {kind} name must be a str, not {kind_of(name)}")
-    if not name.isprintable():
-        raise ArgumentValueError(f"the {kind} name {name[:80]!r} has an unprintable character")
-    return bool(name)
 
 
 def check_settings(output: object, content: bool, on_change: object) -> None:
@@ -47,13 +32,13 @@ def check_settings(output: object, content: bool, on_change: object) -> None:
 
 
 def check_watch(name: str, when: object, dump_nums: object) -> None:
-    if not _is_named(name, "watch"):
+    if not encode_name(name, "watch"):
         raise ArgumentValueError("a watch needs a name")
     if len(name) > MAX_NAME:
         raise LimitError(f"the name has {len(name)} characters; the limit is {MAX_NAME}")
     if not callable(when) and when not in _WHEN:
         raise ArgumentValueError(f"when must be a function or one of {_WHEN}, not {when!r}")
-    if _as_integer(dump_nums, "dump_nums must be an int") < -1:
+    if as_integer(dump_nums, "dump_nums must be an int") < -1:
         raise ArgumentValueError(f"dump_nums must be 0 or more, or -1 for all, not {dump_nums}")
 
 
@@ -64,7 +49,7 @@ def _address(target: Any, length: object) -> tuple[int, int] | None:
         return None
     if length is None:
         raise ArgumentValueError("an address needs length=")
-    size = _as_integer(length, "length must be a number of bytes")
+    size = as_integer(length, "length must be a number of bytes")
     if size <= 0:
         raise ArgumentValueError(f"length must be more than 0, not {size}")
     return int(target), size
@@ -81,7 +66,7 @@ def view_of(target: Any, length: int | None, dtype: DTypeLike | None) -> View:
 
 
 def group_of(name: str, target: object, options: Options, gradients: bool) -> Group | None:
-    """None for a single target."""
+    """Return the group for a model or a mapping, and None for a single target."""
     group, frameworks = Group(target, options), _targets.frameworks().values()
 
     def add_model(name: str, target: object, tensors: bool) -> bool:
@@ -96,7 +81,7 @@ def group_of(name: str, target: object, options: Options, gradients: bool) -> Gr
         if any(mapping is each for each in around):
             raise ArgumentValueError(f"the mapping {name!r} contains itself")
         for key, each in mapping.items():
-            if not _is_named(key, "member"):
+            if not encode_name(key, "member"):
                 raise ArgumentValueError(f"a member of {name!r} needs a name")
             if add_model(f"{name}.{key}", each, tensors=True):
                 continue
@@ -119,7 +104,7 @@ def group_of(name: str, target: object, options: Options, gradients: bool) -> Gr
 
 
 def watches_of(watches: Mapping[str, Watch], target: Any, length: int | None) -> list[Watch]:
-    """Another object for the same elements will do, such as the same slice taken again."""
+    """Return the watches of a name, a target, or another object for the same elements."""
     if isinstance(target, str):
         return [watches[target]] if target in watches else []
     if address := _address(target, length):

@@ -1,4 +1,4 @@
-"""Operations in progress, and which of them is to blame for some changed elements."""
+"""This module decides which operation in progress is to blame for a change."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from ._views import View
 
 @attrs.frozen
 class Label:
-    """A `Step` that is cheap to make, as one is for every operation."""
+    """A label is a `Step` that is cheap to make, since one is made for every operation."""
 
     name: str
     launch: int | None
@@ -32,23 +32,26 @@ class Label:
 
 @attrs.define(eq=False)
 class Running:
-    """An operator has its `call`, and a launch or a copy its `extents`."""
+    """This is an operation in progress.
+
+    An operator has its `call`, and a launch or a copy its `extents`.
+    """
 
     label: Label
     outer: Running | None
     call: Any = None
     extents: Sequence[Extent] = ()
     checked: set[int] = attrs.field(factory=set)
-    """The watches, by number, that were looked at as it began. It can be blamed for no others."""
+    """These watches, by number, were checked as it began. It can be blamed for no others."""
     watches: Sequence[Any] = ()
-    """The swept watches that it could write."""
+    """These are the swept watches that it could write."""
 
     @property
     def operator(self) -> Running | None:
         return self if self.call is not None else self.outer and self.outer.operator
 
     def may_be_writing(self, view: View) -> bool:
-        """If so on another thread, it may be moving the memory as well."""
+        """Return whether it may write the view. On another thread it may be moving it as well."""
         call = self.operator.call if self.operator else None
         return (
             call is not None
@@ -57,7 +60,7 @@ class Running:
         )
 
     def was_given(self, view: View, positions: NDArray[np.intp] | None) -> bool:
-        """Whether those elements, or else any of the view, were among its arguments."""
+        """Return whether those elements, or else any of the view, were among its arguments."""
         given, target = self._given(view), view.elements
         given = [each for each in given if each.overlaps(target)]
         if positions is None or not given or any(each.covers(target) for each in given):
@@ -67,7 +70,10 @@ class Running:
         return bool(np.any([each.holds(firsts) | each.holds(lasts) for each in given], 0).all())
 
     def _given(self, view: View) -> list[Elements]:
-        """An operator's tensors say how far they reach, where its kernels' bare pointers do not."""
+        """Return the memory that it was given.
+
+        An operator's tensors say how far they reach, where its kernels' bare pointers do not.
+        """
         given = _targets.operands(self.operator.call) if self.operator else []
         for extent in self.extents:
             if extent.size is not None and (extent.size < 1 << 63 or not self.operator):

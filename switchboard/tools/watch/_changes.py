@@ -1,4 +1,4 @@
-"""What the watcher reports."""
+"""The watcher reports each write as a `Change`."""
 
 from __future__ import annotations
 
@@ -16,7 +16,13 @@ _SWEPT = ". A sweep found it, and it is now checked around every operation, to n
 
 @attrs.frozen
 class Step:
-    """An operator, a kernel's launch or a copy, and the line that asked for it."""
+    """A step is an operation beside a write that has no culprit.
+
+    Attributes:
+        name: The operator or the kernel, or "copy" or "fill".
+        launch: A kernel's launch index.
+        location: The program's line that asked for it.
+    """
 
     name: str
     launch: int | None = None
@@ -29,9 +35,27 @@ class Step:
 
 @attrs.frozen(kw_only=True)
 class Change:
-    """A write that a watch saw. If `kind` is "resized" or "freed", the watch has ended instead.
+    """A change is a write that a watch saw, or the end of that watch. It prints as a sentence.
 
-    "replaced" is of a model's member that has been given other memory, with other values.
+    Attributes:
+        name: The watch's name.
+        kind: "changed" for a write, and "replaced" for a model's member that has been given other
+            memory with other values. With "resized" or "freed", the watch has ended.
+        culprit: The operator or the kernel that made it, or "copy" or "fill".
+        launch: That kernel's launch index.
+        operator: The operator inside which a kernel or a copy ran.
+        location: The program's own innermost line.
+        between: For a write outside any operation, which has no culprit: the `Step` before it and
+            the one after. Either may be None.
+        overrun: Whether some changed element was in none of the culprit's arguments.
+        offset: The first changed byte, counted from element zero.
+        element: The index of that byte's element.
+        count: How many elements changed.
+        old, new: The first changed element's values.
+        swept: Whether a sweep found it, so that any operation in `between` may have made it.
+        uncertain: Whether the culprit is only the likeliest, since another thread or a collective
+            may have written meanwhile.
+        rank: The process's rank in a distributed job, or None.
     """
 
     name: str
@@ -39,10 +63,8 @@ class Change:
     culprit: str | None = None
     launch: int | None = None
     operator: str | None = None
-    """The operator inside which a culprit on a device ran."""
     location: str | None = None
     between: tuple[Step | None, Step | None] | None = None
-    """Without a culprit: the operations before and after, where there are any."""
     overrun: bool = False
     offset: int | None = None
     element: tuple[int, ...] | None = None
@@ -50,11 +72,8 @@ class Change:
     old: Any = None
     new: Any = None
     swept: bool = False
-    """A sweep found it, so any operation between the two may have made it."""
     uncertain: bool = False
-    """The culprit is only the likeliest: something that ran at the same time may have done it."""
     rank: int | None = None
-    """The process's, in a distributed job."""
 
     def __str__(self) -> str:
         return self._describe() if self.rank is None else f"rank {self.rank}: {self._describe()}"
@@ -78,7 +97,7 @@ class Change:
 
 
 class ChangeError(SwitchboardError, RuntimeError):
-    """What `on_change="raise"` raises."""
+    """A watcher with `on_change="raise"` raises this. Its `change` is what was found."""
 
     def __init__(self, change: Change) -> None:
         super().__init__(change)

@@ -1,23 +1,46 @@
-"""Looking at watches, around an operation or on demand. The watcher's lock is held."""
+"""A check compares watches with their copies. The caller holds the watcher's lock."""
 
 from __future__ import annotations
 
 import threading
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from typing import Any, Literal
 
 from numpy.typing import NDArray
 
 from switchboard import SourceError
 
-from ...sources.device import GoneError, Operation, Reading
+from ...sources.device import ADDRESSES, GoneError, Operation, Reading
 from ._blame import Running
 from ._changes import Change, log_problem
 from ._dumps import Dumps
-from ._index import Index
 from ._models import Range
 from ._watch import Moment, Watch, When
+
+
+class _AddressIndex:
+    def __init__(self, watches: Iterable[Watch]) -> None:
+        addressed = [each for each in watches if each.view.elements.space == ADDRESSES]
+        self._watches = sorted(addressed, key=lambda each: each.view.elements.start)
+        extents = [each.view.elements for each in self._watches]
+        self._starts = [each.start for each in extents]
+        self._ends = [each.start + each.size for each in extents]
+        self._furthest = list(accumulate(self._ends, max))  # since watches can nest
+
+    def overlapping(self, ranges: Iterable[Range]) -> list[Watch]:
+        """Return the watches that overlap the ranges, in the order in which they were made."""
+        found = {}
+        for start, end in ranges:
+            at = bisect_left(self._starts, end) - 1
+            while at >= 0 and self._furthest[at] > start:
+                if self._ends[at] > start:
+                    found[self._watches[at].number] = self._watches[at]
+                at -= 1
+        return [found[number] for number in sorted(found)] if len(found) > 1 else [*found.values()]
+
 
 MAX_AWAITED = 1 << 30  # bytes of reads that wait for the program, past which checks are left out
 
@@ -26,12 +49,12 @@ class Checks:
     def __init__(self) -> None:
         self.watches: dict[str, Watch] = {}
         self.exact: dict[str, Watch] = {}
-        """Those of them that are checked around every operation."""
+        """These watches are checked around every operation."""
         self.dumps: Dumps | None = None
         self.allowances = 0
         self.running: dict[int, Running] = {}  # each thread's innermost
         self.found: list[tuple[When | None, Change]] = []
-        self._index: Index | None = None
+        self._index: _AddressIndex | None = None
 
     def add(self, watch: Watch) -> None:
         self.watches[watch.name], self._index = watch, None
@@ -44,13 +67,16 @@ class Checks:
         self._index = None
 
     def overlapping(self, ranges: Iterable[Range]) -> list[Watch]:
-        index = self._index = self._index or Index(list(self.watches.values()))
+        index = self._index = self._index or _AddressIndex(list(self.watches.values()))
         return index.overlapping(ranges)
 
     def moment(
         self, site: Literal["before", "after", "check"] | None, running: Running | None = None
     ) -> Moment:
-        """An operation is running from after its "before" until after its "after"."""
+        """Return this moment.
+
+        An operation is running from after its "before" until after its "after".
+        """
         own = threading.get_ident()
         threads = sorted(self.running, key=lambda thread: thread != own)
         suspects = [self.running[thread] for thread in threads]
@@ -61,7 +87,7 @@ class Checks:
             self.look_at(watch, moment)
 
     def on_device(self, moment: Moment, watches: Iterable[Watch], operation: Operation) -> None:
-        """What is in the operation's context is read in its order, whenever that runs."""
+        """Check around a device's operation. Memory of its context is read in its queue's order."""
         ordered, others = [], []
         room = MAX_AWAITED - sum(
             len(watch.awaited) * watch.view.elements.size for watch in self.watches.values()
@@ -96,7 +122,7 @@ class Checks:
             watch.accept(moment)
 
     def catch_up(self, watch: Watch, seconds: float | None) -> bool:
-        """Whether no earlier look is still waiting for the device."""
+        """Take the device's finished reads, and return whether no earlier one is still waiting."""
         while watch.awaited and watch.awaited[0][1].wait(seconds):
             self._take(watch, *watch.awaited.popleft())
         return not watch.awaited

@@ -1,4 +1,4 @@
-"""The output folder: a line of the index for each check, and perhaps a file of the content."""
+"""The output folder gets a line of the index for each check, and perhaps a file of the content."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def make_folder(template: str | os.PathLike[str]) -> Path:
 
 
 def _write_new(path: Path, write: Callable[[BinaryIO], object]) -> None:
-    """It overwrites nothing, and leaves no half of a file."""
+    """Write a new file. This overwrites nothing, and leaves no half of a file."""
     with path.open("xb") as file:
         try:
             write(file)
@@ -52,7 +52,7 @@ def _write_new(path: Path, write: Callable[[BinaryIO], object]) -> None:
 
 
 def save_new(folder: Path, stem: str, suffix: str, write: Callable[[BinaryIO], object]) -> Path:
-    """Under the first number that is free."""
+    """Write a file under the first number that is free, and return its path."""
     paths = (folder / f"{stem}-{number}{suffix}" for number in count())
     path = next(each for each in paths if not os.path.lexists(each))
     _write_new(path, write)
@@ -80,7 +80,7 @@ class Dumps:
         return self._folder / "index.jsonl"
 
     def write(self, facts: dict[str, Any], array: NDArray[Any]) -> None:
-        """A failure ends the dumps, not the program."""
+        """Write one dump. A failure ends the dumps, not the program."""
         if self._has_failed:
             return
         name = f"{self._count:06}.npy" if self._content else None

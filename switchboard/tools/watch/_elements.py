@@ -1,4 +1,4 @@
-"""Where an array's elements lie."""
+"""`Elements` says where an array's elements lie in memory."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Elements:
 
     @cached_property
     def _axes(self) -> list[int]:
-        """Those that lead to other elements, the longest steps first."""
+        """These axes lead to other elements. The longest steps come first."""
         moving = [at for at, size in enumerate(self.shape) if size > 1 and self.strides[at]]
         return sorted(moving, key=lambda at: -abs(self.strides[at]))
 
@@ -36,7 +36,7 @@ class Elements:
 
     @cached_property
     def size(self) -> int:
-        """From the lowest byte to the highest, gaps included."""
+        """This counts the bytes from the lowest to the highest, gaps included."""
         spans = ((self.shape[at] - 1) * abs(self.strides[at]) for at in self._axes)
         return 0 if 0 in self.shape else sum(spans) + self.itemsize
 
@@ -46,7 +46,7 @@ class Elements:
         )
 
     def covers(self, other: Elements) -> bool:
-        """Whether it has no gaps, and the other lies inside it."""
+        """Return whether this has no gaps, and the other lies inside it."""
         count = int(np.prod([self.shape[at] for at in self._axes]))
         return (
             self.space == other.space
@@ -55,7 +55,7 @@ class Elements:
         )
 
     def holds(self, places: NDArray[np.int64]) -> NDArray[np.bool_]:
-        """For each byte, whether it belongs to an element."""
+        """Return for each byte whether it belongs to an element."""
         rest = places - self.start
         for at in self._axes:
             step = abs(self.strides[at])
@@ -63,20 +63,20 @@ class Elements:
         return (rest >= 0) & (rest < min(self.itemsize, self.size))
 
     def pick(self, extent: Bytes) -> NDArray[Any]:
-        """The elements among the bytes from `start`: untyped, each once, in memory's order."""
+        """Return the untyped elements in the bytes from `start`, each once, in memory's order."""
         raw = f"u{self.itemsize}" if self.itemsize in (1, 2, 4, 8) else f"V{self.itemsize}"
         shape = [self.shape[at] for at in self._axes] or [1]
         strides = [self.strides[at] for at in self._axes] or [self.itemsize]
         return np.ndarray(shape, raw, extent, self.origin - self.start, strides)
 
     def arrange(self, picked: NDArray[Any]) -> NDArray[Any]:
-        """What `pick` gave, in the array's own shape."""
+        """Return what `pick` gave, in the array's own shape."""
         kept = [size if at in self._axes else 1 for at, size in enumerate(self.shape)]
         in_order = picked.transpose(np.argsort(self._axes)) if self._axes else picked
         return np.broadcast_to(in_order.reshape(kept), self.shape)
 
     def index_of(self, position: int) -> tuple[int, ...]:
-        """Of an element, from its flat position in what `pick` gave."""
+        """Return an element's index, from its flat position in what `pick` gave."""
         found = np.unravel_index(position, [self.shape[at] for at in self._axes])
         steps = dict(zip(self._axes, map(int, found), strict=True))
         return tuple(steps.get(at, 0) for at in range(len(self.shape)))

@@ -1,4 +1,4 @@
-"""A model or a mapping, as a watch for each member that it has at the moment."""
+"""A group watches a model or a mapping, with a watch for each member that it has now."""
 
 from __future__ import annotations
 
@@ -25,14 +25,14 @@ class Options:
 
 
 class Group:
-    """`choose` says which members to watch, by name."""
+    """A group has a watch for each member whose name `choose` accepts."""
 
     def __init__(
         self, target: object, options: Options, choose: Callable[[str], bool] = lambda name: True
     ) -> None:
         self.target = target
         self.watches: dict[str, Watch] = {}
-        """Also those whose member is absent for now, so that it comes back as it was watched."""
+        """An absent member keeps its watch here, so that it comes back as it was watched."""
         self._removed: set[str] = set()
         self._options, self._choose = options, choose
         self._models: list[tuple[str, Model]] = []
@@ -45,7 +45,7 @@ class Group:
         self._models.append((prefix, model))
 
     def add_fixed(self, name: str, target: object, view: View) -> None:
-        """A target that cannot move, such as an array."""
+        """Add a target that cannot move, such as an array."""
         self.watches[name] = self._new_watch(name, target, view)
 
     @property
@@ -66,7 +66,7 @@ class Group:
         return self._is_incomplete or now != self._fingerprints
 
     def follow(self, checks: Checks, moment: Moment) -> None:
-        """Brings the watches in line with the members."""
+        """Bring the watches in line with the members."""
         self._is_incomplete = False
         present = {name: (model, member) for name, model, member in self._members()}
         left = [
@@ -88,7 +88,7 @@ class Group:
         self._fingerprints = [model.fingerprint() for _, model in self._models]
 
     def _members(self) -> Iterator[tuple[str, Model, Member]]:
-        """Tied weights once, under the first of their names."""
+        """Yield the chosen members. Tied weights come once, under the first of their names."""
         seen = set()
         for prefix, model in self._models:
             for member in model.members():

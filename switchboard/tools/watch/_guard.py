@@ -1,4 +1,4 @@
-"""What surrounds all of a watcher's work: its lock, and then its reactions to what was found."""
+"""The guard surrounds all of a watcher's work with its lock, and then reacts to what was found."""
 
 from __future__ import annotations
 
@@ -15,26 +15,26 @@ from ._checks import Checks
 
 class _Thread(threading.local):
     is_ours = False
-    """While a watcher itself is calling the runtimes."""
+    """This is set while a watcher itself is calling the runtimes."""
 
 
 thread = _Thread()
 
 
 class Guard:
-    """`tidy` runs under the lock, and `react` after it."""
+    """The guard calls `tidy` under the lock, and `react` after it."""
 
     def __init__(
         self, checks: Checks, tidy: Callable[[], None], react: Callable[[Change], None]
     ) -> None:
         self.stop: BaseException | None = None
-        """For the next safe point."""
+        """This is raised at the next safe point."""
         self._checks, self._tidy, self._react = checks, tidy, react
         self._lock = threading.RLock()
 
     @contextmanager
     def own_call(self, reported: list[Change] | None = None) -> Iterator[None]:
-        """Nothing inside is an operation."""
+        """Hold the lock for the watcher's own work, in which no call counts as an operation."""
         was_ours, thread.is_ours = thread.is_ours, True
         try:
             with self._lock:
@@ -51,7 +51,10 @@ class Guard:
             thread.is_ours = was_ours
 
     def _report(self, when: object, change: Change) -> bool:
-        """What the user's functions raise stops the program as "raise" does."""
+        """React if `when` accepts the change, and return whether it did.
+
+        What the user's functions raise stops the program as "raise" does.
+        """
         try:
             if callable(when) and change.kind in ("changed", "replaced") and not when(change):
                 return False

@@ -1,4 +1,4 @@
-"""The watcher's handlers of operators, launches, copies and optimizers' steps."""
+"""These are the watcher's handlers of operators, launches, copies and optimizers' steps."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ Look = Callable[[Moment, Iterable[Watch]], None]
 _ENTER = Site.ENTER
 
 
-class Listener:
+class OperationListener:
     def __init__(self, checks: Checks, sweeps: Sweeps, guard: Guard) -> None:
         self._checks, self._sweeps, self._guard = checks, sweeps, guard
         self._lacking: set[str] = set()  # the sources that cannot be checked around
@@ -135,7 +135,10 @@ class Listener:
                 log_problem(name, f"no check around launches and copies: {missing}")
 
     def _before_device(self, event: Event) -> None:
-        """Inside an operator, the swept watches are left to that operator's own checks."""
+        """Check before a launch or a copy.
+
+        Inside an operator, the swept watches are left to that operator's own checks.
+        """
         is_concerned = self._sweeps.groups and get_ident() not in self._in_operator
         if not (is_concerned or self._checks.exact):
             return

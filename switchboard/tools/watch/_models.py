@@ -1,4 +1,4 @@
-"""What the watcher needs to know of a framework's models, optimizers and non-finite values."""
+"""These types tell the watcher of a framework's models, optimizers and non-finite values."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import attrs
 
 Line: TypeAlias = tuple[str, int]
 Range: TypeAlias = tuple[int, int]
-"""Addresses, from the first byte to just past the last."""
+"""A range of addresses runs from the first byte to just past the last."""
 Phase: TypeAlias = Literal["forward", "backward", "optimizer"]
 Cause: TypeAlias = Literal[
     "computed", "constant", "uninitialized", "foreign", "received", "outside"
@@ -18,7 +18,7 @@ Cause: TypeAlias = Literal[
 
 @attrs.frozen
 class Member:
-    """A parameter, buffer or gradient, as it is now. Tied weights are members with one `place`."""
+    """A member is a parameter, buffer or gradient, as it is now. Tied weights share one `place`."""
 
     name: str
     place: Hashable
@@ -28,29 +28,29 @@ class Member:
 
 
 class Model(Protocol):
-    """A module or a single tensor, followed as its members come, go and move."""
+    """A model is a module or a single tensor, whose members come, go and move."""
 
     def members(self) -> Iterator[Member]: ...
 
     def fingerprint(self) -> object:
-        """Cheap. It differs when `members` would, and is None once the model has been freed."""
+        """Return a cheap value that differs when `members` would, or None for a freed model."""
 
     def pin(self, member: Member) -> Any:
-        """A target that stays with the member's present memory."""
+        """Return a target that stays with the member's present memory."""
 
 
 class OptimizerStep(Protocol):
     name: str
 
     def ranges(self) -> list[Range]:
-        """Of its parameters and their gradients."""
+        """Return the memory of its parameters and their gradients."""
 
 
 class Steps(Protocol):
-    """Listening to optimizers."""
+    """This object listens to the optimizers' steps."""
 
     def is_stepping(self) -> bool:
-        """Whether this thread is in an optimizer's own code, which a closure is not.
+        """Return whether this thread is in an optimizer's own code, which a closure is not.
 
         It also ends the steps that an exception has left.
         """
@@ -60,17 +60,23 @@ class Steps(Protocol):
 
 @attrs.frozen(kw_only=True)
 class Input:
-    """An argument of an operator. A plain number has only `name` and `value`."""
+    """This is an argument of the operator that made a bad value.
+
+    Attributes:
+        name: The parameter's name.
+        shape, dtype: A tensor's shape and type. A plain number has only `name` and `value`.
+        range: The least and the greatest of its finite values.
+        element, value: The offending element's index, and its value.
+        is_largest: Whether no one element is to blame, so that the largest is given.
+    """
 
     name: str
     shape: tuple[int, ...] | None = None
     dtype: str | None = None
     range: tuple[Any, Any] | None = None
-    """The least and the greatest of its finite values."""
     element: tuple[int, ...] | None = None
     value: Any = None
     is_largest: bool = False
-    """True if no one element is to blame, so that the one of greatest magnitude is shown."""
 
     def __str__(self) -> str:
         if self.shape is None:
@@ -87,46 +93,49 @@ class Input:
 
 @attrs.frozen
 class Place:
-    """Where an operator ran. In the backward pass, that is where its forward operator did."""
+    """A place is where an operator ran.
+
+    In the backward pass, it is that of the forward operator.
+    """
 
     line: Line | None
-    """The program's own."""
+    """This is the program's own innermost line."""
     library_line: Line | None
-    """The innermost outside the framework."""
+    """This is the innermost line outside the framework."""
     module: str | None
     module_type: str | None
     compiled: str | None = None
-    """The function that is running as compiled code."""
+    """This names the function that is running as compiled code."""
 
 
 @attrs.frozen
-class Site:
+class CallSite:
     operator: str
     phase: Phase
     place: Place
     step: int
     node: str | None = None
-    """In the backward pass, autograd's name for the derivative."""
+    """In the backward pass, this is autograd's name for the derivative."""
     is_compiled: bool = False
-    """`operator` is then a whole region of compiled code."""
+    """If this is set, `operator` is a whole region of compiled code."""
     advice: str | None = None
-    """How to find the operator inside that."""
+    """This says how to find the operator inside that region."""
 
 
 @attrs.frozen(kw_only=True, eq=False)
 class Origin:
-    """The call in which a NaN or an infinity first appeared."""
+    """An origin is the call in which a NaN or an infinity first appeared."""
 
-    site: Site
+    site: CallSite
     cause: Cause
     value: float
     element: tuple[int, ...] | None = None
     count: int = 0
     inputs: Sequence[Input] = ()
     infinity_from: Origin | None = None
-    """Of a NaN that was computed from an infinity which would have been harmless."""
+    """A NaN that was computed from a harmless infinity has that infinity's origin here."""
     save: Callable[[BinaryIO], None] | None = None
-    """Writes the call with its inputs."""
+    """This writes the call with its inputs."""
     is_uncertain: bool = False
 
 
@@ -134,19 +143,19 @@ class Origin:
 class Finding:
     origin: Origin
     outcome: str
-    """Why it matters, to follow "it"."""
-    became_nan: Site | None = None
+    """This says why the value matters, in words that follow "it"."""
+    became_nan: CallSite | None = None
 
 
 @attrs.frozen
 class Remark:
-    """What an operator did that has not mattered."""
+    """A remark tells of a bad value that has not mattered."""
 
     operator: str
     line: Line | None
     text: str
     may_matter: bool = False
-    """In another process."""
+    """This is set if it may yet matter in another process."""
 
 
 class Stoppable(Protocol):
@@ -155,18 +164,18 @@ class Stoppable(Protocol):
 
 
 class Finder(Protocol):
-    """Follows NaNs and infinities from the operator that made them until they matter."""
+    """A finder follows NaNs and infinities from the operator that made them until they matter."""
 
     found: list[Finding]
-    """For the tool to empty."""
+    """The tool takes the findings out of this list."""
     is_allowing: bool
-    """While set, values that appear never matter."""
+    """While this is set, values that appear never matter."""
     suffix: str
-    """Of the file that `Origin.save` writes."""
+    """The file that `Origin.save` writes gets this suffix."""
 
     @property
     def operators(self) -> int:
-        """How many it has seen."""
+        """This counts the operators that it has seen."""
 
     def before_step(self, step: Any) -> None: ...
 
@@ -181,17 +190,17 @@ class Finder(Protocol):
     def remarks(self) -> Iterator[Remark]: ...
 
     def gaps(self) -> list[str]:
-        """What it could not check."""
+        """Return what it could not check."""
 
 
 class Models(Protocol):
-    """What a declaration's `models` names."""
+    """A declaration's `_models` names an object of this type."""
 
     idle_operators: Sequence[str]
-    """Globs of common operators that touch no values, and that only single targets need to see."""
+    """These globs match operators that touch no values. Only single targets need those."""
 
     def model_of(self, target: Any, *, gradients: bool, tensors: bool) -> Model | None:
-        """None unless the target is a module of this framework, or with `tensors` a tensor."""
+        """Return the model of this framework's module, or with `tensors` its tensor, or None."""
 
     def is_inert(self, call: Any) -> bool:
         """Return whether no call of this operator writes anything, or moves a model."""
@@ -205,8 +214,10 @@ class Models(Protocol):
     def follow_steps(
         self, begin: Callable[[OptimizerStep], None], end: Callable[[OptimizerStep, bool], None]
     ) -> Steps:
-        """What the two raise reaches the program. `end` may raise only if told True: that the step
-        has just returned.
+        """Call `begin` and `end` around each optimizer's step.
+
+        What they raise reaches the program. `end` may raise only if it is told True, which means
+        that the step has just returned.
         """
 
     def discover(self, gradients: bool) -> Callable[[], tuple[str, Model] | None]:

@@ -1,12 +1,27 @@
-"""The report of a NaN or an infinity that matters."""
+"""The watch for NaNs and infinities drives a framework's finder, and reports what that finds."""
 
 from __future__ import annotations
+
+import os
 
 import attrs
 
 from .._lines import as_location
-from ._changes import UNCERTAIN, Change
-from ._models import Cause, Finding, Input, Origin, Phase, Site
+from ._changes import UNCERTAIN, Change, log_problem
+from ._checks import Checks
+from ._dumps import make_folder, save_new
+from ._guard import Guard
+from ._models import (
+    CallSite,
+    Cause,
+    Finding,
+    Input,
+    Models,
+    OptimizerStep,
+    Origin,
+    Phase,
+    Stoppable,
+)
 
 NAME = "nonfinite"
 
@@ -29,17 +44,28 @@ _HEADLINES = {
 
 @attrs.frozen(kw_only=True)
 class NonFinite(Change):
-    """`culprit` is the operator that made it. `new`, `element` and `count` are of its result."""
+    """This change reports a NaN or an infinity that matters, and prints as the command shows it.
+
+    `culprit` and `location` are the operator that made it and its line. `new`, `element` and
+    `count` are the result's first bad value, its index, and how many there are.
+
+    Attributes:
+        cause: "computed" from finite inputs; a "constant" or data of the program's; "uninitialized"
+            memory; "foreign", from a kernel that is no operator; "received" from another rank; or
+            from "outside" any operator.
+        phase: "forward", "backward" or "optimizer".
+        module: The module's path in the model, which is empty for the model itself.
+        step: How many steps the optimizer had made.
+        inputs: An `Input` for each of the operator's arguments.
+        saved: The file that has the call with its inputs, or None.
+    """
 
     cause: Cause
     phase: Phase
     module: str | None
-    """Its path in the model, which is empty for the model itself."""
     step: int
-    """How many steps the optimizer had made."""
     inputs: tuple[Input, ...]
     saved: str | None
-    """The file that has the call, with its inputs."""
     _text: str = attrs.field(repr=False)
 
     def _describe(self) -> str:
@@ -104,12 +130,69 @@ def _rows(finding: Finding, saved: str | None) -> list[tuple[str, str]]:
     return rows
 
 
-def _briefly(site: Site) -> str:
+def _briefly(site: CallSite) -> str:
     text = site.operator + f" of {site.place.module}" * bool(site.place.module)
     line = site.place.library_line or site.place.line
     return text + f" at {short_location(line)}" * bool(line)
 
 
 def short_location(line: tuple[str, int] | None) -> str:
-    """A library's file is named from its package on."""
+    """Return a location, with a library's file named from its package on."""
     return str(as_location(line)).rpartition("-packages/")[2]
+
+
+class NonFiniteWatch:
+    def __init__(self, models: Models, folder: str | None, checks: Checks, guard: Guard) -> None:
+        self._folder, self._checks, self._guard = folder, checks, guard
+        self._steps = models.follow_steps(self._before_step, self._after_step)
+        try:
+            self.finder = models.finder(self._steps, folder is not None, self._after_operator)
+        except BaseException:
+            self._steps.close()
+            raise
+
+    def settle(self, is_last: bool) -> None:
+        """Collect what the finder still has. The caller holds the watcher's lock."""
+        self.finder.settle(is_last)
+        self._collect()
+
+    def close(self) -> None:
+        self.finder.close()
+        self._steps.close()
+
+    def _after_operator(self, call: Stoppable) -> None:
+        if self.finder.found:
+            self._report()
+        if (error := self._guard.take_stop()) is not None:
+            call.stop_with(error)
+
+    def _before_step(self, step: OptimizerStep) -> None:
+        self.finder.before_step(step)
+        self._report()
+        self._guard.stop_here()
+
+    def _after_step(self, step: OptimizerStep, has_returned: bool) -> None:
+        if has_returned:
+            self.finder.after_step(step)
+            self._report()
+            self._guard.stop_here()
+
+    def _report(self) -> None:
+        with self._guard.own_call():
+            self._collect()
+
+    def _collect(self) -> None:
+        while self.finder.found:
+            finding = self.finder.found.pop(0)
+            self._checks.found.append((None, as_change(finding, self._save(finding.origin))))
+
+    def _save(self, origin: Origin) -> str | None:
+        if self._folder is None or origin.save is None:
+            return None
+        try:
+            folder, stem = make_folder(self._folder), f"{NAME}-{os.getpid()}"
+            path = save_new(folder, stem, self.finder.suffix, origin.save)
+        except Exception as error:  # an argument may refuse to be pickled in any way
+            log_problem(NAME, f"the call of {origin.site.operator} was not saved: {error}")
+            return None
+        return str(path)

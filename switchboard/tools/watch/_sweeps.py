@@ -1,4 +1,4 @@
-"""When to look at the watches of models and mappings, which are too many for every operation.
+"""Models and mappings have too many watches to check around every operation.
 
 An operator is checked against those that it could write. A sweep of them all finds the rest.
 """
@@ -23,7 +23,10 @@ BYTES_PER_OPERATION = 64 << 10
 
 
 class Sweeps:
-    """The watcher's lock is held, except in `is_concerned`."""
+    """This decides when to check those watches.
+
+    Callers hold the watcher's lock, except for `is_concerned`.
+    """
 
     def __init__(self, checks: Checks) -> None:
         self.groups: dict[str, Group] = {}
@@ -58,7 +61,7 @@ class Sweeps:
         )
 
     def before_operator(self, domain: str, running: Running) -> list[Watch]:
-        """Gives those that it could write."""
+        """Sweep if that is due, and return the watches that the operator could write."""
         self._next_follow = self.operations + FOLLOW_EVERY
         is_stepping = self._is_stepping()
         self.follow(running.label)
@@ -72,7 +75,7 @@ class Sweeps:
         return watches
 
     def before_launch(self, running: Running) -> list[Watch]:
-        """Or a copy, outside any operator. Gives those that it was given, or all for a sweep.
+        """Return the watches that a launch or a copy was given, or all if a sweep is due.
 
         A sweep has to be read in the launch's own order, since the device may not be waited for.
         """
@@ -105,7 +108,7 @@ class Sweeps:
                         self._checks.accept(watch, moment)
 
     def follow(self, before: Label | None = None) -> None:
-        """Catches up with the models that have moved, ahead of the operation `before`."""
+        """Catch up with the models that have moved, ahead of the operation `before`."""
         self._is_stepping()  # for a step that an exception has left
         if moved := [group for group in self.groups.values() if group.has_moved()]:
             for group in moved:

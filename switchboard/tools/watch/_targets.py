@@ -1,4 +1,4 @@
-"""From the objects that programs have to views of their memory, attaching what those need."""
+"""This module turns a program's objects into views of memory, and attaches the sources for them."""
 
 from __future__ import annotations
 
@@ -9,34 +9,31 @@ import numpy as np
 
 from switchboard import ArgumentTypeError, ArgumentValueError, SourceError, default
 
+from ..._base.arguments import kind_of
+from ..._base.ranks import rank as launcher_rank
 from ...sources._loaded import is_imported
 from ...sources._runtimes import attach, device_region, installed
 from ...sources.device import ADDRESSES, Array, GoneError, OperatorCall, Region
-from .. import _paths
 from ._elements import Elements, in_a_row
 from ._models import Models
 from ._views import AddressView, DeviceView, View
 
 
-def kind_of(value: object) -> str:
-    return type(value).__name__
-
-
 def operator_domains() -> dict[str, str]:
-    """By source: the domains of the operations that run on the host, and show their arrays."""
+    """Return, by source, the domains of operations that run on the host and show their arrays."""
     sources = installed().items()
     return {name: each.operators for name, each in sources if each.operators and each.arrays}
 
 
 def attach_operators() -> None:
-    """If the program has any: they can write to any of the host's memory."""
+    """Attach the imported frameworks, whose operators can write to any of the host's memory."""
     for name in operator_domains():
         if is_imported(installed()[name]):
             default().attach(name)
 
 
 def frameworks() -> dict[str, Models]:
-    """Of those that the program has imported, by the domain of their operators."""
+    """Return the frameworks that the program has imported, by the domain of their operators."""
     return {
         each.operators: resolve_name(each._models)
         for each in installed().values()
@@ -47,7 +44,7 @@ def frameworks() -> dict[str, Models]:
 def rank() -> int | None:
     """Return this process's rank in a distributed job, as a framework or the launcher has it."""
     ranks = [each.rank() for each in frameworks().values()]
-    launched = _paths.rank() or ""
+    launched = launcher_rank() or ""
     ranks.append(int(launched) if launched.isdecimal() else None)
     return next((each for each in ranks if each is not None), None)
 
@@ -80,7 +77,7 @@ def whole_items(space: int, start: int, size: int, dtype: np.dtype[Any]) -> Elem
 
 
 def view_of(target: Any, dtype: np.dtype[Any] | None) -> View:
-    """`dtype` is for a target that has none."""
+    """Return a view of the target's memory. `dtype` is for a target that has none."""
     if dtype is not None and hasattr(target, "dtype"):
         raise ArgumentValueError(f"dtype is for untyped memory, and the target is {target.dtype}")
     if isinstance(target, np.ndarray):
@@ -111,7 +108,7 @@ def _view_of_sources_array(array: Array, untyped: np.dtype[Any]) -> View:
 
 
 def _as_array(target: Any, dtype: np.dtype[Any] | None) -> np.ndarray[Any, Any]:
-    """The export stops its owner from resizing or closing."""
+    """Return a buffer as an array. The export stops its owner from resizing or closing it."""
     try:
         exported = memoryview(target)
     except TypeError:

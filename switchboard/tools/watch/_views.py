@@ -1,4 +1,4 @@
-"""Memory that a tool can look at again and again, wherever it is."""
+"""A view is memory that a tool can read again and again, wherever it is."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def same_bytes(first: NDArray[Any], second: NDArray[Any]) -> bool:
 
 
 class View:
-    """Of the host's memory, which `kept` keeps alive.
+    """This view reads the host's memory, which `kept` keeps alive.
 
     `reach` is where a bare pointer may point for it to count as a pointer to this. `verify` raises
     `GoneError`, and says whether this is a moment at which the memory may be read.
@@ -54,7 +54,7 @@ class View:
         verify: Callable[[], bool] = lambda: True,
         decode: Callable[[NDArray[Any]], NDArray[Any]] | None = None,
     ) -> None:
-        """A dtype that NumPy lacks is given by name, with `decode` if it has numbers to show."""
+        """Give a dtype that NumPy lacks by its name, with `decode` if it has numbers to show."""
         if not elements.size:
             raise ArgumentValueError("the target is empty")
         self.elements = elements
@@ -74,7 +74,7 @@ class View:
         return self._decode(raw) if self._decode else self.typed(raw)
 
     def look(self, known: NDArray[Any] | None) -> NDArray[Any] | None:
-        """A copy of the elements, or `known` itself if they equal it. None at a bad moment."""
+        """Return a copy of the elements, `known` if they equal it, or None at a bad moment."""
         if not self.verify():
             return None
         return _known_or_copy(self._live, known)
@@ -91,7 +91,7 @@ class View:
 
     @cached_property
     def _live(self) -> NDArray[Any]:
-        """The memory itself, which may be read only after `verify`."""
+        """This is the memory itself, which may be read only after `verify`."""
         extent = (ctypes.c_char * self.elements.size).from_address(self.elements.start)
         return self.elements.pick(np.frombuffer(memoryview(extent), np.uint8))
 
@@ -104,7 +104,7 @@ def _known_or_copy(picked: NDArray[Any], known: NDArray[Any] | None) -> NDArray[
 
 
 class AddressView(View):
-    """Nothing keeps it alive, so the kernel copies it for us, and fails where we would crash."""
+    """Nothing keeps this memory alive, so the kernel copies it, and fails where we would crash."""
 
     def look(self, known: NDArray[Any] | None) -> NDArray[Any]:
         size = self.elements.size
@@ -140,7 +140,7 @@ class AddressView(View):
 
 
 class DeviceView(View):
-    """`region` is the whole extent of the elements."""
+    """This view reads a device's memory. `region` is the whole extent of the elements."""
 
     region: Region
 

@@ -1,4 +1,4 @@
-"""One target: what it last held, and what each look at it shows."""
+"""A watch keeps what one target last held, and describes what each check finds."""
 
 from __future__ import annotations
 
@@ -29,7 +29,10 @@ _NO_VIEW = View(in_a_row(ADDRESSES, 0, 1), np.dtype(np.uint8), None, verify=lamb
 
 @attrs.frozen
 class Moment:
-    """When a look was taken. One that the watcher takes for its own sake has no site."""
+    """A moment says when a check was made.
+
+    One that the watcher makes for its own sake has no site.
+    """
 
     site: Literal["before", "after", "check"] | None
     running: Running | None
@@ -73,14 +76,14 @@ class Watch:
         self.when = when
         self.awaited: deque[tuple[Moment, Reading, int]] = deque()
         self.is_swept = False
-        """Checked only around the operations that could write it, and by sweeps."""
+        """If so, it is checked only by sweeps, and around the operations that could write it."""
         self.is_member = False
-        """Of a model, so that losing its memory is no event."""
+        """If so, it belongs to a model, and losing its memory is not reported."""
         self.allows_optimizer = False
         self.steps: set[object] = set()
-        """The optimizers' steps in progress that may write it."""
+        """These optimizers' steps are in progress, and may write it."""
         self.is_contested = False
-        """A look was left out since the last, because another thread was writing it."""
+        """If so, a check was left out since the last, because another thread was writing it."""
         self._is_replaced = False
         self._dumps_left = dumps
         self._checksum: str | None = None
@@ -88,7 +91,7 @@ class Watch:
         self._nonfinite: int | None = None  # position of the one that has been reported
 
     def see(self, moment: Moment, seen: NDArray[Any], dumps: Dumps | None) -> Change | None:
-        """`seen` is `known` itself if nothing has changed."""
+        """Take new contents, and return the change. `seen` is `known` itself if there is none."""
         old, self.known, change = self.known, seen, None
         if seen is not old:
             self._checksum = None
@@ -105,7 +108,7 @@ class Watch:
         return change
 
     def accept(self, moment: Moment) -> None:
-        """Whatever it holds now. The old copy goes first, so that there are never two."""
+        """Accept whatever it holds now. The old copy goes first, so that there are never two."""
         if self.view.verify():
             if not self.view.update(self.known):
                 self.known = _NOTHING
@@ -114,7 +117,10 @@ class Watch:
             self._last = moment.running.label if moment.running else self._last
 
     def move_to(self, view: View, keeps_values: bool) -> None:
-        """Other values in the new memory are a change, unless the type or the shape differs too."""
+        """Follow a member to new memory.
+
+        Other values there are a change, unless the type or the shape differs too.
+        """
         old, values = self.view, self.known
         self.view, self.known, self._checksum = view, _NOTHING, None
         is_alike = values.size and (old.dtype, old.elements.shape) == (
@@ -131,7 +137,7 @@ class Watch:
         arranged[...] = old.elements.arrange(values)
 
     def release(self) -> None:
-        """While its member is absent, it holds neither the memory nor a copy."""
+        """Let go of the memory and its copy, while the member is absent."""
         self.view, self.known, self.target = _NO_VIEW, _NOTHING, None
 
     def lose(self, moment: Moment, kind: Any) -> Change:
@@ -168,7 +174,10 @@ class Watch:
     def _newly_nonfinite(
         self, old: NDArray[Any], new: NDArray[Any], changed: NDArray[np.intp]
     ) -> NDArray[np.intp]:
-        """None while the one that was reported is still there, since it spreads."""
+        """Return the positions that have turned bad.
+
+        There are none while the one that was reported is still bad, since it spreads.
+        """
 
         def is_finite(raw: NDArray[Any]) -> NDArray[np.bool_]:
             finite: NDArray[np.bool_] = np.isfinite(self.view.values(raw))

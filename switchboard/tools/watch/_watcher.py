@@ -1,4 +1,4 @@
-"""The watcher's calls."""
+"""`Watcher` is the public face of the checks, the sweeps and the NaN finder."""
 
 from __future__ import annotations
 
@@ -20,10 +20,9 @@ from ._checks import Checks
 from ._dumps import Dumps, make_folder
 from ._groups import Group, Options
 from ._guard import Guard
-from ._listener import Listener
+from ._listener import OperationListener
 from ._models import Finder
-from ._nonfinite import NAME
-from ._nonfinite_watch import NonFiniteWatch
+from ._nonfinite import NAME, NonFiniteWatch
 from ._sweeps import Sweeps
 from ._watch import Watch, When, first_look
 
@@ -34,12 +33,28 @@ _inherited: list[object] = []  # never released: that would call a runtime which
 
 
 class Watcher:
-    """Checks its targets before and after every operator, launch and copy.
+    """A watcher checks its targets before and after every operator, launch and copy.
 
-    >>> with Watcher() as watcher:  # doctest: +SKIP
-    ...     watcher.watch(model.fc.weight, name="fc.weight")
-    ...     train_step()
-    >>> print(watcher.changes[0])  # doctest: +SKIP
+    `close`, or the end of its block, ends every watch after a last check.
+
+    >>> import numpy as np
+    >>> weights = np.zeros(4)
+    >>> with Watcher() as watcher:
+    ...     watcher.watch(weights, name="weights")
+    ...     weights[2] = 1.5
+    >>> [(change.name, change.element, change.new) for change in watcher.changes]
+    [('weights', (2,), 1.5)]
+
+    Args:
+        output: A folder for dumps, with `{rank}`, `{host}` and `{pid}` filled in. If it has an
+            index already, the first `watch` raises `OutputError`. A later failure to write is
+            logged, and stops only the dumps.
+        content: Whether dumps have the values, and not only their checksums.
+        on_change: A function to call with each change, or "raise" for a `ChangeError`.
+
+    Attributes:
+        changes: The changes that have been reported.
+        output, content, on_change: These are as they were given, and may be set later.
     """
 
     def __init__(
@@ -70,10 +85,23 @@ class Watcher:
         gradients: bool = False,
         optimizer: bool = False,
     ) -> None:
-        """Watch a tensor, an array, a buffer, `length` bytes at an address, a module, or a mapping
-        of names to those.
+        """Start to watch a target, and attach the sources that it needs.
 
-        For the last two, `gradients` adds the gradients, and `optimizer` reports its writes too.
+        Args:
+            target: A tensor, an array, a buffer, an address, a module, or a mapping of names to
+                those. The watcher keeps it alive, and a copy of it.
+            name: A name that is unique in this watcher.
+            length: The number of bytes at an address.
+            dtype: The type of untyped memory, which is otherwise bytes.
+            when: Which changes to report. "changed" is all. "overrun" is those outside the
+                culprit's arguments. "nonfinite" is the first value that becomes NaN or infinite,
+                and the next once that one is finite again. A function gets each change, and
+                returns whether to report it.
+            dump_nums: The most dumps to write of it, or -1 for no limit. The checks before and
+                after an operation make two.
+            gradients: Whether to watch each `.grad` of a module or a mapping too, also when it is
+                set to None and made again.
+            optimizer: Whether to report an optimizer's writes to its own parameters too.
         """
         arguments.check_settings(self.output, self.content, self.on_change)
         arguments.check_watch(name, when, dump_nums)
@@ -109,7 +137,11 @@ class Watcher:
             self._add_nonfinite()
 
     def remove(self, target: Any, *, length: int | None = None) -> None:
-        """End the watch of a name, or those of a target, after a last check."""
+        """End a watch after a last check.
+
+        `target` is its name, its target, or another view of the same elements. An address needs its
+        `length`.
+        """
         with self._guard.own_call():
             groups, name = self._sweeps.groups, target if isinstance(target, str) else None
             self._sweeps.follow()
@@ -131,7 +163,7 @@ class Watcher:
         self._guard.stop_here()
 
     def check(self) -> list[Change]:
-        """Check now. Gives the changes that this finds."""
+        """Check now, and return the changes that this finds."""
         found: list[Change] = []
         with self._guard.own_call(found):
             self._look_at_all("check")
@@ -142,7 +174,7 @@ class Watcher:
 
     @contextmanager
     def allow(self) -> Iterator[None]:
-        """Accept what happens inside the block, on any thread."""
+        """Accept what happens inside the block, on any thread, such as an optimizer's step."""
         with self._guard.own_call():
             self._look_at_all(None)
         self._guard.stop_here()
@@ -180,7 +212,7 @@ class Watcher:
         self._checks = Checks()
         self._sweeps = Sweeps(self._checks)
         self._guard = Guard(self._checks, self._tidy, self._react)
-        self._listener: Listener | None = None
+        self._listener: OperationListener | None = None
         self._nonfinite: list[NonFiniteWatch] = []
 
     def _names(self) -> list[str]:
@@ -198,9 +230,11 @@ class Watcher:
                 raise ConflictError(f"there is a watch named {name!r} already")
             taken.add(name)
 
-    def _listen(self) -> Listener:
+    def _listen(self) -> OperationListener:
         _targets.attach_operators()
-        self._listener = self._listener or Listener(self._checks, self._sweeps, self._guard)
+        self._listener = self._listener or OperationListener(
+            self._checks, self._sweeps, self._guard
+        )
         return self._listener
 
     def _open_dumps(self) -> None:
@@ -271,9 +305,9 @@ class Watcher:
 
 
 def _after_fork_in_child() -> None:
-    """A child, such as a data loader's worker, inherits no watches."""
+    """Drop every watch, so that a child such as a data loader's worker inherits none."""
     for watcher in _watchers:
-        listening: list[Listener | NonFiniteWatch] = [*watcher._nonfinite]
+        listening: list[OperationListener | NonFiniteWatch] = [*watcher._nonfinite]
         listening += filter(None, [watcher._listener])
         _inherited.append((watcher._sweeps, listening))
         watcher._start_afresh()

@@ -243,14 +243,14 @@ def test_the_profiler_stands_down_when_another_holds_cupti(run):
 
 def test_bare_and_template_names_match(run):
     run("""
-        from switchboard.tools.kernels import _matching, _tool
+        from switchboard.tools.kernels import _selection, _tool
         symbol = b"_ZN2at12_GLOBAL__N_14fillILi4EEEvPFviE"
         space = "at::(anonymous namespace)::"
         for name, matches in {
             space + "fill": 1, space + "fill<4>": 1, "*::fill": 1, "_ZN2at*": 1,
             f"void {space}fill<4>(void (*)(int))": 1, "fill": 0, space + "fill<5>": 0,
         }.items():
-            tool = _tool.KernelTool(_matching.Selection.of(name, None, None))
+            tool = _tool.KernelTool(_selection.Selection.of(name, None, None))
             tool._name, tool._begin = "note", lambda match: None
             with pytest.raises(KernelToolError) as caught, tool:
                 for site in (0, 1):

@@ -9,8 +9,8 @@ from switchboard import ArgumentTypeError, ArgumentValueError, StateError
 from switchboard._native.sources.opencl import hook
 from switchboard.sources.opencl._loaders import library_at
 from switchboard.tools.kernels import NoMatchError, _tool
-from switchboard.tools.kernels._matching import Selection
-from switchboard.tools.kernels._types import Type
+from switchboard.tools.kernels._selection import Selection
+from switchboard.tools.kernels._types import ArgumentType
 
 
 class Noting(_tool.KernelTool):
@@ -128,8 +128,8 @@ def test_any_text_gives_ranges_or_a_clear_error(text):
 @given(st.from_regex(r"[fiub]+(8|16|32|64)( ?\[[0-9, -]{0,12}\]?)?", fullmatch=True) | st.text())
 def test_any_text_gives_a_type_or_a_clear_error(text):
     try:
-        type = Type.parse(text)
+        type = ArgumentType.parse(text)
     except ArgumentValueError as error:
         assert "is no type" in str(error)
     else:
-        assert Type.parse(str(type)) == type and type.size_within(0) > 0
+        assert ArgumentType.parse(str(type)) == type and type.size_within(0) > 0

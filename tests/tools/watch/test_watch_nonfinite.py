@@ -19,7 +19,7 @@ torch = pytest.importorskip("torch")
 nn, F = torch.nn, torch.nn.functional
 
 from switchboard._native.tools.watch import scanner  # noqa: E402
-from switchboard.tools.watch.torch import _finder, _frames, _operands, _scanning  # noqa: E402
+from switchboard.tools.watch.torch import _finder, _frames, _operands, _scan  # noqa: E402
 
 pytestmark = pytest.mark.slow
 
@@ -157,7 +157,7 @@ def test_the_optimizer_and_the_input_that_it_overwrote(options, culprit, saves, 
 
 
 def test_a_large_input_that_is_overwritten_keeps_its_range(monkeypatch):
-    monkeypatch.setattr(_scanning, "MAX_COPIED", 4)
+    monkeypatch.setattr(_scan, "MAX_COPIED", 4)
     (found,) = findings(lambda: torch.tensor([4.0, -1]).sqrt_().mul_(2))
     assert found.culprit == "aten.sqrt_.default"
     assert [(each.range, each.element) for each in found.inputs] == [((-1, 4), None)]

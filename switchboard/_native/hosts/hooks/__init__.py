@@ -1,1 +1,1 @@
-"""The call path of `switchboard.hooks`, built from cython_ext/hooks/."""
+"""This is the call path of `switchboard.hooks`, built from cython_ext/hosts/hooks/."""

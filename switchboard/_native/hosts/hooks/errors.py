@@ -1,4 +1,4 @@
-"""The errors and warnings of plugin hooks. Each is caught by what catches pluggy's."""
+"""Plugin hooks raise these errors and warnings. Each is caught by what catches pluggy's."""
 
 from functools import cache
 from sys import modules
@@ -51,7 +51,7 @@ class WrapperError(SwitchboardError, RuntimeError):
 
 
 class MisuseError(SwitchboardError, AssertionError):
-    """A mistake of the host's, for which pluggy has an assertion."""
+    """The host has made a mistake for which pluggy has an assertion."""
 
 
 class UnknownHookError(UnknownNameError, AttributeError):
@@ -59,7 +59,7 @@ class UnknownHookError(UnknownNameError, AttributeError):
 
 
 class PluggyWarning(_SharedWithPluggy, UserWarning):
-    """The base of the hooks' own warnings."""
+    """The hooks' own warnings derive from this."""
 
 
 class PluggyTeardownRaisedWarning(PluggyWarning):

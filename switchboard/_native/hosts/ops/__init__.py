@@ -1,1 +1,1 @@
-"""The native half of `switchboard.ops`."""
+"""This is the native half of `switchboard.ops`."""

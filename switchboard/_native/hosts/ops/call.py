@@ -1,4 +1,4 @@
-"""What a subscriber is shown of a call."""
+"""A subscriber is shown this of an operator's call."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import attrs
 
 @attrs.frozen(eq=False)
 class Call:
-    """The payload of an operator's span.
+    """This is the payload of an operator's span.
 
     Attributes:
         key: The key of the implementation that was chosen, or None if none could be.

@@ -1,4 +1,4 @@
-"""Element types, by DLPack's numbers and by the names that NumPy and PyTorch share."""
+"""Element types are known by DLPack's numbers, and by the names that NumPy and PyTorch share."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def _unsigned(bits: int) -> int:
 
 @attrs.frozen(repr=False)
 class DType:
-    """An element type that belongs to no array library. `str` gives its name.
+    """This is an element type that belongs to no array library. `str` gives its name.
 
     Attributes:
         code: DLPack's number for its kind, such as 2 for a float.

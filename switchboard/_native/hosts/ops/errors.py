@@ -1,4 +1,4 @@
-"""The operator registry's exceptions."""
+"""The operator registry raises these errors."""
 
 from contextlib import suppress
 
@@ -8,13 +8,13 @@ _SHOWN_INDICES = 8
 
 
 class UnknownOperatorError(UnknownNameError, KeyError):
-    """No operator or class has that name."""
+    """No operator or class has that name. The message suggests near names."""
 
     __str__ = Exception.__str__  # KeyError's would put the message in quotes
 
 
 class NoImplementationError(SwitchboardError, NotImplementedError):
-    """The operator exists, but has no implementation, or none for that key."""
+    """The operator has no implementation, or none for that key or its tensors' device."""
 
 
 class AmbiguousKeyError(SwitchboardError, RuntimeError):
@@ -22,15 +22,15 @@ class AmbiguousKeyError(SwitchboardError, RuntimeError):
 
 
 class SchemaError(ArgumentValueError):
-    """A schema or a name is malformed."""
+    """A schema or a name is malformed, a default has the wrong type, or a method is a dunder."""
 
 
 class LibraryError(SwitchboardError, OSError):
-    """A file cannot be loaded as an operator library."""
+    """A file does not load, is no operator library, has another ABI, or called `sbo_refuse`."""
 
 
 class OperatorError(SwitchboardError, RuntimeError):
-    """A C implementation has failed, or an implementation has returned what it may not."""
+    """C has failed with `SBO_RUNTIME_ERROR`, or a result is malformed or against the schema."""
 
 
 class UnknownMethodError(SwitchboardError, AttributeError):
@@ -50,7 +50,7 @@ class ExportError(SwitchboardError, BufferError):
 
 
 class Misfit(Exception):
-    """What is wrong with a value, on its way up to the code that knows whose value it is."""
+    """This carries what is wrong with a value up to the code that knows whose value it is."""
 
     def __init__(self, error: type[Exception], complaint: str) -> None:
         self.error = error
@@ -61,7 +61,7 @@ class Misfit(Exception):
         return self.error(f"{operator}: {self.about(f'argument {argument!r}')}")
 
     def of_result(self, operator: str) -> Exception:
-        """A wrong result is the implementation's mistake, not the caller's."""
+        """Return the error for a wrong result, which is the implementation's mistake."""
         error = self.error if issubclass(self.error, LimitError) else OperatorError
         return error(f"{operator}: {self.about('the result')}")
 
@@ -71,7 +71,7 @@ class Misfit(Exception):
 
 
 def add_note(error: BaseException, operator: str) -> None:
-    """An implementation's own exception keeps its type and message."""
+    """Name the operator in a note, so that the exception keeps its type and message."""
     note = f"in the operator {operator}"
     with suppress(AttributeError, TypeError):  # it may be frozen
         if note not in getattr(error, "__notes__", ()):

@@ -1,5 +1,6 @@
-"""What is particular to NumPy and PyTorch. Neither is imported: a value of theirs proves that
-its library is loaded already.
+"""This module has what is particular to NumPy and PyTorch.
+
+It imports neither, since a value of theirs proves that its library is loaded already.
 """
 
 from __future__ import annotations
@@ -42,7 +43,7 @@ class _NumPy(Framework):
 
 class _Torch(Framework):
     def tensor(self, tensor: Tensor) -> Any:
-        """PyTorch would write to read-only memory, and aborts on a negative stride."""
+        """Convert a tensor, unless PyTorch would write read-only memory or abort on its strides."""
         strides = tensor.strides
         if tensor.readonly or min(strides, default=0) < 0:
             return tensor
@@ -60,13 +61,13 @@ class _Torch(Framework):
         return view
 
     def origin(self, base: Any) -> Any:
-        """A private tensor with the storage and the version of a view's base, or None."""
+        """Return a private tensor with the storage and the version of a view's base, or None."""
         torch = modules["torch"]
         plain = type(base) in (torch.Tensor, torch.nn.Parameter)  # a subclass may wrap another
         return base.detach() if plain and (base.is_cpu or base.is_cuda) else None
 
     def version(self, tensor: Any) -> int | None:
-        """PyTorch's count of the writes to a tensor. An inference tensor has none."""
+        """Return PyTorch's count of the writes to a tensor. An inference tensor has none."""
         # Of a subclass, `is_inference` may raise: a lazy module's parameter has no data yet.
         if type(tensor) in by_type and tensor.is_inference():
             return None
@@ -76,7 +77,7 @@ class _Torch(Framework):
             return None
 
     def count_write(self, tensor: Any) -> None:
-        """Autograd then refuses a gradient that needs the old values."""
+        """Raise the version, so that autograd refuses a gradient that needs the old values."""
         modules["torch"].autograd.graph.increment_version(tensor)
 
 
@@ -85,7 +86,7 @@ by_type: dict[type, Framework] = {}  # their own tensor types, once seen, and no
 
 
 def _type(module: str, name: str) -> Any:
-    """For `isinstance`: nothing is an instance of a library that is not loaded."""
+    """Return a type for `isinstance`, which nothing matches if its library is not loaded."""
     return getattr(modules.get(module), name, ())
 
 
@@ -96,7 +97,7 @@ def _is_numpy_dtype(value: object) -> bool:
 
 
 def framework_of(value: object) -> Framework | None:
-    """Of a tensor or a dtype."""
+    """Return the framework of a tensor or a dtype, or None."""
     for framework, name in ((NUMPY, "ndarray"), (TORCH, "Tensor")):
         tensor_type = _type(framework.module, name)
         if isinstance(value, tensor_type):

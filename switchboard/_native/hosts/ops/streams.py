@@ -1,4 +1,4 @@
-"""Waiting for CUDA's legacy default stream, which is where a C implementation puts its work."""
+"""This module waits for CUDA's legacy default stream, where a C implementation puts its work."""
 
 import ctypes
 import os

@@ -1,1 +1,1 @@
-"""The native half of the `libtorch` source."""
+"""This package is the native half of the `libtorch` source."""

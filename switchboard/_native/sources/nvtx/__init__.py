@@ -1,1 +1,1 @@
-"""The native half of the `nvtx` source."""
+"""This package is the native half of the `nvtx` source."""

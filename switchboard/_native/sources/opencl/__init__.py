@@ -1,1 +1,1 @@
-"""The native half of the `opencl` source."""
+"""This package is the native half of the `opencl` source."""

@@ -1,1 +1,1 @@
-"""What the sources' native halves share."""
+"""The sources' native halves share these modules."""

@@ -1,1 +1,1 @@
-"""The native half of what becomes of a recording: columns, and the formats."""
+"""This package is the native half of what becomes of a recording: columns, and the formats."""

@@ -1,1 +1,1 @@
-"""The native half of the kernel tools."""
+"""This package is the native half of the kernel tools."""

@@ -1,1 +1,1 @@
-"""The native half of a replay: putting events in order, and emitting them again."""
+"""This package is the native half of a replay: putting events in order, and emitting them again."""

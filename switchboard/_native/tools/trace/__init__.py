@@ -1,1 +1,1 @@
-"""The native half of the tracer."""
+"""This package is the native half of the tracer."""

@@ -1,1 +1,1 @@
-"""The native half of the NaN finder."""
+"""This package is the native half of the NaN finder."""

@@ -1,4 +1,4 @@
-"""PyTorch as the watcher needs it: its models, its optimizers, and the NaN finder."""
+"""This package gives the watcher PyTorch's models and optimizers, and the NaN finder."""
 
 from __future__ import annotations
 

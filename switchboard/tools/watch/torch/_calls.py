@@ -1,4 +1,4 @@
-"""An operator's call, held until its results have been tested."""
+"""An operator's call is held until its results have been tested."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ import torch
 
 from ....sources.torch._effects import Effects
 from ....sources.torch._tensors import dense_parts
-from .._models import Site
+from .._models import CallSite
 from ._operands import Operand
 
 
 @attrs.define(eq=False)
-class Argument:
-    """A tensor. One that is not its own only part, such as a sparse one, is held `whole` too."""
+class HeldTensor:
+    """A tensor is held as its dense parts. A sparse one or the like is held `whole` too."""
 
     parts: list[Operand]
     whole: Any
@@ -29,8 +29,8 @@ class Argument:
             self.whole = self.whole.clone()
 
 
-def hold(value: Any, held: dict[int, Argument]) -> Any:
-    """The value, with an `Argument` for each tensor. `held` has those made so far, by id."""
+def hold(value: Any, held: dict[int, HeldTensor]) -> Any:
+    """Return the value with a `HeldTensor` for each tensor. `held` has those made so far, by id."""
     if isinstance(value, list | tuple):
         return [hold(each, held) for each in value]
     if not isinstance(value, torch.Tensor):
@@ -38,7 +38,7 @@ def hold(value: Any, held: dict[int, Argument]) -> Any:
     if id(value) not in held:
         parts = dense_parts(value)
         is_dense = len(parts) == 1 and parts[0] is value
-        held[id(value)] = Argument(list(map(Operand, parts)), None if is_dense else value)
+        held[id(value)] = HeldTensor(list(map(Operand, parts)), None if is_dense else value)
     return held[id(value)]
 
 
@@ -51,22 +51,22 @@ def leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def operands_in(value: Any) -> list[Operand]:
-    found = (leaf for _, leaf in leaves("", value) if isinstance(leaf, Argument))
+    found = (leaf for _, leaf in leaves("", value) if isinstance(leaf, HeldTensor))
     return [part for argument in found for part in argument.parts]
 
 
 @attrs.define(eq=False)
-class Call:
+class HeldCall:
     effects: Effects
-    site: Site
+    site: CallSite
     arguments: dict[str, Any]
     written: dict[str, Any]
-    """The arguments that it wrote to, as it left them."""
+    """These are the arguments that it wrote to, as it left them."""
     results: list[Any]
     is_allowed: bool
     is_uncertain: bool = False
     undeclared: dict[str, Any] = attrs.field(factory=dict)
-    """A custom operator's other arguments, as it left them, since its schema is only a claim."""
+    """These are a custom operator's other arguments as it left them, since its schema may lie."""
 
     def add_undeclared_writes(self) -> None:
         """Count as written the arguments that have turned bad. All have been tested."""
@@ -90,7 +90,7 @@ class Call:
         return list(dict.fromkeys(operands_in([self.results, [*self.written.values()]])))
 
     def side_results(self) -> list[Operand]:
-        """All but the first of a forward operator's results, which are mostly for its backward."""
+        """Return a forward operator's results after the first, which serve its backward."""
         is_split = self.effects.returns > 1 and self.site.phase != "backward"
         is_split = is_split and self.effects.name != "_unpack_dual"
         return operands_in(self.results[1:]) if is_split else []
@@ -99,8 +99,8 @@ class Call:
         values = (leaf for _, leaf in leaves("", list(self.arguments.values())))
         return [each for each in values if isinstance(each, float) and not isfinite(each)]
 
-    def split(self) -> list[Call]:
-        """An operator over lists, as one call for each position."""
+    def split(self) -> list[HeldCall]:
+        """Return an operator over lists as one call for each position."""
         first = next(iter(self.arguments.values()), None)
         if not self.effects.is_list_wise or not isinstance(first, list):
             return [self]

@@ -1,4 +1,4 @@
-"""Judging the calls that may have a bad value, and looking at the values that matter."""
+"""The finder judges the calls that may have a bad value, and tests the values that matter."""
 
 from __future__ import annotations
 
@@ -22,15 +22,15 @@ from ....sources.torch._effects import Effects
 from ....sources.torch._tensors import dense_parts, tensors_among, unobserved
 from .._guard import thread
 from .._models import Origin, Remark, Stoppable
-from . import _operands, _scanning
-from ._calls import Argument, Call, hold, operands_in
-from ._describing import value_in
+from . import _operands, _scan
+from ._calls import HeldCall, HeldTensor, hold, operands_in
 from ._frames import frames
 from ._marks import Mark, Marks
 from ._operands import FLOATS, Operand, is_capturing, is_surely_finite, test
-from ._scanning import Region, Scanning
+from ._origins import value_in
+from ._scan import CompiledRegion, Scan
 from ._sites import Sites
-from ._steps import Step, Steps
+from ._steps import Steps, TorchStep
 
 MAX_CALLS = 256  # that wait for a device's tests to be read
 MAX_BYTES = 256 << 20  # of those calls' results, past which `MIN_CALLS` are enough
@@ -42,7 +42,7 @@ _UNSCALE = "_amp_foreach_non_finite_check_and_unscale_"
 
 
 class NonFiniteFinder:
-    """`react` is called after each call that has been judged, and may stop it."""
+    """The finder calls `react` after each call that it has judged, and that may stop the call."""
 
     suffix = ".pt"
 
@@ -54,7 +54,7 @@ class NonFiniteFinder:
         self._first_operator = scanner.count_operators()
         self._saves, self._react = saves, react
         self._lock = threading.RLock()
-        self._calls: list[Call] = []
+        self._calls: list[HeldCall] = []
         self._held: defaultdict[Storage, list[Operand]] = defaultdict(list)  # theirs
         self._bytes = 0
         self._steps: WeakKeyDictionary[Any, int] = WeakKeyDictionary()  # by optimizer
@@ -63,16 +63,14 @@ class NonFiniteFinder:
         self._gaps: dict[str, None] = {}
         handlers = {"before": self._before, "after": self._after}
         handlers |= {"collective": self._before_collective, "region": self._around_region}
-        self._scanning = Scanning(
-            {name: self._guarded(each) for name, each in handlers.items()}, saves
-        )
+        self._scan = Scan({name: self._guarded(each) for name, each in handlers.items()}, saves)
 
     @property
     def operators(self) -> int:
         return scanner.count_operators() - self._first_operator
 
     def close(self) -> None:
-        self._scanning.close()
+        self._scan.close()
 
     def _guarded(self, judge: Callable[[Event], None]) -> Callable[[Event], None]:
         def handler(event: Event) -> None:
@@ -95,14 +93,14 @@ class NonFiniteFinder:
             try:
                 yield not is_capturing()
             finally:
-                self._scanning.show_all(bool(self._calls or self._marks.passed_on))
+                self._scan.show_all(bool(self._calls or self._marks.passed_on))
 
     # Operators
 
     def _before(self, event: Event) -> None:
         """Preserve what the operator is about to overwrite, where native code cannot."""
         scanned = event.data
-        kept: dict[int, Argument] = {}
+        kept: dict[int, HeldTensor] = {}
         effects = scanned.call.effects
         if effects.kind == "allocates":
             self._catch_up()
@@ -113,7 +111,7 @@ class NonFiniteFinder:
                 hold(named[name], kept)
         size = sum(part.tensor.nbytes for each in kept.values() for part in each.parts)
         for argument in kept.values():
-            argument.preserve(self._saves or size <= _scanning.MAX_COPIED)
+            argument.preserve(self._saves or size <= _scan.MAX_COPIED)
         if not effects.is_builtin:  # it may write the others too, which must be tested first
             for part in operands_in(hold(list(named.values()), kept)):
                 part.queue_test()
@@ -133,8 +131,8 @@ class NonFiniteFinder:
             self._catch_up()
         if not self._is_done_with([*tensors_among(results), *written, *others], written):
             earlier, kept = scanned.notes.get(self) or (named, _restored(scanned, named, aliases))
-            after: dict[int, Argument] = {}
-            call = Call(
+            after: dict[int, HeldTensor] = {}
+            call = HeldCall(
                 effects,
                 self._sites.here(effects.full_name),
                 arguments={name: hold(each, kept) for name, each in earlier.items()},
@@ -150,7 +148,7 @@ class NonFiniteFinder:
 
     def _around_region(self, event: Event) -> None:
         """Treat compiled code as one operator. Its inputs are not kept, since it frees them."""
-        region: Region = event.data
+        region: CompiledRegion = event.data
         if event.site is Site.ENTER:
             self._catch_up()
             inputs: dict[str, Any] = {}
@@ -168,14 +166,18 @@ class NonFiniteFinder:
                 self._catch_up()
 
     def _call_of(
-        self, region: Region, inputs: dict[str, Any], written: dict[str, Any], results: list[Any]
-    ) -> Call:
+        self,
+        region: CompiledRegion,
+        inputs: dict[str, Any],
+        written: dict[str, Any],
+        results: list[Any],
+    ) -> HeldCall:
         site = self._sites.here("")
-        after: dict[int, Argument] = {}
+        after: dict[int, HeldTensor] = {}
         name = f"torch.compile({site.place.compiled or '...'})"
         # The results of a training graph end with what it saves for its backward pass.
         returns = 1 if region.graph.fx_kwargs.get("is_inference") else len(results)
-        return Call(
+        return HeldCall(
             Effects(op=None, full_name=name, name=name, returns=returns),
             attrs.evolve(site, operator=name, is_compiled=True, advice=_UNCOMPILED),
             arguments=inputs,
@@ -210,8 +212,11 @@ class NonFiniteFinder:
             Storage(part).fill(is_whole(part))
         return is_done
 
-    def _follow(self, call: Call, is_late: bool = False) -> None:
-        """`is_late` says that a copy to the host may not have arrived."""
+    def _follow(self, call: HeldCall, is_late: bool = False) -> None:
+        """Queue a call to be judged.
+
+        `is_late` says that a copy to the host may not have arrived.
+        """
         inputs, outputs = operands_in(list(call.arguments.values())), call.outputs()
         outputs += operands_in(list(call.undeclared.values()))
         devices = {each.device.type for each in outputs}
@@ -231,11 +236,11 @@ class NonFiniteFinder:
             self._catch_up()
 
     def _preserve_held(self, written: list[Any]) -> None:
-        """The calls that are waiting must be judged by the values that they met."""
+        """Preserve what is about to be written, which the waiting calls are judged by."""
         for part in _parts_of(written):
             for operand in self._held.pop(Storage(part), ()):
                 size = 0 if operand.tensor is None else operand.tensor.nbytes
-                copy = self._saves or size <= _scanning.MAX_COPIED
+                copy = self._saves or size <= _scan.MAX_COPIED
                 operand.preserve(copy)
                 self._bytes += size * copy
 
@@ -272,17 +277,17 @@ class NonFiniteFinder:
         if name == "_local_scalar_dense" and type(results[0]) is float and not isfinite(results[0]):
             reader = effects.full_name if results[0] != results[0] else None
             for mark, _ in self._bad_among([args[0]], reader):
-                if mark.excuse in (None, "unwritten"):
+                if mark.benign_reason in (None, "unwritten"):
                     self._marks.report(mark, "was read by the program as a number")
         elif name == _UNSCALE:
             for mark, _ in self._bad_among(args[0]):
-                if mark.excuse is None:
+                if mark.benign_reason is None:
                     self._marks.report(mark, "reached a gradient, so the GradScaler skips the step")
         elif name == "_amp_update_scale_":
             self._after_scaled_step(args[0], args[2])
         elif name == "ones_like" and any(f.f_code.co_name == "_make_grads" for f in frames()):
             for mark, _ in self._bad_among([args[0]], effects.full_name):  # `backward` is starting
-                if mark.excuse != "scaled":
+                if mark.benign_reason != "scaled":
                     self._marks.report(mark, "reached the loss")
 
     def _bad_among(self, tensors: list[Any], reader: str | None = None) -> list[tuple[Mark, int]]:
@@ -322,24 +327,28 @@ class NonFiniteFinder:
                 outcome = f"still makes the GradScaler skip steps, at a scale of {now:g}"
                 self._marks.report(mark, outcome)
 
-    def before_step(self, step: Step) -> None:
-        """A fused optimizer is told of a scaler's overflow, and a closure makes new gradients."""
+    def before_step(self, step: TorchStep) -> None:
+        """Report the bad gradients that the step would use.
+
+        It leaves out a fused optimizer, which is told of a scaler's overflow, and a closure, which
+        makes new gradients.
+        """
         if step.closure is None and not hasattr(step.optimizer, "found_inf"):
             with self._looking() as may_look:
                 owners = [each for each in step.parameters() if each.grad is not None]
                 for mark, at in self._bad_among([each.grad for each in owners]) if may_look else ():
                     self._marks.report(mark, f"reached the gradient of {_name(owners[at])}")
 
-    def after_step(self, step: Step) -> None:
+    def after_step(self, step: TorchStep) -> None:
         with self._looking() as may_look:
             parameters, state = step.parameters(), getattr(step.optimizer, "state", {})
             for mark, at in self._bad_among(parameters) if may_look else ():
-                if mark.excuse != "mask":
+                if mark.benign_reason != "mask":
                     self._marks.report(mark, f"reached {_name(parameters[at])}")
             if may_look and self._marks.has_faults():
                 kept = [(p, each) for p in parameters for each in tensors_among([state.get(p)])]
                 for mark, at in self._bad_among([each for _, each in kept]):
-                    if mark.excuse is None:
+                    if mark.benign_reason is None:
                         name = _name(kept[at][0])
                         self._marks.report(mark, f"reached the optimizer's state for {name}")
                 self._look_at_models()
@@ -348,14 +357,14 @@ class NonFiniteFinder:
                 self._sites.reach_step(steps)
 
     def _look_at_models(self) -> None:
-        """What a model holds is in its checkpoints, whatever its later readers have discarded.
+        """Report a model's bad members, which reach its checkpoints whatever their readers do.
 
         A computed -inf is let pass, since that is one way to make a mask.
         """
         members = list(_modules.members())
         for mark, at in self._bad_among([tensor for _, tensor in members]):
             is_mask = mark.origin.value == -inf and mark.became_nan is None
-            if mark.excuse is None and mark.origin.cause == "computed" and not is_mask:
+            if mark.benign_reason is None and mark.origin.cause == "computed" and not is_mask:
                 self._marks.report(mark, f"reached the model's {members[at][0]}")
 
     def settle(self, is_last: bool) -> None:
@@ -388,7 +397,7 @@ class NonFiniteFinder:
                 yield Remark(tally[0], tally[1], text)
 
     def gaps(self) -> list[str]:
-        return [*self._gaps, *self._scanning.gaps()]
+        return [*self._gaps, *self._scan.gaps()]
 
 
 def _name(parameter: Any) -> str:
@@ -406,16 +415,16 @@ def _is_opaque(tensor: Any) -> bool:
 
 
 def _is_compiling() -> bool:
-    """The compiler runs operators on made-up values, to fold constants and to time kernels."""
+    """Return whether the compiler is running operators on made-up values, as to time kernels."""
     guards = sys.modules.get("torch._guards")
     return guards is not None and guards.TracingContext.try_get() is not None
 
 
 def _restored(
     scanned: scanner.Scanned, named: dict[str, Any], aliases: dict[int, Any]
-) -> dict[int, Argument]:
+) -> dict[int, HeldTensor]:
     """Return the arguments that are no longer as the operator met them, by id."""
-    kept: dict[int, Argument] = {}
+    kept: dict[int, HeldTensor] = {}
     for identity, copy in scanned.copies.items():
         for part in operands_in(hold(aliases.get(identity), kept)):
             part.restore(copy)

@@ -1,4 +1,4 @@
-"""Reading the Python stack for what PyTorch has no hook for."""
+"""This module reads the Python stack for what PyTorch has no hook for."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Following bad values from storage to storage, until the program discards them or they matter.
+"""Marks follow bad values from storage to storage, until they are discarded or they matter.
 
 Healthy programs make NaNs and infinities too, so making one proves nothing. Each gets a `Mark`,
 which the results of operators inherit from their inputs.
@@ -18,14 +18,14 @@ from torch.utils.data import get_worker_info
 
 from ...._native.tools.watch.storages import Storage
 from ....sources.torch._effects import STATISTICS
-from .._models import Cause, Finding, Origin, Site
-from ._calls import Call, operands_in
-from ._describing import describe, value_in
+from .._models import CallSite, Cause, Finding, Origin
+from ._calls import HeldCall, operands_in
 from ._operands import Operand, test
+from ._origins import describe, value_in
 from ._sites import Sites, is_scalers
 
 # Why a value is no fault by itself. It still is one in a loss, a gradient or a parameter.
-Excuse = Literal["mask", "unwritten", "side result", "scaled", "allowed"]
+BenignReason = Literal["mask", "unwritten", "side result", "scaled", "allowed"]
 Tally = tuple[str, Any, str]  # an operator, its line, and the value that it made
 
 # These look for a bad value, which neither discards it nor passes it on.
@@ -46,8 +46,8 @@ _numbers = count()
 @attrs.define(eq=False)
 class Mark:
     origin: Origin
-    excuse: Excuse | None = None
-    became_nan: Site | None = None
+    benign_reason: BenignReason | None = None
+    became_nan: CallSite | None = None
     was_discarded: bool = False
     is_in_gradient: bool = False
     """The latest operator to pass it on was in the backward pass."""
@@ -61,12 +61,12 @@ class Marks:
     def __init__(self, sites: Sites, saves: bool) -> None:
         self.by_storage: dict[Storage, Mark] = {}
         self.passed_on: dict[Mark, None] = {}
-        """Those whose latest reader did not discard them."""
+        """These marks were not discarded by their latest reader."""
         self.found: list[Finding] = []
         self.unreported: Counter[Tally] = Counter()
-        """How often an operator at a line made a value that has not mattered."""
+        """This counts how often an operator at a line made a value that has not mattered."""
         self.sent_on: dict[Tally, str] = {}
-        """Those that another process has to judge, and how they got there."""
+        """Another process has to judge these. Each says how it got there."""
         self.first_scaled: Mark | None = None
         self._reported: WeakKeyDictionary[Origin, None] = WeakKeyDictionary()
         self._sites, self._saves = sites, saves
@@ -81,34 +81,34 @@ class Marks:
         site = self._sites.earlier(effects.full_name, place, time, is_backward)
         mark = Mark(Origin(site=site, cause=cause, value=value_in(operand), count=1))
         if cause == "uninitialized":
-            mark.excuse = "unwritten"
+            mark.benign_reason = "unwritten"
         elif self._sites.has_scaler and (cause == "received" or site.phase == "backward"):
-            mark.excuse = "scaled"
+            mark.benign_reason = "scaled"
         elif mark.origin.value == -inf:
-            mark.excuse = "mask"
+            mark.benign_reason = "mask"
         self.by_storage[operand.storage] = mark
         return mark
 
     def communicate(
-        self, site: Site | None, sent: list[Mark], received: list[tuple[Storage, bool]]
+        self, site: CallSite | None, sent: list[Mark], received: list[tuple[Storage, bool]]
     ) -> None:
         """Follow a collective's bad inputs to its outputs, each given with whether it is whole."""
         for storage, is_whole in received:
             earlier = self.by_storage.get(storage)
             if earlier is not None and earlier not in sent:
                 self._discard(earlier)
-            if earlier is not None and (is_whole or earlier.excuse):
+            if earlier is not None and (is_whole or earlier.benign_reason):
                 del self.by_storage[storage]
-        faults = [mark for mark in sent if mark.excuse in (None, "allowed", "scaled")]
+        faults = [mark for mark in sent if mark.benign_reason in (None, "allowed", "scaled")]
         for mark in faults if site is not None else ():
             mark.was_sent = True
             self.by_storage.update((storage, mark) for storage, _ in received)
-            if site is not None and mark.excuse is None and site.phase == "backward":
+            if site is not None and mark.benign_reason is None and site.phase == "backward":
                 self.report(mark, f"reached the gradients that {site.operator} sent to other ranks")
             elif site is not None and mark in self.passed_on:
                 self._send_on(mark, f", which {site.operator} sent to other ranks")
 
-    def take(self, calls: list[Call]) -> None:
+    def take(self, calls: list[HeldCall]) -> None:
         """Judge the calls in the order in which they ran, with two reads from each device."""
         test(
             operand
@@ -135,7 +135,7 @@ class Marks:
                     self.overwrite(output.storage, output.is_whole)
                 output.storage.fill(output.is_whole)
 
-    def _judge(self, call: Call, bad: list[Operand]) -> Mark | None:
+    def _judge(self, call: HeldCall, bad: list[Operand]) -> Mark | None:
         """Return the mark for a call's bad outputs."""
         side_results = call.side_results()
         if main := [each for each in bad if each not in side_results]:
@@ -157,13 +157,16 @@ class Marks:
     def report(self, mark: Mark, outcome: str) -> None:
         self.passed_on.pop(mark, None)
         origin = mark.origin
-        if mark.excuse != "allowed" and origin not in self._reported:
+        if mark.benign_reason != "allowed" and origin not in self._reported:
             self._reported[origin] = None
             self.unreported[_tally_of(origin)] = 0
             self.found.append(Finding(origin, outcome, mark.became_nan))
 
     def report_unread(self, mark: Mark, outcome: str) -> None:
-        """In a data loader's worker it is on its way to the main process, which may discard it."""
+        """Report a value that nothing read, unless a data loader's worker is passing it on.
+
+        The main process may then still discard it.
+        """
         if not mark.is_in_worker:
             self.report(mark, outcome)
         else:
@@ -182,9 +185,9 @@ class Marks:
         return [mark for mark in self.passed_on if mark not in living]
 
     def has_faults(self) -> bool:
-        """Return whether some tensor may hold a value that has no excuse, and no report yet."""
+        """Return whether some tensor may hold a value that is not benign, and no report yet."""
         return any(
-            mark.excuse is None and storage.is_alive and mark.origin not in self._reported
+            mark.benign_reason is None and storage.is_alive and mark.origin not in self._reported
             for storage, mark in self.by_storage.items()
         )
 
@@ -200,8 +203,11 @@ class Marks:
         mark.was_discarded = True
         self.passed_on.pop(mark, None)
 
-    def _discard_inputs(self, call: Call) -> None:
-        """An index or a comparison means something for an infinity, and nothing for a NaN."""
+    def _discard_inputs(self, call: HeldCall) -> None:
+        """Note that a call with finite results has discarded its bad inputs.
+
+        An index or a comparison means something for an infinity, and nothing for a NaN.
+        """
         if not self.passed_on or call.effects.name in _TESTS:
             return
         outputs = call.outputs()
@@ -211,7 +217,7 @@ class Marks:
             if mark is not None and (has_floats or not _is_nan(mark)):
                 self._discard(mark)
 
-    def _mark_for(self, call: Call, output: Operand) -> Mark:
+    def _mark_for(self, call: HeldCall, output: Operand) -> Mark:
         inputs = [(self._of_input(call, each), each) for each in call.inputs() if each.is_bad]
         mark = self._inherited(call, output, inputs) if inputs else self._made(call, output)
         for other, _ in inputs:
@@ -219,24 +225,24 @@ class Marks:
                 self._discard(other)
         # A NaN that the program was given may stand for "missing", so copying it is no fault.
         is_moved = mark.origin.cause != "computed" and call.effects.name in _COPIES
-        if mark.excuse is None and not is_moved and mark.origin not in self._reported:
+        if mark.benign_reason is None and not is_moved and mark.origin not in self._reported:
             self.passed_on[mark] = None
             mark.is_in_worker = get_worker_info() is not None
             mark.is_in_gradient = call.site.phase == "backward"
         return mark
 
-    def _of_input(self, call: Call, operand: Operand) -> Mark:
+    def _of_input(self, call: HeldCall, operand: Operand) -> Mark:
         mark = self._of_delivery(call, operand) or self.of(operand)
         if mark is None:
             if operand.has_nan:
                 mark = Mark(self._origin(call, operand, "outside"))
             else:
                 mark = Mark(self._brief(call, operand, "outside"), "mask")
-            mark.excuse = "allowed" if call.is_allowed else mark.excuse
+            mark.benign_reason = "allowed" if call.is_allowed else mark.benign_reason
             self.by_storage[operand.storage] = mark
         return mark
 
-    def _of_delivery(self, call: Call, operand: Operand) -> Mark | None:
+    def _of_delivery(self, call: HeldCall, operand: Operand) -> Mark | None:
         """Return a collective's mark, if the call copies from a buffer of that one's to its output.
 
         Gloo does so after the collective's operator has returned.
@@ -249,20 +255,28 @@ class Marks:
                 return mark if mark is not None and mark.was_sent else self.of(output)
         return None
 
-    def _inherited(self, call: Call, output: Operand, inputs: list[tuple[Mark, Operand]]) -> Mark:
+    def _inherited(
+        self, call: HeldCall, output: Operand, inputs: list[tuple[Mark, Operand]]
+    ) -> Mark:
         def rank(pair: tuple[Mark, Operand]) -> tuple[Any, ...]:
             mark, operand = pair
             is_new = mark.origin not in self._reported  # A known cause explains it best.
-            return not operand.has_nan, bool(mark.excuse), is_new, mark.was_discarded, mark.number
+            return (
+                not operand.has_nan,
+                bool(mark.benign_reason),
+                is_new,
+                mark.was_discarded,
+                mark.number,
+            )
 
         mark, operand = min(inputs, key=rank)
         if operand.has_nan or not output.has_nan:
             return mark
-        if mark.excuse in ("mask", "side result"):
+        if mark.benign_reason in ("mask", "side result"):
             return self._made(call, output, mark.origin)
-        return Mark(mark.origin, mark.excuse, call.site)
+        return Mark(mark.origin, mark.benign_reason, call.site)
 
-    def _made(self, call: Call, output: Operand, infinity_from: Origin | None = None) -> Mark:
+    def _made(self, call: HeldCall, output: Operand, infinity_from: Origin | None = None) -> Mark:
         numbers = call.nonfinite_numbers()
         is_constant = call.effects.name == "lift_fresh" or any(
             each != each or not output.has_nan for each in numbers
@@ -273,14 +287,14 @@ class Marks:
         origin = self._origin(
             call, output, "constant" if is_constant else "computed", infinity_from
         )
-        mark = Mark(origin, self._excuse_for(call))
-        if mark.excuse == "scaled":
+        mark = Mark(origin, self._benign_reason_for(call))
+        if mark.benign_reason == "scaled":
             self.first_scaled = self.first_scaled or mark
-        elif mark.excuse is None and not is_constant:
+        elif mark.benign_reason is None and not is_constant:
             self.unreported[_tally_of(origin)] += 1
         return mark
 
-    def _excuse_for(self, call: Call) -> Excuse | None:
+    def _benign_reason_for(self, call: HeldCall) -> BenignReason | None:
         if call.is_allowed:
             return "allowed"
         if self._sites.has_scaler and (
@@ -291,12 +305,12 @@ class Marks:
         return "unwritten" if is_garbage and call.effects.is_builtin else None
 
     def _origin(
-        self, call: Call, bad: Operand, cause: Cause, infinity_from: Origin | None = None
+        self, call: HeldCall, bad: Operand, cause: Cause, infinity_from: Origin | None = None
     ) -> Origin:
         return describe(call, bad, cause, self._saves, infinity_from)
 
-    def _brief(self, call: Call, bad: Operand, cause: Cause) -> Origin:
-        """For what a healthy program makes in every layer."""
+    def _brief(self, call: HeldCall, bad: Operand, cause: Cause) -> Origin:
+        """Return an origin without details, for what a healthy program makes in every layer."""
         return Origin(site=call.site, cause=cause, value=value_in(bad))
 
 
@@ -304,10 +318,10 @@ def _is_nan(mark: Mark) -> bool:
     return mark.became_nan is not None or mark.origin.value != mark.origin.value
 
 
-def _may_be_mask(call: Call, output: Operand) -> bool:
-    """Masks are also filled with a type's least value, which overflows when added or narrowed.
+def _may_be_mask(call: HeldCall, output: Operand) -> bool:
+    """Return whether the value may be a mask of a type's least value, which has overflowed.
 
-    What constants compiled code has is not known.
+    Such a mask overflows when it is added or narrowed. The constants of compiled code are unknown.
     """
     if call.site.is_compiled:
         return output.bounds[1] != inf and output.shape.numel() > 1

@@ -1,4 +1,4 @@
-"""A model's parameters, buffers and gradients, as they come, go and move."""
+"""This module follows a model's parameters, buffers and gradients as they come, go and move."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _is_present = partial(is_not, None)
 
 
 def _are_gradients_settled() -> bool:
-    """It is for the backward pass and `zero_grad` to write them."""
+    """Return whether neither a backward pass nor `zero_grad` is writing the gradients."""
     return not is_in_backward() and all(frame.f_code.co_name != "zero_grad" for frame in frames())
 
 
@@ -31,12 +31,12 @@ def _place_of(tensor: Any) -> tuple[Any, ...]:
 
 
 def _gradient_of(tensor: Any) -> Any:
-    """Asking any other tensor draws a warning."""
+    """Return the gradient of a tensor that keeps one. Asking any other draws a warning."""
     return tensor.grad if tensor.is_leaf or tensor.retains_grad else None
 
 
 class _Shards(Mapping[str, Any]):
-    """A module's parameters under FSDP2, which swaps each for a gathered copy while it computes.
+    """FSDP2 swaps each of a module's parameters for a gathered copy while it computes.
 
     The shard is what lasts and is trained, so it is the one to watch.
     """
@@ -71,7 +71,7 @@ def _shards_in(modules: Iterable[Any]) -> dict[int, _Shards]:
 
 
 class TorchModel:
-    """Of a module or a tensor. `rename` gives a member's name, from its own."""
+    """This follows a module or a tensor. `rename` gives a member's name, from its own."""
 
     def __init__(
         self, root: Any, gradients: bool, rename: Callable[[str], str] = str, weakly: bool = False
@@ -111,7 +111,10 @@ class TorchModel:
                         yield self._rename(f"{path}.{name}" if path else name), tensor
 
     def fingerprint(self) -> object:
-        """Addresses will do, because a watch holds the old memory, so the new cannot reuse it."""
+        """Return the members' addresses.
+
+        Those suffice, because a watch holds the old memory, so the new cannot reuse it.
+        """
         if self._root() is None:
             return None
         children = list(map(id, chain.from_iterable(self._children)))

@@ -1,4 +1,4 @@
-"""Tensors as they were at a call, and testing them for NaN and infinity where they lie."""
+"""An operand is a tensor as it was at a call, which is tested for bad values on its own device."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import torch
 from ...._native.tools.watch.storages import Storage, is_whole
 
 BATCHED = {"cuda"}
-"""The types of device whose tests are queued, and read many at a time."""
+"""The tests of these types of device are queued, and read many at a time."""
 
 FLOATS = {
     each
@@ -27,21 +27,30 @@ _REDUCIBLE = torch.float32, torch.float64, torch.bfloat16, torch.float16
 
 
 def is_surely_finite(tensor: Any) -> bool:
-    """On the host. A sum is finite only if all its terms are, but it can also overflow."""
+    """Return whether a host's tensor is proved finite.
+
+    A sum is finite only if all its terms are, but it can also overflow.
+    """
     if tensor.dtype in _SUMMED:
         return cmath.isfinite(tensor.sum().item())
     return all(isfinite(each.item()) for each in _bounds_of(tensor))
 
 
 def as_real(tensor: Any) -> Any:
-    """In a type that has comparisons. A complex number is the greater of its parts' magnitudes."""
+    """Return the tensor in a type that has comparisons.
+
+    A complex number becomes the greater of its parts' magnitudes.
+    """
     if tensor.is_complex():
         return torch.view_as_real(tensor.conj() if tensor.is_conj() else tensor).abs().amax(-1)
     return tensor if tensor.dtype in _REDUCIBLE else tensor.float()
 
 
 def _bounds_of(tensor: Any) -> Any:
-    """Two scalars on the tensor's device. `aminmax` propagates NaN, and waits for nothing."""
+    """Return two scalars on the tensor's device.
+
+    `aminmax` propagates NaN, and waits for nothing.
+    """
     if 0 in tensor.stride():  # or an expanded mask would be written out whole
         sizes = [
             size if step else 1 for size, step in zip(tensor.shape, tensor.stride(), strict=True)
@@ -51,7 +60,7 @@ def _bounds_of(tensor: Any) -> Any:
 
 
 class Operand:
-    """A dense tensor. Once it has been overwritten, `tensor` is a copy of it, or else None."""
+    """An operand is a dense tensor. Once it has been overwritten, `tensor` is a copy or None."""
 
     def __init__(self, tensor: Any) -> None:
         self.tensor = tensor.detach()
@@ -78,7 +87,7 @@ class Operand:
             self._queued = _bounds_of(self.tensor)
 
     def preserve(self, copy: bool) -> None:
-        """Before its memory is written to."""
+        """Keep a copy or only the bounds, before its memory is written to."""
         if self.tensor is None:
             return
         if copy:
@@ -109,7 +118,7 @@ class Operand:
 
 
 def test(operands: Iterable[Operand]) -> None:
-    """Sets their `bounds`, with one copy to the host for each device."""
+    """Set the operands' `bounds`, with one copy to the host for each device."""
     by_device = defaultdict(list)
     for operand in dict.fromkeys(operands):
         operand.queue_test()
@@ -128,11 +137,14 @@ def _read(device: Any, scalars: list[Any]) -> list[float]:
 
 
 def wait_for(device: Any) -> None:
-    """For all its streams, since each test ran on that of its operator."""
+    """Wait for all the device's streams, since each test ran on that of its operator."""
     if device.type == "cuda":
         torch.cuda.synchronize(device)
 
 
 def is_capturing() -> bool:
-    """A test would then become part of the program's graph, and a wait is an error."""
+    """Return whether a graph is being captured.
+
+    A test would then become part of it, and a wait is an error.
+    """
     return bool(torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())

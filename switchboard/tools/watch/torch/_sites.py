@@ -1,4 +1,4 @@
-"""Where an operator runs: its phase, module and line, and for a derivative its forward line."""
+"""This module finds an operator's phase, module and line, and a derivative's forward line."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from switchboard import Switchboard
 from ...._native.tools.watch import places, scanner
 from ....sources.torch import _modules
 from ..._lines import is_own
-from .._models import Line, Phase, Place, Site
+from .._models import CallSite, Line, Phase, Place
 from ._frames import OURS, TORCH, frames, is_in_backward
 from ._steps import Steps
 
@@ -26,7 +26,7 @@ _BACKWARD = torch.autograd.graph._engine_run_backward.__code__
 
 
 class _Places:
-    """The process's places, by the numbers that native code keeps for them."""
+    """This table has the process's places, by the numbers that native code keeps for them."""
 
     def __init__(self) -> None:
         self.by_number = [Place(None, None, None, None)]
@@ -109,19 +109,19 @@ class Sites:
     def reach_step(self, step: int) -> None:
         self._step_ends.extend([scanner.count_operators()] * (step - len(self._step_ends)))
 
-    def here(self, operator: str) -> Site:
+    def here(self, operator: str) -> CallSite:
         step = len(self._step_ends)
         if _is_deriving():
             node = torch._C._current_autograd_node()
-            return Site(operator, "backward", _place_of(node), step, node and node.name())
+            return CallSite(operator, "backward", _place_of(node), step, node and node.name())
         phase: Phase = "optimizer" if self._steps.is_stepping() else "forward"
-        return Site(operator, phase, _places.by_number[places.here()], step)
+        return CallSite(operator, phase, _places.by_number[places.here()], step)
 
-    def earlier(self, operator: str, place: int, time: int, is_backward: bool) -> Site:
+    def earlier(self, operator: str, place: int, time: int, is_backward: bool) -> CallSite:
         """Return the site of a call that only native code has seen."""
         step = bisect_right(self._step_ends, time - 1)
         phase: Phase = "backward" if is_backward else "forward"
-        return Site(operator, phase, _places.by_number[place], step)
+        return CallSite(operator, phase, _places.by_number[place], step)
 
 
 def _place_of(node: Any) -> Place:

@@ -1,4 +1,4 @@
-"""Telling listeners when an optimizer's step begins and ends."""
+"""This module tells listeners when an optimizer's step begins and ends."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ _AROUND_STEP = optimizers.Optimizer.profile_hook_step(print).__code__
 
 
 def _is_around_step(code: CodeType) -> bool:
-    """By name, since `torch.compile` runs rewritten copies of it."""
+    """Recognize PyTorch's wrapper of a step by name, since `torch.compile` rewrites its code."""
     return code.co_filename == _AROUND_STEP.co_filename and _AROUND_STEP.co_name in code.co_name
 
 
 def _depth() -> int:
-    """Steps nest, where one optimizer wraps another or calls its base class."""
+    """Count the open steps, which nest where an optimizer wraps another or calls its base."""
     return sum(_is_around_step(frame.f_code) for frame in frames())
 
 
@@ -36,7 +36,7 @@ def _code_of(function: Any) -> CodeType | None:
     return getattr(function, "__code__", None)
 
 
-class Step:
+class TorchStep:
     def __init__(self, optimizer: Any, closure: Any, depth: int) -> None:
         self.optimizer, self.depth = optimizer, depth
         self.name = f"{type(optimizer).__name__}.step"
@@ -52,11 +52,13 @@ class Step:
 
 class _Running(threading.local):
     def __init__(self) -> None:
-        self.steps: list[Step] = []
+        self.steps: list[TorchStep] = []
 
 
 class Steps:
-    def __init__(self, begin: Callable[[Step], None], end: Callable[[Step, bool], None]) -> None:
+    def __init__(
+        self, begin: Callable[[TorchStep], None], end: Callable[[TorchStep, bool], None]
+    ) -> None:
         self._begin, self._end = begin, end
         self._running = _Running()
         self._distance = 0
@@ -92,7 +94,7 @@ class Steps:
             while _hooks:
                 _hooks.pop().remove()
 
-    def _start(self, step: Step) -> None:
+    def _start(self, step: TorchStep) -> None:
         self._end_from(step.depth)
         self._running.steps.append(step)
         self._begin(step)
@@ -109,7 +111,7 @@ _hooks: list[Any] = []
 
 
 def _before_step(optimizer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-    step = Step(optimizer, kwargs.get("closure", args[1] if len(args) > 1 else None), _depth())
+    step = TorchStep(optimizer, kwargs.get("closure", args[1] if len(args) > 1 else None), _depth())
     for listener in tuple(_listeners):
         listener._start(step)
 

@@ -1,4 +1,4 @@
-"""What a report shows of the call that made a bad value, and the file that repeats the call."""
+"""This module describes the call that made a bad value, and saves a file that repeats it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import torch
 
 from ....sources.torch._tensors import unobserved
 from .._models import Cause, Input, Origin
-from ._calls import Argument, Call, leaves
+from ._calls import HeldCall, HeldTensor, leaves
 from ._operands import Operand, as_real
 
 FORMAT = 1
@@ -26,7 +26,7 @@ def value_in(operand: Operand) -> float:
 
 
 def describe(
-    call: Call, output: Operand, cause: Cause, saves: bool, infinity_from: Origin | None
+    call: HeldCall, output: Operand, cause: Cause, saves: bool, infinity_from: Origin | None
 ) -> Origin:
     element, count, value = None, 0, value_in(output)
     if output.tensor is not None:
@@ -53,15 +53,15 @@ def _first(mask: Any) -> Index:
 
 
 def _index(values: Any, shape: Any) -> Index:
-    """Of the greatest. Among equals, `argmax` gives the first."""
+    """Return the index of the greatest value. Among equals, `argmax` gives the first."""
     return tuple(map(int, np.unravel_index(int(values.argmax()), shape)))
 
 
-def _inputs(call: Call, output: Operand, element: Index | None) -> Iterator[Input]:
+def _inputs(call: HeldCall, output: Operand, element: Index | None) -> Iterator[Input]:
     is_matching = call.effects.is_pointwise or call.effects.name in ("_to_copy", "to", "copy_")
     for parameter, argument in call.read_arguments().items():
         for name, leaf in leaves(parameter, argument):
-            if isinstance(leaf, Argument):
+            if isinstance(leaf, HeldTensor):
                 for part in leaf.parts:
                     matching = _matching(part.shape, output.shape, element) if is_matching else None
                     yield _input(name, part, matching)
@@ -70,7 +70,7 @@ def _inputs(call: Call, output: Operand, element: Index | None) -> Iterator[Inpu
 
 
 def _matching(shape: Any, whole: Any, element: Index | None) -> Index | None:
-    """The element that broadcasting pairs with that of the result."""
+    """Return the element that broadcasting pairs with that of the result."""
     extra = len(whole) - len(shape)
     if element is None or extra < 0:
         return None
@@ -97,8 +97,11 @@ def _input(name: str, operand: Operand, element: Index | None) -> Input:
     return made(range=bounds, element=element, value=value, is_largest=is_largest)
 
 
-def _saver(call: Call) -> Callable[[BinaryIO], None]:
-    """It copies the inputs now, since the program goes on until the value matters."""
+def _saver(call: HeldCall) -> Callable[[BinaryIO], None]:
+    """Return a function that saves the call.
+
+    It copies the inputs now, since the program goes on until the value matters.
+    """
     arguments = {name: _copy(each) for name, each in call.arguments.items()}
     content = {"format": FORMAT, "operator": call.site.operator, "arguments": arguments}
 
@@ -112,7 +115,7 @@ def _saver(call: Call) -> Callable[[BinaryIO], None]:
 def _copy(value: Any) -> Any:
     if isinstance(value, list):
         return [_copy(each) for each in value]
-    if isinstance(value, Argument):
+    if isinstance(value, HeldTensor):
         if value.whole is None or (len(value.parts) == 1 and not value.whole.is_nested):
             tensor = value.parts[0].tensor
             return None if tensor is None else tensor.clone()

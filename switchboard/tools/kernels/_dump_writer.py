@@ -1,10 +1,11 @@
-"""From one launch to a dump's folder."""
+"""The tool `dump` captures each matching launch, and writes it to a folder."""
 
 from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
@@ -12,12 +13,25 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ...sources.device import Argument, Bytes, Code, Memory, Parameter, Region
+from ..._base.arguments import as_integer
+from ..._base.errors import ArgumentValueError
+from ...sources.device import (
+    Argument,
+    Bytes,
+    Code,
+    Launch,
+    Memory,
+    MissingPartError,
+    Parameter,
+    Region,
+)
+from .._paths import expand
 from . import _manifest
 from ._errors import KernelToolError
 from ._manifest import ArgumentEntry, Manifest, MemoryEntry, PointerEntry, as_value, memory_file
-from ._tool import Match
-from ._types import Type
+from ._selection import Names, Numbers, Selection
+from ._tool import KernelTool, Match
+from ._types import ArgumentType, as_types
 
 _KEPT_WHOLE = 64 << 20  # bytes of an allocation. A larger one is probably a pool of many arrays.
 _ALIGNMENT = 256  # that of an allocation in a replay
@@ -27,8 +41,8 @@ def _is_pool(memory: Memory) -> bool:
     return memory.addressed and memory.size > _KEPT_WHOLE
 
 
-def _bounded(argument: Argument, type: Type | None) -> Argument | None:
-    """With its pointer reaching only as far as its shape, if that is into a large allocation."""
+def _bounded(argument: Argument, type: ArgumentType | None) -> Argument | None:
+    """Return the argument cut to its shape if it points into a pool, and otherwise None."""
     if argument.kind != "buffer" or not argument.pointers or type is None or type.shape is None:
         return None
     region = argument.pointers[0]
@@ -41,9 +55,10 @@ def _bounded(argument: Argument, type: Type | None) -> Argument | None:
 def _regions_behind(
     arguments: Sequence[Argument], bounded: Collection[int]
 ) -> dict[Memory, Region]:
-    """All of an allocation that has addresses, unless the arguments into it are among `bounded`.
+    """Return the region to dump of each memory that the arguments point into.
 
-    Of a buffer, what its sub-buffers span.
+    That is all of an allocation that has addresses, unless the arguments into it are among
+    `bounded`. Of a buffer, it is what its sub-buffers span.
     """
     spans: dict[Memory, tuple[int, int]] = {}
     for at, argument in enumerate(arguments):
@@ -57,10 +72,14 @@ def _regions_behind(
 
 
 class Capture:
-    """Made at a launch's enter. `remarks` are about types that could not be used."""
+    """A capture begins at a launch's enter. `remarks` are about types that could not be used."""
 
     def __init__(
-        self, match: Match, code: Code, parameters: Sequence[Parameter], types: Mapping[str, Type]
+        self,
+        match: Match,
+        code: Code,
+        parameters: Sequence[Parameter],
+        types: Mapping[str, ArgumentType],
     ) -> None:
         launch = self._launch = match.launch
         self.match, self._code = match, code
@@ -103,7 +122,7 @@ class Capture:
         return self._after.wait(seconds) and self._before.wait(seconds)
 
     def write(self, folder: Path) -> None:
-        """Whole, or not at all."""
+        """Write the dump's folder, whole or not at all."""
         if problem := self._before.problem or self._after.problem:
             raise KernelToolError(f"its buffers cannot be read: {problem}")
         partial = folder.with_name(f".{folder.name}.{token_hex(4)}.partial")
@@ -122,7 +141,7 @@ class Capture:
             shutil.rmtree(partial, ignore_errors=True)
 
     def _entry(
-        self, at: int, argument: Argument, parameter: Parameter, types: dict[str, Type]
+        self, at: int, argument: Argument, parameter: Parameter, types: dict[str, ArgumentType]
     ) -> ArgumentEntry:
         order = list(self._regions)
         pointers = [
@@ -139,7 +158,7 @@ class Capture:
         given = types.pop(str(at), None) or types.pop(parameter.name or "", None)
         if given and given.size_within(room) > room:
             self.remarks.append(f"{given} does not fit in the {room} bytes of argument {at}")
-        choices = (each for each in (given, Type.of_c(parameter.type)) if each)
+        choices = (each for each in (given, ArgumentType.of_c(parameter.type)) if each)
         type = next((each for each in choices if each.size_within(room) <= room), None)
         content = bytearray(argument.value)
         for each in pointers:  # a handle means nothing in another process
@@ -155,7 +174,7 @@ class Capture:
         )
 
     def _typed(self, number: int, content: Bytes) -> Any:
-        """As the first argument that is all of it has it; or as bytes."""
+        """Return a memory in the type of the first argument that is all of it, or as bytes."""
         for each in self._arguments:
             is_inside = each.kind == "buffer" and [p.memory for p in each.pointers] == [number]
             if is_inside and each.parsed.size_within(each.room) == len(content):
@@ -205,3 +224,134 @@ class Capture:
             arguments=self._arguments,
             obstacles=self._obstacles + self._pointers_inside(),
         )
+
+
+MAX_COUNT = 100
+MAX_BYTES = 8 << 30
+_LAST_WAIT = 5.0  # seconds, at the end, for launches that waited for a user event
+_SHAPE_HINT = ". Give the shapes of its arguments, and only those are read of a large allocation"
+
+
+def _code_of(launch: Launch) -> tuple[Code, str]:
+    """Return the launch's code, and the reason to show if there is none."""
+    try:
+        return launch.code(), ", which was loaded before the tool began"
+    except MissingPartError as missing:
+        return Code(), f": {missing}"
+
+
+class dump(KernelTool):
+    """Write a folder `launch-<index>` for each launch that matches, whole or not at all.
+
+    >>> with dump("dumps", kernel="scale", nth=1) as tool:
+    ...     _ = step()
+    >>> print(load(tool.paths[0])["x"].after, replay(tool.paths[0]).matches)
+    [3. 3. 3. 3.] True
+
+    Args:
+        output: The folder to write into, with `{rank}`, `{host}` and `{pid}` filled in. Nothing
+            there is overwritten.
+        kernel: A name or a glob that the kernel must fit, or a list of them.
+        launch: The indices that the launch must be among, as in `"3,7-9,20-"`.
+        nth: The same, but it counts that kernel's launches since the tool began, from 1.
+        args: Types for arguments, by position or name, as in `{0: "f32[4096,4096]"}`.
+        max_count: It stops, with a message, after that many dumps in a process.
+        max_bytes: It also stops before it would pass that many bytes.
+
+    Attributes:
+        paths: The folders that have been written.
+    """
+
+    _name = "dump"
+
+    def __init__(
+        self,
+        output: str | os.PathLike[str],
+        *,
+        kernel: Names = None,
+        launch: Numbers = None,
+        nth: Numbers = None,
+        args: Mapping[int | str, str] | None = None,
+        max_count: int = MAX_COUNT,
+        max_bytes: int = MAX_BYTES,
+    ) -> None:
+        super().__init__(Selection.of(kernel, launch, nth))
+        self.paths: list[Path] = []
+        self._output = Path(output).absolute()
+        self._types = as_types(args)
+        self._limits = self._count_left, self._bytes_left = max_count, max_bytes
+        if min(as_integer(limit, "a limit must be an int") for limit in self._limits) < 1:
+            raise ArgumentValueError("the limits of count and bytes must be 1 or more")
+        existing = next(path for path in (self._output, *self._output.parents) if path.exists())
+        if not existing.is_dir() or not os.access(existing, os.W_OK):
+            raise ArgumentValueError(
+                f"cannot dump into {existing}: it is no folder open to writing"
+            )
+        self._awaited: list[Capture] = []
+
+    def _folder_of(self, match: Match) -> Path:
+        return Path(expand(self._output, os.getpid()), f"launch-{match.index}")
+
+    def _begin(self, match: Match) -> Callable[[], None] | None:
+        launch = match.launch
+        with self._lock:
+            self._write_what_has_ended(0)
+            if launch.obstacle:
+                self._skip(match, launch.obstacle)
+                return None
+            if os.path.lexists(folder := self._folder_of(match)):
+                self._matcher.set_enabled(False)
+                raise KernelToolError(f"{folder} exists, and is never overwritten")
+            if not self._has_room(match, 0):
+                return None
+            known = self._known_of(match)
+            if launch.symbol not in known:
+                known[launch.symbol] = *_code_of(launch), launch.parameters()
+            code, why_not, parameters = known[launch.symbol]
+            capture = Capture(match, code, parameters, self._types)
+            if not self._has_room(match, capture.size, _SHAPE_HINT * capture.has_pool):
+                return None
+            self._count_left -= 1
+            self._bytes_left -= capture.size
+        for remark in capture.remarks:
+            self._warn(f"{match}: {remark}")
+        if not code.binary and not code.source:
+            self._warn(f"{match} is dumped without its code{why_not}")
+        capture.read_before()
+        return partial(self._end, capture)
+
+    def _has_room(self, match: Match, size: int, hint: str = "") -> bool:
+        if self._count_left and size <= self._bytes_left:
+            return True
+        self._matcher.set_enabled(False)
+        count, most = self._limits
+        limit = f"{most} bytes: it needs {size}{hint}" if self._count_left else f"{count} dumps"
+        self._note(warning=f"dumping stops at {match}, at the limit of {limit}")
+        return False
+
+    def _end(self, capture: Capture) -> None:
+        capture.read_after()
+        capture.wait(None)
+        with self._lock:
+            self._awaited.append(capture)
+            self._write_what_has_ended(0)
+
+    def _write_what_has_ended(self, seconds: float) -> None:
+        for capture in list(self._awaited):
+            if capture.wait(seconds):
+                self._awaited.remove(capture)
+                self._attempt(capture.match, partial(self._write, capture))
+            else:
+                seconds = 0
+
+    def _write(self, capture: Capture) -> None:
+        capture.write(folder := self._folder_of(capture.match))
+        self.paths.append(folder)
+        self._note(done=f"dumped {capture.match} to {folder}")
+
+    def _finish(self) -> None:
+        with self._lock:
+            self._write_what_has_ended(_LAST_WAIT)
+            for capture in self._awaited:
+                self._skip(capture.match, "it had not run when the tool ended")
+            self._awaited.clear()

@@ -1,4 +1,4 @@
-"""The order of a hook's implementations.
+"""This module puts a hook's implementations in order.
 
 As `get_hookimpls` shows them, lists run from the last to be called to the first: the plain
 implementations, and then the wrappers, innermost first.
@@ -18,7 +18,7 @@ from ._declarations import HookImpl
 def with_newcomers(
     impls: Sequence[HookImpl], newcomers: Iterable[HookImpl]
 ) -> tuple[HookImpl, ...]:
-    """pluggy's order: the newest first, but behind any `tryfirst`, and `trylast` at the back."""
+    """Add implementations as pluggy does: the newest first, but for `tryfirst` and `trylast`."""
     plain, wrappers = _groups(impls)
     for impl in newcomers:
         group = wrappers if impl._wraps else plain
@@ -30,7 +30,7 @@ def with_newcomers(
 
 
 def constrained(hook: str, impls: tuple[HookImpl, ...]) -> tuple[HookImpl, ...]:
-    """That order, changed as far as `before` and `after` demand."""
+    """Return the order, changed as far as `before` and `after` demand."""
     if not any(impl._before or impl._after for impl in impls):
         return impls
     return tuple(impl for group in _groups(impls) for impl in _sort(hook, group[::-1])[::-1])
@@ -41,7 +41,7 @@ def _groups(impls: Sequence[HookImpl]) -> tuple[list[HookImpl], list[HookImpl]]:
 
 
 def _sort(hook: str, impls: list[HookImpl]) -> list[HookImpl]:
-    """From and to calling order. It is the one who asked that moves, forward or back."""
+    """Sort a list that is in calling order. It is the one who asked that moves, forward or back."""
     places = defaultdict(list)
     for place, impl in enumerate(impls):
         places[impl.plugin_name].append(place)

@@ -1,4 +1,4 @@
-"""Samples of a kernel's machine code on PoCL, which runs it on the host's own threads."""
+"""This module samples a kernel's machine code on PoCL, which runs it on the host's threads."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ class Sampling:
         return addresses
 
     def hits(self, kernel: str, code_objects: dict[Any, Any]) -> tuple[list[Hits], str | None]:
-        """Samples anywhere else, such as in the compiler, are left out."""
+        """Return the samples in the kernel, leaving out others such as those in the compiler."""
         addresses, hits, reason = Counter(self.close()), [], self._reason
         for path, (base, end) in (_libraries_with(kernel) if addresses else {}).items():
             inside = {at - base: count for at, count in addresses.items() if base <= at < end}
@@ -71,7 +71,7 @@ class Sampling:
 
 
 def _libraries_with(kernel: str) -> dict[str, tuple[int, int]]:
-    """PoCL makes a library for each kernel and block. Gives where each is mapped."""
+    """Return where the kernel's libraries are mapped. PoCL makes one for each kernel and block."""
     mapped: dict[str, tuple[int, int]] = {}
     for line in os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines():
         extent, *_, path = line.split(maxsplit=5)
@@ -109,7 +109,10 @@ class _CodeObject:
         }
 
     def blame(self, samples: Mapping[int, int]) -> list[Hits]:
-        """An interrupt waits for the instruction that is holding things up, and shows the next."""
+        """Count each sample for the instruction before it.
+
+        An interrupt waits for the instruction that is holding things up, and shows the next.
+        """
         counts: Counter[int] = Counter()
         for address, count in samples.items():
             counts[self._previous.get(address, address)] += count

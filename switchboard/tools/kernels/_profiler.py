@@ -1,4 +1,4 @@
-"""The tools that profile launches: every one that matches, or one at a time."""
+"""These tools profile launches: every one that matches, or one at a time."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from ..._base.errors import ArgumentValueError, SourceError, StateError
 from ...sources._polling import TIMEOUT_SECONDS
 from ...sources.device import HeldError, Measurement, Runtime
 from ._errors import KernelToolError
-from ._matching import Names, Numbers, Selection
 from ._profile import Measured, Profile, combine, profiles_in
+from ._selection import Names, Numbers, Selection
 from ._tool import KernelTool, Match
 from ._verdict import no_match
 
@@ -92,7 +92,12 @@ class _Measuring(KernelTool):
 
 
 class profile(_Measuring):
-    """Profile every launch that matches. At the end, `profiles` has one for each kernel.
+    """Profile every launch that matches, and add up each kernel's.
+
+    >>> with profile(kernel="scale") as tool:
+    ...     _ = step(), step()
+    >>> [(each.kernel, each.launches) for each in tool.profiles]
+    [('scale', 2)]
 
     Args:
         kernel: A name or a glob that the kernel must fit, or a list of them.
@@ -101,9 +106,8 @@ class profile(_Measuring):
         max_count: It stops, with a message, after that many launches.
         timeout: The most seconds to wait for earlier work, and again for the kernel.
 
-    >>> with profile(kernel="saxpy") as tool:  # doctest: +SKIP
-    ...     run_program()
-    >>> print(tool.profiles[0])  # doctest: +SKIP
+    Attributes:
+        profiles: A `Profile` for each kernel, once the block has ended.
     """
 
     def __init__(
@@ -139,16 +143,19 @@ class profile(_Measuring):
 
 
 class Profiler(_Measuring):
-    """Profiles the next launch that matches, each time it is armed. It is a context manager.
+    """A profiler measures the next launch that matches, each time that it is armed.
+
+    It works inside its `with` block. `profile` takes the steps `arm`, `wait` and `reset` for you.
+
+    >>> with Profiler() as profiler:
+    ...     print(profiler.profile(step).kernel)
+    scale
 
     Args:
         kernel: A name or a glob that the kernel must fit, or a list of them.
         launch: The indices that the launch must be among, as in `"3,7-9,20-"`.
         nth: The same, but it counts that kernel's launches since the tool began, from 1.
         timeout: The most seconds to wait for earlier work, and again for the kernel.
-
-    >>> with Profiler() as profiler:  # doctest: +SKIP
-    ...     print(profiler.profile(dispatch))
     """
 
     def __init__(
@@ -169,7 +176,7 @@ class Profiler(_Measuring):
         self._close()
 
     def arm(self) -> None:
-        """The next launch that matches is profiled, once the work before it has drained."""
+        """Have the next launch that matches profiled, once the work before it has drained."""
         with self._lock:
             if not self._is_open:
                 raise StateError("a profiler works inside its with block")
@@ -180,7 +187,11 @@ class Profiler(_Measuring):
             self._matcher.set_enabled(True)
 
     def wait(self, timeout: float = _WAIT) -> Profile:
-        """For the launch to be made. Raises `NoMatchError` if none is, and stays armed."""
+        """Wait for the launch, and return its profile.
+
+        If none comes within `timeout` seconds, this raises `NoMatchError` and the profiler stays
+        armed.
+        """
         outcome = self._wait(_seconds(timeout))
         return combine([outcome]) if outcome else self._stood_down()
 
@@ -193,7 +204,10 @@ class Profiler(_Measuring):
             self._has_outcome.clear()
 
     def profile(self, dispatch: Callable[[], object], timeout: float = _WAIT) -> Profile:
-        """The profile of exactly the next launch, which `dispatch` makes."""
+        """Call `dispatch`, and return the profile of exactly the next launch that matches.
+
+        It waits `timeout` seconds for that launch.
+        """
         return self.profile_until(dispatch, 1, timeout=timeout)
 
     def profile_until(
@@ -204,7 +218,11 @@ class Profiler(_Measuring):
         samples: int = _ENOUGH,
         timeout: float = _WAIT,
     ) -> Profile:
-        """Repeat, and add up the first kernel's launches, until there are that many samples."""
+        """Call `dispatch` up to `attempts` times, until a kernel has that many `samples`.
+
+        This adds up the launches of the first kernel that matches. It waits `timeout` seconds for
+        each launch.
+        """
         wanted, seconds = _positive(samples, "samples"), _seconds(timeout)
         launches: list[Measured] = []
         for _ in range(_positive(attempts, "attempts")):
@@ -224,7 +242,7 @@ class Profiler(_Measuring):
         return found
 
     def _wait(self, seconds: float) -> Measured | None:
-        """None if another tool holds the runtime."""
+        """Wait for the measured launch. Return None if another tool holds the runtime."""
         if not self._is_armed and self._outcome is None:
             raise StateError("the profiler is not armed")
         if not self._has_outcome.wait(0 if self._held else seconds) and self._claimed is not None:

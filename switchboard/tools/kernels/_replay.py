@@ -1,4 +1,4 @@
-"""Running a dump without its program."""
+"""A replay runs a dump without its program, and compares the outputs with the recorded ones."""
 
 from __future__ import annotations
 
@@ -7,25 +7,35 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from numbers import Integral
 from pathlib import Path
 from statistics import median
 
 import attrs
+import numpy as np
 
-from switchboard import ArgumentTypeError, ArgumentValueError, SourceError
+from switchboard import ArgumentValueError, SourceError
 
+from ..._base.arguments import as_integer
+from ..._base.stderr import printable
 from ...sources import _runtimes
-from ...sources.device import Argument, Code, Geometry, Kernel, Parameter, Region, ReplayContext
-from .._text import duration, printable
+from ...sources.device import (
+    Argument,
+    Bytes,
+    Code,
+    Geometry,
+    Kernel,
+    Parameter,
+    Region,
+    ReplayContext,
+)
+from .._text import duration
 from . import _manifest
-from ._candidates import read_code
-from ._comparing import mismatches
+from ._candidates import check_parameters, read_code
+from ._dump_reader import StoredDump, read
 from ._errors import DumpError, KernelToolError
-from ._loading import Stored, read
+from ._manifest import Manifest
 from ._profile import Profile
-from ._profiling import Profiler
-from ._types import check_parameters
+from ._profiler import Profiler
 
 _RUNS, _TIMING_SECONDS = 15, 2.0  # whichever comes first
 _PROFILE_ATTEMPTS = 50
@@ -39,7 +49,7 @@ _VERDICTS = {
 
 @attrs.frozen(kw_only=True)
 class Replay:
-    """What a replay found. Times are medians, on the device.
+    """A `Replay` holds what `replay` found. Its times are medians, on the device.
 
     Attributes:
         kernel: The kernel's name.
@@ -63,14 +73,17 @@ class Replay:
 
     @property
     def matches(self) -> bool | None:
-        """Whether the outputs are the dump's. None if they are not, and nor are the original's."""
+        """This says whether the outputs are the dump's.
+
+        It is None if they are not, and nor are the original's.
+        """
         if self.mismatches and not self.is_reproducible:
             return None
         return not self.mismatches
 
     @property
     def speedup(self) -> float | None:
-        """How many times faster than the original it ran, or None if it is the original."""
+        """This is how many times faster than the original it ran, or None for the original."""
         return self.original_ns and self.original_ns / max(self.device_ns, 1)
 
     def __str__(self) -> str:
@@ -93,9 +106,9 @@ class _Variant:
 
 
 class _Replayer:
-    """A dump's memory on a device."""
+    """A replayer holds a dump's memory on a device, and runs kernels on it."""
 
-    def __init__(self, context: ReplayContext, dump: Stored, timeout: float) -> None:
+    def __init__(self, context: ReplayContext, dump: StoredDump, timeout: float) -> None:
         self._context, self._dump, self._timeout = context, dump, timeout
         manifest = self._manifest = dump.manifest
         self._memories = [context.allocate(each.size, each.addressed) for each in manifest.memories]
@@ -122,7 +135,7 @@ class _Replayer:
         return kernel
 
     def run(self, variant: _Variant, kernel: Kernel) -> int:
-        """From the recorded inputs, each time."""
+        """Run the kernel from the recorded inputs, and return its time on the device."""
         for memory, content in zip(self._memories, self._dump.before, strict=True):
             self._context.write(memory, content)
         try:
@@ -132,10 +145,10 @@ class _Replayer:
 
     def mismatches(self, rtol: float, atol: float) -> list[str]:
         got = [self._context.read(memory) for memory in self._memories]
-        return mismatches(self._manifest, self._dump.after, got, rtol, atol)
+        return _compare(self._manifest, self._dump.after, got, rtol, atol)
 
     def time(self, kernels: Sequence[tuple[_Variant, Kernel]]) -> list[tuple[int, ...]]:
-        """In turns, so that both meet the same noise."""
+        """Time the kernels in turns, so that all meet the same noise."""
         rounds: list[list[int]] = []
         deadline = time.monotonic() + _TIMING_SECONDS
         while not rounds or (len(rounds) < _RUNS and time.monotonic() < deadline):
@@ -148,24 +161,23 @@ class _Replayer:
             return profiler.profile_until(lambda: self.run(variant, kernel), _PROFILE_ATTEMPTS)
 
 
-def _whole(number: object, option: str) -> int:
-    if isinstance(number, bool) or not isinstance(number, Integral):
-        raise ArgumentTypeError(f"{option} takes whole numbers, not {type(number).__name__}")
-    return int(number)
-
-
 def _three(sizes: int | Sequence[int] | None, option: str) -> tuple[int, ...] | None:
     if sizes is None:
         return None
     given = list(sizes) if isinstance(sizes, Sequence) else [sizes]
-    numbers = [_whole(size, option) for size in given]
+    numbers = [as_integer(size, f"{option} takes whole numbers") for size in given]
     if not 1 <= len(numbers) <= 3 or not all(0 < number < 2**31 for number in numbers):
         raise ArgumentValueError(f"{option} takes one to three sizes, from 1 to {2**31 - 1}")
     return (*numbers, 1, 1)[:3]
 
 
-def _original_code(folder: Path, dump: Stored, context: ReplayContext) -> tuple[str, Code] | None:
-    """A binary is for its own device and driver, so elsewhere the source is better."""
+def _original_code(
+    folder: Path, dump: StoredDump, context: ReplayContext
+) -> tuple[str, Code] | None:
+    """Return the dump's own code and its path.
+
+    A binary is for its own device and driver, so elsewhere the source is better.
+    """
     manifest = dump.manifest
     binary, source = folder / _manifest.BINARY, folder / _manifest.SOURCE
     if source.exists() and (context.device != manifest.device or not binary.exists()):
@@ -190,11 +202,15 @@ def replay(
 ) -> Replay:
     """Run a dump without its program, compare the outputs with the recorded ones, and time it.
 
+    The time is the median of up to 15 runs, each from the recorded inputs. This runs the dump's
+    code in your process, which a kernel on the host's processor can crash.
+
     Args:
         path: The dump's folder.
         code: A file of other code to run on the same inputs, in turns with the original.
         rtol, atol: Tolerances for buffers of floats. Without them, it compares bit for bit.
-        grid, block: Other sizes, in blocks and in work-items to a block.
+        grid, block: Other sizes, in blocks and in work-items to a block. On OpenCL, `block` alone
+            keeps the number of work-items.
         shared: Other bytes of dynamic shared memory, or of OpenCL's one `__local` argument.
         args: Types for arguments, by position or name, as in `{0: "f32[4096,4096]"}`.
         profile: Whether to profile it too.
@@ -202,7 +218,7 @@ def replay(
     """
     if not all(isinstance(n, int | float) and 0 <= n < math.inf for n in (rtol, atol, timeout)):
         raise ArgumentValueError("rtol, atol and timeout must be finite numbers, 0 or more")
-    if shared is not None and not 0 <= _whole(shared, "shared") < 2**31:
+    if shared is not None and not 0 <= as_integer(shared, "shared takes whole numbers") < 2**31:
         raise ArgumentValueError(f"shared must be 0 to {2**31 - 1} bytes, not {shared}")
     tuning = _three(grid, "grid"), _three(block, "block"), shared
     dump, candidate = read(Path(path), args), None if code is None else read_code(code)
@@ -256,3 +272,56 @@ def replay(
             is_reproducible=is_reproducible,
             profile=replayer.profile(variants[0]) if profile else None,
         )
+
+
+def _compare(
+    manifest: Manifest, recorded: Sequence[Bytes], got: Sequence[Bytes], rtol: float, atol: float
+) -> list[str]:
+    """Return a line for each buffer that differs.
+
+    The comparison is bit for bit, except for floats under a tolerance. A byte counts for one
+    argument only.
+    """
+    wrong = [theirs != ours for theirs, ours in zip(recorded, got, strict=True)]
+    buffers = [
+        (at, entry, entry.pointers[0])
+        for at, entry in enumerate(manifest.arguments)
+        if entry.kind == "buffer" and entry.pointers
+    ]
+    found = []
+    # An untyped pointer reaches to the end of its allocation, so the nearest one has the say.
+    for at, entry, place in sorted(buffers, key=lambda row: (not row[1].type, -row[2].offset)):
+        type = entry.parsed
+        part = slice(place.offset, place.offset + type.size_within(place.size))
+        differing = np.flatnonzero(
+            wrong[place.memory][part].reshape(-1, type.dtype.itemsize).any(1)
+        )
+        wrong[place.memory][part] = False
+        expected, actual = (
+            type.values(memories[place.memory][part].view(type.dtype)[differing])
+            for memories in (recorded, got)
+        )
+        worst = ""
+        if expected.dtype.kind == "f":
+            with np.errstate(all="ignore"):
+                if rtol or atol:
+                    far = ~np.isclose(
+                        actual.astype(float), expected.astype(float), rtol, atol, True
+                    )
+                    differing, expected, actual = differing[far], expected[far], actual[far]
+                worst = f"; the largest error is {np.abs(actual - expected).max(initial=0):g}"
+        elif not entry.type and (rtol or atol):
+            worst = "; it has no type, so no tolerance applies"
+        if len(differing):
+            count = (part.stop - part.start) // type.dtype.itemsize
+            first = list(map(int, np.unravel_index(differing[0], type.shape or count)))
+            found.append(
+                f"argument {at}{f' ({entry.name})' if entry.name else ''}: {len(differing)} of "
+                f"{count} {'elements' if entry.type else 'bytes'} differ, first {first}: "
+                f"{actual[0]!s}, and the dump has {expected[0]!s}{worst}"
+            )
+    return sorted(found) + [
+        f"memory {number}: {rest.sum()} bytes outside the arguments differ, first {rest.argmax()}"
+        for number, rest in enumerate(wrong)
+        if rest.any()
+    ]

@@ -1,4 +1,4 @@
-"""Bringing the calls that native code cannot judge, and compiled regions, to each NaN finder.
+"""A scan brings a NaN finder the calls that native code cannot judge, and compiled regions.
 
 They come as events on a board of our own, which isolates a finder's failure and counts it.
 """
@@ -26,8 +26,8 @@ _BFLOAT_EXPONENTS = 0x7F80_7F80_7F80_7F80
 
 
 @attrs.define
-class Region:
-    """One run of a graph that Inductor has compiled. The run empties `inputs`."""
+class CompiledRegion:
+    """This is one run of a graph that Inductor has compiled. The run empties `inputs`."""
 
     graph: Any
     inputs: list[Any]
@@ -39,7 +39,7 @@ class Region:
 
 
 class _Calls(Source):
-    """A source, so that what a finder calls in a runtime is not reported as the program's."""
+    """This is a source, so that what a finder calls in a runtime is not taken for the program's."""
 
     name = "nonfinite"
     inline_steps = True
@@ -49,8 +49,8 @@ class _Calls(Source):
         self.domain = self.add_domain(self.name, names, queued=False)
 
 
-class Scanning:
-    """One finder's share of the process's scanner."""
+class Scan:
+    """A scan is one finder's share of the process's scanner."""
 
     def __init__(self, handlers: Mapping[str, Callable[[Event], None]], saves: bool) -> None:
         self.saves, self.needs_all = saves, False
@@ -62,18 +62,18 @@ class Scanning:
         for name, handler in handlers.items():
             self._tool.register(_Calls.name, name, handler)
         with _lock:
-            _scannings.append(self)
+            _scans.append(self)
             _update()
 
     def show_all(self, on: bool) -> None:
         if on != self.needs_all:
             with _lock:
                 self.needs_all = on
-                scanner.show_all(any(each.needs_all for each in _scannings))
+                scanner.show_all(any(each.needs_all for each in _scans))
 
     def close(self) -> None:
         with _lock:
-            _scannings.remove(self)
+            _scans.remove(self)
             _update()
         self._tool.close(0)
         self._listener.close(0)
@@ -85,10 +85,10 @@ class Scanning:
 
 
 def _update() -> None:
-    scanner.show_all(any(each.needs_all for each in _scannings))
-    _follow_regions(bool(_scannings))
-    if _scannings:
-        saves = any(each.saves for each in _scannings)
+    scanner.show_all(any(each.needs_all for each in _scans))
+    _follow_regions(bool(_scans))
+    if _scans:
+        saves = any(each.saves for each in _scans)
         scanner.start(saves, "cpu" not in _operands.BATCHED, MAX_COPIED)
     else:
         scanner.stop()
@@ -111,7 +111,7 @@ def _follow_regions(on: bool) -> None:
 
 
 def _run_region(graph: Any, inputs: list[Any]) -> Any:
-    original, region = _originals[0], Region(graph, inputs, scanner.Region())
+    original, region = _originals[0], CompiledRegion(graph, inputs, scanner.Region())
     if region.block.is_nested:
         return original(graph, inputs)
     with _callbacks["region"].span(region) as span, region.block:
@@ -124,7 +124,7 @@ def _run_region(graph: Any, inputs: list[Any]) -> Any:
 def _emit(name: str, scanned: object) -> None:
     if name == "compiled":
         with _lock:
-            _follow_regions(bool(_scannings))
+            _follow_regions(bool(_scans))
     else:
         _callbacks[name].emit(scanned)
 
@@ -139,7 +139,7 @@ def _format_of(name: str) -> tuple[bool, int, int]:
 
 
 _lock = threading.RLock()
-_scannings: list[Scanning] = []
+_scans: list[Scan] = []
 _originals: list[Any] = []
 _board, _calls = Switchboard(), _Calls()
 _board.attach(_calls)

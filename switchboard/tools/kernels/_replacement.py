@@ -1,4 +1,4 @@
-"""The tool that runs other code for a kernel."""
+"""The tool `replace` runs other code in a kernel's place."""
 
 from __future__ import annotations
 
@@ -13,16 +13,15 @@ from switchboard import ArgumentValueError, SwitchboardError
 
 from ...sources import _runtimes
 from ...sources.device import Kernel, MissingPartError, Runtime
-from ._candidates import read_code
+from ._candidates import check_parameters, read_code
 from ._errors import KernelToolError
-from ._matching import Names, Numbers, Selection, as_patterns
+from ._selection import Names, Numbers, Selection, as_patterns
 from ._tool import KernelTool, Match
-from ._types import check_parameters
 
 
 @attrs.define
 class _Loaded:
-    """Or why it did not load, so that a build which fails is tried once."""
+    """This holds a kernel or why it did not load, so that a build which fails is tried once."""
 
     kernel: Kernel | str
     modules: set[tuple[str, int | None]] = attrs.field(factory=set)
@@ -31,15 +30,24 @@ class _Loaded:
 class replace(KernelTool):
     """Run the kernel of the same name from a file, in place of each launch that matches.
 
-    `kernels` maps names or globs to files, and the first that fits counts. A launch that cannot
-    be replaced fails. `count` is the number that have been. `kernel`, `launch` and `nth` choose
-    launches as they do for `dump`.
+    A launch that cannot be replaced fails. A graph that is captured in the block keeps the new
+    code, so it must be destroyed in the block. Otherwise the block's end raises `KernelToolError`.
 
-    A graph that is captured in the block keeps the new code, so it must be destroyed in the block.
-    Otherwise the block's end raises `KernelToolError`.
+    >>> from pathlib import Path
+    >>> _ = Path("sum.cl").write_text(SOURCE.replace("*=", "+="))
+    >>> with replace({"scale": "sum.cl"}):
+    ...     print(step())
+    [4. 4. 4. 4.]
 
-    >>> with replace({"saxpy": "faster.cl"}):  # doctest: +SKIP
-    ...     run_program()
+    Args:
+        kernels: A file for each name or glob. The first that fits a launch counts, and each must
+            match some launch.
+        kernel: A name or a glob that the kernel must fit, or a list of them.
+        launch: The indices that the launch must be among, as in `"3,7-9,20-"`.
+        nth: The same, but it counts that kernel's launches since the tool began, from 1.
+
+    Attributes:
+        count: The number of launches that have been replaced.
     """
 
     _name = "replace"

@@ -1,4 +1,4 @@
-"""Reading a dump into NumPy arrays."""
+"""This module reads a dump into NumPy arrays."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from ._types import as_types
 
 @attrs.frozen(eq=False)
 class DumpedArgument:
-    """One argument of a dumped launch. What has no type is bytes.
+    """This is one argument of a dumped launch. One that has no type is given as bytes.
 
     Attributes:
         name: Its name, or None if the runtime does not tell.
@@ -43,7 +43,7 @@ class DumpedArgument:
 
 @attrs.frozen(eq=False)
 class Dump:
-    """A dumped launch. `dump[0]` and `dump["x"]` are arguments.
+    """`load` returns this for a dumped launch. `dump[0]` and `dump["x"]` are its arguments.
 
     Attributes:
         kernel: The kernel's name.
@@ -65,7 +65,7 @@ class Dump:
 
 
 @attrs.frozen(eq=False)
-class Stored:
+class StoredDump:
     manifest: Manifest
     before: list[Bytes]
     after: list[Bytes]
@@ -102,7 +102,7 @@ def _retyped(manifest: Manifest, given: Mapping[int | str, str] | None) -> Manif
     return attrs.evolve(manifest, arguments=arguments)
 
 
-def _argument(entry: ArgumentEntry, stored: Stored) -> DumpedArgument:
+def _argument(entry: ArgumentEntry, stored: StoredDump) -> DumpedArgument:
     if entry.kind == "buffer" and entry.pointers:
         place = entry.pointers[0]
         old, new = (
@@ -119,7 +119,7 @@ def _argument(entry: ArgumentEntry, stored: Stored) -> DumpedArgument:
     return DumpedArgument(entry.name, entry.kind, values[0] if values.shape == (1,) else values)
 
 
-def read(folder: Path, args: Mapping[int | str, str] | None) -> Stored:
+def read(folder: Path, args: Mapping[int | str, str] | None) -> StoredDump:
     manifest = _retyped(_manifest.read(folder), args)
     before, after = (
         [
@@ -128,7 +128,7 @@ def read(folder: Path, args: Mapping[int | str, str] | None) -> Stored:
         ]
         for site in ("before", "after")
     )
-    return Stored(manifest, before, after)
+    return StoredDump(manifest, before, after)
 
 
 def load(path: str | os.PathLike[str], *, args: Mapping[int | str, str] | None = None) -> Dump:

@@ -1,4 +1,4 @@
-"""The watcher that `switchboard watch` has asked for, in a process that has loaded a framework."""
+"""`switchboard watch` puts this watcher into each process that has loaded a framework."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from typing import Any
 
 from switchboard import Event, Site, default
 
-from .._text import printable
+from ..._base.stderr import printable
+from .._notes import Note
 from . import _targets
 from ._changes import UNCERTAIN, Change, Step
 from ._dumps import OutputError
@@ -22,13 +22,11 @@ from ._models import Finder, Model
 from ._nonfinite import NonFinite, short_location
 from ._watcher import Watcher
 
-Note = dict[str, Any]
-
 MAX_SHOWN = 20  # changes with different causes, in one process
 MAX_ALIKE = 3  # tensors shown for one cause
 
 
-class CommandedWatcher(Watcher):
+class CommandWatcher(Watcher):
     def __init__(self, settings: Note, note: Callable[[Note], None]) -> None:
         super().__init__(settings["output"], content=settings["content"])
         self._note, self._settings = note, settings
@@ -63,7 +61,7 @@ class CommandedWatcher(Watcher):
             self._note({"gap": gap})
 
     def _discover(self, domain: str, new_model: Callable[[], tuple[str, Model] | None]) -> None:
-        """This handler comes before the watcher's, which so sees a model's first operator."""
+        """Find new models ahead of the watcher, so that it sees their first operator."""
 
         def on_operator(event: Event) -> None:
             if not thread.is_ours and (found := new_model()) is not None:
@@ -97,7 +95,7 @@ class CommandedWatcher(Watcher):
         return bool(matching)
 
     def _open_dumps(self) -> None:
-        """A process whose folder another has taken gets one inside it."""
+        """Open the dumps' folder, or one inside it if another process has taken it."""
         try:
             super()._open_dumps()
         except OutputError:
@@ -124,7 +122,7 @@ class CommandedWatcher(Watcher):
             self._stop()
 
     def _stop(self) -> None:
-        """Not by an `Exception`, which a training loop may catch, and go on."""
+        """Stop the program with `SystemExit`, since a training loop may catch an `Exception`."""
         self._has_stopped = True
         if not self._is_closed:
             self._note({"stopped": True})
@@ -133,7 +131,7 @@ class CommandedWatcher(Watcher):
         raise SystemExit(1)
 
     def _stop_main_thread(self) -> None:
-        """At its next operator, since on another thread the exit ends only that thread."""
+        """Stop the main thread at its next operator, since an exit here ends only this thread."""
         exits = [SystemExit(1)]
 
         def on_operator(event: Event) -> None:
@@ -153,7 +151,7 @@ class CommandedWatcher(Watcher):
 
 
 def _cause_of(change: Change) -> str:
-    """What the summary groups by."""
+    """Return the cause by which the summary groups a change."""
     if isinstance(change, NonFinite):
         headline = change._describe().partition("\n")[0]
         return f"{headline}, at {change.location}" if change.location else headline

@@ -1,4 +1,4 @@
-"""`pm.trace`: tagged lines for a writer, as `enable_tracing` and hosts such as pytest use them."""
+"""Monitors surround each hook call. One of them writes the lines of `enable_tracing`."""
 
 from __future__ import annotations
 
@@ -8,14 +8,66 @@ from os import PathLike
 from typing import Any, TypeAlias
 
 from .._native.core.interpreter import is_interrupt
+from .._native.hosts.hooks.plan import Plan
 from .._native.hosts.hooks.wrappers import Result
-from ._monitoring import Monitor
+from ._declarations import HookImpl
+
+Before: TypeAlias = Callable[[str, Sequence[HookImpl], Mapping[str, Any]], object]
+After: TypeAlias = Callable[[Result[Any], str, Sequence[HookImpl], Mapping[str, Any]], object]
+
+
+class Monitor:
+    """A monitor is compared by identity, so that the same functions can be added twice."""
+
+    __slots__ = ("after", "before")
+
+    def __init__(self, before: Before, after: After) -> None:
+        self.before = before
+        self.after = after
+
+
+class Monitors(tuple[Monitor, ...]):
+    """A plan calls these around itself. Each surrounds those that were added before it."""
+
+    __slots__ = ()
+
+    def __call__(self, plan: Plan, kwargs: dict[str, object]) -> object:
+        call = MonitoredCall(self, plan, kwargs)
+        return call.end(Result.from_call(lambda: call.begin().run(kwargs))).get_result()
+
+
+class MonitoredCall:
+    def __init__(self, monitors: Monitors, plan: Plan, kwargs: dict[str, object]) -> None:
+        self._monitors = monitors
+        self._plan = plan
+        self._shown = plan.callback.name, list(plan.impls), kwargs
+        self._owed: list[After] = []
+
+    def begin(self) -> Plan:
+        """Call each `before`, and return the plan to run.
+
+        A monitor may have edited the list that it was shown.
+        """
+        for monitor in reversed(self._monitors):
+            monitor.before(*self._shown)
+            self._owed.append(monitor.after)
+        impls = tuple(self._shown[1])
+        return self._plan if impls == self._plan.impls else self._plan.with_impls(impls)
+
+    def end(self, outcome: Result[Any]) -> Result[Any]:
+        for after in reversed(self._owed):
+            try:
+                after(outcome, *self._shown)
+            except BaseException as error:
+                outcome = Result(None, error)
+        return outcome
+
 
 Processor: TypeAlias = Callable[[tuple[str, ...], tuple[Any, ...]], object]
 
 
 class TraceRoot:
-    """Where all of a manager's tracers write."""
+    """All of a manager's tracers write through this object."""
 
     def __init__(self) -> None:
         self.indent = 0
@@ -29,7 +81,7 @@ class TraceRoot:
         self._writer = writer
 
     def setprocessor(self, tags: str | tuple[str, ...], processor: Processor) -> None:
-        """`processor(tags, arguments)` gets the messages with exactly these tags, as in "a:b"."""
+        """Have `processor(tags, arguments)` get the messages of just these tags, as in "a:b"."""
         self._processors[tuple(tags.split(":")) if isinstance(tags, str) else tags] = processor
 
     def _send(self, tags: tuple[str, ...], arguments: tuple[object, ...]) -> None:
@@ -83,7 +135,7 @@ def _message(margin: str, tags: tuple[str, ...], arguments: tuple[object, ...]) 
 
 
 def _needs_repr(value: object) -> bool:
-    """Whether `str` would hide its type, or where a line of text begins and ends."""
+    """Return whether `str` would hide the value's type, or where its text begins and ends."""
     if isinstance(value, Enum | PathLike):
         return True
     if not isinstance(value, str) or len(value.splitlines()) > 1:

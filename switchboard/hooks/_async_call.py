@@ -1,4 +1,4 @@
-"""Running a plan under `await`.
+"""This module runs a hook's plan under `await`.
 
 Outcomes travel as `Result`s, since a coroutine cannot let a StopIteration out as it is.
 """
@@ -12,7 +12,7 @@ from .._native.hosts.hooks import wrappers
 from .._native.hosts.hooks.plan import Plan
 from .._native.hosts.hooks.step import Step
 from .._native.hosts.hooks.wrappers import Result
-from ._monitoring import MonitoredCall
+from ._monitors import MonitoredCall
 
 
 async def call(plan: Plan, kwargs: dict[str, object]) -> Any:
@@ -90,7 +90,7 @@ async def _start(step: Step, generator: object) -> None:
 async def _finish(
     step: Step, generator: AsyncGenerator[Any, Any], outcome: Result[Any]
 ) -> Result[Any]:
-    """An async generator cannot return a value, so it yields its own result, if it has one."""
+    """Resume an async wrapper, which yields its result because it cannot return one."""
     try:
         if step.old_style:
             answer = await generator.asend(outcome)

@@ -1,4 +1,4 @@
-"""Which launches a tool acts on."""
+"""A selection says which launches a tool acts on."""
 
 from __future__ import annotations
 
@@ -88,7 +88,7 @@ def packed(ranges: Iterable[tuple[int, int]]) -> bytes:
 
 @attrs.frozen
 class Selection:
-    """All that is given must fit."""
+    """A launch is selected if it fits all that is given."""
 
     names: tuple[bytes, ...]
     indices: tuple[tuple[int, int], ...]
