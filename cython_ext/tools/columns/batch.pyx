@@ -115,7 +115,7 @@ cdef class Batch:
         while more > 0:
             if equals(walk.key, "line"):
                 self.rows.line[at] = self.label(walk.value)
-            elif equals(walk.key, "range") and self.rows.kind[at] == DEVICE:
+            elif equals(walk.key, "range"):
                 self.rows.range[at] = self.label(walk.value)
             elif equals(walk.key, "module"):
                 self.rows.module[at] = self.label(walk.value)

@@ -253,7 +253,7 @@ cdef class Decoder:
         """Its work on the device counts for the same line, range, module and operator."""
         cdef Launch launch = self.devices.launched(span, self.payload)
         cdef Span caller = self.spans.around(span.enter.thread, span.task, OPERATOR, COLLECTIVE)
-        launch.range = name_of(self.spans.around(span.enter.thread, span.task, RANGE, RANGE))
+        launch.range = self.spans.range_of(span)
         if caller is not None:
             launch.operator_name, launch.shapes = name_of(caller), caller.shapes
         return 0

@@ -9,7 +9,7 @@ from .spans cimport Labels, Span
 @cython.final
 @cython.no_gc
 cdef class Launch(Labels):
-    cdef bytes range, operator_name
+    cdef bytes operator_name
     cdef int64_t start, index  # the second is -1 for a copy or a fill
     cdef int32_t tid
     cdef bint is_graph

@@ -6,8 +6,8 @@ from libc.stdint cimport INT64_MAX
 from .batch cimport COUNTER, DEVICE
 from .buffers cimport literal
 from .payloads cimport (
-    ADDRESS, BYTES, END, FILL, GRAPH, INDEX, RUNTIME, START, STREAM, TITLE, has, number_of,
-    put_integer,
+    ADDRESS, BYTES, END, FILL, GRAPH, INDEX, ON_DEVICE, RUNTIME, START, STREAM, TITLE, has,
+    number_of, put_integer,
 )
 from .spans cimport label_row, put_label
 
@@ -25,10 +25,10 @@ cdef class Launch(Labels):
 
 @cython.final
 cdef class Devices:
-    """`streams` gives each runtime and stream the id that stands for it as a thread.
+    """`streams` gives each runtime, device and stream the id that stands for it as a thread.
 
-    `allocations` has the bytes and the line of each that is not freed. `unmatched` counts the
-    work whose launch may have been forgotten.
+    `allocations` has the bytes and the line of each that is not freed, and whether an operator made
+    it. `unmatched` counts the work whose launch may have been forgotten.
     """
 
     def __cinit__(self, bint windowed):
@@ -67,9 +67,8 @@ cdef class Devices:
         put_integer(payload.text, ',"emitted at":', row.start)
         put_integer(payload.text, ',"emitted by":', row.tid)
         row.kind = DEVICE
-        row.tid = self.streams.setdefault(
-            (runtime, number_of(payload, STREAM)), FIRST_STREAM + len(self.streams)
-        )
+        stream = runtime, number_of(payload, ON_DEVICE), number_of(payload, STREAM)
+        row.tid = self.streams.setdefault(stream, FIRST_STREAM + len(self.streams))
         row.start = number_of(payload, START) & (1ULL << 61) - 1
         row.duration = (number_of(payload, END) & (1ULL << 61) - 1) - row.start
         row.name = batch.names.add(payload.plain(TITLE)) or batch.names.add(
@@ -82,7 +81,6 @@ cdef class Devices:
             if launch.index >= 0:
                 put_integer(payload.text, ',"index":', launch.index)
             label_row(batch, launch, payload.text)
-            batch.rows.range[at] = put_label(batch, ',"range":', launch.range, payload.text)
             batch.rows.operator_name[at] = put_label(
                 batch, ',"operator":', launch.operator_name, payload.text)
         return batch.keep(payload.text)
@@ -90,10 +88,11 @@ cdef class Devices:
     cdef int changed_memory(self, Batch batch, Span call, uint64_t time_ns, int32_t pid,
                             Payload payload, bint is_alloc) except -1:
         key = payload.copy(RUNTIME), number_of(payload, ADDRESS)
-        change = -self.allocations.pop(key, (0, None))[0]
+        change = -self.allocations.pop(key, (0,))[0]
         if is_alloc:
             size = number_of(payload, BYTES)
-            self.allocations[key] = size, call.place.line if call.place is not None else None
+            line = call.place.line if call.place is not None else None
+            self.allocations[key] = size, line, call.is_in_operator
             change += size
         if not change:
             return 0

@@ -253,7 +253,10 @@ cdef class Nesting:
             outer.self_time -= min(end, outer.covered) - start
             outer.covered = start
         rows.repeated[row] = rows.kind[row] == SPAN and has_namesake(around, at, rows, row)
-        rows.range[row] = rows.name[row] if is_range else outer.range if outer != NULL else 0
+        if is_range:
+            rows.range[row] = rows.name[row]
+        elif outer != NULL and outer.range:  # Otherwise it keeps the one that its reader has found.
+            rows.range[row] = outer.range
         if self.wants_paths:
             rows.path[row] = self.path_in(outer.path if outer != NULL else 0, rows.name[row])
         if start < end:

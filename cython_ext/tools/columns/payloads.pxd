@@ -24,6 +24,7 @@ cdef enum:  # what the decoder takes a field for, as in MEANINGS
     BACKWARD
     TEXT
     THREAD
+    ON_DEVICE
     MEANING_COUNT
 
 

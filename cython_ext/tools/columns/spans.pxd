@@ -11,6 +11,7 @@ from .streams cimport Definition, Place, Stream
 cdef class Labels:  # Any may be None.
     cdef Place place
     cdef bytes module, shapes
+    cdef bytes range  # only one that is not around it on its own thread
 
 
 cdef int label_row(Batch batch, Labels labels, Buffer arguments) except -1
@@ -33,6 +34,7 @@ cdef class Span(Labels):
     cdef bytes inputs  # the JSON members that tell of the event that gave its shapes
     cdef bint has_frames
     cdef bint is_credited  # its place and module are those of a forward operator
+    cdef bint is_in_operator
     cdef int64_t allocated
 
 
@@ -45,6 +47,9 @@ cdef class Strand:
 cdef class OpenSpans:
     cdef list buckets
     cdef dict strands, nodes, nodes_before
+    cdef dict forward_threads  # by the part of a node's number that stands for its thread
+    cdef dict callers  # for a thread that runs backward operators, the one that ran the forward
+    cdef uint64_t last_maker
     cdef size_t contexts
     cdef Strand last
     cdef uint32_t last_thread
@@ -57,6 +62,7 @@ cdef class OpenSpans:
     cdef Span search(self, Strand strand, int first_role, int last_role)
     cdef Span around(self, uint32_t thread, int64_t task, int first_role, int last_role)
     cdef Span latest(self, int first_role, int last_role)
+    cdef bytes range_of(self, Span span)
     cdef int inherit(self, Span span) except -1
     cdef int link_node(self, Span span, uint64_t node, bint is_backward) except -1
     cdef int allocate(self, uint32_t thread, int64_t task, int64_t size) except -1

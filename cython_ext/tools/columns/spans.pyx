@@ -15,6 +15,7 @@ cdef enum:
     BUCKET_BITS = 14
     SEARCHED = 1024  # contexts, for the one that is around an event
     NODES = 1 << 17  # forward operators that are remembered, at least
+    SEQUENCE_BITS = 40  # of a node's number. The bits above them stand for the thread that made it.
 
 
 @cython.no_gc
@@ -42,6 +43,7 @@ cdef int label_row(Batch batch, Labels labels, Buffer arguments) except -1:
         batch.rows.line[at] = put_label(batch, ',"line":', labels.place.line, arguments)
     batch.rows.module[at] = put_label(batch, ',"module":', labels.module, arguments)
     batch.rows.shape[at] = put_label(batch, ',"shapes":', labels.shapes, arguments)
+    batch.rows.range[at] = put_label(batch, ',"range":', labels.range, arguments)
     return 0
 
 
@@ -71,6 +73,7 @@ cdef class OpenSpans:
     def __cinit__(self):
         self.buckets = [None] * (1 << <int>BUCKET_BITS)
         self.strands, self.nodes, self.nodes_before = {}, {}, {}
+        self.forward_threads, self.callers = {}, {}
 
     cdef Span find(self, const Record *record):
         """That of the same callback and correlation, or None."""
@@ -154,9 +157,24 @@ cdef class OpenSpans:
                 latest = span
         return latest
 
+    cdef bytes range_of(self, Span span):
+        """Return the name of the range around it, or None.
+
+        A device's backward pass runs on a thread of autograd's, while its caller waits. So that
+        thread takes the caller's range, unless it has one of its own.
+        """
+        cdef Span found = self.around(span.enter.thread, span.task, RANGE, RANGE)
+        if found is None and self.callers and span.enter.thread in self.callers:
+            found = self.around(self.callers[span.enter.thread], 0, RANGE, RANGE)
+        return None if found is None else found.title or found.definition.name
+
     cdef int inherit(self, Span span) except -1:
         """A module that a backward pass runs again is a forward call like any other."""
         cdef Span outer = self.around(span.enter.thread, span.task, RANGE, MODULE)
+        if outer is not None:
+            span.is_in_operator = outer.is_in_operator or outer.definition.role == OPERATOR
+        elif self.callers and span.definition.role != RANGE:
+            span.range = self.range_of(span)
         if span.definition.role == MODULE:
             span.module = span.title
         elif outer is not None:
@@ -172,19 +190,26 @@ cdef class OpenSpans:
         """
         cdef Span outer
         if not is_backward:
+            if node >> SEQUENCE_BITS != self.last_maker:
+                self.last_maker = node >> SEQUENCE_BITS
+                self.forward_threads[self.last_maker] = span.enter.thread
             if span.module is not None or span.has_frames:
                 if len(self.nodes) == NODES:
                     self.forgotten_node = max(self.nodes_before, default=None)
                     self.nodes_before, self.nodes = self.nodes, {}
                 self.nodes[node] = span.place, span.module
             return 0
+        outer = self.around(span.enter.thread, span.task, RANGE, MODULE)
+        caller = self.forward_threads.get(node >> SEQUENCE_BITS, span.enter.thread)
+        if caller != span.enter.thread and caller != self.callers.get(span.enter.thread):
+            self.callers[span.enter.thread] = caller
+            (outer if outer is not None else span).range = self.range_of(span)
         forward = self.nodes.get(node) or self.nodes_before.get(node)
         if forward is None:
             self.unlinked += self.forgotten_node is not None and node <= self.forgotten_node
             return 0
         span.place, span.module = forward
         span.is_credited = True
-        outer = self.around(span.enter.thread, span.task, RANGE, MODULE)
         if outer is not None and outer.definition.role == OPERATOR:
             outer.place, outer.module = forward
             outer.is_credited = True

@@ -17,6 +17,9 @@ PHASES = (
 )
 """A domain, how a span's name begins, and the phase that the span is."""
 
+CACHE = "libtorch.", b"cuda", 2 << 20
+"""How its domains begin, the runtime whose memory it keeps, and what divides a segment's size."""
+
 COMPUTING_FILES = "torch/nn/", "torch/autograd/", "torch/optim/", "torch/_tensor.py"
 """How the files begin whose code runs operators all the time."""
 LOADER_FILES = "torch/utils/data/"

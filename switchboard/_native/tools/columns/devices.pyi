@@ -1,5 +1,5 @@
 class Devices:
-    streams: dict[tuple[bytes | None, int], int]
+    streams: dict[tuple[bytes | None, int, int], int]
     unmatched: int
-    allocations: dict[tuple[bytes | None, int], tuple[int, bytes | None]]
+    allocations: dict[tuple[bytes | None, int], tuple[int, bytes | None, bool]]
     def __init__(self, windowed: bool) -> None: ...

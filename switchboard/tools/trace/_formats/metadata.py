@@ -69,6 +69,8 @@ class Facts:
     processes: dict[int, str] = attrs.Factory(dict)
     ranks: dict[int, int] = attrs.Factory(dict)
     threads: dict[tuple[int, int], str] = attrs.Factory(dict)
+    streams: dict[tuple[int, int], str] = attrs.Factory(dict)
+    """The device of each thread that stands for a stream. It is not stored."""
     never_freed: list[NeverFreed] = attrs.Factory(list)
     replay: dict[str, Any] | None = None
     """A `Catalogue` as JSON, which only a replay reads."""

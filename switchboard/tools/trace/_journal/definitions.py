@@ -22,7 +22,7 @@ _READ = {
     "memory": {name: name for name in ("bytes", "total", "address")},
     "thread name": {"name": "text", "thread": "thread"},
     "launch": {name: name for name in ("runtime", "index", "graph")},
-    "completed": {name: name for name in ("runtime", "stream", "fill")}
+    "completed": {name: name for name in ("runtime", "stream", "fill", "device")}
     | {"start_ns": "start", "end_ns": "end"},
     "alloc": _OF_MEMORY,
     "free": _OF_MEMORY,

@@ -20,11 +20,13 @@ from .._errors import DamagedError, TraceError
 from .._formats.batches import Progress, new_batch, no_progress
 from .._formats.callbacks import Catalogue
 from .._formats.metadata import Call, NeverFreed, decode
+from .._loop import loop
 from .chunks import Chunks, journals_in, tallied_losses
 from .definitions import Defined, define
 from .processes import Processes, View
 
 _MAX_CALLS, _MAX_TEXT = 2000, 200  # among a trace's facts
+_FIRST_HANDLE = 1 << 12  # A runtime knows a device by a small number, or by an address.
 _PAST_LIMITS = (
     "the launches of {count} kernels, copies or fills of process {pid}, and so their lines, "
     "ranges and operators: too many awaited completion at once",
@@ -156,7 +158,10 @@ class Journals:
         self._processes.describe(pid, facts)
         for tid, name in decoder.thread_names.items():
             facts.threads[pid, tid] = name.decode(errors="replace")
-        for (runtime, stream), tid in devices.streams.items():
+        handles = list(dict.fromkeys(device for _, device, _ in devices.streams))
+        for (runtime, device, stream), tid in devices.streams.items():
+            number = device if device < _FIRST_HANDLE else handles.index(device)
+            facts.streams[pid, tid] = f"{_short(runtime)} device {number}"
             facts.threads[pid, tid] = f"{_short(runtime)} stream {stream:#x}"
 
     def _describe_lacks(self, pid: int, chunks: Chunks, decoder: Decoder, devices: Devices) -> None:
@@ -189,9 +194,13 @@ class Journals:
     def _describe_leaks(self, pid: int, end_ns: int, devices: Devices) -> None:
         counts: Counter[bytes | None] = Counter()
         sizes: Counter[bytes | None] = Counter()
-        for size, line in devices.allocations.values():
-            counts[line] += 1
-            sizes[line] += size
+        family, cached, segment = loop().CACHE
+        has_cache = any(domain.startswith(family) for domain, _ in self.callbacks)
+        for (runtime, _), (size, line, is_in_operator) in devices.allocations.items():
+            # A framework keeps its allocator's segments, and its libraries their workspaces.
+            if not (has_cache and runtime == cached and (is_in_operator or size % segment == 0)):
+                counts[line] += 1
+                sizes[line] += size
         self.facts.never_freed += [
             NeverFreed(pid, end_ns, count, sizes[line], decode(line) if line else None)
             for line, count in counts.items()
