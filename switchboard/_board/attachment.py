@@ -2,6 +2,9 @@
 
 What a source should do is derived from the table each time, never remembered. So attaching,
 enabling, finalizing and re-enabling are all the one function `Attachment.reconcile`.
+
+One thing is remembered: that a source's last listener has finalized, so that closing that tool does
+not take the runtime again.
 """
 
 from __future__ import annotations

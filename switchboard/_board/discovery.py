@@ -72,7 +72,9 @@ def resolve(name: str, entry: str) -> Any:
 def load_declaration(name: str, entry: str) -> Declaration:
     found = resolve(name, entry)
     if not isinstance(found, Declaration):
-        raise SourceError(f"the entry point {name!r} in {_DECLARED} is no Declaration: {found!r}")
+        raise SourceError(
+            f"the entry point {name!r} in {_DECLARED} is not a Declaration: {found!r}"
+        )
     return found
 
 

@@ -239,6 +239,6 @@ def _layouts_by_id(
     known = {key: id for name, id in ids if isinstance(name, str) for key in (name, id)}
     for key in layouts:
         if key not in known:
-            message = f"there is a layout for {key!r}, which is no callback of {domain!r}"
+            message = f"there is a layout for {key!r}, which is not a callback of {domain!r}"
             raise UnknownNameError(with_suggestions(message, str(key), [name for name, _ in ids]))
     return {known[key]: _native_layout(layout) for key, layout in layouts.items()}

@@ -17,7 +17,11 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--cflags", shlex.quote(f"-I{get_include()}"), "the compiler's flags")
     add("--libs", shlex.join(libraries), "the linker's flags, for sb_start")
     add("--cmake-dir", os.path.join(LIBRARY_FOLDER, "cmake"), "the folder for switchboard_DIR")
-    add("--pkgconfig-dir", os.path.join(LIBRARY_FOLDER, "pkgconfig"), "that for PKG_CONFIG_PATH")
+    add(
+        "--pkgconfig-dir",
+        os.path.join(LIBRARY_FOLDER, "pkgconfig"),
+        "the folder for PKG_CONFIG_PATH",
+    )
 
 
 def run(options: argparse.Namespace) -> int:

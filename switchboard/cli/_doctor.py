@@ -11,7 +11,9 @@ _SHARING = {True: "shared with other tools", False: "one tool at a time", None: 
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("sources", nargs="*", metavar="SOURCE", help="these must attach")
+    parser.add_argument(
+        "sources", nargs="*", metavar="SOURCE", help="exit with 1 unless these attach"
+    )
 
 
 def run(options: argparse.Namespace) -> int:

@@ -17,9 +17,11 @@ from ._run import installed_tools
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("domain", nargs="?")
+    parser.add_argument("domain", nargs="?", help="show this domain's callbacks")
     parser.add_argument("glob", nargs="?", default="*", help="a whole name also shows its fields")
-    parser.add_argument("--cuda", type=int, choices=[12, 13], default=13, help="whose names")
+    parser.add_argument(
+        "--cuda", type=int, choices=[12, 13], default=13, help="use this CUDA version's names"
+    )
 
 
 def _version(options: argparse.Namespace, source: str) -> list[int]:
@@ -67,7 +69,7 @@ def run(options: argparse.Namespace) -> int:
     domains = _catalogue(options)
     if options.domain is None:
         for name, each in domains.items():
-            count = f"{len(each)} callback{'s' * (len(each) != 1)}"
+            count = "1 callback" if len(each) == 1 else f"{len(each)} callbacks"
             print(f"{name:20} {each if isinstance(each, str) else count}")
         print("\nTools, for `switchboard run --tool NAME`:")
         for name, summary in installed_tools().items():

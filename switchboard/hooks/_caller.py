@@ -92,7 +92,7 @@ class HookCaller(Caller):
         return await _async_call.call(plan, plan.complete(kwargs, 2))
 
     def __repr__(self) -> str:
-        return f"<{'subset ' * bool(self._left_out)}HookCaller {self.name!r}>"
+        return f"<{'subset ' if self._left_out else ''}HookCaller {self.name!r}>"
 
     @property
     def _call_history(self) -> list[PastCall]:

@@ -232,5 +232,5 @@ class _Parser:
         return SchemaError(f"{self._subject()}, at character {start + 1}: {problem}")
 
     def _subject(self) -> str:
-        shown = f"{self._text[:200]!r}{'...' * (len(self._text) > 200)}"
+        shown = f"{self._text[:200]!r}{'...' if len(self._text) > 200 else ''}"
         return f"the schema {shown}" + (f" of {self._owner}" if self._owner else "")

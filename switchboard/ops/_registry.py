@@ -206,7 +206,7 @@ class Registry(Table):
         if not isinstance(name, str):
             return ArgumentTypeError(f"an operator's name must be a str, not {kind_of(name)}")
         if name in self._classes:
-            return UnknownOperatorError(f"{name} is no operator, but a class: see `classes`")
+            return UnknownOperatorError(f"{name} is a class, not an operator: see `classes`")
         name, owner = name[:300], name.partition(".")[0]
         names = self._members if owner in self._classes else self._operators
         return UnknownOperatorError(with_suggestions(f"unknown operator {name!r}", name, [*names]))

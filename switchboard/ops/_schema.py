@@ -39,7 +39,7 @@ class Type:
             text = _in_parentheses(list(map(str, self.items)))
         else:
             text = self.kind + self.alias
-        return text + "?" * self.optional
+        return f"{text}?" if self.optional else text
 
 
 @attrs.frozen
@@ -91,7 +91,7 @@ class Schema:
 
 
 def _in_parentheses(items: list[str]) -> str:
-    return f"({', '.join(items)}{',' * (len(items) == 1)})"
+    return f"({items[0]},)" if len(items) == 1 else f"({', '.join(items)})"
 
 
 def _spell(value: object) -> str:

@@ -30,7 +30,11 @@ _NEEDS_A_PROGRAM = {"--from": "it needs the program's own memory"}
 
 def declare_types(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--arg", action="append", default=[], metavar="N=TYPE", help="such as 0=f32[4096,4096]"
+        "--arg",
+        action="append",
+        default=[],
+        metavar="N=TYPE",
+        help="give an argument a type, such as 0=f32[4096,4096]",
     )
 
 
@@ -66,12 +70,23 @@ class _KernelCommand(Tool):
     @classmethod
     def add_options(cls, parser: ArgumentParser) -> None:
         add = parser.add_argument
-        add("--kernel", action="append", metavar="GLOB", help="a kernel's name, mangled or not")
         add(
-            "--launch", action="append", metavar="N,N-M", help="launch indices, as trace shows them"
+            "--kernel",
+            action="append",
+            metavar="GLOB",
+            help="match a kernel's name, mangled or not",
         )
         add(
-            "--nth", action="append", metavar="N,N-M", help="that kernel's launches; 1 is its first"
+            "--launch",
+            action="append",
+            metavar="N,N-M",
+            help="match launch indices, as trace shows them",
+        )
+        add(
+            "--nth",
+            action="append",
+            metavar="N,N-M",
+            help="match that kernel's launches; 1 is its first",
         )
 
     @classmethod
@@ -152,10 +167,18 @@ class Dump(_KernelCommand):
         declare_types(parser)
         add = parser.add_argument
         add(
-            "-o", "--output", default="dumps", help="default: dumps; takes {rank}, {host} and {pid}"
+            "-o",
+            "--output",
+            default="dumps",
+            help="the folder; takes {rank}, {host} and {pid}; default: dumps",
         )
         add("--max-count", type=int, metavar="N", help="stop after this many dumps; default: 100")
-        add("--max-bytes", type=size, metavar="SIZE", help="or before this many bytes; default: 8G")
+        add(
+            "--max-bytes",
+            type=size,
+            metavar="SIZE",
+            help="stop before this many bytes; default: 8G",
+        )
 
     @classmethod
     def _own_settings(cls, options: Any) -> dict[str, Any]:

@@ -27,9 +27,7 @@ def check_output(path: str, kind: str, is_of_kind: Callable[[str], bool]) -> Non
         if os.path.exists(path) and not os.path.isfile(path):
             cause = "it is not a regular file"
         elif not is_free(path) and not is_of_kind(path):
-            cause = (
-                f"that file is no {kind} of switchboard's, and would be lost: choose another name"
-            )
+            cause = f"that file is not a switchboard {kind}, and would be lost: choose another name"
         elif os.path.exists(path) and not os.access(path, os.W_OK):
             cause = "it is read-only"
         else:

@@ -22,7 +22,7 @@ def _as_text(value: Any) -> Any:
     """Quote text that a spreadsheet would take for a formula."""
     if not isinstance(value, str):
         return value
-    return "'" * value.startswith(("=", "+", "-", "@")) + printable(value)
+    return f"'{printable(value)}" if value.startswith(("=", "+", "-", "@")) else printable(value)
 
 
 def print_csv(columns: Sequence[str], rows: Iterable[Iterable[Any]], file: TextIO) -> None:
@@ -61,10 +61,11 @@ def print_values(
     if format == "csv":
         print_csv(columns, rows, file)
     elif format == "json":
-        keys = [name + f"_{i}" * (name in columns[:i]) for i, name in enumerate(columns)]
+        keys = [f"{name}_{i}" if name in columns[:i] else name for i, name in enumerate(columns)]
         file.write('{"rows": [')
         for number, row in enumerate(rows):
-            file.write(", " * bool(number) + json.dumps(dict(zip(keys, _plain(row), strict=True))))
+            text = json.dumps(dict(zip(keys, _plain(row), strict=True)))
+            file.write(f", {text}" if number else text)
         file.write("]}\n")
     else:
         shown = list(islice(rows, SHOWN))

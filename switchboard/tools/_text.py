@@ -14,3 +14,7 @@ def duration(ns: float) -> str:
     units = (1e9, "s"), (1e6, "ms"), (1e3, "us")
     size, unit = next((each for each in units if abs(ns) >= each[0]), (1, "ns"))
     return f"{ns / size:.1f} {unit}" if abs(ns) >= 1 else f"{ns:.2g} ns"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"

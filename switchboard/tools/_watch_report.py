@@ -12,11 +12,13 @@ _MAX_LINES = 10
 
 
 def _some(items: list[str], most: int = 3) -> str:
-    return ", ".join(items[:most]) + f" and {len(items) - most} more" * (len(items) > most)
+    listed = ", ".join(items[:most])
+    return f"{listed} and {len(items) - most} more" if len(items) > most else listed
 
 
 def _limited(lines: list[str]) -> list[str]:
-    return lines[:_MAX_LINES] + [f"and {len(lines) - _MAX_LINES} more"] * (len(lines) > _MAX_LINES)
+    more = len(lines) - _MAX_LINES
+    return lines if more <= 0 else [*lines[:_MAX_LINES], f"and {more} more"]
 
 
 def _findings(notes: list[Note]) -> list[str]:
@@ -34,7 +36,9 @@ def _findings(notes: list[Note]) -> list[str]:
     for (who, cause), tensors in names.items():
         count = totals.get(who, {}).get(cause, 0)
         text = cause if tensors[0] is None else f"{_some(tensors)} {cause}"
-        lines.append(f"{who}: " * (not is_alone) + text + f" ({count} times)" * (count > 1))
+        if count > 1:
+            text += f" ({count} times)"
+        lines.append(text if is_alone else f"{who}: {text}")
     return lines
 
 
@@ -61,11 +65,11 @@ def _failures(notes: list[Note], run: Run) -> Iterator[str]:
 def _all_clear(notes: list[Note], settings: Note) -> Iterator[str]:
     if settings["nonfinite"]:
         count = sum(values(notes, "operators"))
-        yield "no NaN or infinity mattered" + f", in {count:,} operators" * bool(count)
+        yield "no NaN or infinity mattered" + (f", in {count:,} operators" if count else "")
     if settings["tensors"]:
         what = "no write" if settings["when"] == "changed" else f"no {settings['when']} write"
         is_apart = not settings["optimizer"] and settings["when"] == "changed"
-        yield f"{what} to the watched tensors" + ", but for the optimizer's" * is_apart
+        yield f"{what} to the watched tensors" + (", but for the optimizer's" if is_apart else "")
 
 
 def report(run: Run) -> int | None:
@@ -78,7 +82,9 @@ def report(run: Run) -> int | None:
     gaps = [g for g in dict.fromkeys([*run.gaps, *values(notes, "gap")]) if g not in str(failures)]
     is_stopped = bool(values(notes, "stopped"))
     lines = [f"found: {each}" for each in _limited(findings)]
-    lines += ["the program was stopped there"] * is_stopped + failures
+    if is_stopped:
+        lines.append("the program was stopped there")
+    lines += failures
     if not (findings or failures):
         doubt = "nothing was found, but the run was not checked whole"
         lines += [doubt] if gaps else _all_clear(notes, vars(run.options))

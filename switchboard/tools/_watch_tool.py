@@ -35,14 +35,28 @@ class Watch(Tool):
         add = parser.add_argument
         add("--nonfinite", action="store_true", help="find the first NaN or infinity that matters")
         add("--tensor", action="append", metavar="GLOB", help="watch these parameters and buffers")
-        add("--gradients", action="store_true", help="and their gradients")
+        add("--gradients", action="store_true", help="watch their gradients too")
         add("--optimizer", action="store_true", help="report the optimizer's own writes too")
         kinds = ["changed", "overrun", "nonfinite"]
-        add("--when", choices=kinds, help="which writes; default: changed")
-        add("--on-change", choices=["log", "stop"], help="default: stop for --nonfinite, else log")
-        add("-o", "--output", metavar="FOLDER", help="for dumps; takes {rank}, {host} and {pid}")
+        add("--when", choices=kinds, help="which writes to report; default: changed")
+        add(
+            "--on-change",
+            choices=["log", "stop"],
+            help="whether the program goes on; default: stop for --nonfinite, else log",
+        )
+        add(
+            "-o",
+            "--output",
+            metavar="FOLDER",
+            help="write dumps there; takes {rank}, {host} and {pid}",
+        )
         add("--content", action="store_true", help="dump the tensors' values, not only checksums")
-        add("--dump-nums", type=int, metavar="N", help="at most this many dumps of each tensor")
+        add(
+            "--dump-nums",
+            type=int,
+            metavar="N",
+            help="write at most this many dumps of each tensor",
+        )
 
     @classmethod
     def prepare(cls, run: Run) -> list[str]:
@@ -93,4 +107,4 @@ def _check_output(folder: str, has_index: bool) -> None:
     while not os.path.exists(folder):
         folder = os.path.dirname(folder)
     if not (os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK)):
-        raise ArgumentValueError(f"cannot write to {folder}: it is no folder, or it is read-only")
+        raise ArgumentValueError(f"cannot write to {folder}: it is not a writable folder")

@@ -166,7 +166,7 @@ def test_classes_is_a_mapping(demo):
     assert demo.classes.get("demo::Count") is None
     with pytest.raises(UnknownOperatorError, match="unknown class 'demo::Count'; did you mean"):
         demo.classes["demo::Count"]
-    with pytest.raises(UnknownOperatorError, match="demo::Counter is no operator, but a class"):
+    with pytest.raises(UnknownOperatorError, match="demo::Counter is a class, not an operator"):
         demo["demo::Counter"]
 
 

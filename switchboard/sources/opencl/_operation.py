@@ -1,4 +1,8 @@
-"""This module puts reads around a command that the program is enqueueing."""
+"""This module puts reads around a command that the program is enqueueing.
+
+The reads never block. They join the command's wait list, or wait for its event. While any user
+event is unset, a tool waits for them only briefly, since the program may be about to set it.
+"""
 
 from __future__ import annotations
 

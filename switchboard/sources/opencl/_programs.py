@@ -155,6 +155,8 @@ def _create(api: Api, context: int, device: int, code: Code) -> int:
         "clCreateProgramWithBinary", context, 1, words([device]), size, start, None, byref(status)
     )
     if status.value == Status.INVALID_BINARY:
-        raise SourceError("it is no binary for this device, and the name of source must end in .cl")
+        raise SourceError(
+            "it is not a binary for this device. A source file's name must end in .cl"
+        )
     check("clCreateProgramWithBinary", status.value)
     return program

@@ -80,7 +80,9 @@ class OpenCLReplayContext(ReplayContext):
         elif handle := api.raw("clSVMAlloc", self._context, CL.MEM_READ_WRITE, size, 0):
             self._owned.callback(api.raw, "clSVMFree", self._context, handle)
         else:
-            raise SourceError(f"{self.device['name']} gave no {size} bytes of shared memory")
+            raise SourceError(
+                f"{self.device['name']} could not allocate {size} bytes of shared memory"
+            )
         return Memory("opencl", self._context, handle, size, addressed)
 
     def write(self, memory: Memory, content: Bytes) -> None:
@@ -129,7 +131,7 @@ class OpenCLReplayContext(ReplayContext):
         if shared is not None:
             if sum(each.kind == "local" for each in arguments) != 1:
                 raise ArgumentValueError(
-                    "shared is the size of a kernel's one __local argument, and it has not one"
+                    "shared sets the size of a __local argument, so the kernel must have just one"
                 )
             arguments = [
                 Argument("local", shared) if each.kind == "local" else each for each in arguments

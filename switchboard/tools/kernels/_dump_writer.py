@@ -71,6 +71,13 @@ def _regions_behind(
     return {memory: Region(memory, start, end - start) for memory, (start, end) in spans.items()}
 
 
+def _obstacle(at: int, entry: ArgumentEntry, parameter: Parameter) -> str:
+    what = entry.declared or "an image, a sampler, a pipe or unknown memory"
+    if parameter.kind == "value":
+        what += ", and it is or holds a sampler, a queue or an address in the host's memory"
+    return f"argument {at} is {what}, which a dump cannot hold"
+
+
 class Capture:
     """A capture begins at a launch's enter. `remarks` are about types that could not be used."""
 
@@ -99,10 +106,7 @@ class Capture:
         ]
         self.remarks += [f"it has no argument {key}" for key in unused]
         self._obstacles = [
-            f"argument {at} is {each.declared or 'an image, a sampler, a pipe or unknown memory'}, "
-            + "and it is or holds a sampler, a queue or an address in the host's memory, "
-            * (parameter.kind == "value")
-            + "which a dump cannot hold"
+            _obstacle(at, each, parameter)
             for at, (each, parameter) in enumerate(zip(self._arguments, parameters, strict=False))
             if each.kind == "opaque"
         ]
@@ -284,9 +288,7 @@ class dump(KernelTool):
             raise ArgumentValueError("the limits of count and bytes must be 1 or more")
         existing = next(path for path in (self._output, *self._output.parents) if path.exists())
         if not existing.is_dir() or not os.access(existing, os.W_OK):
-            raise ArgumentValueError(
-                f"cannot dump into {existing}: it is no folder open to writing"
-            )
+            raise ArgumentValueError(f"cannot dump into {existing}: it is not a writable folder")
         self._awaited: list[Capture] = []
 
     def _folder_of(self, match: Match) -> Path:
@@ -309,7 +311,7 @@ class dump(KernelTool):
                 known[launch.symbol] = *_code_of(launch), launch.parameters()
             code, why_not, parameters = known[launch.symbol]
             capture = Capture(match, code, parameters, self._types)
-            if not self._has_room(match, capture.size, _SHAPE_HINT * capture.has_pool):
+            if not self._has_room(match, capture.size, _SHAPE_HINT if capture.has_pool else ""):
                 return None
             self._count_left -= 1
             self._bytes_left -= capture.size

@@ -128,7 +128,7 @@ class ArgumentEntry:
         with np.errstate(over="raise"):
             scalar = np.array(self.value, self.parsed.dtype)
         if scalar.dtype.kind != "f" and scalar != self.value:
-            raise ValueError(f"{self.value} is no {self.type}")
+            raise ValueError(f"{self.value} is not a value of {self.type}")
         return scalar.tobytes()
 
 
@@ -209,7 +209,8 @@ def read(folder: Path) -> Manifest:
             return parse(file.read(MAX_BYTES + 1))
     except OSError as error:
         raise DumpError(
-            f"{folder} is no dump: {NAME}: {error.strerror}. Give a folder such as dumps/launch-3"
+            f"{folder} is not a dump: {NAME}: {error.strerror}. "
+            "Give a folder such as dumps/launch-3"
         ) from None
     except ValueError as error:
         raise DumpError(f"{folder / NAME} cannot be used: {error}") from None

@@ -89,9 +89,10 @@ class Profile:
         )
         if self.device_ns is None:
             return f"{subject}: stood down: {self.reason}"
-        heading = subject + f" and {self.launches - 1} more" * (self.launches > 1)
-        heading += f": {duration(self.device_ns)} on the device"
-        heading += " on average" * (self.launches > 1) + f", {self.samples} samples"
+        time = f"{duration(self.device_ns)} on the device"
+        if self.launches > 1:
+            subject, time = f"{subject} and {self.launches - 1} more", f"{time} on average"
+        heading = f"{subject}: {time}, {self.samples} samples"
         table = [_table(self.instructions, self.samples), CAVEAT] if self.instructions else []
         return "\n".join([heading, *filter(None, [self.reason]), *table])
 
@@ -127,7 +128,9 @@ def _table(instructions: Sequence[Instruction], samples: int) -> str:
     Console(file=(text := StringIO()), width=10_000, color_system=None).print(table)
     more = len(instructions) - len(shown)
     lines = [line.rstrip() for line in text.getvalue().splitlines()]
-    return "\n".join(lines + [f"and {more} more instructions, which the JSON has"] * bool(more))
+    if more:
+        lines.append(f"and {more} more instructions, which the JSON has")
+    return "\n".join(lines)
 
 
 @attrs.frozen

@@ -1,4 +1,8 @@
-"""The kernel tools share this base, which finds the launches that match and keeps the notes."""
+"""The kernel tools share this base, which finds the launches that match and keeps the notes.
+
+A tool's only handler of launches is in C, so that a launch which does not match never takes the
+GIL. It passes those that match to Python, as spans on a board of the tool's own.
+"""
 
 from __future__ import annotations
 
@@ -109,8 +113,10 @@ class KernelTool:
 
     def _warn(self, text: str) -> None:
         self._warnings += 1
-        if self._warnings <= _MOST_WARNINGS:
-            self._note(warning=text + "; no more are listed" * (self._warnings == _MOST_WARNINGS))
+        if self._warnings < _MOST_WARNINGS:
+            self._note(warning=text)
+        elif self._warnings == _MOST_WARNINGS:
+            self._note(warning=f"{text}; no more are listed")
 
     def _follow(self, source: str) -> SourceError | None:
         """Start to follow a source's launches, or return why that cannot be done."""

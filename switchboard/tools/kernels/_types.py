@@ -46,7 +46,7 @@ class ArgumentType:
             or len(sizes) > MAX_DIMENSIONS
         ):
             raise ArgumentValueError(
-                f"{text[:80]!r} is no type: give one of {', '.join(DTYPES)}, and perhaps a "
+                f"{text[:80]!r} is not a type: give one of {', '.join(DTYPES)}, and perhaps a "
                 f"shape of up to {MAX_DIMENSIONS} sizes, as in f32[4096,4096]"
             )
         return cls(found[1], tuple(map(int, sizes)) or None)

@@ -1,4 +1,7 @@
-"""Name the operator or kernel that changed a tensor, an array or a buffer, or that made a NaN."""
+"""Name the operator or kernel that changed a tensor, an array or a buffer, or that made a NaN.
+
+Use a `Watcher` in a block, or the process's own `watcher` from anywhere.
+"""
 
 from ...sources._runtimes import attach_early
 from ._changes import Change, ChangeError, Step, log_change

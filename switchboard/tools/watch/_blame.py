@@ -79,7 +79,7 @@ class Running:
             if extent.size is not None and (extent.size < 1 << 63 or not self.operator):
                 given.append(in_a_row(extent.space, extent.start, extent.size))
             elif extent.space == view.elements.space and not self.operator:
-                given += [view.elements] * (extent.start in view.reach)
+                given += [view.elements] if extent.start in view.reach else []
         return given
 
 

@@ -9,6 +9,7 @@ import attrs
 from switchboard import SwitchboardError
 
 from ..._base import log
+from .._text import counted
 
 UNCERTAIN = " (uncertain: something else ran at the same time)"
 _SWEPT = ". A sweep found it, and it is now checked around every operation, to name the next write"
@@ -81,7 +82,8 @@ class Change:
     def _describe(self) -> str:
         if self.between is None:
             cause = f"by {Step(str(self.culprit), self.launch, self.location)}"
-            cause += f", inside {self.operator}" * bool(self.operator)
+            if self.operator:
+                cause += f", inside {self.operator}"
             if self.uncertain:
                 cause += UNCERTAIN
         else:
@@ -91,9 +93,9 @@ class Change:
             return f"{self.name} was {self.kind} {cause}, and is no longer watched"
         return (
             f"{self.name} was {'overrun' if self.overrun else self.kind} {cause}: "
-            f"{self.count} element{'s' * (self.count != 1)}, first {list(self.element or ())} "
+            f"{counted(self.count, 'element')}, first {list(self.element or ())} "
             f"(byte {self.offset}) from {self.old!r} to {self.new!r}"
-        ) + _SWEPT * self.swept
+        ) + (_SWEPT if self.swept else "")
 
 
 class ChangeError(SwitchboardError, RuntimeError):

@@ -7,6 +7,7 @@ import os
 import attrs
 
 from .._lines import as_location
+from .._text import counted
 from ._changes import UNCERTAIN, Change, log_problem
 from ._checks import Checks
 from ._dumps import make_folder, save_new
@@ -31,9 +32,9 @@ _HEADLINES = {
     "constant": "{value} came from the program, as data or a constant, through {operator}",
     "uninitialized": (
         "{value} was in memory from {operator}, which no operator had filled: "
-        "it was left unset, or written by a kernel that is no operator"
+        "it was left unset, or written by a kernel that is not an operator"
     ),
-    "foreign": "{value} was written by code that is no operator, into memory from {operator}",
+    "foreign": "{value} was written by code that is not an operator, into memory from {operator}",
     "received": "{value} came from another process, through {operator}",
     "outside": (
         "{operator} was the first to read {value} that no watched operator made: "
@@ -51,8 +52,8 @@ class NonFinite(Change):
 
     Attributes:
         cause: "computed" from finite inputs; a "constant" or data of the program's; "uninitialized"
-            memory; "foreign", from a kernel that is no operator; "received" from another rank; or
-            from "outside" any operator.
+            memory; "foreign", from a kernel that is not an operator; "received" from another rank;
+            or from "outside" any operator.
         phase: "forward", "backward" or "optimizer".
         module: The module's path in the model, which is empty for the model itself.
         step: How many steps the optimizer had made.
@@ -104,20 +105,20 @@ def _headline(origin: Origin) -> str:
 
 def _rows(finding: Finding, saved: str | None) -> list[tuple[str, str]]:
     origin, site, place = finding.origin, finding.origin.site, finding.origin.site.place
-    phase = _PHASES[site.phase] + f" ({site.node})" * bool(site.node)
+    phase = f"{_PHASES[site.phase]} ({site.node})" if site.node else _PHASES[site.phase]
     rows = [("when", f"step {site.step}, in the {phase}")]
     if place.module is not None:
-        kind = f" ({place.module_type})" * bool(place.module_type)
+        kind = f" ({place.module_type})" if place.module_type else ""
         rows.append(("module", (place.module or "the model itself") + kind))
-    is_derived = site.phase == "backward"
+    when = ", in the forward pass" if site.phase == "backward" else ""
     if place.line is not None:
-        rows.append(("line", f"{as_location(place.line)}{', in the forward pass' * is_derived}"))
+        rows.append(("line", f"{as_location(place.line)}{when}"))
     if place.library_line not in (None, place.line):
         rows.append(("library", short_location(place.library_line)))
     rows += [("input", str(each)) for each in origin.inputs]
     if origin.element is not None and origin.cause != "outside":
-        where = f", first {list(origin.element)}" * bool(origin.element)
-        rows.append(("result", f"{origin.count} bad element{'s' * (origin.count != 1)}{where}"))
+        where = f", first {list(origin.element)}" if origin.element else ""
+        rows.append(("result", counted(origin.count, "bad element") + where))
     if (source := origin.infinity_from) is not None:
         verb = "first read by" if source.cause == "outside" else "from"
         rows.append(("infinity", f"{source.value:g}, {verb} {_briefly(source.site)}"))
@@ -131,9 +132,9 @@ def _rows(finding: Finding, saved: str | None) -> list[tuple[str, str]]:
 
 
 def _briefly(site: CallSite) -> str:
-    text = site.operator + f" of {site.place.module}" * bool(site.place.module)
+    text = f"{site.operator} of {site.place.module}" if site.place.module else site.operator
     line = site.place.library_line or site.place.line
-    return text + f" at {short_location(line)}" * bool(line)
+    return f"{text} at {short_location(line)}" if line else text
 
 
 def short_location(line: tuple[str, int] | None) -> str:

@@ -72,7 +72,7 @@ def view_of_address(address: int, length: int, dtype: np.dtype[Any]) -> View:
 
 def whole_items(space: int, start: int, size: int, dtype: np.dtype[Any]) -> Elements:
     if dtype.hasobject or not dtype.itemsize or size % dtype.itemsize:
-        raise ArgumentValueError(f"{size} bytes are no whole number of plain {dtype} values")
+        raise ArgumentValueError(f"{size} bytes are not a whole number of plain {dtype} values")
     return in_a_row(space, start, size, dtype.itemsize)
 
 

@@ -216,7 +216,7 @@ class Watcher:
         self._nonfinite: list[NonFiniteWatch] = []
 
     def _names(self) -> list[str]:
-        return [*self._checks.watches, *self._sweeps.groups, *[NAME] * bool(self._nonfinite)]
+        return [*self._checks.watches, *self._sweeps.groups, *([NAME] if self._nonfinite else [])]
 
     def _check_is_free(self, names: list[str]) -> None:
         if self._is_closed:

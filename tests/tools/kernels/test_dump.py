@@ -181,5 +181,5 @@ def test_a_launch_that_the_runtime_rejects_is_not_dumped(job, tmp_path):
 
 
 def test_an_output_that_is_no_folder(write):
-    with pytest.raises(ArgumentValueError, match="no folder"):
+    with pytest.raises(ArgumentValueError, match="not a writable folder"):
         dump(write("text") / "dumps")

@@ -83,12 +83,12 @@ def test_no_match_lists_the_kernels_and_fails(cli):
 def test_bad_options_are_refused_before_the_program_runs(cli):
     for arguments, message in [
         (["dump", "--launch", "three"], "numbers and ranges"),
-        (["dump", "--arg", "0=float"], "is no type"),
+        (["dump", "--arg", "0=float"], "is not a type"),
         (["dump", "--max-bytes", "lots"], "is no size"),
         (["replace"], "saxpy=faster.cl"),
         (["replace", "saxpy=absent.cl"], "No such file"),
         (["profile", "-o", "absent/p.json"], "cannot write"),
-        (["replay"], "is no dump"),
+        (["replay"], "is not a dump"),
     ]:
         done = cli(*arguments, APP, status=2)
         assert done.out == "" and message in done.err

@@ -130,6 +130,6 @@ def test_any_text_gives_a_type_or_a_clear_error(text):
     try:
         type = ArgumentType.parse(text)
     except ArgumentValueError as error:
-        assert "is no type" in str(error)
+        assert "is not a type" in str(error)
     else:
         assert ArgumentType.parse(str(type)) == type and type.size_within(0) > 0

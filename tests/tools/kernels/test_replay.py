@@ -107,7 +107,7 @@ def cut(path):
 @pytest.mark.parametrize(
     ("name", "damage", "message"),
     [
-        ("manifest.json", lambda path: path.unlink(), "is no dump"),
+        ("manifest.json", lambda path: path.unlink(), "is not a dump"),
         ("manifest.json", cut, "not JSON"),
         ("manifest.json", lambda path: path.write_text('{"format": 2}'), "upgrade switchboard"),
         ("memory-0.after.npy", cut, "memory-0.after.npy cannot be read"),

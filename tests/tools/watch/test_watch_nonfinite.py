@@ -265,7 +265,7 @@ def after_a_harmless_one():
     (lambda: network()(from_numpy()), "lift_fresh", "constant", r"first \[1\]"),
     (lambda: network()(written_by_numpy()), "addmm", "outside", r"\[0, 1\] = nan"),
     (lambda: network()(uninitialized()).backward(), "resize_", "uninitialized", "the loss"),
-    (lambda: network()(filled_by_an_extension()), "resize_", "foreign", "code that is no operator"),
+    (lambda: network()(filled_by_an_extension()), "resize_", "foreign", "that is not an operator"),
     (lambda: filled_by_an_extension(-1).log_(), "log_", "computed", "made nan"),
     (lambda: torch.tensor([-1.0]).resize_(1).log(), "log", "computed", "made nan"),
     (overflowing_state, "addcmul_", "computed", "the optimizer's state"),

@@ -8,7 +8,7 @@ _SHOWN_INDICES = 8
 
 
 class UnknownOperatorError(UnknownNameError, KeyError):
-    """No operator or class has that name. The message suggests near names."""
+    """No operator or class has that name. This is a `KeyError`, which suggests near names."""
 
     __str__ = Exception.__str__  # KeyError's would put the message in quotes
 
@@ -18,7 +18,10 @@ class NoImplementationError(SwitchboardError, NotImplementedError):
 
 
 class AmbiguousKeyError(SwitchboardError, RuntimeError):
-    """The operator has several implementations, and none under a key that a call prefers."""
+    """The operator has several implementations, and none under a key that a call prefers.
+
+    The message lists them.
+    """
 
 
 class SchemaError(ArgumentValueError):

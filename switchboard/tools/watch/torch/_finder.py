@@ -20,6 +20,7 @@ from ...._native.tools.watch.storages import Storage, is_whole
 from ....sources.torch import _modules
 from ....sources.torch._effects import Effects
 from ....sources.torch._tensors import dense_parts, tensors_among, unobserved
+from ..._text import counted
 from .._guard import thread
 from .._models import Origin, Remark, Stoppable
 from . import _operands, _scan
@@ -392,7 +393,7 @@ class NonFiniteFinder:
             yield Remark(operator, line, f"made {value}{fate}", may_matter=True)
         for tally, count in self._marks.unreported.most_common():
             if count and tally not in self._marks.sent_on:
-                calls = f"{count} call{'s' * (count != 1)}"
+                calls = counted(count, "call")
                 text = f"made {tally[2]} in {calls}, and the program discarded it"
                 yield Remark(tally[0], tally[1], text)
 
