@@ -35,7 +35,7 @@ CONDA_PYTHON = micromamba create --quiet --yes --prefix $(abspath $@) --channel 
 	'python=$(*:t=)$(if $(filter %t,$*),=*_cp$(subst .,,$*))'
 
 .NOTPARALLEL:
-.PHONY: run test test-gpu bench bench-gpu gpu-wheels rehearse-gpu lint build clean platform
+.PHONY: run test test-gpu bench bench-gpu gpu-wheels rehearse-gpu lint docs build clean platform
 .PHONY: test-asan test-tsan test-spin on-tsan soak $(INTERPRETERS:%=test-%) FORCE
 .PHONY: wheels test-wheels test-aarch64 release test-install bench-medians bench-3.14t on-free-bench
 
@@ -148,6 +148,10 @@ lint: build $(VENV)/has-lint
 	$(BIN)/ruff format --check .
 	@PATH="$(abspath $(BIN)):$$PATH" cython-lint $(filter %.pyx %.pxd,$(NATIVE))
 	$(BIN)/mypy
+
+# The manual, as a site in build/site. A broken link or a page that is left out fails it.
+docs: build $(VENV)/has-docs
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 build: $(VENV)/built $(if $(SWITCHBOARD_SANITIZE),$(TESTED))
 

@@ -19,7 +19,8 @@ import switchboard
 
 pytestmark = pytest.mark.slow
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("[!e]*/*.md")), ROOT / "docs/README.md"]
+MANUAL = sorted((ROOT / "docs").glob("[!e]*/**/*.md"))
+PAGES = [ROOT / "README.md", *MANUAL, ROOT / "docs/README.md"]
 
 
 def blocks_of(page):
@@ -102,17 +103,22 @@ def anchors_of(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_to_files_and_headings(page):
+    """`make docs` checks the headings that it generates."""
+
     def is_broken(path, anchor):
         target = page.parent / path if path else page
-        return not target.exists() or (anchor and anchor not in anchors_of(target))
+        if not target.exists():
+            return True
+        is_generated = target.parent.name == "python" or target.name == "commands.md"
+        return anchor and not is_generated and anchor not in anchors_of(target)
 
     links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page))
     assert [link for link in links if is_broken(*link)] == []
 
 
 def test_the_first_page_lists_every_other():
-    listed = re.findall(r"\]\(\w+/([\w-]+\.md)\)", prose_of(ROOT / "docs/README.md"))
-    assert {"README.md", *listed} == {page.name for page in PAGES}
+    listed = re.findall(r"\]\(([\w/-]+\.md)\)", prose_of(ROOT / "docs/README.md"))
+    assert set(MANUAL) - {ROOT / "docs" / path for path in listed} == set()
 
 
 def test_the_files_that_the_architecture_names_exist():
@@ -122,11 +128,19 @@ def test_the_files_that_the_architecture_names_exist():
     assert [path for path in paths if not any((root / path).exists() for root in roots)] == []
 
 
-def test_the_reference_has_each_field_of_an_event_and_each_part_of_a_declaration():
+def test_the_reference_has_each_field_of_an_event():
     surface = (ROOT / "tests/contract/c_surface.txt").read_text()
-    for page, names in [
-        ("c-api.md", re.findall(r"^sb_event\.(\w+)", surface, re.M)),
-        ("source-api.md", inspect.signature(switchboard.Declaration).parameters),
-    ]:
-        rows = re.findall(r"^\| `(\w+)` \|", prose_of(ROOT / "docs/reference" / page), re.M)
-        assert names and set(names) - set(rows) == set()
+    fields = re.findall(r"^sb_event\.(\w+)", surface, re.M)
+    rows = re.findall(r"^\| `(\w+)` \|", prose_of(ROOT / "docs/reference/c-api.md"), re.M)
+    assert fields and set(fields) - set(rows) == set()
+
+
+def test_the_reference_has_each_part_of_a_declaration():
+    explained = re.findall(r"^    (\w+): ", inspect.getdoc(switchboard.Declaration), re.M)
+    assert explained == list(inspect.signature(switchboard.Declaration).parameters)
+
+
+def test_the_reference_has_each_name_of_the_package():
+    page = (ROOT / "docs/reference/python/board.md").read_text()
+    listed = re.search(r"members: \[(.*)\]", page, re.S)[1].replace(",", " ").split()
+    assert {"ALL", *listed} == set(switchboard.__all__)  # the package's docstring explains ALL
