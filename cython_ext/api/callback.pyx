@@ -52,7 +52,10 @@ cdef uint64_t checked(value, str name, uint64_t least, uint64_t most) except? 0:
 
 @cython.final
 cdef class Callback:
-    """One cell of the table, from `domain[name]`. It does nothing once its domain is removed."""
+    """A callback is one kind of event, from `domain[name]`.
+
+    It does nothing once its domain is removed.
+    """
 
     def __cinit__(self):
         self.label = Label.__new__(Label)
@@ -67,27 +70,27 @@ cdef class Callback:
 
     @property
     def domain(self):
-        """The name of its domain."""
+        """This is the name of its domain."""
         return self.label.domain
 
     @property
     def name(self):
-        """Its name, which is unique in its domain."""
+        """This is its name, which is unique in its domain."""
         return self.label.name
 
     @property
     def id(self):
-        """Its number, which is unique in its domain."""
+        """This is its number, which is unique in its domain."""
         return self.label.id
 
     @property
     def active(self):
-        """Whether anyone listens, so that an emitter can skip building its payload."""
+        """This says whether anyone listens, so that an emitter can skip building its payload."""
         return is_live(self.cell)
 
     @property
     def address(self):
-        """Its `sb_callback *`, for a source's C code. That stays valid for good."""
+        """This is its `sb_callback *`, for a source's C code. That stays valid for good."""
         if self.cell != NULL:
             store32(&self.cell.domain.exposed, 1)
         return <size_t>self.cell
@@ -149,12 +152,15 @@ cdef Callback new_callback(Cell *cell, object table):
 
 @cython.final
 cdef class Span:
-    """From `Callback.span`. Set `result` inside the block, and handlers get it at the exit."""
+    """`Callback.span` returns this context manager.
+
+    Set `result` inside the block, and handlers get it at the exit.
+    """
 
     cdef Callback callback
     cdef object data
     cdef public object result
-    """What handlers get as `event.result` at the exit."""
+    """Handlers get this as `event.result` at the exit."""
     cdef uint32_t stage  # atomic
     cdef OpenSpan state
 

@@ -8,10 +8,10 @@ from libc.string cimport memcpy, memset
 from switchboard_api cimport (
     SB_API_VERSION, SB_CLOSED, SB_ENTER, SB_EXIT, SB_INSTANT, SB_INVALID, SB_NOT_REGISTERED, SB_OK,
     SB_ONCE, SB_PENDING, SB_SOURCE, SB_UNFINISHED, sb_board, sb_callback, sb_declaration, sb_event,
-    sb_handler, sb_options, sb_origin, sb_selector, sb_span, sb_stamp, sb_stats,
+    sb_handler, sb_layout, sb_options, sb_origin, sb_selector, sb_span, sb_stamp, sb_stats,
 )
 
-from ..core cimport boards, dispatch, fast_path, layout, subscribers, table, tasks
+from ..core cimport boards, dispatch, fast_path, layout, subscribers, table, tasks, zones
 from ..core.interpreter cimport (
     PythonEntry, defer_decref, enter_python, is_interrupt, is_main_thread, leave_python, postpone,
 )
@@ -28,7 +28,6 @@ from ..platform.machine cimport add64, load32, load64, store32, store_pointer
 from ..platform.status cimport fail, last_error
 from . cimport external_ids
 from .handles cimport Table
-from .short_payloads cimport emit_short, enter_short, exit_short
 
 
 cdef extern from "switchboard_cuda.h" nogil:
@@ -51,7 +50,6 @@ ctypedef int (*ExitAt)(sb_span *, const void *, const void *, const sb_origin *,
 ctypedef void (*Abandon)(sb_span *) noexcept nogil
 ctypedef int (*IsEcho)(sb_callback *) noexcept nogil
 
-cdef sb_api first_api  # for libraries built with the header of 0.1
 cdef Board *the_default = NULL
 cdef type board_type = None
 cdef dict known = {}  # C may hold these boards for good, by address
@@ -350,12 +348,24 @@ cdef sb_callback *find_or_add(sb_callback *sibling, const sb_declaration *callba
     return <sb_callback *>cell
 
 
-def capsule(default, type switchboard):
-    """The C API, given the default board and the class of boards."""
+cdef sb_callback *declare_zone(const char *domain, const char *name,
+                               const sb_layout *payload) noexcept nogil:
+    cdef Cell *cell = NULL
+    done(zones.declare(the_default, domain, name, payload, &cell))
+    return <sb_callback *>cell
+
+
+def table_for(default):
+    """Return the table in a capsule, with that board as its default one."""
     global the_default, board_type
-    board_type = switchboard
+    board_type = type(default)
     the_default = <Board *>board_of(<void *>default)
-    return PyCapsule_New(&first_api, "switchboard._C_API", NULL)
+    return PyCapsule_New(&api, "switchboard._c_api.table", NULL)
+
+
+def capsule(*_):
+    """Answer the header of 0.1, which asks for `switchboard._C_API`."""
+    raise ImportError("this library was built for switchboard 0.1: rebuild it")
 
 
 def open_capsule(capsule):
@@ -402,7 +412,7 @@ api.push_external_id = external_ids.push
 api.pop_external_id = external_ids.pop
 api.external_id = external_ids.top
 api.unwritten = &layout.unwritten
-api.revised = &api
+api.declare_zone = declare_zone
 api.emit_at = <EmitAt>dispatch.emit_at
 api.enter_at = <EnterAt>dispatch.enter_at
 api.exit_at = <ExitAt>dispatch.leave_at
@@ -413,11 +423,6 @@ api.finalize_subscriber = finalize_subscriber
 api.reenable_subscriber = reenable_subscriber
 api.subscriber_stats = subscriber_stats
 api.is_finalized = is_finalized
-
-first_api = api
-first_api.emit = <Emit>emit_short
-first_api.enter = <Enter>enter_short
-first_api.exit = <Exit>exit_short
 
 
 # For CHandler's signatures.

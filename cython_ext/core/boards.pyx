@@ -16,7 +16,7 @@ from .service cimport (
     settle_sources, touched_source, wait_for_dispatches, wait_for_queues, wait_for_removal, worst,
 )
 from .structs cimport (
-    ALWAYS, PENDING, QUEUES, SOURCED, UNSILENCED, Cell, Layout, Registration, Subscriber,
+    ALWAYS, PENDING, QUEUES, SOURCED, UNSILENCED, ZONE, Cell, Layout, Registration, Subscriber,
 )
 from .subscriptions cimport (
     bind_newcomers, drop_registration, drop_subscriber, forget_mutes, publish, review, touch_board,
@@ -62,6 +62,8 @@ cdef int check_repeat(Domain *earlier, Domain *domain) noexcept nogil:
     if (earlier.flags ^ domain.flags) & (SOURCED | UNSILENCED):
         return fail(SB_CONFLICT, "domain '%s' already exists, and only one of the two is a "
                     "source's", domain.name)
+    if earlier.flags & ZONE and earlier.declared == count == 0:
+        return SB_OK  # The program names a domain, such as `counters`, that a zone was first to use.
     if (earlier.flags ^ domain.flags) & QUEUES:
         return fail(SB_CONFLICT, "domain '%s' already exists with the opposite `queued` (domains "
                     "made from C have True)", domain.name)
@@ -193,6 +195,8 @@ cdef int remove_domain(Board *board, const char *name, bint even_sourced,
         status = unknown_domain(name)
     elif domain.flags & (SOURCED | UNSILENCED) and not even_sourced:
         status = fail(SB_CONFLICT, "domain '%s' belongs to a source, and cannot be removed", name)
+    elif domain.flags & ZONE:
+        status = fail(SB_CONFLICT, "domain '%s' has zones, and cannot be removed", name)
     else:
         unlink_domain(domain)
         strip_domain(domain)

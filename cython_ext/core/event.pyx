@@ -206,7 +206,7 @@ cdef class Payload:
         return [*self.names(), "_asdict"]
 
     def _asdict(self):
-        """All the fields, as plain Python values."""
+        """Return all the fields, as plain Python values."""
         return {name: plain(getattr(self, name)) for name in self.names()}
 
     def __repr__(self):
@@ -262,7 +262,7 @@ cdef tuple current_stack(unsigned int depth):
 
 @cython.final
 cdef class Event:
-    """One emit, or one end of a span.
+    """An event is one emit, or one end of a span.
 
     A handler may keep it. Only a native payload that was delivered inline expires.
     """
@@ -279,27 +279,27 @@ cdef class Event:
 
     @property
     def domain(self):
-        """The name of the callback's domain."""
+        """This is the name of the callback's domain."""
         return self.label.domain
 
     @property
     def name(self):
-        """The callback's name."""
+        """This is the callback's name."""
         return self.label.name
 
     @property
     def id(self):
-        """The callback's id in its domain."""
+        """This is the callback's id in its domain."""
         return self.label.id
 
     @property
     def site(self):
-        """`Site.ENTER` or `Site.EXIT` for the ends of a span, or else `Site.INSTANT`."""
+        """This is `Site.ENTER` or `Site.EXIT` for the ends of a span, or else `Site.INSTANT`."""
         return ENTER if self._site == SB_ENTER else EXIT if self._site == SB_EXIT else INSTANT
 
     @property
     def time_ns(self):
-        """When it was emitted, on the clock of `time.monotonic_ns()`.
+        """This is when it was emitted, on the clock of `time.monotonic_ns()`.
 
         For an inline handler the clock is read when this is first asked for.
         """
@@ -309,7 +309,7 @@ cdef class Event:
 
     @property
     def task(self):
-        """The number of the emitter's asyncio task or greenlet, or 0 outside any.
+        """This is the number of the emitter's asyncio task or greenlet, or 0 outside any.
 
         It is None for a queued handler, unless that was registered with `task=True`.
         """
@@ -321,7 +321,7 @@ cdef class Event:
 
     @property
     def data(self):
-        """The payload: a Python emitter's object, or a view of a native one's fields."""
+        """This is the payload: a Python emitter's object, or a view of a native one's fields."""
         with cython.critical_section(self):
             self.bring_in()
             if self.holding == EMITTERS:
@@ -332,7 +332,7 @@ cdef class Event:
 
     @property
     def result(self):
-        """At an exit, what the emitter gave as the span's result. Otherwise None."""
+        """At an exit this is what the emitter gave as the span's result, and otherwise None."""
         with cython.critical_section(self):
             self.bring_in()
             if self.holding == EMITTERS:

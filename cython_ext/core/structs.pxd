@@ -38,6 +38,8 @@ cdef enum:
     GROWS = 8  # `pending` is the default
     # Cell.flags only: it fires inside a source's handlers too.
     ALWAYS = 16
+    # Domain.flags only: it has a zone, so SB_ZONES selects it.
+    ZONE = 32
 
 
 cdef struct Field:

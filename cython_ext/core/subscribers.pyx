@@ -2,7 +2,7 @@
 
 from libc.stdlib cimport free
 from libc.string cimport strcmp
-from switchboard_api cimport SB_CLOSED, SB_CONFLICT, SB_INVALID, SB_OK
+from switchboard_api cimport SB_CLOSED, SB_CONFLICT, SB_INVALID, SB_OK, SB_ZONES
 
 from ..platform.machine cimport load32, replace32
 from ..platform.status cimport fail, out_of_memory
@@ -61,7 +61,8 @@ cdef int choose_cells(Choice *choice, const Selector *selector, bint lenient) no
 
 
 cdef bint has_domain_glob(const Choice *choice, const Selector *selector) noexcept nogil:
-    return choice.domain == NULL and is_glob(selector.domain)
+    return choice.domain == NULL and (
+        is_glob(selector.domain) or strcmp(selector.domain, SB_ZONES) == 0)
 
 
 cdef int choose_existing(Choice *choice, uint64_t subscriber, const Selector *selector,

@@ -4,7 +4,7 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memmove, strcmp, strdup, strpbrk
 from switchboard_api cimport (
     SB_ALL, SB_CONFLICT, SB_INSTANT, SB_INVALID, SB_LIMIT, SB_MAX_ID, SB_MAX_NAME, SB_NEXT_ID,
-    SB_OK, SB_UNKNOWN_CALLBACK, SB_UNKNOWN_DOMAIN, sb_event,
+    SB_OK, SB_UNKNOWN_CALLBACK, SB_UNKNOWN_DOMAIN, SB_ZONES, sb_event,
 )
 
 from ..platform.machine cimport load32, load_pointer, store32, store_pointer
@@ -16,7 +16,7 @@ from .lock cimport (
     Frame, Reader, close_frame, find_frame, lock_table, read_lock, this_reader, unlock_table,
     write_lock, write_unlock,
 )
-from .structs cimport COUNTERS, SOURCED, Rule
+from .structs cimport COUNTERS, SOURCED, ZONE, Rule
 
 
 cdef int compare_domains(const void *a, const void *b) noexcept nogil:
@@ -161,7 +161,7 @@ cdef int add_cell(Domain *domain, const sb_declaration *declared) noexcept nogil
     cell.instant = SB_INSTANT
     cell.domain_id = domain.id
     cell.id = id
-    cell.flags = domain.flags
+    cell.flags = domain.flags & ~ZONE
     cell.counter = take_counter() if domain.flags & SOURCED else 0
     cell.name = strdup(declared.name)
     cell.domain = domain
@@ -275,6 +275,8 @@ cdef bint is_wide(const Term *term) noexcept nogil:
 cdef bint names_domain(const char *name_or_glob, const Domain *domain) noexcept nogil:
     if strcmp(name_or_glob, domain.name) == 0:
         return True
+    if strcmp(name_or_glob, SB_ZONES) == 0:
+        return domain.flags & ZONE != 0
     return (is_glob(name_or_glob) and domain_named(domain.board, name_or_glob) == NULL
             and fnmatch(name_or_glob, domain.name, FNM_NOESCAPE) == 0)
 

@@ -190,13 +190,23 @@ static void tell(const char *folder, const char *cause) {
     close(file);
 }
 
+/* Whether the program is an interpreter that has yet to start, as it is for a preloaded library.
+ * That will have a board of its own, so the private Python must not make one first. */
+static int is_python_to_come(void) {
+    char path[PATH_MAX];
+    if (!PROGRAMS(_IsInitialized) || PROGRAMS(_IsInitialized)()) return 0;
+    return realpath("/proc/self/exe", path) && strncmp(strrchr(path, '/'), "/python", 7) == 0;
+}
+
 EXPORTED void sb_start_tools_v1(const char *source) {
     void (*in_programs_python)(const char *) = dlsym(RTLD_DEFAULT, "sb_runtime_starts_v1");
     const char *cause = NULL;
     caller saved;
     if (in_programs_python) return in_programs_python(source);
     if (!for_each_run(source, NULL, NULL)) return;
-    if (enter(&saved)) {
+    if (state_now() == UNTRIED && is_python_to_come()) {
+        cause = "what a preloaded library did before Python had started";
+    } else if (enter(&saved)) {
         if (state_now() != STARTING && !(is_running() && call("runtime_starts", source)))
             cause = problem;
         leave(&saved);
@@ -208,17 +218,14 @@ EXPORTED void sb_start_tools_v1(const char *source) {
 
 /* ---- For switchboard.h --------------------------------------------------------------------- */
 
-static const sb_api *if_fitting(const sb_api *api, size_t size) {
-    if (api->version == SB_API_VERSION && api->size >= size) return api->revised;
-    return fail("the installed switchboard is older than the switchboard.h that this program was "
-                "built with: upgrade it");
-}
+#define IMPORT_TABLE(PYTHON) \
+    (PYTHON(Import_ImportModule)(SB_MODULE_) ? PYTHON(Capsule_Import)(SB_CAPSULE_, 0) : NULL)
 
-static const sb_api *private_table(size_t size) {
+static const sb_api *private_table(void) {
     PyGILState_STATE gil = PRIVATELY(GILState_Ensure)();
-    const sb_api *api = checked(PRIVATELY(Capsule_Import)("switchboard._C_API", 0));
+    const sb_api *api = checked(IMPORT_TABLE(PRIVATELY));
     PRIVATELY(GILState_Release)(gil);
-    return api ? if_fitting(api, size) : NULL;
+    return api;
 }
 
 /* Of the program's own Python, so that C and Python tools share one board. */
@@ -227,15 +234,16 @@ static const sb_api *programs_table(void) {
     if (!PROGRAMS(_IsInitialized) || !PROGRAMS(_IsInitialized)()) return NULL;
     PyGILState_STATE gil = PROGRAMS(GILState_Ensure)();
     PROGRAMS(Err_Fetch)(&type, &value, &traceback);
-    const sb_api *api = PROGRAMS(Capsule_Import)("switchboard._C_API", 0);
+    const sb_api *api = IMPORT_TABLE(PROGRAMS);
     PROGRAMS(Err_Restore)(type, value, traceback);
     PROGRAMS(GILState_Release)(gil);
     return api;
 }
 
 /* NULL unless the private Python is what has called the caller. */
-EXPORTED const sb_api *sb_import_private_v1(size_t size) {
-    return state_now() == RUNNING && PRIVATELY(GILState_Check)() ? private_table(size) : NULL;
+EXPORTED const sb_api *sb_import_private_v2(void) {
+    int is_up = (state_now() == RUNNING || state_now() == STARTING) && module;
+    return is_up && PRIVATELY(GILState_Check)() ? private_table() : NULL;
 }
 
 /* Also for `switchboard doctor`. NULL if the private Python runs. */
@@ -247,10 +255,30 @@ EXPORTED const char *sb_start_private_v1(void) {
     return cause;
 }
 
-EXPORTED const sb_api *sb_start_v1(size_t size, const char **cause_ret) {
-    const sb_api *api = state_now() == RUNNING ? NULL : programs_table();
-    const char *cause = api ? NULL : sb_start_private_v1();
-    if (!cause) api = api ? if_fitting(api, size) : private_table(size);
-    if (cause_ret) *cause_ret = api ? NULL : cause ?: problem;
+/* Returns the private Python's table, whose board is the program's own from now on. */
+static const sb_api *claim_private_table(const char **cause) {
+    if (is_python_to_come()) {
+        *cause = "the program is a Python that has not started yet, and will have the process's "
+                 "board: call sb_start later, or load a tool with `switchboard run --tool`";
+        return NULL;
+    }
+    if ((*cause = sb_start_private_v1())) return NULL;
+    const sb_api *api = call("claim_board", NULL) ? private_table() : NULL;
+    if (!api) *cause = problem;
     return api;
+}
+
+EXPORTED const sb_api *sb_start_v2(size_t size, const char **cause_ret) {
+    const char *cause = NULL;
+    const sb_api *api = sb_find_table_(0) ?: programs_table() ?: claim_private_table(&cause);
+    if (api && (api->version != SB_API_VERSION || api->size < size))
+        cause = "the installed switchboard does not fit the switchboard.h that this program was "
+                "built with: upgrade the older of the two";
+    if (cause_ret) *cause_ret = cause;
+    return cause ? NULL : api;
+}
+
+EXPORTED const sb_api *sb_start_v1(size_t size, const char **cause_ret) {
+    if (cause_ret) *cause_ret = "this program was built for switchboard 0.1: rebuild it";
+    return NULL;
 }

@@ -16,10 +16,12 @@ from .._base.procfs import name_of, start_of
 from .._base.ranks import rank_number
 from .._board import first_use
 from .._board.discovery import declaration_of
+from .._native.platform import zone_libraries
+from .._native.platform.runtime_starts import RuntimeStart
 from . import messages, workers
 from .late_attach import LateAttach
 from .own_imports import own_imports
-from .plan import folder_of_tool, read_plan, runs
+from .plan import ZONES, folder_of_tool, read_plan, runs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -143,6 +145,7 @@ class Agent:
         self.folder = folder
         self.hosts = [Host(self, *each) for each in enumerate(read_plan(folder).tools)]
         self.attached: list[str] = []
+        self._first_zone: RuntimeStart | None = None
         self._announce()
         _agents.append(self)
 
@@ -165,6 +168,9 @@ class Agent:
                 host.start()
             elif host.planned.starts_with_board:
                 first_use.call(lambda board, start=host.start: start())  # type: ignore[misc]
+        if not is_native and any(host.planned.hears_any_program for host in self.hosts):
+            self._first_zone = RuntimeStart(ZONES, self._make_board)
+            zone_libraries.when_loaded(self._make_board)
         for name in dict.fromkeys(name for host in self.hosts for name in host.planned.sources):
             try:
                 declaration = declaration_of(name)
@@ -175,6 +181,14 @@ class Agent:
                     self.attach(name)
             except SwitchboardError as error:
                 self.note_problem(name, str(error))
+
+    def _make_board(self) -> None:
+        """Give the program's zones a board, which starts the tools that have waited for one."""
+        if self in _agents:
+            with own_imports():
+                from .._board.board import default
+
+                default()
 
     def attach(self, name: str) -> None:
         """Attach a source, and start the tools that have waited for it."""
@@ -198,6 +212,9 @@ class Agent:
         self.send(messages.SourceState(source, problem))
 
     def finish(self) -> None:
+        if self._first_zone is not None and self._first_zone.is_late():
+            cure = "load their library on the main thread"
+            self.send(messages.Gap(None, f"the first zones, which ran before the tools: {cure}"))
         for host in self.hosts:
             host.finish()
 

@@ -199,9 +199,8 @@ class Outcome:
     def _strays(self, number: int) -> Iterator[str]:
         """Yield the gaps of processes that the tool never reached, or that outlived the program."""
         tool, causes = self.plan.tools[number], dict[str, list[str]]()
-        hears_any_program = tool.starts_with_board or not tool.sources
         for pid, each in self._unreached.items():
-            if hears_any_program or not set(each.sources).isdisjoint(tool.sources):
+            if tool.hears_any_program or not set(each.sources).isdisjoint(tool.sources):
                 causes.setdefault(each.cause, []).append(f"{pid} ({each.name})")
         for cause, names in causes.items():
             yield f"{_processes(names)}, where {cause}"

@@ -10,6 +10,8 @@ from .messages import Record, encode
 
 VARIABLE = "SWITCHBOARD_RUNS"
 """It lists the folders of the runs that a process belongs to, a line each."""
+ZONES = "@zones"
+"""The name by which switchboard.hpp announces its first zone, as a runtime does its start."""
 _VERSION = 1
 
 # ruff: noqa: RUF023 (the order of a record's slots is that of its fields)
@@ -23,6 +25,11 @@ class PlannedTool(Record):
     starts_with_board: bool
     conflicts: dict[str, str]
     pickled_options: bytes
+
+    @property
+    def hears_any_program(self) -> bool:
+        """Whether it also starts in a process that uses no runtime."""
+        return self.starts_with_board or not self.sources
 
 
 class Plan(Record):
@@ -48,7 +55,10 @@ def write_plan(folder: str, plan: Plan) -> None:
     with open(os.path.join(folder, "plan"), "wb") as file:
         file.write(encode((_VERSION, plan.command, [tool.as_tuple() for tool in plan.tools])))
     # An empty file for each source tells C whether a runtime is worth starting Python for.
-    for source in {source for tool in plan.tools for source in tool.sources}:
+    wanted = {source for tool in plan.tools for source in tool.sources}
+    if any(tool.hears_any_program for tool in plan.tools):
+        wanted.add(ZONES)
+    for source in wanted:
         with open(os.path.join(folder, f"wants-{source}"), "wb"):
             pass
 

@@ -7,10 +7,13 @@ import os
 import sys
 import threading
 
+from .._board.board import default
+from .._native.api import process_board
 from .._native.core.interpreter import close_in_forks
 from .._native.platform.libraries import loaded_libraries
 from .._native.platform.runtime_starts import has_programs_python
 from . import agent
+from .plan import ZONES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,8 +62,15 @@ def _describe_program() -> None:
 
 def start() -> None:
     close_in_forks()
+    process_board.set_guest(True)
+    _waiting[ZONES] = [default]
     _describe_program()
     agent.start(_wait)
+
+
+def claim_board() -> None:
+    """Make this Python's board the process's, since the program itself has asked for it."""
+    process_board.set_guest(False)
 
 
 def runtime_starts(source: bytes) -> None:

@@ -1,5 +1,5 @@
 /* The C API of switchboard, for C11 and C++. It needs no other header, and only sb_start needs
- * something to link.
+ * something to link. switchboard.hpp adds zones and subscribers for C++.
  *
  * Unless its comment says otherwise, a function may be called on any thread, with or without the
  * GIL, and from inside a handler. The manual is docs/reference/c-api.md.
@@ -14,12 +14,13 @@
 extern "C" {
 #endif
 
-#define SB_API_VERSION 1u
+#define SB_API_VERSION 2u
 #define SB_ALL 0xFFFFFFFFu     /* as a selector's id: every callback, present and future */
 #define SB_NEXT_ID 0xFFFFFFFFu /* as a declaration's id: one more than the highest so far */
 #define SB_MAX_ID 1048575u
 #define SB_MAX_NAME 255u /* bytes, without the terminator */
 #define SB_NOT_KNOWN UINT64_MAX /* in a field that is SB_OPTIONAL */
+#define SB_ZONES "@zones"       /* as a selector's domain: every domain that has a zone */
 
 /* Negative statuses are errors: nothing changed, and last_error() names the cause. */
 enum {
@@ -261,8 +262,10 @@ typedef struct sb_api {
     /* Eight zero bytes, for an SB_OUTPUT that a failed call left alone. Python shows None. */
     const void *unwritten;
 
-    /* For sb_import. The capsule's own table takes the shorter `device` payloads of release 0.1. */
-    const struct sb_api *revised;
+    /* The default board's callback for a zone or a counter of switchboard.hpp; or NULL. It is
+     * added, with its domain, if there is none. If the name is taken by another layout, or the
+     * domain by a source, that name gets a suffix such as "#2". It never takes the GIL. */
+    sb_callback *(*declare_zone)(const char *domain, const char *name, const sb_layout *layout);
 
     /* As emit_from, enter_from and exit_from, for what happened at another time or elsewhere. */
     int (*emit_at)(sb_callback *callback, const void *data, const sb_origin *origin,
@@ -291,7 +294,9 @@ static inline int sb_active(const sb_callback *callback) {
     return callback != NULL && __atomic_load_n(&callback->listeners, __ATOMIC_RELAXED) != NULL;
 }
 
-/* ---- Payloads of the `device` domain. They only ever grow at the end. ---------------------- */
+/* ---- Payloads of the `device` domain ------------------------------------------------------- */
+/* Their sizes never change: a new field takes its place from `reserved`, and 0 there means that it
+ * is not known. So an emitter must clear the whole payload, as any initializer does. */
 /* Handles are the runtime's own. A span's result is an int32_t: the runtime's status, 0 if good. */
 /* `device` is CUDA's ordinal, or another runtime's handle. */
 
@@ -314,6 +319,7 @@ typedef struct sb_device_launch {
     uint8_t graph;      /* of a whole graph: `grid` and `block` are zero */
     uint8_t captured;   /* it was recorded into a graph, and nothing ran */
     uint64_t device, context, external_id;
+    uint64_t reserved[8];
 } sb_device_launch;
 
 typedef struct sb_device_copy {
@@ -326,6 +332,7 @@ typedef struct sb_device_copy {
     uint8_t unified; /* the runtime works out the direction: the first two are zero */
     uint8_t captured;
     uint64_t device, context, external_id;
+    uint64_t reserved[8];
 } sb_device_copy;
 
 typedef struct sb_device_fill {
@@ -335,6 +342,7 @@ typedef struct sb_device_fill {
     uint64_t stream;
     uint8_t captured;
     uint64_t device, context, external_id;
+    uint64_t reserved[8];
 } sb_device_fill;
 
 /* For alloc and free. An alloc's address is known at its exit. */
@@ -343,22 +351,26 @@ typedef struct sb_device_memory {
     uint64_t address; /* or a buffer's handle */
     uint64_t bytes;   /* or SB_NOT_KNOWN */
     uint64_t context;
+    uint64_t reserved[8];
 } sb_device_memory;
 
 typedef struct sb_device_sync {
     const char *runtime;
     uint64_t stream; /* 0 when the wait is not for one stream */
+    uint64_t reserved[8];
 } sb_device_sync;
 
 typedef struct sb_device_context {
     const char *runtime;
     uint64_t context;
+    uint64_t reserved[8];
 } sb_device_context;
 
 typedef struct sb_device_module {
     const char *runtime;
     uint64_t module;
     uint64_t context;
+    uint64_t reserved[8];
 } sb_device_module;
 
 /* The event's correlation is that of the launch, the copy or the fill. */
@@ -373,46 +385,144 @@ typedef struct sb_device_completed {
     uint64_t grid_id;           /* the runtime's number for this run of a kernel, or 0 */
     uint64_t graph_id, node_id; /* the runtime's numbers, or 0 outside a graph */
     uint8_t fill;
+    uint64_t reserved[8];
 } sb_device_completed;
 
-/* ---- Importing ----------------------------------------------------------------------------- */
+/* ---- Finding the process's board. Names that end in an underscore are private. -------------- */
+
+/* The start of <link.h>'s dl_phdr_info, and ELF's 64-bit structures. Those headers would bring
+ * thousands of macros. */
+typedef struct { uint32_t type, flags; uint64_t offset, address, rest[4]; } sb_segment_;
+typedef struct { uint32_t name; uint16_t kind, section; uint64_t address, size; } sb_symbol_;
+typedef struct { char *base, *path; const sb_segment_ *segments; uint16_t count; } sb_file_;
+typedef struct { const char *name; int (*accept)(void *); void *found; } sb_search_;
+extern int sb_each_file_(int (*)(void *, size_t, void *), void *) __asm__("dl_iterate_phdr")
+    __attribute__((visibility("default")));
+
+/* Returns what a tag of a file's dynamic section points to, or NULL. The kernel's own library is
+ * left out: its section is read-only, so the loader has not made its addresses absolute. */
+static inline const void *sb_dynamic_(const sb_file_ *file, uint64_t tag) {
+    uint64_t base = (uintptr_t)file->base;
+    for (const sb_segment_ *each = file->segments; each < file->segments + file->count; each++) {
+        if (each->type != 2 /* PT_DYNAMIC */ || !(each->flags & 2 /* PF_W */)) continue;
+        for (const uint64_t *entry = (const uint64_t *)(base + each->address); *entry; entry += 2)
+            if (*entry == tag) return (const void *)(entry[1] + (entry[1] < base ? base : 0));
+    }
+    return NULL;
+}
+
+static inline int sb_search_file_(void *given_file, size_t size, void *given_search) {
+    const sb_file_ *file = (const sb_file_ *)given_file;
+    sb_search_ *search = (sb_search_ *)given_search;
+    const uint32_t *table = (const uint32_t *)sb_dynamic_(file, 0x6FFFFEF5 /* DT_GNU_HASH */);
+    const sb_symbol_ *symbols = (const sb_symbol_ *)sb_dynamic_(file, 6 /* DT_SYMTAB */);
+    const char *names = (const char *)sb_dynamic_(file, 5 /* DT_STRTAB */);
+    uint32_t hash = 5381;
+    (void)size;
+    if (!table || !table[0] || !symbols || !names) return 0;
+    for (const char *letter = search->name; *letter; letter++) hash = hash * 33 + (uint8_t)*letter;
+    const uint32_t *buckets = table + 4 + 2 * table[2], *chains = buckets + table[0];
+    for (uint32_t at = buckets[hash % table[0]]; at; at = chains[at - table[1]] & 1 ? 0 : at + 1) {
+        void *address = (void *)((uintptr_t)file->base + symbols[at].address);
+        const char *name = names + symbols[at].name;
+        if (!symbols[at].section || __builtin_strcmp(name, search->name) != 0) continue;
+        if (search->accept && !search->accept(address)) return 0;
+        search->found = address;
+        return 1;
+    }
+    return 0;
+}
+
+/* Returns the first export of that name that `accept`, unless it is NULL, takes; or NULL. dlsym
+ * would miss the libraries that were loaded with RTLD_LOCAL, and needs libdl before glibc 2.34. */
+static inline void *sb_find_export_(const char *name, int (*accept)(void *)) {
+    sb_search_ search = {name, accept, NULL};
+    sb_each_file_(sb_search_file_, &search);
+    return search.found;
+}
+
+/* Each loaded copy of switchboard exports one of these, in every version of the API. */
+typedef struct {
+    const sb_api *api;   /* atomic: NULL until its default board is ready */
+    uint32_t is_guest;   /* atomic: a command has brought it, so the program's own comes first */
+} sb_copy_;
+
+static inline const sb_api *sb_table_of_(const void *copy) {
+    return copy ? __atomic_load_n(&((const sb_copy_ *)copy)->api, __ATOMIC_ACQUIRE) : NULL;
+}
+
+static inline int sb_has_board_(void *copy) { return sb_table_of_(copy) != NULL; }
+
+static inline int sb_has_own_board_(void *copy) {
+    return sb_has_board_(copy) && !__atomic_load_n(&((sb_copy_ *)copy)->is_guest, __ATOMIC_ACQUIRE);
+}
+
+/* Returns the table of the process's board, or NULL if there is none yet. It starts nothing. */
+static inline const sb_api *sb_find_table_(int or_guest) {
+    void *copy = sb_find_export_("sb_copy", sb_has_own_board_);
+    return sb_table_of_(copy || !or_guest ? copy : sb_find_export_("sb_copy", sb_has_board_));
+}
+
+static inline int sb_fits_(const sb_api *api) {
+    return api != NULL && api->version == SB_API_VERSION && api->size >= sizeof(sb_api);
+}
 
 /* CPython's symbols, weakly and under private names, so that Python.h is optional and a library
  * that includes this header also loads into a process that has no Python. */
 #define SB_PYTHON_(symbol) __asm__(symbol) __attribute__((weak, visibility("default")))
-extern void *sb_capsule_import_(const char *, int) SB_PYTHON_("PyCapsule_Import");
 extern int sb_is_initialized_(void) SB_PYTHON_("Py_IsInitialized");
-extern int sb_error_matches_(void *) SB_PYTHON_("PyErr_ExceptionMatches");
+extern int sb_has_gil_(void) SB_PYTHON_("PyGILState_Check");
+extern int sb_take_gil_(void) SB_PYTHON_("PyGILState_Ensure");
+extern void sb_release_gil_(int) SB_PYTHON_("PyGILState_Release");
+extern void *sb_import_module_(const char *) SB_PYTHON_("PyImport_ImportModule");
+extern void *sb_capsule_import_(const char *, int) SB_PYTHON_("PyCapsule_Import");
 extern void sb_set_error_(void *, const char *) SB_PYTHON_("PyErr_SetString");
+extern void sb_clear_error_(void) SB_PYTHON_("PyErr_Clear");
+extern int sb_error_is_(void *) SB_PYTHON_("PyErr_ExceptionMatches");
 extern void *sb_import_error_ SB_PYTHON_("PyExc_ImportError");
-extern void *sb_find_symbol_(void *, const char *) SB_PYTHON_("dlsym");
+extern void *sb_no_module_error_ SB_PYTHON_("PyExc_ModuleNotFoundError");
 #undef SB_PYTHON_
 
-/* Call once, with the GIL. Gives NULL, with an ImportError set if the process runs Python, when
- * switchboard is absent or older than this header. */
-static inline const sb_api *sb_import(void) {
-    const sb_api *api, *(*import_private)(size_t) = NULL;
-    /* The caller may be a source's library, under the Python that libswitchboard.so has started. */
-    void *found = sb_find_symbol_ ? sb_find_symbol_(NULL, "sb_import_private_v1") : NULL;
-    __builtin_memcpy(&import_private, &found, sizeof found);
-    if (found && (api = import_private(sizeof(sb_api))) != NULL) return api;
-    if (!sb_capsule_import_ || !sb_is_initialized_()) return NULL;
-    api = (const sb_api *)sb_capsule_import_("switchboard._C_API", 0);
-    if (api == NULL) {
-        if (!sb_error_matches_(sb_import_error_))
-            sb_set_error_(sb_import_error_, "the module 'switchboard' has no C API: "
-                                            "install the distribution callback-switchboard");
-        return NULL;
-    }
-    if (api->version != SB_API_VERSION || api->size < sizeof(sb_api)) {
-        sb_set_error_(sb_import_error_, "the installed switchboard does not fit the switchboard.h "
-                                        "that this library was built with: upgrade it");
-        return NULL;
-    }
-    return api->revised;
+#define SB_MODULE_ "switchboard._c_api"
+#define SB_CAPSULE_ SB_MODULE_ ".table"
+
+/* Has Python make its board. It needs the GIL, and sets an ImportError if it returns NULL. */
+static inline const sb_api *sb_import_from_python_(void) {
+    const sb_api *api =
+        sb_import_module_(SB_MODULE_) ? (const sb_api *)sb_capsule_import_(SB_CAPSULE_, 0) : NULL;
+    if (sb_fits_(api)) return api;
+    if (!api && sb_error_is_(sb_import_error_) && !sb_error_is_(sb_no_module_error_)) return NULL;
+    sb_set_error_(sb_import_error_,
+                  !api ? "switchboard is absent, or older than the switchboard.h that this library "
+                         "was built with: install or upgrade the distribution callback-switchboard"
+                  : api->version > SB_API_VERSION
+                      ? "this library was built for an older switchboard: rebuild it"
+                      : "the installed switchboard does not fit the switchboard.h that this "
+                        "library was built with: upgrade it");
+    return NULL;
 }
 
-extern const sb_api *sb_start_(size_t, const char **) __asm__("sb_start_v1");
+/* Returns the table of the process's board, whoever has made that. If there is none yet and the
+ * process runs Python, it takes the GIL and imports switchboard. It returns NULL if switchboard is
+ * absent or does not fit this header. A caller that holds the GIL then has an ImportError set. */
+static inline const sb_api *sb_import(void) {
+    /* The caller may be a source's library, under the Python that libswitchboard.so has started. */
+    const sb_api *api, *(*import_private)(void);
+    void *found = sb_find_export_("sb_import_private_v2", NULL);
+    __builtin_memcpy(&import_private, &found, sizeof found);
+    if (found && sb_fits_(api = import_private())) return api;
+    if (sb_fits_(api = sb_find_table_(0))) return api;
+    const sb_api *guest = sb_fits_(api = sb_find_table_(1)) ? api : NULL;
+    if (!sb_is_initialized_ || !sb_is_initialized_()) return guest;
+    int had_gil = sb_has_gil_(), state = had_gil ? 0 : sb_take_gil_();
+    api = sb_import_from_python_();
+    if (!api && (guest || !had_gil)) sb_clear_error_();
+    if (!had_gil) sb_release_gil_(state);
+    return api ? api : guest;
+}
+
+extern const sb_api *sb_start_(size_t, const char **) __asm__("sb_start_v2")
+    __attribute__((visibility("default")));
 
 /* For a program that need not have any Python. Link libswitchboard.so, and call this on any thread.
  * Gives NULL if switchboard cannot start. `problem`, unless NULL, then gets the cause and cure. */

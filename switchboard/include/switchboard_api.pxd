@@ -10,6 +10,7 @@ cdef extern from "switchboard.h":
 cdef extern from "switchboard.h" nogil:
     const uint32_t SB_API_VERSION, SB_ALL, SB_NEXT_ID, SB_MAX_ID, SB_MAX_NAME
     const uint64_t SB_NOT_KNOWN
+    const char *SB_ZONES
 
     enum:
         SB_OK, SB_UNFINISHED, SB_NOT_REGISTERED, SB_INVALID, SB_UNKNOWN_DOMAIN
@@ -133,7 +134,7 @@ cdef extern from "switchboard.h" nogil:
         uint64_t (*pop_external_id)() noexcept nogil
         uint64_t (*external_id)() noexcept nogil
         const void *unwritten
-        const sb_api *revised
+        sb_callback *(*declare_zone)(const char *, const char *, const sb_layout *) noexcept nogil
         int (*emit_at)(
             sb_callback *, const void *data, const sb_origin *, const sb_stamp *
         ) noexcept nogil

@@ -87,25 +87,10 @@ def test_a_library_built_for_a_later_release_gets_an_import_error(tmp_path):
         ctypes.PyDLL(str(compile_library(source, tmp_path / "later.so"))).load()
 
 
-def test_a_library_built_for_the_first_release_emits_its_shorter_device_payloads(libraries):
-    script = """
-        import ctypes, sys, switchboard
-        class Old(switchboard.Source):
-            name = "old"
-            open = switchboard.Source.add_device_domain
-        board, library = switchboard.default(), ctypes.PyDLL(sys.argv[1])
-        board.attach(Old())
-        assert library.emit_all() == 0
-        for queued in False, True:
-            seen = []
-            note = lambda event: seen.append(event.data._asdict())
-            with board.register("device", "*", note, queued=queued):
-                assert library.emit_all() == 0
-            assert [data["stream"] for data in seen] == [1, 3, 3, 2, 4]
-            assert {(data["device"], data["external_id"]) for data in seen} == {(0, 0)}
-            assert seen[-1]["fill"] is False
-    """
-    run_python(script, libraries("first_header.c"))
+def test_a_library_built_for_the_first_release_is_told_to_rebuild():
+    import_capsule = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p, ctypes.c_int)
+    with pytest.raises(ImportError, match=r"0\.1: rebuild it"):
+        import_capsule(("PyCapsule_Import", ctypes.pythonapi))(b"switchboard._C_API", 0)
 
 
 def test_a_cpp_extension_gets_python_objects(board, query, libraries):

@@ -15,7 +15,7 @@ import switchboard
 
 # The headers let these grow at the end. Programs rely on the size of all the others.
 GROWING = re.compile(
-    r"sb_(tool|api|event|stats|options|device_\w+|\w+_resource|cupti_data|nvtx_data|libtorch_\w+)"
+    r"sb_(tool|api|event|stats|options|\w+_resource|cupti_data|nvtx_data|libtorch_\w+)"
     r"|sbo_(api|scope|library)"
 )
 COUNTS = {"SB_OPENCL_FUNCTIONS"}
@@ -51,6 +51,8 @@ def field_probes(name, fields, prefix=""):
         inner = getattr(getattr(field.type, "type", None), "decls", None)
         if field.name is None:
             yield from field_probes(name, field.type.decls, prefix)
+        elif field.name == "reserved":
+            continue  # New fields take its place.
         elif inner:
             yield from field_probes(name, inner, f"{prefix}{field.name}.")
         else:
@@ -75,11 +77,13 @@ def probes(headers):
         name = node.name or getattr(body, "name", None)
         if isinstance(body, c_ast.Enum):
             yield from ((f"{each.name} = ", each.name) for each in body.values.enumerators)
+        elif name.endswith("_"):
+            continue
         elif getattr(body, "decls", None):
             yield from field_probes(name, body.decls)
             if not GROWING.fullmatch(name):
                 yield f"{name} has size ", f"sizeof({name})"
-        elif not name.endswith("_"):
+        else:
             yield f"{name} is {spelled(node.type)}", None
 
 

@@ -1,5 +1,5 @@
-# switchboard::headers is all that a library needs for sb_import. switchboard::switchboard adds
-# libswitchboard.so, for sb_start.
+# switchboard::headers is all that a library needs for zones and sb_import.
+# switchboard::switchboard adds libswitchboard.so, for sb_start.
 if(NOT TARGET switchboard::switchboard)
   get_filename_component(_switchboard "${CMAKE_CURRENT_LIST_DIR}/../.." ABSOLUTE)
   add_library(switchboard::headers INTERFACE IMPORTED)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from .printing import Printer
 
 _HOSTS = ("ops", "hooks.*")
+_ZONES = "@zones"
 _COUNTERS = "counters"
 
 
@@ -112,7 +113,7 @@ class Recording:
         return self._handlers[function]
 
     def _selectors(self) -> list[tuple[str, str]]:
-        """The defaults are what the sources declare, other resources, and the hosts' domains."""
+        """Return what to record: by default the sources' events, resources, hosts and zones."""
         chosen = [*self._settings.events, *self._sources.details, _COUNTERS]
         if self._settings.has_default_events and self._settings.light:
             chosen += self._sources.light_events
@@ -122,7 +123,7 @@ class Recording:
             chosen += [
                 name for name in names if name.endswith(".resource") and name not in declared
             ]
-            chosen += [*self._sources.events, *_HOSTS]
+            chosen += [*self._sources.events, *_HOSTS, _ZONES]
         return list(dict.fromkeys(map(split_selector, chosen)))
 
     def turn_on(self, ranges: bytes | None, skip: int, count: int) -> None:
