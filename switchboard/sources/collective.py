@@ -1,8 +1,12 @@
-"""The neutral `collective` domain, which any source of a communication library can feed."""
+"""Any source of a communication library can feed the neutral `collective` domain.
 
+It adds the domain with `add_domain(DOMAIN, CALLBACKS, layouts=LAYOUTS)`.
+"""
+
+from ctypes import Structure, c_char_p, c_uint64
 from typing import NamedTuple
 
-DOMAIN, CALLBACK = "collective", "call"
+DOMAIN, CALLBACKS = "collective", ("call", "failed")
 
 
 class Collective(NamedTuple):
@@ -30,3 +34,23 @@ class Collective(NamedTuple):
     tensors: str
     line: str | None
     blocking: bool
+
+
+class Failure(Structure):
+    """The payload of `collective.failed`, which says that an earlier call has ended in an error.
+
+    Its fields are those of that call's `Collective`, or all None if the backend does not show which
+    of several calls it was. It is a C structure, so that a backend's own thread can emit it without
+    the GIL. There, `2**64 - 1` stands for None.
+    """
+
+    _fields_ = [
+        ("group", c_char_p),
+        ("sequence", c_uint64),
+        ("operation", c_char_p),
+        ("peer", c_uint64),
+    ]
+    _optional_ = ["sequence", "peer"]
+
+
+LAYOUTS = {"failed": Failure}

@@ -1,4 +1,4 @@
-"""A kernel that reports a call of a c10d operator, and then hands it to the kernel that is due.
+"""This kernel reports a call of a c10d operator, and then hands it to the kernel that is due.
 
 It runs no Python code: a signal's handler could raise there, and `torch.compile` would see the
 frames. It takes the GIL to read the stack, as PyTorch's own flight recorder does at that point.
@@ -7,22 +7,36 @@ frames. It takes the GIL to read the stack, as PyTorch's own flight recorder doe
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t, uint8_t, uintptr_t
 from libc.string cimport memset
+from switchboard_api cimport SB_NOT_KNOWN
 
+from ...platform.machine cimport load64, store64
 from .abi cimport sb_torch_list, sb_torch_value, sb_torch_values
+from .failures cimport Failure, Watch, begin_watch, end_enqueue, is_pair
 from .shapes cimport MAX_SHAPES, describe_tensors
 
 from itertools import count
 
 
 cdef extern from "Python.h" nogil:
+    ctypedef struct PyFrameObject
     void *PyEval_GetFrame()
     bint Py_IsInitialized()
     void PyErr_SetInterrupt()
 
 
+cdef extern from "Python.h":
+    object PyFrame_GetCode "(PyObject *)PyFrame_GetCode"(PyFrameObject *frame)
+    int PyFrame_GetLasti(PyFrameObject *frame)
+
+
 cdef enum:
     MAX_KEYS = 256
+    MAX_REMEMBERED = 4096  # files, and lines
     SLOTS_OFFSET = 80  # of the std::vector<IValue> in a c10::ivalue::Object
+
+
+cdef enum:  # what a file is
+    OWN, LIBRARY, TORCH, C10D
 
 
 cdef struct Vector:  # a std::vector<IValue>
@@ -54,6 +68,7 @@ cdef KernelFor kernel_for
 cdef ReportError report_error
 cdef void *dispatcher
 cdef uint64_t backends, meta, later_keys
+cdef uint64_t last_choice = 0  # atomic: the key that `first_key` tries first
 cdef uint64_t key_bits[MAX_KEYS]
 cdef uint32_t list_tag
 cdef object library = None, callback = None, module, payload_type
@@ -61,11 +76,14 @@ cdef str standard_library
 cdef dict operators
 cdef dict groups = {}  # by name
 cdef dict gaps = {}
+cdef dict kinds_of_files = {}, lines = {}
+cdef dict texts = {}  # for C, kept for good, since a failure may be reported at any later time
 
 
 cdef class Group:
     cdef dict ranks  # PyTorch's own, which tells this group from a later one of the same name
     cdef str name
+    cdef bytes encoded_name
     cdef tuple members
     cdef object rank
     cdef dict counts  # None for a group that made calls before we listened
@@ -77,10 +95,15 @@ cdef inline void *wrapped_by(object instance) noexcept:
     return (<void **>(<char *><PyObject *>instance + sizeof(PyObject)))[0]
 
 
+cdef bytes kept_text(str text):
+    return texts.get(text) or texts.setdefault(text, text.encode(errors="replace"))
+
+
 cdef Group add_group(str name, dict ranks, bint is_counted):
     cdef Group group = Group(), earlier = groups.get(name)
     group.generation = 1 if earlier is None else earlier.generation + 1
     group.name = name if earlier is None else f"{name}/{group.generation}"
+    group.encoded_name = kept_text(group.name)
     group.ranks, group.members = ranks, tuple(sorted(ranks, key=ranks.get))
     group.rank = vars(module._world)["_default_pg"].rank()
     group.counts = {} if is_counted else None
@@ -102,20 +125,46 @@ cdef Group group_of(const sb_torch_value *argument):
     return None
 
 
+cdef int kind_of(str file) except -1:
+    kind = kinds_of_files.get(file)
+    if kind is None:
+        if file.endswith("/distributed_c10d.py"):
+            kind = C10D
+        elif file.startswith((standard_library, "<frozen ")) or "-packages/" in file:
+            kind = TORCH if "/torch/" in file else LIBRARY
+        else:
+            kind = OWN
+        if len(kinds_of_files) < MAX_REMEMBERED:
+            kinds_of_files[file] = kind
+    return kind
+
+
+cdef str line_of(frame, code):
+    """Return the frame's file and line. They are remembered, since finding a line is slow."""
+    key = <uintptr_t><PyObject *>code, PyFrame_GetLasti(<PyFrameObject *>frame)
+    cdef tuple known = lines.get(key)
+    if known is None:
+        known = f"{code.co_filename}:{frame.f_lineno}", code  # which keeps the address taken
+        if len(lines) < MAX_REMEMBERED:
+            lines[key] = known
+    return known[0]
+
+
 cdef tuple caller():
     """Return the program's innermost line, and whether it called the blocking `send` or `recv`."""
     cdef void *innermost = PyEval_GetFrame()
     cdef bint blocks = False
-    cdef str file
+    cdef int kind
     frame, fallback = <object>innermost if innermost != NULL else None, None
     while frame is not None:
-        file = frame.f_code.co_filename
-        if file.endswith("/distributed_c10d.py"):
-            blocks |= frame.f_code.co_name in ("send", "recv")
-        elif not (file.startswith((standard_library, "<frozen ")) or "-packages/" in file):
-            return f"{file}:{frame.f_lineno}", blocks
-        elif fallback is None and "/torch/" not in file:
-            fallback = f"{file}:{frame.f_lineno}"
+        code = PyFrame_GetCode(<PyFrameObject *>frame)
+        kind = kind_of(code.co_filename)
+        if kind == C10D:
+            blocks |= code.co_name in ("send", "recv")
+        elif kind == OWN:
+            return line_of(frame, code), blocks
+        elif kind == LIBRARY and fallback is None:
+            fallback = line_of(frame, code)
         frame = frame.f_back
     return fallback, blocks
 
@@ -129,7 +178,8 @@ cdef str inputs_in(const sb_torch_value *argument):
     return text.decode() if describe_tensors(&values, text) else ""
 
 
-cdef void report(const char *name, const Vector *stack) except *:
+cdef void report(const char *name, const Vector *stack, Failure *call) except *:
+    """Emit the call, and describe it in `call` for the case that it fails."""
     cdef int size, group_at, inputs_at, peer_at, async_at
     operation, size, group_at, inputs_at, peer_at, async_at = operators[name]
     cdef const sb_torch_value *arguments = stack.end - size
@@ -146,6 +196,9 @@ cdef void report(const char *name, const Vector *stack) except *:
         sequence = next(group.counts.setdefault(series, count(1)))
     if (listener := callback) is None:
         return
+    encoded = kept_text(operation)
+    call[0] = Failure(group.encoded_name, SB_NOT_KNOWN if sequence is None else <uint64_t>sequence,
+                      encoded, SB_NOT_KNOWN if peer is None else <uint64_t>peer)
     line, blocks = caller()
     if async_at >= 0:
         blocks = not (<const uint8_t *>&arguments[async_at].payload)[0]
@@ -154,9 +207,9 @@ cdef void report(const char *name, const Vector *stack) except *:
         group.name, group.members, group.rank, sequence, operation, peer, tensors, line, blocks)))
 
 
-cdef void report_safely(const char *name, const Vector *stack) noexcept with gil:
+cdef void report_safely(const char *name, const Vector *stack, Failure *call) noexcept with gil:
     try:
-        report(name, stack)
+        report(name, stack, call)
     except KeyboardInterrupt:  # It came while a tool's handler ran, and is the program's.
         PyErr_SetInterrupt()
     except BaseException as error:
@@ -172,25 +225,43 @@ cdef inline uint64_t highest_bit(uint64_t bits) noexcept nogil:
 cdef uint16_t first_key(uint64_t keys) noexcept nogil:
     """A key is a functionality, which for some functionalities comes with a backend."""
     cdef uint64_t functionality = highest_bit(keys & ~backends)
-    cdef uint16_t key, plain = 0
+    cdef uint64_t with_backend = functionality | highest_bit(keys & backends)
+    cdef uint16_t key = load64(&last_choice), plain = 0
+    if functionality and key_bits[key] == with_backend:
+        return key
     for key in range(MAX_KEYS if functionality else 0):
-        if key_bits[key] == functionality | highest_bit(keys & backends):
+        if key_bits[key] == with_backend:
+            store64(&last_choice, key)
             return key
         if key_bits[key] == functionality:
             plain = key
     return plain
 
 
+cdef const char *work_in(const Vector *stack) noexcept nogil:
+    """Return the c10d::Work that a send or a receive has left on the stack."""
+    cdef const char *result = stack.end[-1].payload
+    cdef const Vector *slots = <const Vector *>(result + SLOTS_OFFSET)
+    return slots.begin.payload if result != NULL and slots.end - slots.begin == 1 else NULL
+
+
 cdef void on_call(void *functor, void **operator, uint64_t keys, Vector *stack) noexcept nogil:
-    """PyTorch's exceptions unwind through this frame, so it must own nothing."""
+    """PyTorch's exceptions unwind through this frame, so it must own nothing.
+
+    A call that raises leaks its watch, which is a few words.
+    """
     cdef void *entry = operator[0]  # It begins with the operator's name, a std::string.
+    cdef Failure call = Failure(NULL, 0, NULL, 0)
     if not keys & meta and Py_IsInitialized():
-        report_safely((<const char **>entry)[0], stack)
+        report_safely((<const char **>entry)[0], stack, &call)
     keys &= later_keys
     cdef const Kernel *due = kernel_for(entry, dispatcher, first_key(keys))
     if due.boxed == NULL:
         report_error(entry, first_key(keys))
+    cdef Watch *watch = begin_watch(&call) if call.group != NULL else NULL
     due.boxed(due.functor, operator, keys, stack)
+    if watch != NULL:
+        end_enqueue(watch, work_in(stack) if is_pair(call.operation) else NULL)
 
 
 def configure(layout, dict keys, uint64_t dense, uint64_t dense_meta, uint64_t own_key):

@@ -19,6 +19,7 @@ from .abi cimport (
     sb_torch_values,
 )
 from .calls cimport Call, begin_call, end_call
+from .failures cimport Watch, release_watch, report_if_failed, take_watch
 from .operators cimport callback_named, use_domain
 from .shapes cimport MAX_SHAPES, describe_tensors
 
@@ -56,6 +57,7 @@ cdef struct Context:  # an at::ObserverContext
     const char *message
     sb_span span
     Call *call
+    Watch *watch
     bint is_collective
 
 
@@ -125,7 +127,8 @@ cdef void take_note(const char *function) noexcept nogil:
 cdef inline Context *new_context() noexcept nogil:
     cdef Context *context = <Context *>malloc(sizeof(Context))
     if context != NULL:
-        context.methods, context.call = context_methods, NULL
+        context.methods, context.call, context.watch = context_methods, NULL, NULL
+        context.is_collective = False
         sb_span_clear(&context.span)
     return context
 
@@ -138,10 +141,13 @@ cdef inline Context *enter_span(const char *function) noexcept nogil:
         callback = callback_named(name)
     else:
         callback = collectives if is_collective(function, name) else ranges
-    cdef Context *context = new_context() if sb_active(callback) else NULL
+    cdef bint is_work = callback == collectives
+    cdef Context *context = new_context() if sb_active(callback) or unlikely(is_work) else NULL
     cdef uint64_t sequence = word_at(function, sequence_offset) + 1, thread, correlation = 0
     if context != NULL:
-        context.message, context.is_collective = name, callback == collectives
+        context.message, context.is_collective = name, is_work
+        if unlikely(is_work):
+            context.watch = take_watch(name)
         context.operator_data.backward = scope == SB_BACKWARD_SCOPE
         thread = word_at(function, forward_thread_offset if scope == SB_BACKWARD_SCOPE
                          else <size_t>SB_THREAD_OFFSET)
@@ -172,12 +178,12 @@ cdef void *on_start "sb_on_start"(const char *function) noexcept nogil:
 
 
 cdef void on_end(const char *function, Context *context) noexcept nogil:
-    """Gloo ends the span of a collective that has failed inside the block that caught its error."""
     cdef int32_t has_failed
     if context == NULL:
         return
+    if unlikely(context.is_collective):
+        has_failed = report_if_failed(context.watch, caught_exception() != NULL)
     if likely(sb_span_is_open(&context.span)):
-        has_failed = unlikely(context.is_collective) and caught_exception() != NULL
         sb.exit(&context.span, &has_failed if unlikely(context.is_collective) else NULL)
     if unlikely(context.call != NULL):
         end_call(context.call, function)
@@ -186,6 +192,8 @@ cdef void on_end(const char *function, Context *context) noexcept nogil:
 cdef void destroy(Context *context) noexcept nogil:
     if sb_span_is_open(&context.span):
         sb.abandon(&context.span)
+    if unlikely(context.watch != NULL):
+        release_watch(context.watch)
 
 
 cdef void delete(Context *context) noexcept nogil:

@@ -1,4 +1,4 @@
-"""Writing a process's ledger: its newest collectives, and the newest of each series of them.
+"""A process's ledger has its newest collectives, and the newest of each series of them.
 
 A series is a group's collectives, or its sends to one peer, or its receives from one. A journal
 cannot serve: a ring forgets how far a rank has come in a group that it seldom uses.
@@ -32,6 +32,15 @@ cdef enum:
     MAX_TEXT = 72  # characters, of the tensors and of the line
 
 SERIES = SERIES_SLOTS
+
+
+cdef extern from "marshal.h":
+    bytes PyMarshal_WriteObjectToString(object value, int version)
+
+
+cdef inline bytes dumps(tuple value):
+    """Version 2 looks for no repeated objects, which would take most of the time."""
+    return PyMarshal_WriteObjectToString(value, 2)
 
 
 cdef uint32_t checksum(bytes data) noexcept:
@@ -97,9 +106,9 @@ cdef class Ledger:
         except OSError:  # The reader finds calls of no known group, and says so.
             pass
 
-    cdef void write(self, uint64_t slot, bytes data) except *:
+    cdef void write(self, uint64_t slot, bytes data, uint32_t total) except *:
         cdef uint32_t head[2]
-        head[0], head[1] = checksum(data), len(data)
+        head[0], head[1] = total, len(data)
         memcpy(self.slots + slot * SLOT_SIZE + HEAD, <char *>data, len(data))
         memcpy(self.slots + slot * SLOT_SIZE, head, HEAD)
 
@@ -116,19 +125,19 @@ cdef class Ledger:
             self.add_group(call)
         if self.slots == NULL:  # The reader finds groups without calls, and says so.
             return
-        tensors, line, group = call.tensors, call.line or "", self.groups[call.group]
+        cdef str tensors = call.tensors, line = call.line or "", operation = call.operation
+        group, peer = self.groups[call.group], call.peer
         if len(tensors) > MAX_TEXT:
             tensors = tensors[:MAX_TEXT - 4] + " ..."
         cdef uint64_t number = self.count
         self.count += 1
-        operation = call.operation[:32]
-        known = number, time_ns, group, call.sequence, operation, call.peer, call.blocking
-        data = marshal.dumps((*known, tensors, line[-MAX_TEXT:]))
+        known = number, time_ns, group, call.sequence, operation[:32], peer, call.blocking
+        cdef bytes data = dumps(known + (tensors, line[-MAX_TEXT:]))
         if len(data) > SLOT_SIZE - HEAD:
-            data = marshal.dumps((*known, "", ""))
-        is_pair = call.operation in ("send", "recv")
-        key = (group, call.operation, call.peer) if is_pair else group
+            data = dumps(known + ("", ""))
+        key = (group, operation, peer) if operation in ("send", "recv") else group
         series = self.series.setdefault(key, len(self.series))
-        self.write(number % RECENT_SLOTS, data)
+        cdef uint32_t total = checksum(data)
+        self.write(number % RECENT_SLOTS, data, total)
         if series < SERIES_SLOTS:
-            self.write(RECENT_SLOTS + series, data)
+            self.write(RECENT_SLOTS + series, data, total)

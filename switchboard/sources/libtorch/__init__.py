@@ -17,7 +17,7 @@ declaration = Declaration(
     catalogue=lambda: {
         "libtorch.op": "one for each operator, such as aten::addmm",
         **{domain: {0: name} for domain, name in _FIXED.items()},
-        "collective": {0: "call"},
+        "collective": {0: "call", 1: "failed"},
         "libtorch.model": {0: "call"},
         "libtorch.compile": {0: "compile"},
     },

@@ -1,4 +1,4 @@
-"""Feeding the `collective` domain, from a kernel on each of c10d's operators.
+"""A kernel on each of c10d's operators feeds the `collective` domain.
 
 A RecordFunction callback could read the same arguments, but would slow every other operator.
 """
@@ -9,7 +9,9 @@ import ctypes
 import os
 from typing import Any
 
-from ..._native.sources.libtorch import collectives
+from switchboard import Callback
+
+from ..._native.sources.libtorch import collectives, failures
 from ..collective import Collective
 from ._abi import key_set, layout_of
 
@@ -27,6 +29,7 @@ _SYMBOLS = {
     ),
     "report_error": "_ZNK3c104impl13OperatorEntry11reportErrorENS_11DispatchKeyE",
 }
+_GLOO_WORKS = "_ZTVN4c10d16ProcessGroupGloo8SendWorkE", "_ZTVN4c10d16ProcessGroupGloo8RecvWorkE"
 # Each operator's operation, and the argument that has its inputs. A barrier's tensor is a dummy.
 # `monitored_barrier_` is left out: it is made of sends, and names the missing ranks itself.
 _OPERATORS = {
@@ -73,7 +76,7 @@ def _dispatch_keys(torch: Any) -> dict[int, int]:
     return {keys(key(n)).raw_repr(): n for n in reversed(range(int(key.Autograd)))}
 
 
-def install(torch: Any) -> list[str]:
+def install(torch: Any, failed: Callback) -> list[str]:
     """Add the kernels, and return the gaps. They stay, since the calls must go on being counted."""
     if collectives.is_installed() or not torch.distributed.is_available():
         return []
@@ -85,6 +88,8 @@ def install(torch: Any) -> list[str]:
         }
     except ValueError as error:
         return [f"the groups of collectives: PyTorch {torch.__version__} lacks a symbol ({error})"]
+    tables = (ctypes.cast(getattr(library, name, 0), ctypes.c_void_p) for name in _GLOO_WORKS)
+    failures.install(failed, *(table.value or 0 for table in tables))  # Gloo may be left out.
     keys = key_set("Dense"), key_set("Meta"), key_set("BackendSelect")
     collectives.configure(layout_of(torch), _dispatch_keys(torch), *keys)
     collectives.install(

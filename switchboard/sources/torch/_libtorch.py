@@ -10,7 +10,7 @@ import switchboard
 from switchboard import Source
 
 from ..._native.sources.libtorch import allocator, collectives, hook, modules
-from ..collective import CALLBACK, DOMAIN
+from ..collective import CALLBACKS, DOMAIN, LAYOUTS
 from ..libtorch import _FIXED
 from ._abi import bind, import_torch
 from ._collectives import install
@@ -66,7 +66,7 @@ class LibtorchSource(Source):
             )
         )
         hook.install(operators[_OTHERS], ranges, works, inputs)
-        self._calls = self.add_domain(DOMAIN, [CALLBACK])[CALLBACK]
+        self._collectives = self.add_domain(DOMAIN, CALLBACKS, layouts=LAYOUTS)
         allocator.install(symbols, memory)
         model = self.add_domain("libtorch.model", ["call"], layouts={"call": Module})["call"]
         modules.install(forward, model)
@@ -81,10 +81,10 @@ class LibtorchSource(Source):
 
     def _listen(self, domains: set[str]) -> None:
         to_operators = not domains <= {"libtorch.range", "libtorch.collective", DOMAIN}
-        hook.listen(bool(domains - {DOMAIN}), to_operators, "libtorch.inputs" in domains)
+        hook.listen(bool(domains), to_operators, "libtorch.inputs" in domains)
         if DOMAIN in domains:
-            self._gaps += install(import_torch())
-        collectives.listen(self._calls if DOMAIN in domains else None)
+            self._gaps += install(import_torch(), self._collectives["failed"])
+        collectives.listen(self._collectives["call"] if DOMAIN in domains else None)
         if not allocator.listen("libtorch.memory" in domains):
             self._gaps = ["tensor memory: the program has given PyTorch an allocator of its own"]
         wants_modules = not domains.isdisjoint(["libtorch.module", "libtorch.model"])

@@ -17,8 +17,8 @@ from switchboard.tools.trace._job.records import from_json
 with_torch = pytest.mark.skipif(not find_spec("torch"), reason="PyTorch is not installed")
 
 OWN_SOURCE = """
-    from switchboard.sources.collective import Collective
-    call = switchboard.default().add_domain("collective", ["call"])["call"]
+    from switchboard.sources.collective import CALLBACKS, DOMAIN, LAYOUTS, Collective
+    call = switchboard.default().add_domain(DOMAIN, CALLBACKS, layouts=LAYOUTS)["call"]
     rank = int(os.fork() > 0)
     def train():
         for sequence in range(1, 2001 + (rank == 0)):
@@ -111,6 +111,8 @@ def test_calls_give_what_they_give_unwatched_and_a_timeout_is_marked(cli):
     script = """
         import datetime, torch, torch.distributed as dist
         os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+        show = lambda event: print(*event.data._asdict().values())
+        switchboard.default().register("collective", "failed", show, pending=True)
         rank = int(os.fork() == 0)
         dist.init_process_group("gloo", f"file://{os.getcwd()}/store", rank=rank, world_size=2)
         dense, sparse = torch.ones(2), torch.ones(2).to_sparse()
@@ -122,18 +124,24 @@ def test_calls_give_what_they_give_unwatched_and_a_timeout_is_marked(cli):
             try: dist.broadcast(dense, group_src=5)
             except (RuntimeError, ValueError) as error: print("refused")
         group = dist.new_group([0, 1])
+        other = dist.new_group([0, 1])
+        dist.send(dense, 0, other) if rank else dist.recv(dense, 1, other)
         dist.barrier()
         while rank and not os.path.exists("gave up"): time.sleep(0.05)
         if rank: os._exit(0)
         options = dist.AllreduceOptions()
         options.timeout = datetime.timedelta(seconds=1.5)
         try: group.allreduce([dense], options).wait()
-        except RuntimeError: print("timed out")
+        except RuntimeError: switchboard.default().flush(), print("timed out")
+        try: dist.irecv(dense, 1, other).wait(datetime.timedelta(seconds=0.1))
+        except RuntimeError: switchboard.default().flush(), print("timed out")
         open("gave up", "w").close(), os.wait()
     """
-    assert cli.trace(script).out == "refused\ntimed out\n"
+    failures = "1 1 all_reduce None\ntimed out\n2 2 recv 1\ntimed out\n"
+    assert cli.trace(script).out == "refused\n" + failures
     rows = cli.rows("run.json", "--by", "rank")
     assert {r["rank"]: r["failed"] for r in rows if r["name"] == "gloo:all_reduce"} == {0: 1, 1: 0}
+    assert [(r["count"], r["failed"]) for r in rows if r["name"] == "gloo:recv"] == [(2, 1)]
     found = verdict_of(cli, "run.json")
     assert found["ranks"] == [1] and "all_reduce #1 of group [0, 1]" in found["text"]
 
@@ -150,3 +158,19 @@ def test_any_source_can_feed_it_and_stuck_needs_no_open_call(cli):
     assert (found["kind"], found["ranks"]) == ("missing", [1])
     assert "it is in train (app.py:10)" in found["text"]
     assert verdict_of(cli, paths[0])["kind"] == "unknown"
+
+
+def test_a_launcher_that_a_scheduler_has_numbered_writes_no_other_machines_file(cli):
+    script = """
+        import subprocess
+        query.emit(os.environ.get("RANK", "launcher"))
+        for rank in () if "RANK" in os.environ else "23":
+            subprocess.run([sys.executable, "app.py"], env=os.environ | {"RANK": rank}, check=True)
+    """
+    cli.environment["SLURM_PROCID"] = "1"
+    cli("trace", "--events", "db", "--ring", "1M", "-o", "{rank}.json", cli.program(script))
+    found = {
+        path.name: {event["args"]["data"] for event in cli.events(path.name, cat="db")}
+        for path in cli.folder.glob("*.json")
+    }
+    assert found == {"2.json": {"2", "launcher"}, "3.json": {"3"}}

@@ -28,8 +28,11 @@ def job_of(summary: Summary) -> tuple[list[Record], Verdict | None]:
             record = by_id.get((rank, call.pid))
             if record and (call.state, call.role) == ("open", "collective"):
                 record.open_ns = max(record.open_ns, call.age_ns)
-        rows = summary.rows.items()
-        has_failures = any(t.failed and summary.role_of(key) == "collective" for key, t in rows)
+        has_failures = any(
+            (key.domain, key.name) == ("collective", "failed")
+            or (totals.failed and summary.role_of(key) == "collective")
+            for key, totals in summary.rows.items()
+        )
         _judged[summary] = records, judge(records, has_failures)
     return _judged[summary]
 

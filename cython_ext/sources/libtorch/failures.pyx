@@ -1,0 +1,158 @@
+"""This module tells which collective has failed, when the span of its work ends.
+
+A *watch* joins a call to that span. If the backend begins the span inside the call, the thread says
+which it is. Gloo begins most on a thread of its own, and then the call is known only if no other is
+waiting for a span. A span may end under a lock of PyTorch's, so nothing here takes the GIL.
+"""
+
+from libc.stdint cimport uintptr_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport strstr
+from switchboard_api cimport SB_NOT_KNOWN, sb_callback
+
+from ...platform.machine cimport (
+    add64, load_pointer, pthread_atfork, pthread_getspecific, pthread_key_create, pthread_key_t,
+    pthread_mutex_init, pthread_mutex_lock, pthread_mutex_t, pthread_mutex_unlock,
+    pthread_setspecific, store_pointer,
+)
+from ..shared.calls cimport address_of, import_table, sb
+
+
+cdef extern from * nogil:
+    """
+    #include <pthread.h>
+
+    typedef struct { /* the beginning of a c10d::Work */
+        uintptr_t methods;
+        uint64_t counts;
+        pthread_mutex_t mutex;
+        pthread_cond_t condition;
+        uint8_t is_completed;
+        void *exception;
+    } sb_torch_work;
+    """
+    ctypedef struct sb_torch_work:
+        uintptr_t methods
+        unsigned char is_completed
+        void *exception
+
+
+cdef struct Watch:
+    uint64_t owners  # atomic: the call, its thread until a span takes over, and that span
+    void *work  # atomic; only that of a send or a receive of gloo's
+    Failure call
+
+
+cdef pthread_key_t key_of_watch  # the watch of the call that this thread is in
+cdef sb_callback *failed = NULL
+cdef uintptr_t send_methods = 0, receive_methods = 0
+cdef pthread_mutex_t mutex  # protects the next two; nothing nests inside it
+cdef uint64_t waiting = 0  # collectives whose spans have not begun
+cdef Failure only_one  # that collective, if it has been alone
+
+
+cdef inline Failure unknown() noexcept nogil:
+    return Failure(NULL, SB_NOT_KNOWN, NULL, SB_NOT_KNOWN)
+
+
+cdef bint is_pair(const char *name) noexcept nogil:
+    return strstr(name, "send") != NULL or strstr(name, "recv") != NULL
+
+
+cdef Failure stop_waiting() noexcept nogil:
+    global waiting
+    pthread_mutex_lock(&mutex)
+    cdef Failure call = only_one if waiting else unknown()
+    waiting -= waiting > 0
+    pthread_mutex_unlock(&mutex)
+    return call
+
+
+cdef Watch *new_watch(Failure call, uint64_t owners) noexcept nogil:
+    cdef Watch *watch = <Watch *>calloc(1, sizeof(Watch))
+    if watch != NULL:
+        watch.owners, watch.call = owners, call
+    return watch
+
+
+cdef void release_watch(Watch *watch) noexcept nogil:
+    if watch != NULL and add64(&watch.owners, -1) == 1:
+        free(watch)
+
+
+cdef Watch *take_from_thread() noexcept nogil:
+    cdef Watch *watch = <Watch *>pthread_getspecific(key_of_watch)
+    if watch != NULL:
+        pthread_setspecific(key_of_watch, NULL)
+    return watch
+
+
+cdef Watch *take_watch(const char *name) noexcept nogil:
+    """Return the watch for a span of that name, which begins now."""
+    cdef Watch *watch = take_from_thread()
+    if watch == NULL:
+        return new_watch(unknown() if is_pair(name) else stop_waiting(), 1)
+    if not is_pair(watch.call.operation):
+        stop_waiting()
+    return watch
+
+
+cdef Watch *begin_watch(const Failure *call) noexcept nogil:
+    global only_one, waiting
+    if pthread_getspecific(key_of_watch) != NULL:  # A call that raised has left it behind.
+        release_watch(take_watch(""))
+    if not is_pair(call.operation):
+        pthread_mutex_lock(&mutex)
+        only_one = unknown() if waiting else call[0]
+        waiting += 1
+        pthread_mutex_unlock(&mutex)
+    cdef Watch *watch = new_watch(call[0], 2)
+    pthread_setspecific(key_of_watch, watch)
+    return watch
+
+
+cdef void end_enqueue(Watch *watch, const char *work) noexcept nogil:
+    """Note the work that the call has returned. Gloo's owns the span, and so outlives it."""
+    cdef const sb_torch_work *known = <const sb_torch_work *>work
+    if watch != NULL and work != NULL and known.methods in (send_methods, receive_methods):
+        store_pointer(&watch.work, <void *>work)
+    release_watch(take_from_thread())
+    release_watch(watch)
+
+
+cdef bint report_if_failed(Watch *watch, bint is_in_catch) noexcept nogil:
+    """Return whether the call whose span is ending has failed.
+
+    Gloo ends a collective's span inside the block that caught its error. It ends that of a send or
+    a receive after storing the error in the work, and with the work's lock held.
+    """
+    if watch == NULL:
+        return is_in_catch
+    cdef const sb_torch_work *work = <const sb_torch_work *>load_pointer(&watch.work)
+    cdef bint has_failed = is_in_catch
+    if work != NULL:
+        has_failed = work.is_completed == 1 and work.exception != NULL
+    if has_failed:
+        sb.emit(failed, &watch.call)
+    return has_failed
+
+
+def install(callback, uintptr_t send_table, uintptr_t receive_table):
+    """Take the virtual tables of gloo's two kinds of work. An object points two words into one."""
+    global failed, send_methods, receive_methods
+    import_table()
+    failed = address_of(callback)
+    send_methods = send_table + 2 * sizeof(void *)
+    receive_methods = receive_table + 2 * sizeof(void *)
+
+
+cdef void reset() noexcept nogil:
+    global waiting
+    pthread_mutex_init(&mutex, NULL)
+    waiting = 0
+
+
+reset()
+pthread_atfork(NULL, NULL, reset)
+if pthread_key_create(&key_of_watch, NULL) != 0:
+    raise ImportError("the libtorch source needs a pthread key, and this process has none left")

@@ -1,0 +1,3 @@
+from switchboard import Callback
+
+def install(callback: Callback, send_table: int, receive_table: int) -> None: ...
