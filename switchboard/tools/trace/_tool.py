@@ -7,6 +7,7 @@ import time
 
 from switchboard import Run, Tool
 
+from ..._base.ranks import rank_number
 from .._paths import expand
 from ._formats.suffixes import check_output
 from ._record.settings import Settings
@@ -80,6 +81,7 @@ class Trace(Tool):
             time.monotonic_ns(),
             is_block,
         )
+        options.inherited_rank = rank_number()
         for output in options.output:
             check_output(expand(output, os.getpid()))
         sources = Sources(settings)

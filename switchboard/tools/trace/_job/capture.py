@@ -1,4 +1,4 @@
-"""Reading a recording's ledgers, and the stacks of its processes, from outside them."""
+"""This module reads a recording's ledgers, and its processes' stacks, from outside them."""
 
 import json
 import linecache
@@ -35,10 +35,21 @@ def _groups_of(folder: str, pid: int) -> list[tuple[int, str, int, tuple[int, ..
 
 
 def take_ranks_from_groups(run: Run) -> None:
-    """A process says its rank with its next message, and one that hangs or dies sends none."""
+    """Correct the ranks of the run's processes.
+
+    A process says its rank with its next message, and one that hangs or dies sends none. And a
+    scheduler numbers its launchers, so that of machine 1 looks like rank 1, while it starts ranks 8
+    to 15. The launcher of machine 0 can keep its number, since rank 0 is its own.
+    """
+    inherited, heirs = run.options.inherited_rank, set()
     for process in run.processes:
         if groups := _groups_of(run.folder, process.pid):
             process.rank = groups[-1][2]
+        elif inherited and process.rank == inherited:
+            heirs.add(process)
+    own = {each.rank for each in run.processes if each not in heirs} - {None}
+    for process in heirs if own and inherited not in own else ():
+        process.rank = None
 
 
 def _slots_of(folder: str, pid: int) -> tuple[list[Any], list[Any]]:
