@@ -14,7 +14,7 @@ from ..tools.trace._views.summaries import print_lacks
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sql", metavar="SQL", help="in DuckDB's dialect")
-    parser.add_argument("traces", type=Path, nargs="+", metavar="TRACE")
+    parser.add_argument("traces", type=Path, nargs="+", metavar="TRACE", help="or a folder")
     parser.add_argument("--format", choices=["table", "json", "csv"], default="table")
 
 

@@ -11,7 +11,7 @@ from .._base.stderr import reporting, say
 from ..tools._lines import is_in_packages
 from ..tools.trace._analysis.change import compare
 from ..tools.trace._analysis.summary import Summary
-from ..tools.trace._formats.reader import add_to
+from ..tools.trace._formats.reader import add_to, files_in
 from ..tools.trace._job.dumps import is_dump
 from ..tools.trace._record.settings import check_packages
 from ..tools.trace._views.change import headline
@@ -28,9 +28,9 @@ from ..tools.trace._views.verdict import print_dumps
 
 # Why a trace would have nothing to split its rows by.
 _CURES = {
-    "line": "record it with trace --stacks",
-    "module": "record it with trace --modules",
-    "shape": "record it with trace --shapes",
+    "line": "record it with trace --stacks, or a profiler's with_stack",
+    "module": "record it with trace --modules, or a profiler's with_stack",
+    "shape": "record it with trace --shapes, or a profiler's record_shapes",
     "range": "mark some in the program",
     "step": "they are an optimizer's, or a model's calls, or the ranges of trace --range",
     "rank": "no traced process had RANK, MPI's or Slurm's variable for it, or a process group",
@@ -51,7 +51,7 @@ def _share(text: str) -> float:
 
 def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("traces", type=Path, nargs="+", metavar="TRACE")
+    add("traces", type=Path, nargs="+", metavar="TRACE", help="a file, or a folder of them")
     splits = ["name", "line", "range", "module", "shape", "plugin", "thread", "process", "rank"]
     add("--by", choices=[*splits, "step"], default="name")
     add("--own", action="append", default=[], metavar="PACKAGE", help="whose lines count too")
@@ -67,7 +67,7 @@ def _summarize(
     paths: Iterable[Path], by: str, own: Sequence[str], with_ids: bool = True
 ) -> Summary:
     summary = Summary("path" if by == "plugin" else by, with_ids)
-    for path in paths:
+    for path in files_in(paths):
         with progress_of(path.name) as progress:
             add_to(summary, path, progress, own)
     if by == "plugin":
@@ -103,8 +103,9 @@ def run(options: argparse.Namespace) -> int:
         raise ArgumentValueError("--own chooses each event's line, so it needs --by line")
     if options.fail_over is not None and not options.diff:
         raise ArgumentValueError("--fail-over compares two traces, so it needs --diff")
-    if dumps := [path for path in options.traces if is_dump(path)]:
-        if dumps != options.traces or options.diff or options.format not in ("table", "json"):
+    files = files_in(options.traces)
+    if dumps := [path for path in files if is_dump(path)]:
+        if dumps != files or options.diff or options.format not in ("table", "json"):
             raise ArgumentValueError(
                 f"{dumps[0]} is a flight recorder's dump, which gives only a verdict: "
                 f"name dumps alone, without --diff, and with the format table or json"

@@ -26,8 +26,8 @@ RUNTIMES = "cuda|nvtx|opencl|libtorch|torch"
 OF_A_RUNTIME = re.compile(rf"switchboard\.(_native\.)?sources\.({RUNTIMES}|python)\b")
 # The NaN finder reads PyTorch's own structures, so the watcher has a folder for that framework.
 WATCHING_TORCH = re.compile(r"switchboard\.(tools\.watch\.torch|_native\.tools\.watch)\b")
-# The verdict reads what PyTorch has left, its dumps and its stacks, where it may not be installed.
-READING_TORCH = re.compile(r"switchboard\.tools\.trace\._job\.(dumps|frames)$")
+# These read what PyTorch has left, its dumps, stacks and traces, where it may not be installed.
+READING_TORCH = re.compile(r"switchboard\.tools\.trace\.(_job\.(dumps|frames)|_formats\.profiler)$")
 OF_TORCH = re.compile(r"switchboard\.(_native\.)?sources\.(lib)?torch\b")
 # What a source may use of the layers below, beside the public names: none of it touches a board.
 HELPERS = re.compile(

@@ -113,13 +113,8 @@ def normal(bytes value not None):
 
 # ---- Reading
 
-cdef struct Event:  # its members' values, or nothing
-    Slice name, domain, phase, scope, start, duration, pid, tid, thread, correlation, arguments
-    Slice more
-
-
 cdef bint read_nanoseconds(Slice value, int64_t *ns) noexcept:
-    """Of microseconds with at most three decimals."""
+    """Read microseconds with at most three decimals, and return whether it was such a time."""
     cdef const char *point = <const char *>memchr(value.at, c".", value.size)
     cdef Slice whole = Slice(value.at, point - value.at if point != NULL else value.size)
     cdef Slice part = Slice(value.at + whole.size + 1, value.size - whole.size - 1)
@@ -138,11 +133,11 @@ cdef int read_id(Slice value) noexcept:
     return number if read_integer(value, &number) and 0 <= number <= INT32_MAX else 0
 
 
-cdef const char *read_event(const char *at, const char *end, Event *event) noexcept:
-    """Gives its end, or NULL if it is invalid or cut off."""
+cdef const char *read_fields(const char *at, const char *end, Fields *event) noexcept:
+    """Return the event's end, or NULL if it is invalid or cut off."""
     cdef Members walk = members_of(Slice(at, end - at))
     cdef size_t i
-    for i in range(sizeof(Event) // sizeof(Slice)):
+    for i in range(sizeof(Fields) // sizeof(Slice)):
         (<Slice *>event)[i] = Slice("", 0)
     cdef int more = next_member(&walk)
     while more > 0:
@@ -176,7 +171,7 @@ cdef const char *read_event(const char *at, const char *end, Event *event) noexc
     return walk.at if more == 0 else NULL
 
 
-cdef bint add_event(Batch batch, const Event *event) except -1:
+cdef bint add_event(Batch batch, const Fields *event) except -1:
     """False, with nothing done, for one that is not plainly a row or an arrow."""
     cdef Row row = Row(0, 0, as_unsigned(event.correlation), read_id(event.pid),
                        read_id(event.thread if event.thread.size else event.tid), 0, 0, SPAN)
@@ -226,10 +221,10 @@ def decode(bytes text not None, Batch batch not None):
     cdef const char *end = first + len(text)
     cdef const char *taken = first
     cdef const char *at
-    cdef Event event
+    cdef Fields event
     while True:
         at = skip_space(taken, end)
-        at = read_event(at + 1, end, &event) if at < end and at[0] == c"," else NULL
+        at = read_fields(at + 1, end, &event) if at < end and at[0] == c"," else NULL
         if at == NULL or not add_event(batch, &event):
             return taken - first
         taken = at

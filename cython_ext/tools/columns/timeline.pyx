@@ -6,7 +6,7 @@ has been seen of it, and nothing else need be remembered.
 """
 
 cimport cython
-from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint32_t, uint8_t
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint32_t
 from libc.string cimport memset
 
 from .batch cimport COUNTER, DEVICE, SPAN, Batch, Columns
@@ -51,11 +51,6 @@ LEVELS = (
 IS_MARK, IS_WINDOW = <int>MARK, <int>WINDOW
 
 
-cdef struct Known:
-    uint32_t domain  # plus 1
-    uint8_t kind
-
-
 cdef bytes text_of(Batch batch, uint32_t id):
     cdef Slice text = key_of(batch.names, id)
     return text.at[:text.size]
@@ -65,21 +60,15 @@ cdef bytes text_of(Batch batch, uint32_t id):
 cdef class Kinds:
     """Asks `classify` once for each name of a batch."""
 
-    cdef object classify
-    cdef Batch batch
-    cdef Buffer memory
-    cdef Known *known
-
     def __cinit__(self, Batch batch not None, classify):
         self.batch, self.classify, self.memory = batch, classify, Buffer()
         self.known = <Known *>room(self.memory, batch.names.count * sizeof(Known))
         memset(self.known, 0, batch.names.count * sizeof(Known))
 
-    cdef inline int of(self, size_t row) except -1:
+    cdef int ask(self, size_t row) except -1:
         cdef uint32_t domain = self.batch.rows.domain[row], name = self.batch.rows.name[row]
-        if self.known[name].domain != domain + 1:
-            self.known[name] = Known(
-                domain + 1, self.classify(text_of(self.batch, domain), text_of(self.batch, name)))
+        self.known[name] = Known(
+            domain + 1, self.classify(text_of(self.batch, domain), text_of(self.batch, name)))
         return self.known[name].kind
 
 
@@ -87,7 +76,7 @@ cdef class Kinds:
 cdef class Activity:
     """Of one thread: how many events it has, collections aside, and when they begin and end."""
 
-    cdef readonly int64_t count, operators, first, last
+    cdef readonly int64_t count, operators, first, last, last_operator
     cdef bint is_in_backward
 
     def __cinit__(self):
@@ -109,7 +98,7 @@ def find_marks(Batch batch not None, classify, dict threads):
     cdef int64_t end
     marks = []
     for row in range(batch.count):
-        kind = kinds.of(row)
+        kind = kind_of(kinds, row)
         level, end = kind & LEVEL_MASK, rows.start[row] + rows.duration[row]
         if level == GC or rows.kind[row] in (COUNTER, DEVICE) or rows.task[row] < 0:
             continue
@@ -117,7 +106,9 @@ def find_marks(Batch batch not None, classify, dict threads):
             pid, tid = rows.pid[row], rows.tid[row]
             thread = threads.get((pid, tid)) or threads.setdefault((pid, tid), Activity())
         thread.count += 1
-        thread.operators += level == FORWARD
+        if level == FORWARD:
+            thread.operators += 1
+            thread.last_operator = end
         thread.first, thread.last = min(thread.first, rows.start[row]), max(thread.last, end)
         if rows.kind[row] == SPAN and (
             kind & MARK or level == BACKWARD and not thread.is_in_backward
@@ -227,4 +218,4 @@ def sweep(Batch batch not None, classify, dict sweeps):
             pid = rows.pid[row]
             own = sweeps.get(pid)
         if own is not None and rows.kind[row] == SPAN and rows.task[row] >= 0:
-            own.take(batch, row, kinds.of(row))
+            own.take(batch, row, kind_of(kinds, row))

@@ -39,6 +39,11 @@ class Result:
         return self._get("steps")  # type: ignore[no-any-return]
 
     @property
+    def devices(self) -> list[dict[str, Any]]:
+        """Each device's busy and idle time, and the causes of the idle time."""
+        return self._get("devices") or []
+
+    @property
     def gaps(self) -> list[str]:
         """What the trace is known to lack, a line each."""
         return self._get("gaps")  # type: ignore[no-any-return]
@@ -65,10 +70,10 @@ def load(path: str | os.PathLike[str], *more: str | os.PathLike[str]) -> Result:
 
     from ._analysis.summary import Summary
     from ._formats.batches import no_progress
-    from ._formats.reader import add_to
+    from ._formats.reader import add_to, files_in
     from ._views.summaries import whole_report
 
     summary = Summary()
-    for each in path, *more:
-        add_to(summary, Path(each), no_progress)
+    for each in files_in(map(Path, (path, *more))):
+        add_to(summary, each, no_progress)
     return Result(whole_report(summary))

@@ -1,5 +1,8 @@
 """PyTorch beside a device: autograd's own thread, its allocator, and its own profiler."""
 
+import json
+from collections import Counter
+
 import pytest
 from made_traces import report
 from support.cli import Cli
@@ -69,3 +72,23 @@ def test_the_thread_of_a_backward_pass_takes_its_callers_range(folder):
 
 def test_what_pytorch_keeps_is_no_leak(folder):
     assert report(folder / "run.json")["never_freed"] == [{"line": None, "count": 1, "bytes": 1024}]
+
+
+@pytest.mark.parametrize("by", ["name", "shape"])
+def test_the_profilers_trace_of_the_same_run_has_the_same_counts(folder, by):
+    """Ours has the whole program, so it is cut to the range that the profiler saw."""
+    events = json.loads((folder / "run.json").read_text())["traceEvents"]
+    (both,) = (each for each in events if each["name"] == "both")
+    inside = [each for each in events if 0 <= each.get("ts", 0) - both["ts"] <= both["dur"]]
+    (ours := folder / "cut.json").write_text(json.dumps({"traceEvents": [events[0], *inside]}))
+
+    def counts(path):
+        found = Counter()
+        for row in report("--by", by, path)["rows"]:
+            if row["domain"] in ("libtorch.op", "libtorch.range"):
+                # The profiler does not give the types of a list's tensors.
+                shape = "" if "[?" in row[by] or row[by].startswith("[") else row[by]
+                found[row["domain"], row["name"], shape] += row["count"]
+        return found
+
+    assert counts(ours) == counts(folder / "theirs.json") and counts(ours).total() > 200

@@ -14,9 +14,9 @@ PHASES = (
     *("device_wait", "gc", "python", "host"),
 )
 
-_NUMBER: Any = and_(instance_of(int), ge(0), lt(2**63))
-_TEXT: Any = instance_of(str)
-_TIMES: Any = deep_mapping(in_(PHASES), _NUMBER, instance_of(dict))
+NUMBER: Any = and_(instance_of(int), ge(0), lt(2**63))
+TEXT: Any = instance_of(str)
+_TIMES: Any = deep_mapping(in_(PHASES), NUMBER, instance_of(dict))
 
 
 @attrs.frozen
@@ -24,14 +24,14 @@ class Line:
     """A line that the samples have found, with the time that is put down to it."""
 
     phase: str = attrs.field(validator=in_((*PHASES, "small operators")))
-    place: str = attrs.field(validator=_TEXT)
-    ns: int = attrs.field(validator=_NUMBER)
+    place: str = attrs.field(validator=TEXT)
+    ns: int = attrs.field(validator=NUMBER)
 
 
 @attrs.frozen
 class Step:
-    start: int = attrs.field(validator=_NUMBER)
-    end: int = attrs.field(validator=_NUMBER)
+    start: int = attrs.field(validator=NUMBER)
+    end: int = attrs.field(validator=NUMBER)
     phases: dict[str, int] = attrs.field(validator=_TIMES)
 
     @property
@@ -41,15 +41,15 @@ class Step:
 
 @attrs.frozen
 class Steps:
-    found_by: str = attrs.field(validator=_TEXT)
-    count: int = attrs.field(validator=_NUMBER)
-    median_ns: int = attrs.field(validator=_NUMBER)
+    found_by: str = attrs.field(validator=TEXT)
+    count: int = attrs.field(validator=NUMBER)
+    median_ns: int = attrs.field(validator=NUMBER)
     median_phases: dict[str, int] = attrs.field(validator=_TIMES)
-    slowest: int = attrs.field(validator=_NUMBER)
+    slowest: int = attrs.field(validator=NUMBER)
     slowest_phases: dict[str, int] = attrs.field(validator=_TIMES)
     slowest_line: Line | None
     """Where the slowest was, in the phase in which it lost the most."""
-    profile: list[int] = attrs.field(validator=deep_iterable(_NUMBER, instance_of(list)))
+    profile: list[int] = attrs.field(validator=deep_iterable(NUMBER, instance_of(list)))
     """The longest step of each of a few equal parts of the run."""
     first: list[Step]
     """All of them, unless there are very many."""
@@ -61,21 +61,21 @@ class Steps:
 
 @attrs.frozen
 class Compile:
-    what: str = attrs.field(validator=_TEXT)
-    reason: str | None = attrs.field(validator=optional(_TEXT))
+    what: str = attrs.field(validator=TEXT)
+    reason: str | None = attrs.field(validator=optional(TEXT))
     """Why it was compiled again. A first compile has none."""
-    step: int | None = attrs.field(validator=optional(_NUMBER))
-    ns: int = attrs.field(validator=_NUMBER)
+    step: int | None = attrs.field(validator=optional(NUMBER))
+    ns: int = attrs.field(validator=NUMBER)
 
 
 @attrs.frozen
 class Held:
     """The tensor memory that one line made, and that was still held at the last allocation."""
 
-    line: str | None = attrs.field(validator=optional(_TEXT))
-    blocks: int = attrs.field(validator=_NUMBER)
-    size: int = attrs.field(validator=_NUMBER)
-    growth: int = attrs.field(validator=_NUMBER)
+    line: str | None = attrs.field(validator=optional(TEXT))
+    blocks: int = attrs.field(validator=NUMBER)
+    size: int = attrs.field(validator=NUMBER)
+    growth: int = attrs.field(validator=NUMBER)
     """The bytes for each step, or 0 unless it grew in most parts of the run."""
 
 
@@ -83,15 +83,15 @@ class Held:
 class Timing:
     """Of one rank, or of the one process that did the program's work."""
 
-    pid: int = attrs.field(validator=_NUMBER)
+    pid: int = attrs.field(validator=NUMBER)
     rank: int | None = attrs.field(validator=optional(instance_of(int)))
     has_operators: bool = attrs.field(validator=instance_of(bool))
     phases: dict[str, int] = attrs.field(validator=_TIMES)
-    before_steps_ns: int = attrs.field(validator=_NUMBER)
+    before_steps_ns: int = attrs.field(validator=NUMBER)
     steps: Steps | None
     lines: list[Line]
     compiles: list[Compile]
-    compile_count: int = attrs.field(validator=_NUMBER)
+    compile_count: int = attrs.field(validator=NUMBER)
     held: list[Held]
 
     @property
@@ -102,7 +102,7 @@ class Timing:
 @attrs.frozen
 class Overview:
     timings: list[Timing]
-    no_stacks: str | None = attrs.field(validator=optional(_TEXT))
+    no_stacks: str | None = attrs.field(validator=optional(TEXT))
     """Why no line can be named, if the stacks could not be read."""
 
     @property

@@ -12,7 +12,7 @@ import duckdb
 from .._errors import TraceError
 from .._formats.batches import Progress
 from .._formats.metadata import Facts
-from .._formats.reader import load, verified_parquet
+from .._formats.reader import files_in, load, verified_parquet
 from .._formats.writer import write
 
 _FETCHED = 10_000  # rows at a time
@@ -37,6 +37,7 @@ def _as_parquet(path: Path, place: str, progress: Progress) -> Facts:
 @contextmanager
 def query(sql: str, paths: Sequence[Path], progress: Progress, shows_bar: bool) -> Iterator[Answer]:
     with tempfile.TemporaryDirectory(prefix="switchboard-") as folder:
+        paths = files_in(paths)
         places = {os.path.join(folder, f"{i}.parquet"): path for i, path in enumerate(paths)}
         facts = [_as_parquet(path, place, progress) for place, path in places.items()]
         progress("", 1)

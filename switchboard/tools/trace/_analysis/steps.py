@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-OPTIMIZER, MODEL, RANGE = "optimizer", "model", "range"
+OPTIMIZER, MODEL, RANGE, PROFILER = "optimizer", "model", "range", "profiler"
 
 
 class Mark(NamedTuple):
@@ -93,8 +93,13 @@ def _by_model(marks: _Marks, last_event: int) -> list[int]:
     return [*edges, max(end, calls[-1].end)]
 
 
-def find_steps(all: Sequence[Mark], last_event: int) -> Found | None:
+def find_steps(all: Sequence[Mark], last_event: int, last_operator: int) -> Found | None:
     marks = _Marks(all)
+    if ranges := marks.of(PROFILER):
+        # The profiler begins another step after a loop's last one.
+        if len(ranges) > 1 and ranges[-2].start < last_operator <= ranges[-1].start:
+            ranges.pop()
+        return Found(PROFILER, [*(each.start for each in ranges), ranges[-1].end])
     if edges := _by_optimizer(marks):
         return Found(OPTIMIZER, edges)
     if edges := _by_model(marks, last_event):

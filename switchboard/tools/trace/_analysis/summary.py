@@ -9,6 +9,8 @@ from ...._native.tools.columns.batch import KINDS, Batch
 from ...._native.tools.columns.totals import add_up
 from .._formats.callbacks import COUNTERS
 from .._formats.metadata import Call, Facts, decode
+from .._job.profiled import compared
+from .devices import Usage
 from .overview import Overview
 
 _MAX_ROWS = 100_000  # names such as "step 17" never end; later ones share a row
@@ -71,7 +73,9 @@ class Summary:
         self.peaks: Counter[str] = Counter()  # by counter, in any one process
         self.calls: list[PlacedCall] = []
         self.has_snapshots = False
-        self.jobs: list[dict[str, Any]] = []  # one for each file
+        self._jobs: list[dict[str, Any]] = []  # one for each file
+        self.devices: list[Usage] = []
+        self.left_out: Counter[str] = Counter()
         self.callbacks: set[tuple[str, str]] = set()  # by domain; known only of a recording
         self.lost = self.overwritten = 0
         self.gaps: dict[str, None] = {}
@@ -108,6 +112,10 @@ class Summary:
             totals.unfinished += unfinished
             totals.allocated += allocated
 
+    @property
+    def jobs(self) -> list[dict[str, Any]]:
+        return compared(self._jobs)
+
     def role_of(self, key: Key) -> str | None:
         return self.roles.get(key.domain) if key.clock == "host" else None
 
@@ -137,7 +145,9 @@ class Summary:
         self.roles |= facts.roles or {}
         self.overwritten += facts.overwritten
         self.has_snapshots |= facts.snapshot
-        self.jobs += [facts.job] if facts.job else []
+        self._jobs += [facts.job] if facts.job else []
+        self.devices += facts.devices
+        self.left_out += facts.left_out
         for call in facts.calls:
             thread, offset = facts.thread_name(call.pid, call.tid), facts.clock_offset_ns
             unix_ns = None if offset is None else call.time_ns + offset

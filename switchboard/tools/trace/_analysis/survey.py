@@ -17,12 +17,14 @@ from ...._native.tools.columns import timeline
 from ...._native.tools.columns.batch import Batch
 from ...._native.tools.columns.timeline import LEVELS, Activity, Sweep
 from .._formats.metadata import Facts, decode
+from .._formats.profiler import ROLES
 from .._loop import loop
 from .._sampler import Sample, Samples
+from .idle import IdleSurvey
 from .leaks import Block, find_held
 from .lines import Lines
 from .overview import Compile, Line, Overview, Step, Steps, Timing
-from .steps import MODEL, OPTIMIZER, RANGE, Found, Mark, find_steps
+from .steps import MODEL, OPTIMIZER, PROFILER, RANGE, Found, Mark, find_steps
 
 _OF_SET_UP = "python", "forward", "gc", "device_wait"  # what is start-up before the first step
 _PHASE_OF_LEVEL = ["python", *(level.removeprefix("any ") for level in LEVELS[1:])]
@@ -30,6 +32,9 @@ _MOST_STEPS, _MOST_COMPILES = 10_000, 2_000  # that a trace lists, of all its pr
 _MOST_MARKS = 1_000_000  # They are held in memory.
 _MOST_LINES, _PROFILE = 10, 16
 _SMALL_OPERATOR_NS = 20_000
+_FEWEST_SAMPLES = 3  # that a line is named from, for a device's idle time
+_CAUSES = {"data": "data", "compile": "compile", "device_wait": "sync"}
+_CAUSES |= {"any collective": "collective"}
 
 
 class Life(NamedTuple):
@@ -66,15 +71,16 @@ class _Process:
     ) -> None:
         self.pid, self.tid, self.activity, self.marks = pid, tid, activity, marks
         self.life = life
-        self.found: Found | None = find_steps(marks, activity.last)
+        self.found: Found | None = find_steps(marks, activity.last, activity.last_operator)
 
     @property
     def claim(self) -> tuple[int, ...]:
         """Of a rank's processes and threads, the one with the highest does the work."""
         by = self.found.by if self.found else None
-        has_data = any(mark.kind == "data" for mark in self.marks)
-        signs = by == OPTIMIZER, has_data, by is not None, self.activity.operators > 0
-        return *signs, self.tid == self.pid, self.activity.count
+        kinds = Counter(mark.kind for mark in self.marks)
+        signs = OPTIMIZER in kinds, "data" in kinds, by is not None, self.activity.operators > 0
+        # Every thread is given the profiler's steps, so the one that made them has them twice.
+        return *signs, kinds[PROFILER], self.tid == self.pid, self.activity.count
 
     def prepare(self, samples: Sequence[Sample], first: int, last: int, window: bool) -> Sweep:
         """`first` and `last` are the times of the events of all its threads."""
@@ -118,6 +124,7 @@ class Survey:
         self._threads: dict[tuple[int, int], Activity] = {}
         self._marks: defaultdict[tuple[int, int], list[Mark]] = defaultdict(list)
         self._windows: defaultdict[int, list[Mark]] = defaultdict(list)
+        self._profiled: defaultdict[int, list[Mark]] = defaultdict(list)
         self._compiles: defaultdict[int, list[Mark]] = defaultdict(list)
         self._classify = lru_cache(1 << 16)(self._kind_of)
         self._sweeps: dict[int, Sweep] = {}
@@ -131,9 +138,22 @@ class Survey:
         if role == "range" and name == self._window:
             kind |= timeline.IS_WINDOW | timeline.IS_MARK
         is_step = phase == "optimizer" and name.startswith(loop().STEPS[1])
+        is_step |= self._is_profilers_step(role, name)
         if is_step or phase in ("data", "compile") or domain == loop().MODELS:
             kind |= timeline.IS_MARK
         return kind
+
+    def _is_profilers_step(self, role: str | None, name: str) -> bool:
+        return role == "range" and name.startswith(self._facts.steps or ())
+
+    def _cause_of(self, domain: str, name: str) -> str:
+        """Return what a device's idle time is put down to while the host is in such a span."""
+        role = self._roles.get(domain)
+        if role == "range" and name == self._window:
+            return "unrecorded"
+        is_call = domain == "device" or domain.endswith((".runtime", ".driver"))
+        other = "launch" if is_call or role == "operator" else "python"
+        return _CAUSES.get(_phase_of(role, domain, name) or "", other)
 
     def forwards(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         for batch in batches:
@@ -142,6 +162,8 @@ class Survey:
             ):
                 kind = MODEL if decode(domain) == loop().MODELS else LEVELS[level]
                 mark = Mark(start, end, kind, sys.intern(decode(text)))
+                if self._is_profilers_step(self._roles.get(decode(domain)), mark.name):
+                    self._profiled[pid].append(mark := mark._replace(kind=PROFILER))
                 if mark.name == self._window:
                     self._windows[pid].append(mark._replace(kind=RANGE))
                 if kind == "compile":
@@ -159,7 +181,8 @@ class Survey:
             life = self._lives.get(pid, Life(None, None, True, False))
             if self._facts.overwritten:  # The ring has lost its beginning.
                 life = life._replace(start=None, has_startup=False)
-            each = _Process(pid, tid, activity, self._marks[pid, tid] + self._windows[pid], life)
+            marks = self._marks[pid, tid] + self._windows[pid] + self._profiled[pid]
+            each = _Process(pid, tid, activity, marks, life)
             if pid not in best or each.claim > best[pid].claim:
                 best[pid] = each
         by_rank: defaultdict[int | None, list[_Process]] = defaultdict(list)
@@ -178,11 +201,32 @@ class Survey:
             self._sweeps[each.pid] = each.prepare(self._samples.samples, *span, has_windows)
         return chosen
 
+    @cached_property
+    def _idle(self) -> IdleSurvey:
+        times = {each.pid: each.lines.times for each in self._workers}
+        windowed = {pid for pid, windows in self._windows.items() if windows}
+        return IdleSurvey(self._facts, self._cause_of, lambda pid: times.get(pid, ()), windowed)
+
+    def _idle_line(self, pid: int, cause: str, numbers: Sequence[int], ns: int) -> Line | None:
+        process = next((each for each in self._workers if each.pid == pid), None)
+        if process is None or cause in ("queued", "unknown"):
+            return None
+        samples: Sequence[Sample] = [process.lines.samples[each] for each in numbers]
+        if cause == "data":
+            samples = self._fetches(process, process.edges[0], process.edges[-1])
+        has_enough = len(samples) >= _FEWEST_SAMPLES
+        return process.lines.main_line("python", samples, ns) if has_enough else None
+
     def see_backwards(self, batch: Batch) -> None:
+        self._idle.see_backwards(batch)
         if self._workers:
             timeline.sweep(batch, self._classify, self._sweeps)
 
     def overview(self, blocks: Mapping[int, Sequence[Block]]) -> Overview | None:
+        """Return where the time went, and add the devices' use to the facts."""
+        in_python = {pid for pid, life in self._lives.items() if life.is_python}
+        in_python |= {pid for (pid, _), each in self._threads.items() if each.operators}
+        self._facts.devices = self._idle.usages(self._idle_line, in_python)
         timings = [self._timing(each, blocks.get(each.pid, ())) for each in self._workers]
         timings = [each for each in timings if each.wall_ns]
         if self._mark_count == _MOST_MARKS:
@@ -273,6 +317,11 @@ class Survey:
             [max(times[start:end]) for start, end in pairwise(cuts)],
             [Step(*edge, dict(step)) for edge, step in listed],
         )
+
+
+def survey_of_profile(facts: Facts) -> Survey:
+    """Return the survey of another profiler's trace, which has no samples and no start-up."""
+    return Survey(facts, ROLES, {}, Samples([], {}, None), None)
 
 
 def _compile(mark: Mark, edges: Sequence[int]) -> Compile:

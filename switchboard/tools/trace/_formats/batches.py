@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ...._native.tools.columns.batch import COLUMNS, Batch
 from ...._native.tools.columns.buffers import Keys
 from ...._native.tools.columns.nesting import Nesting
+from ...._native.tools.columns.sorter import Sorter
 from .metadata import Facts, decode, encode
 from .spill import Place, Spill
 
@@ -23,7 +24,7 @@ _ZEROS = bytes(8 * ROWS)
 _IN_MEMORY = 4  # batches, so that a short trace needs no file
 _NESTED = "self", "lane", "range", "path", "repeated"  # the columns that nesting fills in
 _FOR_NESTING = ["start", "duration", "origin_tid", "pid", "tid", "task", "domain", "name", "kind"]
-_FOR_NESTING += ["range"]
+_FOR_NESTING += ["range", "origin", "line", "operator"]  # The last three are for the survey.
 
 
 class Track(NamedTuple):
@@ -41,6 +42,25 @@ def no_progress(task: str, done: float) -> None:
 
 def new_batch(keeps_arguments: bool) -> Batch:
     return Batch(ROWS, keeps_arguments)
+
+
+def batches_of(events: Sorter) -> Iterator[Batch]:
+    while not events.is_empty and events.fill(batch := new_batch(True)):
+        yield batch
+
+
+def _in_order(batches: Iterable[Batch], spill: Spill) -> Iterator[Batch]:
+    """Sort each batch, and put all work on devices last.
+
+    A runtime reports that work late, from a buffer for each thread, so only a sort of the whole
+    trace brings a stream's work in order.
+    """
+    work = Sorter(spill)
+    for batch in batches:
+        work.take_work_from(batch)
+        batch.sort()
+        yield batch
+    yield from batches_of(work)
 
 
 class _Stored:
@@ -145,8 +165,7 @@ def nested(
     # Once it has freed this much, glibc keeps one batch's pages for the next: see mallopt(3).
     bytes(16 << 20)
     with closing(Spill(folder)) as spill:
-        for batch in batches:
-            batch.sort()
+        for batch in _in_order(batches, spill):
             if len(trace._batches) < _IN_MEMORY:
                 trace._batches.append(batch)
             else:

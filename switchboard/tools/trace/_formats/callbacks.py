@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 COUNTERS = "counters"
 """The domain in which each callback is a counter."""
 
-# The arguments that are the tracer's own.
-_OWN = {"result", "error", "failed", "unfinished", "stack", "line", "range", "module", "shapes"}
-_OWN |= {"operator", "allocated", "callback", "task id", "at enter", "emitted at", "emitted by"}
-_OWN |= {"inputs", "inputs after"}
+OWN_ARGUMENTS = {
+    *("result", "error", "failed", "unfinished", "stack", "line", "range", "module", "shapes"),
+    *("operator", "allocated", "callback", "task id", "at enter", "emitted at", "emitted by"),
+    *("inputs", "inputs after"),
+}
+"""The arguments that are the tracer's own."""
+
 _MAX_TEXT = 4 << 20  # characters, which keeps the list within what a JSON reader takes
 
 
@@ -19,9 +22,9 @@ def argument_names(fields: Sequence[str]) -> list[str]:
 
     One that is the tracer's own gets as many underscores after it as make it free.
     """
-    names, taken = [], _OWN.union(fields)
+    names, taken = [], OWN_ARGUMENTS.union(fields)
     for name in fields:
-        if name in _OWN:
+        if name in OWN_ARGUMENTS:
             while name in taken:
                 name += "_"
             taken.add(name)

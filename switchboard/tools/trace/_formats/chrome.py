@@ -3,15 +3,17 @@
 import io
 import json
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from itertools import chain, islice
 from typing import Any, BinaryIO
 
 from ...._native.tools.columns import chrome
 from ...._native.tools.columns.batch import Batch
 from .._errors import TraceError
+from . import foreign, profiler
 from .batches import Trace, new_batch
 from .json_stream import JsonStream
 from .metadata import FOREIGN, FORMAT, MARKER, Facts, NeverFreed, check_format
@@ -75,25 +77,6 @@ def _encode(event: Event) -> bytes:
 class _Reader:
     def __init__(self, stream: JsonStream, facts: Facts) -> None:
         self._stream, self._facts = stream, facts
-
-    def events(self) -> Iterator[Any]:
-        stream = self._stream
-        if (start := stream.peek()) != "{":
-            raise TraceError(f"{FOREIGN}: it starts with {start!r}" if start else "it is empty")
-        is_ours = False
-        for key in stream.keys():  # noqa: SIM118
-            if key != "traceEvents":
-                stream.value()
-                continue
-            for event in stream.items():
-                is_ours = is_ours or (type(event) is dict and event.get("name") == MARKER)
-                if not is_ours:
-                    raise TraceError(FOREIGN)
-                yield event
-        if not is_ours:
-            raise TraceError(FOREIGN)
-        if stream.peek():
-            raise TraceError(f"more follows its end, on line {stream.line}: give each trace a file")
 
     def malformed(self, how: str) -> TraceError:
         return TraceError(f"the event on line {self._stream.line} is malformed: {how}")
@@ -169,21 +152,58 @@ def _id(holder: Event, name: str) -> int:
     return value if type(value) is int and 0 <= value < 2**31 else 0
 
 
-def read(file: BinaryIO, facts: Facts, keeps_arguments: bool) -> Iterator[Batch]:
-    text = io.TextIOWrapper(file, encoding="utf-8-sig")
-    stream, batch = JsonStream(text), new_batch(keeps_arguments)
-    reader = _Reader(stream, facts)
+def _events(stream: JsonStream, header: dict[str, Any]) -> Iterator[Any]:
+    """Yield the events that `stream` has not handed over, and fill in another tool's header."""
+    start = stream.peek()
+    if start == "[":  # Chrome's format lets a writer that may crash leave the list open.
+        yield from stream.items(may_be_open=True)
+    elif start != "{":
+        if stream.has_bad_bytes:
+            raise UnicodeError
+        raise TraceError(f"{FOREIGN}: it starts with {start!r}" if start else "it is empty")
+    for key in stream.keys() if start == "{" else ():
+        if key == "traceEvents":
+            yield from stream.items()
+        elif key in foreign.HEADER:
+            header[key] = stream.value()
+        else:
+            stream.skip()
+    if stream.peek():
+        raise TraceError(f"more follows its end, on line {stream.line}: give each trace a file")
+
+
+def _read_own(
+    events: Iterator[Any], stream: JsonStream, facts: Facts, keeps_arguments: bool
+) -> Iterator[Batch]:
+    reader, batch, stream.mend = _Reader(stream, facts), new_batch(keeps_arguments), None
+    for event in events:
+        if stream.has_bad_bytes:
+            raise UnicodeError
+        if plain := reader.take(event):
+            if batch.is_full and plain["ph"] != "s":
+                yield batch
+                batch = new_batch(keeps_arguments)
+            plain["args"] = json.loads(json.dumps(plain["args"]), parse_constant=str)  # NaN
+            if not chrome.decode(b"," + json.dumps(plain).encode(), batch):
+                raise RecursionError
+        stream.hand_over(partial(chrome.decode, batch=batch))
+    yield batch
+
+
+def read(
+    file: BinaryIO, facts: Facts, keeps_arguments: bool, on_read: Callable[[], object]
+) -> Iterator[Batch]:
+    """Yield the rows of a trace of ours, which its first event marks, or of another tool's."""
+    text = io.TextIOWrapper(file, "utf-8-sig", "surrogateescape", newline="\n")
+    stream, header = JsonStream(text, on_read), dict[str, Any]()
+    stream.mend = profiler.mend
     try:
-        for event in reader.events():
-            if plain := reader.take(event):
-                if batch.is_full and plain["ph"] != "s":
-                    yield batch
-                    batch = new_batch(keeps_arguments)
-                plain["args"] = json.loads(json.dumps(plain["args"]), parse_constant=str)  # NaN
-                if not chrome.decode(b"," + json.dumps(plain).encode(), batch):
-                    raise RecursionError
-            stream.hand_over(partial(chrome.decode, batch=batch))
+        rest = _events(stream, header)
+        first = list(islice(rest, 1))
+        if first and type(first[0]) is dict and first[0].get("name") == MARKER:
+            yield from _read_own(chain(first, rest), stream, facts, keeps_arguments)
+        else:
+            yield from foreign.read(chain(first, rest), stream, header, facts, keeps_arguments)
     finally:
         with suppress(ValueError):
             text.detach()
-    yield batch

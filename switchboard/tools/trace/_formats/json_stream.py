@@ -7,6 +7,7 @@ The streaming parsers built on yajl cannot read all that a trace holds: they ref
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, TextIO
 
 from .._errors import TraceError
@@ -15,12 +16,20 @@ MAX_VALUE = 8 << 20  # characters
 _CHUNK = 1 << 18
 _AHEAD = 1 << 13  # more than any number has, since one that is cut in two would still parse
 _TOKEN = re.compile(r"[^ \t\r\n]")
+_BAD_BYTE = re.compile("[\udc80-\udcff]")
 _decode = json.JSONDecoder().raw_decode
 
 
 class JsonStream:
-    def __init__(self, file: TextIO) -> None:
-        self._file = file
+    """`file` may give a lone surrogate for each byte that is not UTF-8, which is replaced."""
+
+    def __init__(self, file: TextIO, on_read: Callable[[], object] = bool) -> None:
+        self._file, self._on_read = file, on_read
+        self.has_bad_bytes = False
+        self.last = ""
+        """The text of the latest value."""
+        self.mend: Callable[[str, int], tuple[str, int] | None] | None = None
+        """Gets a text and the start of an invalid value. It may return a valid one, and the end."""
         self._text = ""
         self._at = 0
         self._lines_dropped = 0
@@ -47,12 +56,25 @@ class JsonStream:
         self.peek()
         while True:
             try:
-                value, self._at = _decode(self._text, self._at)
+                value, end = _decode(self._text, self._at)
+                self.last, self._at = self._text[self._at : end], end
                 return value
             except json.JSONDecodeError as error:
+                if self.mend and (mended := self.mend(self._text, self._at)):
+                    with suppress(ValueError):
+                        value, (self.last, self._at) = json.loads(mended[0], strict=False), mended
+                        return value
                 self._read_more_after(error)
             except ValueError:
                 raise TraceError(f"a number on line {self.line} has too many digits") from None
+
+    def skip(self, levels: int = 2) -> None:
+        """Pass over a value. Within that many levels it goes piece by piece, so it may be long."""
+        if not levels or (start := self.peek()) not in ("{", "["):
+            self.value()
+            return
+        for _ in self.keys() if start == "{" else self._members("[", "]"):
+            self.skip(levels - 1)
 
     def keys(self) -> Iterator[str]:
         """Of an object. The caller takes each key's value."""
@@ -63,10 +85,15 @@ class JsonStream:
             self._take(":")
             yield key
 
-    def items(self) -> Iterator[Any]:
-        """Of an array."""
+    def items(self, may_be_open: bool = False) -> Iterator[Any]:
+        """Yield an array's values. If it `may_be_open`, it can end after any, or a comma."""
         for _ in self._members("[", "]"):
+            if may_be_open and self.peek() in ("", "]"):
+                self._at += len(self.peek())
+                return
             yield self.value()
+            if may_be_open and not self.peek():
+                return
 
     def _members(self, opening: str, closing: str) -> Iterator[None]:
         self._take(opening)
@@ -86,6 +113,10 @@ class JsonStream:
 
     def _read(self, size: int) -> bool:
         more = self._file.read(size)
+        self._on_read()
+        if not more.isascii():
+            more, count = _BAD_BYTE.subn("\ufffd", more)
+            self.has_bad_bytes |= count > 0
         if more:
             self._lines_dropped = self.line - 1
             self._text, self._at = self._text[self._at :] + more, 0

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 import attrs
 
+from .._analysis.devices import Usage, read_usages
 from .._analysis.overview import Overview, read_overview
 from .._errors import TraceError
 
@@ -78,6 +80,12 @@ class Facts:
     """The processes' collectives and stacks as JSON, which only `_job` reads."""
     overview: Overview | None = None
     """Where the time went. A trace of an earlier release does not say."""
+    devices: list[Usage] = attrs.Factory(list)
+    """How each device spent its time. It is worked out with the overview."""
+    left_out: Counter[str] = attrs.Factory(Counter)
+    """How many of another tool's events of each kind have no row."""
+    steps: str | None = None
+    """How the names of the steps' ranges begin, in a profiler's own file. It is not stored."""
 
     def thread_name(self, pid: int, tid: int, lane: int = 0) -> str:
         name = self.threads.get((pid, tid), f"native thread {tid}")
@@ -92,6 +100,8 @@ class Facts:
         }
         given |= {"calls": [call._asdict() for call in self.calls]} if self.calls else {}
         given |= {"overview": self.overview.as_json()} if self.overview else {}
+        given |= {"devices": list(map(attrs.asdict, self.devices))} if self.devices else {}
+        given |= {"left_out": dict(self.left_out)} if self.left_out else {}
         return {"format": FORMAT, "lost": self.lost, **given}
 
     def read_header(self, header: dict[str, Any]) -> None:
@@ -99,11 +109,14 @@ class Facts:
         self.gaps += map(str, header.get("gaps", ()))
         self.host = _optional(str, header.get("host"))
         offset = _optional(int, header.get("clock_offset_ns"))
-        self.clock_offset_ns = offset if offset and abs(offset) < 2**62 else None
+        self.clock_offset_ns = offset if offset is not None and abs(offset) < 2**62 else None
         self.roles = _optional(dict, header.get("roles"))
         self.replay = _optional(dict, header.get("replay"))
         self.job = _optional(dict, header.get("job"))
         self.overview = read_overview(header["overview"]) if "overview" in header else None
+        self.devices = read_usages(header.get("devices", ()))
+        left_out = _optional(dict, header.get("left_out")) or {}
+        self.left_out.update({what: _optional(int, n) or 0 for what, n in left_out.items()})
         self.overwritten += _optional(int, header.get("overwritten")) or 0
         self.snapshot = header.get("snapshot") is True
         try:

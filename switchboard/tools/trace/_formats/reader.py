@@ -4,8 +4,9 @@ import gzip
 import io
 import os
 import zlib
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,9 @@ from .._errors import TraceError
 from . import chrome, perfetto
 from .batches import Progress, Trace, nested, no_progress
 from .metadata import Facts
-from .suffixes import format_of, require
+from .suffixes import format_of, is_trace, require
+
+_SUFFIXES = ".json", ".gz", ".pftrace", ".parquet"
 
 
 @contextmanager
@@ -50,22 +53,75 @@ def _format_in(file: io.BufferedReader, path: Path) -> str:
     return "chrome" if start.startswith(b"{") else format
 
 
-def read_batches(
+def files_in(paths: Iterable[Path]) -> list[Path]:
+    """Return the paths, with each folder replaced by its traces, or failing those by its files."""
+    found = []
+    for path in paths:
+        if not path.is_dir():
+            found.append(path)
+            continue
+        try:
+            files = sorted(e for e in path.iterdir() if e.is_file() and not e.name.startswith("."))
+        except OSError as error:
+            raise TraceError(f"cannot read {path}: {error.strerror}") from None
+        if not files:
+            raise TraceError(f"cannot read {path}: it is a folder with no files")
+        found += [each for each in files if each.suffix.lower() in _SUFFIXES] or files
+    return found
+
+
+def _read_file(
     path: Path, facts: Facts, keeps_arguments: bool, progress: Progress
-) -> Generator[Batch, None, None]:
+) -> Iterator[Batch]:
     with _opened(path) as file:
         format, size = _format_in(file, path), os.fstat(file.fileno()).st_size
+
+        def on_read() -> None:
+            progress("reading", file.tell() / size if size else 0)
+
         if format == "parquet":
             from . import parquet
 
             yield from parquet.read(file, facts, keeps_arguments, progress)
-            return
-        is_gzipped = format == "chrome" and path.suffix == ".gz"
-        source: Any = gzip.GzipFile(fileobj=file) if is_gzipped else file
-        read = chrome.read if format == "chrome" else perfetto.read
-        for batch in read(source, facts, keeps_arguments):
-            progress("reading", file.tell() / size if size else 0)
-            yield batch
+        elif format == "chrome":
+            source: Any = gzip.GzipFile(fileobj=file) if path.suffix == ".gz" else file
+            yield from chrome.read(source, facts, keeps_arguments, on_read)
+        else:
+            for batch in perfetto.read(file, facts, keeps_arguments):
+                on_read()
+                yield batch
+
+
+def read_batches(
+    path: Path, facts: Facts, keeps_arguments: bool, progress: Progress
+) -> Generator[Batch, None, None]:
+    """Yield the rows of a trace, or of a folder in which another tool has one for each rank."""
+    files = files_in([path])
+    for each in files:
+        if len(files) > 1 and os.access(each, os.R_OK) and is_trace(str(each)):
+            raise TraceError(
+                f"cannot make one trace of {path}, since switchboard wrote {each.name}: "
+                "name one file, or record all ranks into one"
+            )
+        yield from _read_file(each, facts, keeps_arguments, progress)
+
+
+@contextmanager
+def _nested(
+    batches: Iterator[Batch], facts: Facts, progress: Progress, wants_paths: bool = False
+) -> Iterator[Trace]:
+    """A profiler's trace gets here the overview that a recording gets when it is written."""
+    batches, survey = chain(list(islice(batches, 1)), batches), None
+    if facts.steps is not None:
+        from .._analysis.survey import survey_of_profile
+
+        survey = survey_of_profile(facts)
+        batches = survey.forwards(batches)
+    see = survey.see_backwards if survey else None
+    with nested(batches, facts, progress, wants_paths=wants_paths, see_backwards=see) as trace:
+        if survey is not None:
+            facts.overview = survey.overview({})
+        yield trace
 
 
 def verified_parquet(path: Path, progress: Progress) -> Facts | None:
@@ -93,7 +149,7 @@ def facts_of(path: Path, with_ranks: bool) -> Facts:
 
 def load(path: Path, progress: Progress) -> AbstractContextManager[Trace]:
     facts = Facts()
-    return nested(read_batches(path, facts, True, progress), facts, progress)
+    return _nested(read_batches(path, facts, True, progress), facts, progress)
 
 
 def _add_parquet(summary: Summary, path: Path, progress: Progress) -> bool:
@@ -121,7 +177,7 @@ def add_to(summary: Summary, path: Path, progress: Progress, own: Sequence[str] 
     facts = Facts()
     batches: Iterator[Batch] = read_batches(path, facts, bool(own), progress)
     batches = with_own_lines(batches, own) if own else batches
-    with nested(batches, facts, progress, wants_paths=summary.wants_paths) as trace:
+    with _nested(batches, facts, progress, summary.wants_paths) as trace:
         for batch in trace.batches("adding up"):
             summary.add(batch, facts)
     summary.add_facts(facts)

@@ -11,7 +11,9 @@ from ..._text import amount, duration, printable
 from .._analysis.change import Change, compare
 from .._analysis.overview import Overview
 from .._analysis.summary import Key, Summary, Totals
+from .._names import short_names
 from .change import change_json, change_lines
+from .devices import device_lines, devices_json
 from .open_calls import calls_of, print_calls
 from .overview import (
     WIDTH,
@@ -66,26 +68,21 @@ def _cell(column: str, value: Any) -> str:
         return amount(value) if value else ""
     if value is None or (column in ("failed", "unfinished") and not value):
         return ""
-    text = str(value)
-    return text if column != "name" or len(text) <= _NAME_WIDTH else text[:_NAME_WIDTH] + "..."
+    return str(value)
 
 
-def _narrow(table: dict[str, list[str]]) -> None:
-    """Drop what says least until the names have room, and then cut the long ones."""
+def _narrow(table: dict[str, list[str]]) -> int:
+    """Drop the columns that say least until the names have room, and return that room."""
 
     def room() -> int:
         return WIDTH - sum(max(map(len, table[each])) + 3 for each in table if each != "name")
 
     names = list(map(printable, table["name"]))
-    is_host_only = set(table.get("clock", [""])[1:]) == {"host"}
-    for column in *["clock"] * is_host_only, "mean_us", "worst_us", "domain":
+    has_one_clock = len(set(table.get("clock", [""])[1:])) == 1
+    for column in *["clock"] * has_one_clock, "mean_us", "worst_us", "domain":
         if room() < min(max(map(len, names)), _NAME_WIDTH // 3 if column == "domain" else 45):
-            del table[column]
-    most = max(room(), 20)
-    table["name"] = [
-        name if len(name) <= most else f"{name[: most // 2 - 3]}...{name[-(most // 2) :]}"
-        for name in names
-    ]
+            table.pop(column, None)
+    return max(room(), 20)
 
 
 def _print_rows(
@@ -95,6 +92,7 @@ def _print_rows(
     format: str,
     file: TextIO,
     is_brief: bool = False,
+    heading: str = "name",
 ) -> None:
     """A brief table has few rows, and its names are cut so that it fits a screen."""
     if format == "csv":
@@ -109,8 +107,10 @@ def _print_rows(
         name: [name.removesuffix("_us").replace("_", " "), *(_cell(name, r[name]) for r in kept)]
         for name in shown
     }
-    if is_brief:
-        _narrow(table)
+    if "name" in table:
+        names = list(map(printable, table["name"][1:]))
+        short = short_names(names, _narrow(table) if is_brief else _NAME_WIDTH)
+        table["name"] = [heading, *(short[name] for name in names)]
     headings, *cells = zip(*table.values(), strict=True)
     print_table(headings, [name not in keys for name in table], cells, file)
     if len(rows) > len(kept):
@@ -151,12 +151,18 @@ def _print_tables(
     summary: Summary, extras: list[str], file: TextIO, sort: str | None, top: int | None
 ) -> None:
     """Operators lead, by self time, since they nest."""
-    is_brief = summary.overview is not None and (summary.by, sort, top) == ("name", None, None)
-    if is_brief and summary.overview is not None:
+    is_default = (summary.by, sort, top) == ("name", None, None)
+    is_brief = is_default and summary.overview is not None
+    if is_default and summary.overview is not None:
         print_lines(overview_lines(summary.overview), file)
+    if is_default and summary.devices:
+        print_lines(device_lines(summary.devices), file)
     keys, figures = _key_columns(summary), _IN_TABLE + extras
     operators = {key for key in summary.rows if sort is None and summary.role_of(key) == "operator"}
-    others = summary.rows.keys() - operators
+    # Below operators, the first rows of the rest would hide the kernels.
+    work = {key for key in summary.rows if is_brief and operators and key.clock == "device"}
+    frames = {key for key in summary.rows if sort is None and summary.role_of(key) == "frame"}
+    others = summary.rows.keys() - operators - work - frames
     if summary.by == "module":
         times = ["total_us", "operators_us", "python_us", "device_us"]
         _print_rows(["module"], times, _modules(summary)[:top], "", file)
@@ -165,10 +171,21 @@ def _print_tables(
         rows = _rows(summary, operators, "self", extras)[:top]
         shown = [name for name in figures if name != "failed"]
         _print_rows(keys[:-1], shown, rows, "table", file, is_brief)
+    if work:
+        print(file=file)
+        rows, shown = (
+            _rows(summary, work, "total", []),
+            ["count", "total_us", "mean_us", "worst_us"],
+        )
+        _print_rows(["name"], shown, rows, "table", file, True, "on the device")
     if others or not operators:
         file.write("\n" * bool(operators))
         rows = _rows(summary, others, sort or "total", extras)[:top]
         _print_rows(keys, figures, rows, "table", file, is_brief)
+    if frames:
+        print(file=file)
+        rows = _rows(summary, frames, "self", extras)[:top]
+        _print_rows(keys[:-1], _IN_TABLE[:-2], rows, "table", file, is_brief)
 
 
 def _print_steps(overview: Overview, file: TextIO, sort: str | None, top: int | None) -> None:
@@ -227,7 +244,9 @@ def _rest(summary: Summary) -> dict[str, Any]:
     overview = summary.overview
     rest |= {"steps": step_rows(overview)} if overview and summary.by == "step" else {}
     rest |= {"summary": overview_json(overview)} if overview else {}
+    rest |= {"devices": devices_json(summary.devices)} if overview or summary.devices else {}
     some = {"peaks": summary.peaks, "overwritten": summary.overwritten, "calls": calls_of(summary)}
+    some |= {"left_out": summary.left_out}
     rest |= {name: value for name, value in some.items() if value}
     return rest | {"lost": summary.lost, "gaps": list(summary.gaps)}
 
@@ -250,6 +269,8 @@ def _lacks(summary: Summary) -> list[str]:
         "Events lost because the trace could not be written": summary.lost,
     }
     lines = [f"{what}: {count}" for what, count in counts.items() if count]
+    if kinds := [f"{what} ({count})" for what, count in summary.left_out.most_common()]:
+        lines.append(f"Events of the file that are left out: {', '.join(kinds)}")
     return lines + [f"Not recorded: {gap}" for gap in summary.gaps]
 
 
