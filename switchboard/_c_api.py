@@ -1,4 +1,4 @@
-"""The module from which switchboard.h imports its table. Built libraries hold this name."""
+"""switchboard.h imports its table from here. Built libraries hold this module's name."""
 
 from ._board.board import default
 from ._native.api.capi import table_for

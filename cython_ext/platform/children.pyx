@@ -8,6 +8,7 @@ see. On our threads, and on those that they start, the mask is open for the leng
 
 from cpython.ref cimport PyObject
 
+from .machine cimport load_pointer, replace_pointer, store_pointer
 from .threads cimport has_our_mask
 
 import posix
@@ -69,9 +70,12 @@ cdef PyObject *system(void *a, void *b, void *c, void *d) noexcept nogil:
 
 
 cdef void wrap(function, int way, Method wrapper) noexcept:
-    if PyCFunction_Check(<PyObject *>function) and originals[way] == NULL:
-        originals[way] = method_of(<PyObject *>function)[0]
-        method_of(<PyObject *>function)[0] = wrapper
+    """Two threads may do this at once, and neither may take the wrapper for the original."""
+    if not PyCFunction_Check(<PyObject *>function):
+        return
+    cdef void **method = <void **>method_of(<PyObject *>function)
+    replace_pointer(<void **>&originals[way], NULL, load_pointer(method))
+    store_pointer(method, <void *>wrapper)
 
 
 def let_children_take_signals():
@@ -79,7 +83,6 @@ def let_children_take_signals():
     global is_done
     if is_done:
         return
-    is_done = True
     was_loaded = "_posixsubprocess" in sys.modules
     import _posixsubprocess
 
@@ -89,3 +92,4 @@ def let_children_take_signals():
     wrap(posix.posix_spawn, SPAWN, spawn)
     wrap(posix.posix_spawnp, SPAWN_FROM_PATH, spawn_from_path)
     wrap(posix.system, SYSTEM, system)
+    is_done = True  # Only now, or another thread could start a child too soon.

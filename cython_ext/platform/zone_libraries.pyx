@@ -7,7 +7,7 @@ lists them for us, and a file neither registers itself nor leaves anything behin
 from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcmp
 
-from .machine cimport load_pointer, replace32, replace_pointer, store32
+from .machine cimport load32, load_pointer, replace32, replace_pointer, store32
 
 
 cdef extern from "<link.h>" nogil:
@@ -43,11 +43,13 @@ cdef extern from "Python.h":
 
 
 cdef enum:
-    BOARD_ANNOUNCED = 2  # As in switchboard.hpp. A larger word is a table, which the file keeps.
+    # A word's states, as in switchboard.hpp. A larger word is a table, which the file keeps.
+    NO_BOARD = 1
+    BOARD_ANNOUNCED = 2
     OWNER_SIZE = 12  # of "switchboard", with its terminator
 
 cdef list waiting = []
-cdef uint32_t is_scheduled = 0  # atomic
+cdef uint32_t is_scheduled = 0, has_missed = 0  # atomic
 
 
 cdef void **word_in(const dl_phdr_info *file, const Segment *notes) noexcept nogil:
@@ -86,7 +88,8 @@ cdef int announce_to(dl_phdr_info *file, size_t size, void *_) noexcept nogil:
         seen = load_pointer(word)
         if <uintptr_t>seen >= BOARD_ANNOUNCED:
             break
-        replace_pointer(word, seen, <void *>BOARD_ANNOUNCED)
+        if replace_pointer(word, seen, <void *>BOARD_ANNOUNCED) and <uintptr_t>seen == NO_BOARD:
+            store32(&has_missed, 1)
     return 0
 
 
@@ -94,6 +97,19 @@ def announce_board():
     """Have the zones that found no board look again."""
     with nogil:
         dl_iterate_phdr(announce_to, NULL)
+
+
+cdef int has_no_board(dl_phdr_info *file, size_t size, void *_) noexcept nogil:
+    cdef void **word = word_of(file)
+    return word != NULL and <uintptr_t>load_pointer(word) == NO_BOARD
+
+
+def have_zones_run_unheard():
+    """Return whether any zone has run before there was a board."""
+    cdef bint is_still_unheard
+    with nogil:
+        is_still_unheard = dl_iterate_phdr(has_no_board, NULL)
+    return is_still_unheard or load32(&has_missed) != 0
 
 
 cdef int call_waiting(void *_) except -1:

@@ -1,4 +1,4 @@
-"""C functions as handlers."""
+"""`CHandler` makes a handler of a C function."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def _ctypes() -> Any:
 
 
 def _cffi(value: object) -> Any:
-    """An FFI if `value` comes from cffi, which we never import ourselves."""
+    """Return an FFI if `value` comes from cffi, which we never import ourselves."""
     backend = sys.modules.get("_cffi_backend")
     if backend is None:
         return None
@@ -89,7 +89,7 @@ def _from_cffi(ffi: Any, function: Any) -> _Function:
 
 
 def _from_capsule(capsule: object) -> _Function:
-    """Cython and scipy name a capsule after its function's type. Other names say nothing."""
+    """Return the capsule's function. Cython and scipy name a capsule after its type."""
     import re
 
     name, address = open_capsule(capsule)
@@ -101,7 +101,7 @@ def _from_capsule(capsule: object) -> _Function:
 
 
 def _checked_as_code(address: int) -> int:
-    """Only /proc knows of code that was compiled as the program ran."""
+    """Return the address if code is mapped there. Only /proc knows of JIT-compiled code."""
     if address == 0 or not os.access("/proc/self/maps", os.R_OK):
         return address
     with open("/proc/self/maps", "rb") as maps:
@@ -159,7 +159,7 @@ def _data_address(data: Any) -> int:
 
 
 class CHandler:
-    """A C function `void (const sb_event *, void *user)`. It runs without touching the GIL.
+    """This wraps a C function `void (const sb_event *, void *user)`, which runs without the GIL.
 
     It gets `user_data` as `user`. With `signature="cupti"` or `"kineto"` it is a callback written
     for those, and is called for the `cuda` domains. A function that declares its type needs no
@@ -191,17 +191,17 @@ class CHandler:
 
     @property
     def function(self) -> object:
-        """The function as it was given: a ctypes, cffi or numba one, a capsule or an address."""
+        """This is the function as given: a ctypes, cffi or numba one, a capsule or an address."""
         return self._function
 
     @property
     def user_data(self) -> object:
-        """What the function gets as `user`: an address, a ctypes or cffi object, or a capsule."""
+        """The function gets this as `user`: an address, a ctypes or cffi object, or a capsule."""
         return self._user_data
 
     @property
     def signature(self) -> str:
-        """How the function is called: "switchboard", "cupti" or "kineto"."""
+        """This says how the function is called: "switchboard", "cupti" or "kineto"."""
         return self._signature
 
     def __eq__(self, other: object) -> bool:

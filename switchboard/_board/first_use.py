@@ -1,4 +1,4 @@
-"""What happens as the default board is made: a command's tools start, and then C can find it."""
+"""As the default board is made, a command's tools start, and then C can find it."""
 
 from __future__ import annotations
 

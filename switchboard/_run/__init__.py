@@ -1,1 +1,1 @@
-"""One run of a program: starting it, the tools in each of its processes, and how each ended."""
+"""A run starts a program and the tools in its processes, and knows how each process ended."""

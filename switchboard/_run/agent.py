@@ -1,4 +1,4 @@
-"""A run inside one process: attaching the sources, and starting and finishing the tools.
+"""In each process of a run, an agent attaches the sources, and starts and finishes the tools.
 
 It knows no tool by name, and nothing that a tool raises reaches the program or another tool.
 """
@@ -27,23 +27,28 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from .._board.subscriber import Subscriber
     from .api import Tool
     from .late_attach import Wait
     from .plan import PlannedTool
+    from .subscriber import ToolSubscriber
+
+_EARLY_ZONES = (
+    "the first zones, which ran before the tools could start: "
+    "call switchboard.default() before their library is loaded"
+)
 
 _agents: list[Agent] = []
 _finishing = RLock()
 
 
 class Host:
-    """One tool's life in this process."""
+    """A host starts and finishes one tool in this process."""
 
     def __init__(self, agent: Agent, number: int, planned: PlannedTool) -> None:
         self._agent, self._number, self.planned = agent, number, planned
         self._unstarted = [True]
         self.tool: Tool | None = None
-        self._subscriber: Subscriber | None = None
+        self._subscriber: ToolSubscriber | None = None
 
     def start(self, is_guarded: bool = True) -> None:
         """Start the tool, unless that has been done. If it is not guarded, its failure rises."""
@@ -94,14 +99,12 @@ class Host:
     def _finish(self) -> None:
         tool, subscriber, self.tool = self.tool, self._subscriber, None
         assert tool is not None and subscriber is not None
-        subscriber.board._drain_sources()  # `collect` would also wait for other tools' handlers.
-        is_delivered = subscriber.flush()
+        is_delivered = subscriber.drain()
         result = self._pickled(tool.finish())
         gaps = subscriber.gaps()
         if not is_delivered:
             gaps.append("the last events, which its handlers had not taken by the end")
-        _, errors, *_ = subscriber._handle.stats()  # `stats` would import attrs into the program.
-        if errors:
+        if subscriber.has_had_errors():
             gaps.append("events at which one of its handlers raised an exception")
         for gap in gaps:
             self._agent.send(messages.Gap(self._number, gap))
@@ -139,13 +142,13 @@ class Host:
 
 
 class Agent:
-    """This process's part in the run that has that folder."""
+    """An agent is this process's part in the run that has that folder."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self.hosts = [Host(self, *each) for each in enumerate(read_plan(folder).tools)]
         self.attached: list[str] = []
-        self._first_zone: RuntimeStart | None = None
+        self._waits_for_zones = False
         self._announce()
         _agents.append(self)
 
@@ -169,7 +172,8 @@ class Agent:
             elif host.planned.starts_with_board:
                 first_use.call(lambda board, start=host.start: start())  # type: ignore[misc]
         if not is_native and any(host.planned.hears_any_program for host in self.hosts):
-            self._first_zone = RuntimeStart(ZONES, self._make_board)
+            self._waits_for_zones = True
+            RuntimeStart(ZONES, self._make_board)
             zone_libraries.when_loaded(self._make_board)
         for name in dict.fromkeys(name for host in self.hosts for name in host.planned.sources):
             try:
@@ -184,11 +188,19 @@ class Agent:
 
     def _make_board(self) -> None:
         """Give the program's zones a board, which starts the tools that have waited for one."""
-        if self in _agents:
+        if self not in _agents:
+            return
+        try:
             with own_imports():
                 from .._board.board import default
 
                 default()
+        except Exception as error:
+            from .._native.core.interpreter import is_interrupt
+
+            if is_interrupt(error):
+                raise
+            self.send(messages.Gap(None, f"the zones, since their board was not made: {error}"))
 
     def attach(self, name: str) -> None:
         """Attach a source, and start the tools that have waited for it."""
@@ -212,9 +224,8 @@ class Agent:
         self.send(messages.SourceState(source, problem))
 
     def finish(self) -> None:
-        if self._first_zone is not None and self._first_zone.is_late():
-            cure = "load their library on the main thread"
-            self.send(messages.Gap(None, f"the first zones, which ran before the tools: {cure}"))
+        if self._waits_for_zones and zone_libraries.have_zones_run_unheard():
+            self.send(messages.Gap(None, _EARLY_ZONES))
         for host in self.hosts:
             host.finish()
 
@@ -255,7 +266,7 @@ def finish_all() -> None:
 
 
 class _ForkHook:
-    """Restarts the tools in a forked child.
+    """This restarts the tools in a forked child.
 
     The board, the sources and the tools mend themselves in hooks of their own, which Python calls
     in the order of their imports. So a new hook is added after each, and only the newest acts.

@@ -1,4 +1,4 @@
-"""What the author of a tool sees of a run: `Tool`, `Run` and `Process`.
+"""The author of a tool sees a run through `Tool`, `Run` and `Process`.
 
 The program imports this before its first line, so these are no attrs classes.
 """
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Tool:
-    """The base of tools, which `switchboard run --tool` puts into an unchanged program.
+    """This is the base of tools, which `switchboard run --tool` puts into an unchanged program.
 
     An instance lives in each of the program's processes, from `start` to `finish`. The class
     methods run once, in the command. A subclass overrides only what it needs.
@@ -79,7 +79,7 @@ class Tool:
 
 
 class Process:
-    """One process in which a tool has started."""
+    """This is one process in which a tool has started."""
 
     __slots__ = {
         "ending": '"finished" if the tool gave its result, and otherwise "died" or "running".',
@@ -103,7 +103,7 @@ class Process:
 
 
 class Run:
-    """A run of a program, as one tool sees it from the command."""
+    """This is a run of a program, as one tool sees it from the command."""
 
     __slots__ = {
         "_gaps": None,
@@ -130,13 +130,13 @@ class Run:
 
     @property
     def gaps(self) -> list[str]:
-        """What the tool has missed, a line each. The command prints them if `report` never asks."""
+        """Each line says what the tool has missed. The command prints them unless `report` asks."""
         self._read.add("gaps")
         return self._gaps
 
     @property
     def sources(self) -> dict[str, str]:
-        """For each of the tool's sources, "attached" or why not. Empty if it reached no process."""
+        """Each source maps to "attached", or why not. It is empty if no process was reached."""
         self._read.add("sources")
         return self._sources
 

@@ -1,4 +1,4 @@
-"""A run with no child: one tool, for a block of the program that is running.
+"""A block is a run with no child: one tool listens to a part of the running program.
 
 Another process concludes it, so that it has an outcome however this one ends.
 """
@@ -20,7 +20,7 @@ from .store import StoredRun
 
 
 class Block:
-    """The tool is prepared, and `agent` starts it."""
+    """Making one prepares its tool, which `agent` then starts."""
 
     def __init__(self, name: str, tool: type[Tool], options: dict[str, Any]) -> None:
         self.stored = StoredRun.make()
@@ -67,7 +67,7 @@ class Block:
         return {**os.environ, VARIABLE: ""}
 
     def start_concluder(self, module: str) -> "subprocess.Popen[bytes]":
-        """A shell starts it and ends, so that the program has no child that it does not know of."""
+        """Start it through a shell that ends, so that the program has no unexpected child."""
         shell = subprocess.Popen(
             ["/bin/sh", "-c", 'exec 9<&0; "$@" <&9 &', "sh", *self.command(module)],
             stdin=subprocess.PIPE,

@@ -1,4 +1,4 @@
-"""The `Tool` that stands for a shared library."""
+"""`CTool` is the tool that stands for a shared library."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class CTool(Tool):
-    """A tool in C. Its other words are passed on to it."""
+    """Run a tool that is written in C, and pass its other words on to it."""
 
     library: str
     starts_with_board = True

@@ -1,4 +1,4 @@
-"""Following the program's processes from outside, through /proc.
+"""The census follows the program's processes from outside, through /proc.
 
 That shows what no process can say itself: when it died, that the run never reached it, and that it
 has outlived the program.
@@ -23,7 +23,7 @@ _NO_START = "Python did not start the tools: install switchboard in it, and run 
 
 
 class _Member:
-    """It is no attrs class, since a short-lived process could end while that is imported."""
+    """This is one process. It is no attrs class, since one could end while that is imported."""
 
     def __init__(self, start: bytes, first_seen_ns: int) -> None:
         self.start, self.first_seen_ns = start, first_seen_ns
@@ -84,7 +84,7 @@ class Census:
         return os.fsdecode(rest.partition(b"\0")[0]).split("\n") if found else None
 
     def _fields_if_ours(self, pid: int) -> list[bytes]:
-        """An orphan has lost its parent, but its environment still names the run."""
+        """Return its status fields if it is the run's. An orphan is known by its environment."""
         fields = procfs.fields_of(pid)
         is_ours = bool(fields) and (
             pid == self._program

@@ -1,4 +1,4 @@
-"""The variables through which a run reaches every process of its program."""
+"""Through these variables a run reaches every process of its program."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ STARTUP = os.path.join(os.path.dirname(__file__), "startup")
 
 
 class unchanged:
-    """A block of a tool's code in the command. The variables that it sets are not the program's."""
+    """This block keeps the variables that a tool sets in the command from reaching the program."""
 
     def __enter__(self) -> None:
         self._before = dict(os.environ)

@@ -1,4 +1,4 @@
-"""The records that a run's processes and its command leave in its folder.
+"""A run's processes and its command leave these records in its folder.
 
 Each process appends to a file of its own, so what it has written survives its death. Nothing else
 opens those files. The records are in `marshal`'s form, which needs no import in the program.
@@ -25,7 +25,7 @@ _FORM = 2  # which every version of Python reads
 
 @dataclass_transform()
 class Record:
-    """A class of plain values, made from its slots, since attrs may not load in the program."""
+    """A record is plain values, named by its slots, since attrs may not load in the program."""
 
     __slots__: tuple[str, ...] = ()
 
@@ -139,7 +139,7 @@ class Outlived(Message):
 
 _KINDS = {kind.__name__: kind for kind in Message.__subclasses__()}
 COMMAND = 0
-"""What stands for the command where a process's id would."""
+"""This stands for the command where a process's id would."""
 
 
 def encode(value: Any) -> bytes:
@@ -147,7 +147,7 @@ def encode(value: Any) -> bytes:
 
 
 def _fits(path: str, size: int) -> bool:
-    """Python ignores SIGXFSZ, but a native program would be killed by a write past its limit."""
+    """Return whether the write is safe. One past the size limit would kill a native program."""
     if sys.modules.get("__main__") is not None and not sys.flags.isolated:
         return True
     import resource
@@ -174,7 +174,7 @@ def has_written(folder: str, pid: int) -> bool:
 
 
 class Reader:
-    """Reads each message of a folder once, while more are still being written."""
+    """A reader gives each message of a folder once, while more are still being written."""
 
     def __init__(self, folder: str) -> None:
         self._folder = folder

@@ -1,4 +1,4 @@
-"""What lets a tool start in a process that has no Python: see libswitchboard.so."""
+"""These variables let libswitchboard.so start a tool in a process that has no Python."""
 
 import os
 import sys
@@ -17,7 +17,7 @@ def variables() -> dict[str, str]:
 
 
 def problem() -> str | None:
-    """Why a tool would not start there. It finds out by starting the private Python."""
+    """Return why a tool would not start there, or None. This starts the private Python."""
     import ctypes
 
     os.environ.update(variables())

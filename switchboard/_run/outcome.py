@@ -1,4 +1,4 @@
-"""How each process of a run has ended, and what each tool has missed.
+"""An outcome says how each process of a run has ended, and what each tool has missed.
 
 A tool that has started in a process and not finished there is a gap by construction.
 """
@@ -21,7 +21,7 @@ _NAMED = 3  # processes in one line
 
 
 class _Life:
-    """One program's time in one process. An `exec` begins another."""
+    """A life is one program's time in one process. An `exec` begins another."""
 
     def __init__(self, pid: int, start: int | None = None, name: str = "a program") -> None:
         self.pid, self.start, self.name = pid, start, name
@@ -43,7 +43,7 @@ def _processes(names: list[str]) -> str:
 
 
 class Outcome:
-    """What the messages in a run's folder say so far."""
+    """This is what the messages in a run's folder say so far."""
 
     def __init__(self, folder: str, plan: Plan) -> None:
         self.folder, self.plan = folder, plan
@@ -56,7 +56,7 @@ class Outcome:
         self._unreached: dict[int, messages.Unreached] = {}
         self._outlived: dict[int, str] = {}
         self.failures: list[dict[str, list[str]]] = [{} for _ in plan.tools]
-        """For each tool, its failures, with the processes that had them."""
+        """Each tool's failures map to the processes that had them."""
         self.launched = messages.Launched(0, None)
         self.status: int | None = None
 

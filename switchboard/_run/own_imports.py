@@ -1,4 +1,4 @@
-"""Keeping a tool's imports apart from modules of the same names beside the program's script.
+"""This module keeps a tool's imports apart from same-named modules beside the script.
 
 A program may have an `attr.py` or a `random.py`. It must get its own, and we the real ones.
 """
@@ -18,7 +18,7 @@ _hidden: dict[str, ModuleType] = {}  # what we have imported under a name that t
 
 
 def _script_folder() -> str | None:
-    """What Python puts first on `sys.path`, which it has not yet done at a tool's start."""
+    """Return the folder that Python will put first on `sys.path`, once the tools have started."""
     script = sys.argv[0]
     if sys.flags.safe_path:
         return None
@@ -52,13 +52,13 @@ def _among_taken() -> dict[str, ModuleType]:
 
 
 def hide_all_but(earlier: set[str]) -> None:
-    """At the end of a tool's start. `earlier` are the modules that Python itself had loaded."""
+    """Hide what a tool's start has imported. `earlier` are the modules that were there before."""
     for name in _among_taken().keys() - earlier:
         _hidden[name] = sys.modules.pop(name)
 
 
 class own_imports:
-    """A block in which a tool imports, while the program runs. Mostly there is nothing to do."""
+    """In this block a tool imports while the program runs. Usually it has nothing to do."""
 
     def __enter__(self) -> None:
         self._path = sys.path

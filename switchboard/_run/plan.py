@@ -1,9 +1,10 @@
-"""What a run is to do. The command writes it into the run's folder, and each process reads it."""
+"""A plan says what a run is to do. The command writes it, and each process reads it."""
 
 from __future__ import annotations
 
 import marshal
 import os
+from stat import S_ISDIR
 
 from .._base.errors import StateError
 from .messages import Record, encode
@@ -11,7 +12,7 @@ from .messages import Record, encode
 VARIABLE = "SWITCHBOARD_RUNS"
 """It lists the folders of the runs that a process belongs to, a line each."""
 ZONES = "@zones"
-"""The name by which switchboard.hpp announces its first zone, as a runtime does its start."""
+"""By this name switchboard.hpp announces its first zone, as a runtime does its start."""
 _VERSION = 1
 
 # ruff: noqa: RUF023 (the order of a record's slots is that of its fields)
@@ -28,7 +29,7 @@ class PlannedTool(Record):
 
     @property
     def hears_any_program(self) -> bool:
-        """Whether it also starts in a process that uses no runtime."""
+        """Return whether it also starts in a process that uses no runtime."""
         return self.starts_with_board or not self.sources
 
 
@@ -43,8 +44,17 @@ def runs() -> list[str]:
     return [
         folder
         for folder in dict.fromkeys(os.environ.get(VARIABLE, "").split("\n"))
-        if os.path.isdir(folder) and os.stat(folder).st_uid == os.geteuid()
+        if _is_own_folder(folder)
     ]
+
+
+def _is_own_folder(path: str) -> bool:
+    """Ask only once, since the command removes the folder whenever its run ends."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return False
+    return S_ISDIR(found.st_mode) and found.st_uid == os.geteuid()
 
 
 def folder_of_tool(folder: str, number: int) -> str:

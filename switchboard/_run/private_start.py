@@ -1,4 +1,4 @@
-"""What libswitchboard.so calls in the private Python, which it starts for a native program."""
+"""libswitchboard.so calls these in the private Python, which it starts for a native program."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def _note_gap(gap: str) -> None:
 
 
 def _has_own_switchboard() -> bool:
-    """A runtime has room for one hook, and the program's own use of it comes first."""
+    """Return whether the program has its own, which comes first: a runtime takes only one hook."""
     if found := any("/switchboard/_native/api/" in path for path in loaded_libraries()):
         _note_gap(
             "what it did once its own Python had loaded switchboard: run that Python without -S"
@@ -43,7 +43,7 @@ def _wait(
     attach: Callable[[str], object],
     on_problem: Callable[[str, str], object],
 ) -> None:
-    """In place of `LateAttach`. The program imports nothing here, so only a runtime can tell."""
+    """Attach when the runtime starts. Unlike `LateAttach`, this has no imports to watch."""
 
     def now() -> None:
         try:

@@ -1,4 +1,4 @@
-"""A run from its command's side: prepare the tools, run the program, and let each tool report."""
+"""The command prepares the tools, runs the program, and lets each tool report."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from . import environment, messages
 from .api import Run, Tool
 from .messages import Record
 from .plan import Plan, PlannedTool, folder_of_tool, read_plan, runs, write_plan
-from .store import StoredRun
+from .store import StoredRun, unwritable
 from .supervisor import Program, exit_like
 from .tool_classes import describe_failure
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class Choice(Record):
-    """A tool that the user has asked for."""
+    """A choice is a tool that the user has asked for."""
 
     __slots__ = ("name", "entry", "tool", "options")  # noqa: RUF023
     name: str
@@ -53,7 +53,7 @@ def _prepare(choice: Choice, tool: type[Tool], folder: str) -> PlannedTool:
 
 
 def _check_conflicts(tools: list[PlannedTool]) -> None:
-    """The tools of the commands around this one count too."""
+    """Refuse tools that cannot run together, counting those of the commands around this one."""
     every = [*tools, *(tool for folder in runs() for tool in read_plan(folder).tools)]
     for tool in every:
         for other in every:
@@ -82,8 +82,7 @@ def make_plan(
     try:
         write_plan(folder, plan)
     except OSError as error:
-        advice = "Set TMPDIR to a folder with room"
-        raise ArgumentValueError(f"cannot write to {folder}: {error.strerror}. {advice}") from None
+        raise unwritable(folder, error) from None
     return plan, tools
 
 

@@ -1,4 +1,4 @@
-"""What the command does while its program runs, and once that has ended."""
+"""A session is what the command does while its program runs, and once that has ended."""
 
 import signal
 import sys
@@ -22,7 +22,7 @@ from .tool_classes import describe_failure
 
 
 class Session:
-    """Its threads inherit the blocked signals of the one that waits for the program."""
+    """It follows the run on threads, which inherit the blocked signals of the waiting one."""
 
     def __init__(
         self,

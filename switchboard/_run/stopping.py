@@ -1,4 +1,4 @@
-"""Answering Ctrl-C and the like while the command works, after its program has ended."""
+"""This module handles Ctrl-C and the like once the command's program has ended."""
 
 import signal
 
@@ -8,14 +8,14 @@ _ENDING = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
 
 
 class Stopped(KeyboardInterrupt):
-    """CPython drops any other exception that arrives while it folds a module's constants."""
+    """A signal has stopped the command. CPython drops other exceptions while it folds constants."""
 
     def __init__(self, number: int) -> None:
         self.signal = number
 
 
 class stoppable:
-    """A block in which those signals raise `Stopped`.
+    """In this block, those signals raise `Stopped`.
 
     With a warning, the first Ctrl-C only prints that: it may have been meant for the program.
     """

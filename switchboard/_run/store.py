@@ -1,4 +1,4 @@
-"""Where runs keep their folders, and this user's list of them. Listing and finding change nothing.
+"""This module keeps the runs' folders, and this user's list of them. Reading changes nothing.
 
 A command holds a lock on its run's heartbeat, so that even a SIGKILL shows that it has ended.
 """
@@ -31,18 +31,23 @@ def _check_home(home: str) -> None:
         raise PermissionError(0, "it is a link, or others can write to it")
 
 
+def unwritable(folder: str, error: OSError) -> ArgumentValueError:
+    advice = "Set TMPDIR to a folder with room"
+    return ArgumentValueError(f"cannot write to {folder}: {error.strerror}. {advice}")
+
+
 def _unlistable(error: OSError) -> StateError:
     advice = "Set SWITCHBOARD_RECORDINGS"
     return StateError(f"cannot list recordings in {_home()}: {error.strerror}. {advice}")
 
 
 class StoredRun:
-    """A run's folder."""
+    """This is a run's folder."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self.heartbeat = -1
-        """The locked descriptor, in the process that has made the folder."""
+        """This is the locked descriptor, in the process that has made the folder."""
 
     @classmethod
     def make(cls) -> StoredRun:
@@ -55,10 +60,8 @@ class StoredRun:
             made.heartbeat = os.open(made._path(_HEARTBEAT), os.O_WRONLY | os.O_CREAT, 0o600)
             fcntl.flock(made.heartbeat, fcntl.LOCK_EX)
         except OSError as error:
-            advice = "Set TMPDIR to a folder with room"
-            raise ArgumentValueError(
-                f"cannot write to {parent}: {error.strerror}. {advice}"
-            ) from None
+            made.remove()
+            raise unwritable(parent, error) from None
         return made
 
     def _path(self, name: str) -> str:
@@ -110,7 +113,7 @@ class StoredRun:
 
     @property
     def last_seen(self) -> float:
-        """The Unix time of its command's last sign of life."""
+        """Return the Unix time of its command's last sign of life."""
         try:
             return os.path.getmtime(self._path(_HEARTBEAT))
         except OSError:
@@ -118,7 +121,7 @@ class StoredRun:
 
     @property
     def size(self) -> int:
-        """The bytes that it takes on its disk."""
+        """Return the bytes that it takes on its disk."""
         total = 0
         for folder, _, names in os.walk(self.folder):
             for name in names:

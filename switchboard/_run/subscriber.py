@@ -1,4 +1,4 @@
-"""The subscriber that a tool is started with."""
+"""A tool is started with this subscriber."""
 
 from __future__ import annotations
 
@@ -13,8 +13,9 @@ if TYPE_CHECKING:
 
 
 class ToolSubscriber(Subscriber):
-    """It waits for domains that are still to come, since a tool starts before its program has
-    added its own, and before a second source has attached.
+    """It waits for domains that are still to come.
+
+    A tool starts before its program has added its own, and before a second source has attached.
     """
 
     def __init__(self, name: str, attached: Container[str]) -> None:
@@ -30,3 +31,17 @@ class ToolSubscriber(Subscriber):
                 if options.get("pending") is None:
                     options["pending"] = True
         return super().register(domain, callback, handler, **options)
+
+    def drain(self) -> bool:
+        """Fetch what the devices still owe, and return whether its handlers have taken everything.
+
+        `collect` would also wait for the other tools' handlers.
+        """
+        for attachment in self._gap_readers.attachments:
+            attachment.drain()
+        return self.flush()
+
+    def has_had_errors(self) -> bool:
+        """Return whether a handler has raised. `stats` would import attrs into the program."""
+        _, errors, _ = self._handle.stats()
+        return errors > 0

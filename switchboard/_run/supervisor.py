@@ -1,4 +1,4 @@
-"""Running a program so that its signals, job control and exit look as they would without us."""
+"""This module runs a program, and leaves its signals, job control and exit status unchanged."""
 
 from __future__ import annotations
 
@@ -17,8 +17,10 @@ _PROBE_SECONDS = 0.1
 
 
 class Program:
-    """A signal to our process group reaches the program anyway, and one to us alone must be
-    passed on. Nothing in a signal says which it was, so a third process in the group tells us.
+    """This is the running program, to which the command passes on its signals.
+
+    A signal to our process group reaches the program anyway, and one to us alone must be passed on.
+    Nothing in a signal says which it was, so a third process in the group tells us.
     """
 
     def __init__(
@@ -50,7 +52,7 @@ class Program:
         self._probe = _GroupProbe(self.pid)
 
     def wait(self) -> int:
-        """The exit status, or minus the signal that ended it."""
+        """Wait, and return the exit status, or minus the signal that ended it."""
         while True:
             changed, status = os.waitpid(self.pid, os.WNOHANG | os.WUNTRACED)
             if not changed:
@@ -78,7 +80,7 @@ class Program:
             os.kill(self.pid, number)
 
     def _stop_too(self, number: int) -> None:
-        """So that the shell sees the job stop. A SIGSTOP to the program alone is not the job's."""
+        """Stop, so that the shell sees the job stop, unless only the program was sent SIGSTOP."""
         pending = signal.sigpending()
         is_asked = self._is_asked_to_stop or not pending.isdisjoint(_STOPS)
         if SIGCONT in pending or (number == SIGSTOP and not is_asked):
@@ -95,7 +97,7 @@ class Program:
 
 
 def _execute(command: list[str], environment: Mapping[str, str]) -> None:
-    """A script without a #! line goes to the shell, as it does from C's execvp."""
+    """Become the command. A script without a #! line goes to the shell, as with C's execvp."""
     try:
         os.execvpe(command[0], command, environment)
     except OSError as error:
@@ -122,7 +124,7 @@ def _let_go_of_streams(keeps_stdout: bool) -> None:
 
 
 class _GroupProbe:
-    """A process that keeps its signals pending until it is asked about one.
+    """This process keeps its signals pending until it is asked about one.
 
     It also kills the program if we are killed, since that signal was meant for the program.
     """
@@ -151,7 +153,10 @@ class _GroupProbe:
 
 
 def _take(number: int) -> bool:
-    """Not `sigtimedwait`, which CPython lets return garbage if it is stopped past its timeout."""
+    """Take the signal if it arrives soon, and return whether it did.
+
+    This polls, since CPython's `sigtimedwait` returns garbage if it is stopped past its timeout.
+    """
     deadline = time.monotonic() + _PROBE_SECONDS
     while number not in signal.sigpending():
         if time.monotonic() > deadline:

@@ -1,4 +1,4 @@
-"""Finding a tool by its name or its file, and importing its class."""
+"""This module finds a tool by its name or its file, and imports its class."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Letting the tools finish in a multiprocessing worker that its parent terminates.
+"""This module lets the tools finish in a multiprocessing worker that its parent terminates.
 
 Pools, data loaders and compilers end their idle workers by SIGTERM, which runs no exit function.
 A signal handler of ours would change the program, and PyTorch would replace it. So a worker waits

@@ -6,6 +6,8 @@
 #ifndef SWITCHBOARD_HPP
 #define SWITCHBOARD_HPP
 
+#include <sys/resource.h>
+
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -97,6 +99,8 @@ SB_INLINE_ const sb_api *table() noexcept {
 
 // Has each command that wants this process's zones say why they are missing.
 SB_RARE_ inline void tell_commands(const char *cause) noexcept {
+    rlimit most;  // A write past it would kill the program.
+    if (getrlimit(RLIMIT_FSIZE, &most) == 0 && most.rlim_cur < 4096) return;
     const char *folder = sb_get_variable_("SWITCHBOARD_RUNS");
     for (int size; folder && (size = static_cast<int>(std::strcspn(folder, "\n"))) > 0;) {
         char path[4096];
@@ -120,7 +124,8 @@ SB_RARE_ inline const sb_api *find_table() noexcept {
         if (sb_runtime_starts_) {
             sb_runtime_starts_(SB_ZONES);
         } else if (!sb_start_tools_(SB_ZONES)) {
-            tell_commands("its zones, since it cannot load the tools: link it without -static");
+            tell_commands("its zones, since it cannot load libswitchboard.so: if it is linked "
+                          "with -static, leave that out");
         }
         api = sb_find_table_(1);
     }
@@ -210,6 +215,7 @@ SB_INLINE_ FieldIf<!std::is_same<const T, const char>::value> field(const char *
 
 template <class T>
 SB_INLINE_ FieldIf<std::is_integral<T>::value> field(const char *name, T number) noexcept {
+    static_assert(sizeof(T) <= sizeof(Value), "a field holds 64 bits at most");
     const uint32_t type = std::is_same<T, bool>::value ? SB_BOOL
                           : std::is_signed<T>::value   ? SB_INT64
                                                        : SB_UINT64;

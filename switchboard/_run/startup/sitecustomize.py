@@ -1,4 +1,4 @@
-"""Starts the run's agent in each Python of a program, before that program's first line.
+"""This starts the run's agent in each Python of a program, before that program's first line.
 
 The command puts this folder on PYTHONPATH. Where that does not reach, switchboard.pth puts it on
 `sys.path`. The Python may be of any version, so the syntax is that of 2.7.

@@ -81,7 +81,16 @@ def test_a_python_programs_first_zone_is_traced_under_the_gil_beside_a_thread(
     assert "Not recorded" not in done.err
 
 
+def test_zones_that_run_before_the_tools_can_start_are_a_gap(cli):
+    (source := cli.folder / "early.cpp").write_text(
+        '#include <switchboard.hpp>\nstruct Early { Early() { SB_ZONE("a", "b"); } } early;\n'
+    )
+    preload = f"LD_PRELOAD={compile_library(source, cli.folder / 'early.so')}"
+    done = cli("trace", "--", "env", preload, sys.executable, "-c", "pass")
+    assert "the first zones, which ran before the tools" in done.err
+
+
 def test_a_static_program_runs_and_its_zones_are_a_gap(cli):
     program = compile_program("zones.cpp", cli.folder / "static", "-DPROGRAM", "-static")
     done = cli("trace", "--", program)
-    assert done.out == "evaluated 0\n" and "link it without -static" in done.err
+    assert done.out == "evaluated 0\n" and "linked with -static" in done.err

@@ -1,4 +1,4 @@
-"""Recording in this process."""
+"""A recording writes this process's events into its journal."""
 
 from __future__ import annotations
 
@@ -127,7 +127,7 @@ class Recording:
         return list(dict.fromkeys(map(split_selector, chosen)))
 
     def turn_on(self, ranges: bytes | None, skip: int, count: int) -> None:
-        """No range is chosen until every handler is on, or the first would lack events."""
+        """Register the handlers, and only then choose the ranges, so that the first is whole."""
         self._state.choose_ranges(None if ranges is None else b"", 2**62, 1)
         for selector in self._sources.ranges * (ranges not in (None, STEPS)):
             self._register(*split_selector(selector), recorder.ON_RANGE)
@@ -139,7 +139,7 @@ class Recording:
             self._steps.start()
 
     def turn_off(self) -> None:
-        """A muted handler still gets the exits that it is owed."""
+        """Mute the handlers. They still get the exits that they are owed."""
         self._tool.board.collect(final=True)
         if self._steps is not None:
             self._steps.stop()
@@ -173,6 +173,6 @@ class Recording:
                 return
 
     def _describe_thread(self) -> None:
-        """In the journal, so that a ring bounds it."""
+        """Write this thread's name into the journal, where a ring bounds such names too."""
         if (state := vars(self).get("_state")) is not None:
             state.name_this_thread(threading.current_thread().name.encode(errors="replace"))

@@ -1,4 +1,4 @@
-"""Which sources and events a recording wants."""
+"""This module works out which sources and events a recording wants."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Sources:
     def __init__(self, settings: Settings) -> None:
         self.problems: list[str] = []
-        """Why some of the installed sources cannot be used."""
+        """These say why some of the installed sources cannot be used."""
         installed = declarations(lambda name, problem: self.problems.append(f"{name}: {problem}"))
         self._installed = installed
         for name in settings.sources:
@@ -41,7 +41,7 @@ class Sources:
             for name in list(self.wanted)
             if self.wanted[name].passive and name not in self.required
         }
-        """Those that attach only once something else has started the recording."""
+        """These attach only once something else has started the recording."""
         self.details = [domain for name in settings.details for domain in self._domains_with(name)]
         self.ranges = [each.ranges for each in self.wanted.values() if each.ranges]
         # The program may attach a default source itself, so those events are always listened for.
