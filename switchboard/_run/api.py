@@ -23,7 +23,8 @@ class Tool:
     methods run once, in the command. A subclass overrides only what it needs.
 
     - `sources`: The sources to attach. The tool starts with the first, or at once if it has none.
-    - `starts_with_board`: Whether it also starts as soon as a process uses the default board.
+    - `starts_with_board`: Whether it also starts as soon as a process uses the default board, or
+      runs a C++ zone.
     - `survives_fork`: Whether a forked child calls `start` on the parent's instance, not a new one.
     - `uses_stdout`: Whether `report` may print. If no tool does, stdout is left to the program.
     - `conflicts`: The names of tools that it cannot run beside, each with the reason. The name

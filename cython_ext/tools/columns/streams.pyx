@@ -5,7 +5,7 @@ cimport cython
 from ...platform.frames cimport Copied, copied_size
 from ...platform.memory cimport strnlen
 from ..trace.records cimport (
-    DEFINITION, FROM_SOURCE, MAX_FRAMES, QUEUED_BY_DEFAULT, THREAD_NAME, Record, Stack,
+    DEFINITION, FROM_SOURCE, MAX_FRAMES, OF_ZONES, QUEUED_BY_DEFAULT, THREAD_NAME, Record, Stack,
 )
 from .payloads cimport damaged, read_frame, skip
 
@@ -124,6 +124,7 @@ cdef class Stream:
                 self.definitions[key] = self.define(
                     self.at[sizeof(Record):record.size], record.id,
                     record.flags & FROM_SOURCE != 0, record.flags & QUEUED_BY_DEFAULT != 0,
+                    record.flags & OF_ZONES != 0,
                 )
                 self.definition = None
             elif record.kind == THREAD_NAME:

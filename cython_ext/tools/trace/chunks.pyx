@@ -3,7 +3,7 @@
 from libc.stdlib cimport free, malloc, qsort
 from libc.string cimport memcpy, strlen
 
-from ...core.structs cimport QUEUES, SOURCED, Cell, Field, Layout
+from ...core.structs cimport QUEUES, SOURCED, ZONE, Cell, Field, Layout
 from ...core.table cimport lookup
 from ...platform.frames cimport Copied, copied_size
 from ...platform.clock cimport read_clock
@@ -11,7 +11,8 @@ from ...platform.memory cimport compare_keys, padded, take
 from .journal cimport MAX_THREAD_NAME, check_chunk, count_forgotten, next_chunk
 from .open_calls cimport ENDED_ELSEWHERE, FORGOTTEN, free_place, is_offset
 from .records cimport (
-    CARRIED, DEFINITION, FROM_SOURCE, MAX_FRAMES, QUEUED_BY_DEFAULT, STACK, THREAD_NAME, Stack,
+    CARRIED, DEFINITION, FROM_SOURCE, MAX_FRAMES, OF_ZONES, QUEUED_BY_DEFAULT, STACK, THREAD_NAME,
+    Stack,
 )
 
 
@@ -88,6 +89,7 @@ cdef bint define(const Output *output, Writer *writer, Known *known) noexcept no
         put_layout(&cursor, known.layout)
         put_layout(&cursor, known.layout.result)
     commit(writer, (FROM_SOURCE if cell.flags & SOURCED else 0)
+           | (OF_ZONES if cell.domain.flags & ZONE else 0)
            | (QUEUED_BY_DEFAULT if cell.flags & QUEUES else 0), &cursor)
     known.epoch = writer.epoch
     return True

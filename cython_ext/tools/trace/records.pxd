@@ -27,6 +27,7 @@ cdef enum:
     RESULT = 4
     JSON = 8  # it is a Python emit, whose DATA is a length and that much JSON
     OUTSIDE = 16  # of the window, and only to be matched with what was inside
+    OF_ZONES = 16  # of a definition: its domain has a C++ zone
     FROM_SOURCE = 32  # of a definition
     QUEUED_BY_DEFAULT = 64  # of a definition
     CARRIED = 32  # of an enter: it is a copy of one in an earlier chunk

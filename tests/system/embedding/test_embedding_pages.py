@@ -2,7 +2,9 @@
 
 import re
 
-from support import ROOT, compile_library, run_python
+import pytest
+from support import ROOT, compile_library, compile_program, run_python
+from support.cli import cli  # noqa: F401
 from support.nvidia import build_stand_in, includes
 
 
@@ -38,3 +40,12 @@ def test_the_ported_callback_and_kinetos_four_ids(tmp_path):
     """
     ids = run_python(script, build_stand_in(tmp_path), ported).stdout
     assert ids == "[211, 430, 1, 2]\n"  # CUPTI's, for the callbacks that Kineto routes
+
+
+@pytest.mark.unsanitized
+def test_the_first_zones(cli):  # noqa: F811
+    page = (ROOT / "docs/tasks/native.md").read_text()
+    (source := cli.folder / "app.cpp").write_text(re.search(r"```cpp\n(.*?)```", page, re.S)[1])
+    cli("trace", "-o", "run.json", "--", compile_program(source, cli.folder / "app"))
+    assert [each["name"] for each in cli.events(ph="X")] == ["mesh.obj", "main"]
+    assert cli.events(name="mesh.obj")[0]["args"]["pending"] == 3

@@ -14,6 +14,7 @@ from .._record.roles import Roles
 _INT32, _POINTER, _CHAR, _STRUCT = 3, 12, 14, 15
 _NUMBERS = 13  # of a Field, in cython_ext/tools/columns/payloads.pxd
 _NAMES = "type", "offset", "flags", "length", "size", "bit_offset", "bit_width"
+_ZONE_NAME = "zone_name"  # the field of SB_NAME, in switchboard.hpp
 _OF_MEMORY = {name: name for name in ("runtime", "address", "bytes")}
 # By role, the fields that the decoder reads, and what it takes each for.
 _READ = {
@@ -121,7 +122,9 @@ class Defined(NamedTuple):
         return self.callback._replace(objects=found.has_objects, abridged=found.is_abridged)
 
 
-def define(roles: Roles, record: bytes, id: int, from_source: bool, queued: bool) -> Defined:
+def define(
+    roles: Roles, record: bytes, id: int, from_source: bool, queued: bool, of_zones: bool
+) -> Defined:
     """Read a definition. A program's own domain has no source's role, whatever its name."""
     reader = _Reader(record)
     domain, name, data, result = reader.text(), reader.text(), reader.layout(), reader.layout()
@@ -131,6 +134,9 @@ def define(roles: Roles, record: bytes, id: int, from_source: bool, queued: bool
         if result.fields and roles.has_status(domain):
             # A runtime returns a status, of which 0 is good, or a handle, of which 0 is bad.
             good = {_INT32: 0, _POINTER: 1}.get(result.fields[0].numbers[0], -1)
+    elif of_zones and domain != COUNTERS:
+        role = "range"
+        title = _ZONE_NAME if any(field.name == _ZONE_NAME for field in data.fields) else ""
     table = _table(data, result, _meanings(role, title, data.fields), good >= 0)
     layout = None
     if data.fields or result.fields:

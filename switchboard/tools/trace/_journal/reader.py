@@ -83,10 +83,13 @@ class Journals:
         self.facts.roles = {
             domain: role for domain, role in self._roles.domains.items() if domain in domains
         }
-        self._describe_recording(domains)
+        ranges = {each.domain for each in self._catalogue.callbacks if each.role == "range"}
+        zones = sorted(ranges - self.facts.roles.keys())  # No source declares their domains.
+        self.facts.roles |= dict.fromkeys(zones, "range")
+        self._describe_recording(domains, zones)
         yield batch
 
-    def _describe_recording(self, domains: set[str]) -> None:
+    def _describe_recording(self, domains: set[str], zones: list[str]) -> None:
         """Say what was listened to. A source that gave no event may never have attached."""
         settings, catalogue = self._settings, self._catalogue
         families = {domain.partition(".")[0] for domain in domains}
@@ -96,6 +99,8 @@ class Journals:
             if fnmatch.filter(families, selector.partition(":")[0].partition(".")[0])
             and self._roles.domains.get(selector) != "thread name"
         ]
+        if "@zones" in self._processes.selectors():
+            catalogue.recorded += zones
         catalogue.partial = self._view.is_snapshot or settings.is_windowed
         self.facts.replay = catalogue.as_json() if domains else None
         if self._unlisted_calls:
