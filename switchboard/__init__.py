@@ -124,10 +124,7 @@ if not TYPE_CHECKING:
 
     def __getattr__(name):
         if name == "_C_API":
-            from ._board.board import Switchboard, default
-            from ._native.api.capi import capsule
-
-            return capsule(default(), Switchboard)
+            raise ImportError("this library was built for switchboard 0.1: rebuild it")
         if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         __import__(module := f"{__name__}.{_LAZY[name]}")

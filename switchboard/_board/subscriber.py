@@ -119,7 +119,7 @@ class Listener:
 
         Args:
             domain: A name, an id, a `Domain`, or a glob such as `"hooks.*"`, which also covers the
-                domains that come later.
+                domains that come later. `"@zones"` is every domain with a C++ zone or counter.
             callback: A name, an id, a `Callback`, a glob, a list of those, or `ALL`. Globs and
                 `ALL` also cover callbacks that are added later. A glob has `*`, and for ASCII
                 characters `?`, `[a-z]` and `[!a-z]`. A callback's exact name is never a glob.

@@ -87,7 +87,15 @@ class HookCaller(Caller):
         return plan.call(plan.complete(kwargs, 2))
 
     async def acall(self, /, **kwargs: object) -> Any:
-        """Call the hook, awaiting async implementations and wrappers. It is `pm.ahook.name`."""
+        """Call the hook, awaiting async implementations and wrappers. It is `pm.ahook.name`.
+
+        Only a coroutine is awaited, and any other awaitable is an ordinary result. Wrappers see a
+        `StopIteration` as it was raised, but Python turns one that leaves an `await` into a
+        `RuntimeError`.
+
+        A plain or historic call gives an async implementation's coroutine as its result, as pluggy
+        does. A plain call of a hook with an async wrapper is a `HookCallError`.
+        """
         plan = self._kept() or self._prepare()
         return await _async_call.call(plan, plan.complete(kwargs, 2))
 

@@ -40,9 +40,16 @@ class PluginManager:
     Args:
         project_name: The name that the project's markers were made with.
         board: Each call is a span in its domain `hooks.<project_name>`. The default is the
-            process's board.
+            process's board. Managers with one name share the domain, and nothing else. It is
+            removed once the last of them, and of their callers, has been collected. A hook's name
+            stays in it until then.
         isolate: If True, a plugin's exception is logged and the call goes on. A function in its
-            place is called instead, with the plugin's name, the hook's and the exception.
+            place is called instead, with the plugin's name, the hook's and the exception. A failed
+            implementation has no result. A wrapper that fails, before or after its `yield` or by
+            `force_exception`, leaves the outcome as it would be without it. An entry point that
+            fails to load or register is skipped, and reported with None as the hook. What is not an
+            `Exception`, such as `KeyboardInterrupt` or cancellation, is raised as usual. So are an
+            argument that the host left out, and `register` of an invalid plugin.
 
     Attributes:
         hook: Has a `HookCaller` for each hook, as an attribute.
@@ -73,7 +80,14 @@ class PluginManager:
         """Register a plugin and return its name, or None if that is blocked.
 
         The `name` is by default `get_canonical_name(plugin)`. `before` and `after` name plugins
-        that each of its implementations must run before or after.
+        that each of its implementations must run before or after:
+
+        - The order starts as pluggy's. Whoever asks is moved, past `tryfirst` and `trylast` if need
+          be, and plugins that neither ask nor are named keep their order.
+        - A name that does not implement the hook is ignored until it does.
+        - Wrappers always surround plain implementations, so names order each kind among itself.
+        - A cycle is a `PluginValidationError` that lists it, and the plugin that would close it is
+          not registered.
         """
         before, after = plugin_names("before", before), plugin_names("after", after)
         if plugin is None:

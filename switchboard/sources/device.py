@@ -1,4 +1,4 @@
-"""What a source offers the watcher and the kernel tools, so that no tool names a runtime.
+"""A source offers these to the watcher and the kernel tools, so that no tool names a runtime.
 
 There are four parts: memory, synchronization, code and sampling. A source subclasses `Runtime` and
 `Launch`, and overrides the methods of the parts that it has. The others raise `MissingPartError`,
@@ -71,7 +71,7 @@ class GoneError(SwitchboardError, RuntimeError):
 
 @attrs.frozen
 class Extent:
-    """Bytes in a form that can be compared for overlap.
+    """An extent is some bytes, in a form that can be compared for overlap.
 
     Attributes:
         space: `ADDRESSES`, or the handle of a buffer that has no address.
@@ -86,7 +86,7 @@ class Extent:
 
 @attrs.frozen
 class Memory:
-    """One allocation.
+    """This is one allocation.
 
     Attributes:
         runtime: The name of its source.
@@ -94,7 +94,7 @@ class Memory:
         handle: The runtime's handle for it.
         size: Its size in bytes.
         addressed: Whether its handle is its address.
-        serial: Tells it from a later allocation with the same handle.
+        serial: A number that tells it from a later allocation with the same handle.
         host_address: The address of the program's own array, if the buffer lives in one; or 0.
     """
 
@@ -109,7 +109,7 @@ class Memory:
 
 @attrs.frozen
 class Region:
-    """Some bytes of an allocation.
+    """A region is some bytes of an allocation.
 
     Attributes:
         memory: The allocation.
@@ -131,7 +131,7 @@ class Region:
 
 @attrs.frozen(kw_only=True)
 class Array:
-    """Where one of the program's arrays lies.
+    """This says where one of the program's arrays lies.
 
     Attributes:
         storage: The bytes that hold it.
@@ -143,7 +143,8 @@ class Array:
         runtime: The source whose device has the memory, or None for the host's.
         region: The storage on that device, unless `Runtime.region_at` can find it.
         kept: An object that is held for as long as a tool uses the memory.
-        verify: Says whether the memory may be read at this moment, or raises `GoneError`.
+        verify: A function that says whether the memory may be read at this moment. It raises
+            `GoneError` once that is not the array's any more.
     """
 
     storage: Extent
@@ -160,7 +161,7 @@ class Array:
 
 
 class OperatorCall(Protocol):
-    """The payload of an operator that runs on the host, as the watcher needs it."""
+    """The watcher needs this of the payload of an operator that runs on the host."""
 
     def operands(self) -> list[Array]:
         """Return the arrays that it was given."""
@@ -174,7 +175,7 @@ class OperatorCall(Protocol):
 
 @attrs.frozen
 class Argument:
-    """One argument of a launch.
+    """This is one argument of a launch.
 
     Attributes:
         kind: "value", "buffer", "local" or "opaque".
@@ -192,7 +193,7 @@ class Argument:
 
 @attrs.frozen
 class Parameter:
-    """What a kernel declares for an argument. What the runtime does not tell is None.
+    """A kernel declares this for an argument. What the runtime does not tell is None.
 
     Attributes:
         name: Its name.
@@ -209,7 +210,7 @@ class Parameter:
 
 @attrs.frozen
 class Geometry:
-    """The sizes of a launch.
+    """These are the sizes of a launch.
 
     Attributes:
         grid: Its size in blocks.
@@ -228,7 +229,7 @@ class Geometry:
 
 @attrs.frozen
 class Code:
-    """A kernel's code, in whichever forms there are.
+    """This is a kernel's code, in whichever forms there are.
 
     Attributes:
         binary: What the runtime has compiled, or None.
@@ -243,7 +244,7 @@ class Code:
 
 @attrs.frozen
 class Hits:
-    """The samples at one instruction.
+    """These are the samples at one instruction.
 
     Attributes:
         address: The instruction's address.
@@ -262,7 +263,7 @@ class Hits:
 
 @attrs.frozen
 class Measurement:
-    """The time and the samples of one launch.
+    """This holds the time and the samples of one launch.
 
     Attributes:
         device_ns: Its time on the device, or None if that could not be measured.
@@ -285,7 +286,7 @@ class Measurement:
 
 
 class Reading:
-    """Copies of regions, at one point in the device's order. They may still be on their way.
+    """A reading copies regions at one point in the device's order. They may be on their way.
 
     Attributes:
         arrays: A `uint8` array for each region.
@@ -306,7 +307,7 @@ class Reading:
 
 
 class Kernel(ABC):
-    """Code that a tool has loaded. It has a `Parameter` in `parameters` for each argument."""
+    """A kernel is code that a tool has loaded. `parameters` has a `Parameter` for each argument."""
 
     parameters: Sequence[Parameter]
 
@@ -316,7 +317,7 @@ class Kernel(ABC):
 
 
 class Operation:
-    """A launch, a copy or a fill, from inside a handler of its enter until inside that of its exit.
+    """An operation is a launch, a copy or a fill, from its enter until its exit.
 
     `data` is its payload in `device`, and is valid only during the constructor. `context` is
     the context that it runs in.
@@ -328,26 +329,26 @@ class Operation:
         self.runtime = runtime
 
     def extents(self) -> list[Extent]:
-        """Memory: what the program gave it."""
+        """Return the memory that the program gave it. A launch's is what its arguments point to."""
         raise MissingPartError(self.runtime.name, "memory")
 
     def read_before(self, regions: Sequence[Region]) -> Reading:
-        """By default it synchronizes, and reads. A runtime that can queue reads does better."""
+        """Read regions at the enter. By default this synchronizes, and calls `Runtime.read`."""
         self.runtime.synchronize(self.context)
         arrays = [self.runtime.read(region) for region in regions]
         read = [each for each in arrays if each is not None]
         return Reading(read, None if len(read) == len(arrays) else "the device cannot be read now")
 
     def read_after(self, regions: Sequence[Region]) -> Reading:
-        """With no regions, it still waits for an operation that may write outside its context."""
+        """Read regions at the exit. With none, still wait for work that may write elsewhere."""
         return self.read_before(regions)
 
     def close(self) -> None:
-        """At the exit, however things went."""
+        """Clean up at the exit, however things went."""
 
 
 class Launch(Operation):
-    """A launch, from inside a handler of its enter until inside that of its exit.
+    """This is one launch, from inside a handler of its enter until inside that of its exit.
 
     Attributes:
         symbol: The kernel's name as the linker has it.
@@ -367,7 +368,7 @@ class Launch(Operation):
         return self._geometry
 
     def device(self) -> dict[str, str]:
-        """Such as its name and driver. A replay asks for a device with the same."""
+        """Return the device's name, driver and so on. A replay asks for a device with the same."""
         return {}
 
     # Memory
@@ -380,26 +381,26 @@ class Launch(Operation):
         return [region.extent for each in self.arguments() for region in each.pointers.values()]
 
     def parameters(self) -> Sequence[Parameter]:
-        """One for each argument. This may take a build."""
+        """Return a `Parameter` for each argument, so that a dump has names. It may take a build."""
         return [Parameter() for _ in self.arguments()]
 
     def first_pointer(self, words: NDArray[np.uint64]) -> int | None:
-        """The place of the first word that is an address in the device's memory."""
+        """Return the index of the first word that is a device address, which bars a replay."""
         return None
 
     # Code
 
     @property
     def is_replaceable(self) -> bool:
-        """Whether this part applies. It may in spite of an `obstacle`."""
+        """This says whether code can be substituted. It may be so in spite of an `obstacle`."""
         return not self.obstacle
 
     def module(self) -> int | None:
-        """As `module_unloaded` will name it."""
+        """Return the module as `module_unloaded` will name it, when tools drop what they hold."""
         return None
 
     def options(self) -> str:
-        """Those that its code was built with."""
+        """Return the options that its code was built with."""
         return ""
 
     def code(self) -> Code:
@@ -407,7 +408,7 @@ class Launch(Operation):
         raise MissingPartError(self.runtime.name, "code")
 
     def load(self, code: Code) -> Kernel:
-        """The kernel of the same name in other code, for this context and device."""
+        """Return the kernel of the same name in other code, for this context and device."""
         raise MissingPartError(self.runtime.name, "code")
 
     def substitute(self, kernel: Kernel) -> None:
@@ -415,22 +416,25 @@ class Launch(Operation):
         raise MissingPartError(self.runtime.name, "code")
 
     def refuse(self) -> None:
-        """Have the program's call fail, with nothing run."""
+        """Have the program's call fail with nothing run, so that it is not taken for a success."""
         raise MissingPartError(self.runtime.name, "code")
 
     # Sampling
 
     def start_measuring(self, seconds: float) -> None:
-        """At the enter. It waits that long at most for the context's earlier work."""
+        """Begin at the enter, after waiting `seconds` at most for the context's earlier work."""
         raise MissingPartError(self.runtime.name, "sampling")
 
     def measurement(self, seconds: float, code_objects: dict[Any, Any]) -> Measurement:
-        """At the exit. `code_objects` is a cache that lasts until the module is unloaded."""
+        """Return the measurement, at the exit. With only a time, give the `reason` for no hits.
+
+        `code_objects` is a dict for your own cache, which lasts until the module is unloaded.
+        """
         raise MissingPartError(self.runtime.name, "sampling")
 
 
 class ReplayContext(ABC):
-    """A context of our own, for running a kernel without its program.
+    """A replay context runs a kernel without its program.
 
     Its `device` describes the device that it is on, as `Launch.device` does.
     """
@@ -468,7 +472,7 @@ class ReplayContext(ABC):
     def run(
         self, kernel: Kernel, geometry: Geometry, arguments: Sequence[Argument], seconds: float
     ) -> int:
-        """An ordinary launch, which handlers see. Gives the device's nanoseconds."""
+        """Make an ordinary launch, which handlers see, and return the device's nanoseconds."""
 
     @abstractmethod
     def close(self) -> None:
@@ -476,23 +480,23 @@ class ReplayContext(ABC):
 
 
 class Runtime:
-    """There is one for each source, made when a tool first needs it."""
+    """This stands for the runtime as a whole. One is made when a tool first needs it."""
 
     def __init__(self, name: str) -> None:
         self.name = name
 
     def launch(self, data: Any) -> Launch:
-        """Inside a handler of a launch's enter."""
+        """Return the `Launch` of a payload, inside a handler of its enter."""
         return Launch(self, data)
 
     def operation(self, data: Any) -> Operation | None:
-        """The same for a launch, a copy or a fill. None if the device may not be touched now."""
+        """Return a launch's, copy's or fill's operation, or None to leave the device alone."""
         return self.launch(data) if hasattr(data, "kernel") else None
 
     # Memory
 
     def region_at(self, address: int, size: int) -> Region | None:
-        """None if the address is not this runtime's. The region may overhang its memory.
+        """Return the region, which may overhang its memory, or None for another's address.
 
         It is also asked before the source has attached, once the runtime is loaded.
         """
@@ -504,7 +508,7 @@ class Runtime:
         return found is not None and found.memory == memory
 
     def read(self, region: Region) -> Bytes | None:
-        """After the work that is queued. None while the device may not be touched."""
+        """Return the bytes after the queued work, or None while the device may not be touched."""
         raise MissingPartError(self.name, "memory")
 
     # Synchronization
@@ -520,11 +524,11 @@ class Runtime:
         raise MissingPartError(self.name, "code")
 
     def replay_context(self, device: Mapping[str, str]) -> ReplayContext:
-        """On that device, or else on another."""
+        """Return a context on that device, or else on another."""
         raise MissingPartError(self.name, "code")
 
     def following_modules(self, tool: Subscriber) -> AbstractContextManager[None]:
-        """Keeps what a `Launch` needs to know of code, with handlers of that tool."""
+        """Return a context manager that lasts as long as the tool, to see code as it loads."""
         return nullcontext()
 
     def follow_graphs(self, tool: Subscriber, on_unseen: Callable[[], object]) -> None:
