@@ -22,6 +22,13 @@ cdef extern from "platform/tasks.h" nogil:
     uint64_t state_number "sb_state_number"(PyThreadState *)
 
 
+cdef extern from *:
+    """
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE inline __attribute__((always_inline))
+    """
+
+
 ctypedef bint (*AssumingGil)() noexcept nogil
 
 cdef object modules = sys.modules

@@ -4,7 +4,7 @@
 # follow whatever the kernel does to that clock, and threads share nothing.
 from libc.stdint cimport uint64_t
 
-from .machine cimport cycles, likely
+from .machine cimport cycles, likely, unlikely
 
 
 cdef struct Clock:  # one thread's. All zeros is a valid one.
@@ -19,12 +19,19 @@ cdef struct Clock:  # one thread's. All zeros is a valid one.
 cdef uint64_t set_clock(Clock *clock) noexcept nogil
 
 
+cdef inline bint count_cycles(Clock *clock, uint64_t *time_ns) noexcept nogil:
+    """Tell the time from the cycle counter, and return whether that could be done."""
+    if unlikely(not clock.valid_for):
+        return False
+    cdef uint64_t passed = cycles() - clock.anchor_cycles
+    if unlikely(passed >= clock.valid_for):
+        return False
+    clock.latest_ns = max(clock.latest_ns, clock.anchor_ns + (passed * clock.rate >> 32))
+    time_ns[0] = clock.latest_ns
+    return True
+
+
 cdef inline uint64_t read_clock(Clock *clock) noexcept nogil:
-    """It never goes back."""
-    cdef uint64_t passed
-    if likely(clock.valid_for):
-        passed = cycles() - clock.anchor_cycles
-        if likely(passed < clock.valid_for):
-            clock.latest_ns = max(clock.latest_ns, clock.anchor_ns + (passed * clock.rate >> 32))
-            return clock.latest_ns
-    return set_clock(clock)
+    """Return the time, which never goes back."""
+    cdef uint64_t time_ns
+    return time_ns if likely(count_cycles(clock, &time_ns)) else set_clock(clock)

@@ -5,7 +5,7 @@ from libc.string cimport memcmp
 from posix.fcntl cimport O_CLOEXEC, O_RDONLY, open as open_file
 from posix.unistd cimport close, read
 
-from .machine cimport now
+from .machine cimport load64, now, store64
 
 
 cdef enum:
@@ -29,16 +29,22 @@ cdef bint kernel_trusts_counter() noexcept nogil:
 
 
 cdef bint is_trusted = kernel_trusts_counter()
+cdef uint64_t first_rate = 0  # atomic: the first that was steady, which a new thread begins with
 
 
 cdef void measure_rate(Clock *clock) noexcept nogil:
     """One that differs from the last spans a suspend, a migration or a change of the clock."""
     cdef uint64_t ns = clock.anchor_ns - clock.base_ns
     cdef uint64_t counted = clock.anchor_cycles - clock.base_cycles, rate
-    if ns <= MAX_MEASURED_NS and counted:
+    if ns <= MAX_MEASURED_NS and clock.base_ns and counted:
         rate = (ns << 32) // counted
         clock.is_steady = max(rate, clock.rate) - min(rate, clock.rate) < rate >> 12
         clock.rate = rate
+        if clock.is_steady and not load64(&first_rate):
+            store64(&first_rate, rate)
+    if not clock.rate:
+        clock.rate = load64(&first_rate)
+        clock.is_steady = clock.rate != 0
     clock.base_cycles, clock.base_ns = clock.anchor_cycles, clock.anchor_ns
 
 

@@ -29,7 +29,7 @@ cdef enum:
 
 
 cdef inline uint64_t time_of(void *stream) noexcept:
-    return (<const Record *>(<Stream>stream).at).time_ns
+    return (<Stream>stream).record.time_ns
 
 
 cdef inline bytes name_of(Span span):
@@ -321,10 +321,9 @@ cdef class Decoder:
         return 0
 
     cdef int take(self, Stream stream) except -1:
-        cdef const Record *record = <const Record *>stream.at
-        cdef Reader reader = Reader(stream.at + sizeof(Record), stream.at + record.size)
+        cdef const Record *record = stream.record
+        cdef Reader reader = Reader(<const char *>(record + 1), <const char *>record + record.size)
         cdef Span span
-        stream.at = reader.end
         stream.latest_ns = max(stream.latest_ns, record.time_ns)
         self.end_ns = max(self.end_ns, record.time_ns)
         cdef Record stamped

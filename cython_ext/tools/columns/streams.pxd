@@ -1,6 +1,7 @@
 cimport cython
 from libc.stdint cimport uint32_t, uint64_t
 
+from ..trace.records cimport Expanded, Record
 from .buffers cimport Buffer
 from .payloads cimport Reader
 
@@ -57,13 +58,18 @@ cdef class Stream:
     cdef Places places
     cdef bytes chunk
     cdef uint64_t chunks_read
+    cdef const char *start  # of the chunk's records
     cdef const char *at
     cdef const char *end
-    cdef Definition definition  # of the record at `at`
+    cdef const Record *base  # the last in this chunk, or NULL
+    cdef const Record *record  # the present event, in the chunk or in `expanded`
+    cdef Expanded expanded
+    cdef Definition definition  # of that event
     cdef uint64_t key
     cdef uint64_t latest_ns  # of the records that have been taken
     cdef list frames  # of the last stack, from the outermost on
     cdef Place place
+    cdef const Record *next_record(self) except NULL
     cdef bint advance(self) except -1
     cdef Place read_stack(self, Reader *reader)
 

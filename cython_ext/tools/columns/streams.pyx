@@ -5,7 +5,8 @@ cimport cython
 from ...platform.frames cimport Copied, copied_size
 from ...platform.memory cimport strnlen
 from ..trace.records cimport (
-    DEFINITION, FROM_SOURCE, MAX_FRAMES, OF_ZONES, QUEUED_BY_DEFAULT, THREAD_NAME, Record, Stack,
+    BASE, DEFINITION, FROM_SOURCE, MAX_FRAMES, OF_ZONES, QUEUED_BY_DEFAULT, THREAD_NAME, Chunk,
+    Stack, definition_offset, expand, is_brief, size_at,
 )
 from .payloads cimport damaged, read_frame, skip
 
@@ -101,8 +102,23 @@ cdef class Stream:
         self.thread_names = thread_names
         self.definitions, self.frames = {}, []
 
+    cdef const Record *next_record(self) except NULL:
+        """Return the record at `at`, expanded if it is a brief, and move past it."""
+        cdef const char *at = self.at
+        cdef size_t left = self.end - at, size = size_at(at) if left >= 8 else 0
+        if size % 8 or not (8 if is_brief(at) else sizeof(Record)) <= size <= left:
+            damaged()
+        self.at += size
+        if not is_brief(at):
+            return <const Record *>at
+        cdef ssize_t offset = definition_offset(at) - sizeof(Chunk)
+        if self.base == NULL or not 0 <= offset <= at - self.start - <ssize_t>sizeof(Record):
+            damaged()
+        expand(at, <const Record *>(self.start + offset), self.base, &self.expanded)
+        return &self.expanded.record
+
     cdef bint advance(self) except -1:
-        """To the next event, from `at` on. False if there is none."""
+        """Move to the next event, and return whether there is one."""
         cdef const Record *record
         cdef const char *text
         cdef uint64_t key
@@ -112,23 +128,23 @@ cdef class Stream:
                 if self.chunk is None:
                     return False
                 self.chunks_read += 1
-                self.at = <const char *>self.chunk
+                self.start = self.at = <const char *>self.chunk
+                self.base = NULL
                 self.end = self.at + len(self.chunk)
                 continue
-            record = <const Record *>self.at
-            if (<size_t>(self.end - self.at) < sizeof(Record) or record.size % 8
-                    or not sizeof(Record) <= record.size <= self.end - self.at):
-                damaged()
+            record = self.record = self.next_record()
+            text = <const char *>(record + 1)
             key = <uint64_t>record.domain << 32 | record.id
             if record.kind == DEFINITION:
                 self.definitions[key] = self.define(
-                    self.at[sizeof(Record):record.size], record.id,
+                    text[:record.size - sizeof(Record)], record.id,
                     record.flags & FROM_SOURCE != 0, record.flags & QUEUED_BY_DEFAULT != 0,
                     record.flags & OF_ZONES != 0,
                 )
                 self.definition = None
+            elif record.kind == BASE:
+                self.base = record
             elif record.kind == THREAD_NAME:
-                text = <const char *>(record + 1)
                 name = text[:strnlen(text, record.size - sizeof(Record))]
                 self.thread_names.setdefault(record.thread, name)
             else:
@@ -138,7 +154,6 @@ cdef class Stream:
                 if self.definition is None or record.time_ns >> 61:
                     damaged()
                 return True
-            self.at += record.size
 
     cdef Place read_stack(self, Reader *reader):
         """Gives its place."""

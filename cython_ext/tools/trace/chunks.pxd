@@ -15,6 +15,7 @@ cdef struct Output:
 
 cdef bint learn(const Output *output, Known *known, uint32_t domain, uint32_t id) noexcept nogil
 cdef bint reserve_record(Output *output, Writer *writer, Known *known, size_t size) noexcept nogil
+cdef void put_base(Writer *writer, uint64_t time_ns, uint64_t correlation) noexcept nogil
 cdef void carry_open_calls(void *output, Writer *writer, const Chunk *old) noexcept nogil
 
 

@@ -11,8 +11,9 @@ from ...platform.memory cimport compare_keys, padded, take
 from .journal cimport MAX_THREAD_NAME, check_chunk, count_forgotten, next_chunk
 from .open_calls cimport ENDED_ELSEWHERE, FORGOTTEN, free_place, is_offset
 from .records cimport (
-    CARRIED, DEFINITION, FROM_SOURCE, MAX_FRAMES, OF_ZONES, QUEUED_BY_DEFAULT, STACK, THREAD_NAME,
-    Stack,
+    BASE, CARRIED, CORRELATION_REACH, DEFINITION, FROM_SOURCE, MAX_BRIEF_PAYLOAD, MAX_FRAMES,
+    OF_ZONES, QUEUED_BY_DEFAULT, STACK, THREAD_NAME, Expanded, Stack, definition_offset, expand,
+    is_brief, size_at,
 )
 
 
@@ -60,7 +61,7 @@ cdef bint learn(const Output *output, Known *known, uint32_t domain, uint32_t id
     cdef const Cell *cell = lookup(output.board, domain, id)
     if cell == NULL:
         return False
-    known[0] = Known(key_of(domain, id), cell.layout, 0, sizeof(Record))
+    known[0] = Known(key_of(domain, id), cell.layout, 0, sizeof(Record), 0, 0)
     known.size += padded(strlen(cell.domain.name) + 1) + padded(strlen(cell.name) + 1)
     cdef size_t more = 0
     if cell.layout != NULL:
@@ -69,6 +70,8 @@ cdef bint learn(const Output *output, Known *known, uint32_t domain, uint32_t id
         known.layout = NULL
     else:
         known.size += more
+    if known.layout != NULL and not known.layout.deep and known.layout.size <= MAX_BRIEF_PAYLOAD:
+        known.brief_size = known.layout.size
     return True
 
 
@@ -82,6 +85,7 @@ cdef bint define(const Output *output, Writer *writer, Known *known) noexcept no
     cdef const Cell *cell = lookup(output.board, known.key >> 32, <uint32_t>known.key)
     if cell == NULL:
         return False
+    known.definition = (writer.at - <char *>writer.chunk) // 8
     cdef Cursor cursor = begin(writer, DEFINITION, known.key)
     put_text(&cursor, cell.domain.name)
     put_text(&cursor, cell.name)
@@ -93,6 +97,16 @@ cdef bint define(const Output *output, Writer *writer, Known *known) noexcept no
            | (QUEUED_BY_DEFAULT if cell.flags & QUEUES else 0), &cursor)
     known.epoch = writer.epoch
     return True
+
+
+cdef void put_base(Writer *writer, uint64_t time_ns, uint64_t correlation) noexcept nogil:
+    """Write a base that reaches that time, and correlations on both sides of that one."""
+    cdef Cursor cursor = begin(writer, BASE, writer.base)
+    writer.base = writer.at - <char *>writer.chunk
+    writer.base_ns = (<Record *>writer.at).time_ns = time_ns
+    writer.base_correlation = correlation - CORRELATION_REACH // 4
+    (<Record *>writer.at).correlation = writer.base_correlation
+    commit(writer, 0, &cursor)
 
 
 cdef bint reserve_record(Output *output, Writer *writer, Known *known,
@@ -168,8 +182,21 @@ cdef const char *carry(const Output *output, Writer *writer, const Record *recor
     return copy
 
 
+cdef void note_bases(uint64_t *calls, uint32_t count, const char *chunk,
+                     uint32_t base) noexcept nogil:
+    """Add to each of the sorted calls the offset of the base before it, given the last one's."""
+    cdef uint32_t i
+    for i in reversed(range(count)):
+        while base > calls[i] >> 32:
+            base = (<const Record *>(chunk + base)).id
+        calls[i] |= base // 8 << 16
+
+
 cdef void carry_open_calls(void *output, Writer *writer, const Chunk *old) noexcept nogil:
-    """Into a new chunk, the oldest first. The journal's mutex is held."""
+    """Copy them into a new chunk, the oldest first. The journal's mutex is held.
+
+    An item of `calls` has an enter's offset, its base's offset in words, and its place.
+    """
     cdef uint64_t *calls = <uint64_t *>malloc(8 * writer.calls_used + 2 * sizeof(Frames))
     cdef uint32_t place, count = 0, forgotten = 0, i
     for place in range(writer.calls_used):
@@ -183,21 +210,29 @@ cdef void carry_open_calls(void *output, Writer *writer, const Chunk *old) noexc
     if calls == NULL:
         return
     qsort(calls, count, 8, compare_keys)
+    cdef const char *chunk = <const char *>old
+    note_bases(calls, count, chunk, writer.base)
     cdef Frames *frames = <Frames *>(calls + writer.calls_used)
-    cdef const char *at = <const char *>(old + 1)
+    cdef const char *at = chunk + sizeof(Chunk)
     cdef const char *record
     cdef const char *rest
+    cdef Expanded expanded
     frames[0].count = frames[1].count = 0
     for i in range(count):
-        record = <const char *>old + (calls[i] >> 32)
+        record = chunk + (calls[i] >> 32)
         while (<Output *>output).has_stacks and at < record:
-            follow_stack(<const Record *>at, frames)
-            at += (<const Record *>at).size
+            if not is_brief(at):
+                follow_stack(<const Record *>at, frames)
+            at += size_at(at)
+        at = record + size_at(record)
+        if is_brief(record):
+            expand(record, <const Record *>(chunk + definition_offset(record)),
+                   <const Record *>(chunk + 8 * (calls[i] >> 16 & 0xFFFF)), &expanded)
+            record = <const char *>&expanded
         rest = follow_stack(<const Record *>record, frames)
-        at = record + (<const Record *>record).size
         record = carry(<Output *>output, writer, <const Record *>record, rest, frames, frames + 1)
         if record != NULL:
-            writer.calls[<uint32_t>calls[i]] = record - <const char *>writer.chunk
+            writer.calls[calls[i] & 0xFFFF] = record - <const char *>writer.chunk
         else:
             forgotten += 1
     if forgotten:

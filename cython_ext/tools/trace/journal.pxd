@@ -1,11 +1,14 @@
 # A process's journal: a file that threads fill through shared mappings, so that whatever they have
 # written survives any death of the process, and other processes can read it meanwhile.
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
+from ...core.lock cimport CACHE_BITS, cache_index
 from ...core.structs cimport Layout
 from ...platform.clock cimport Clock
 from ...platform.frames cimport Seen
-from ...platform.machine cimport likely, pthread_getspecific, pthread_key_t, pthread_mutex_t
+from ...platform.machine cimport (
+    likely, load64, pthread_getspecific, pthread_key_t, pthread_mutex_t, thread_pointer,
+)
 from .disk cimport File
 from .losses cimport Losses
 from .records cimport Chunk, Header
@@ -22,13 +25,17 @@ cdef struct Known:  # a callback, as this writer last defined it
     uint64_t key
     const Layout *layout
     uint64_t epoch  # the writer's, then
-    size_t size  # of its definition
+    uint32_t size  # of its definition
+    uint16_t definition  # that record's offset in the chunk, in words
+    uint16_t brief_size  # of its payload, or 0 if a brief cannot have that
 
 
 cdef struct Writer:  # a thread's place in the journal. A later thread carries on from it.
     char *at
     char *end
     uint64_t checked_until_ns  # after which its chunk needs check_pages before a store
+    uint64_t base_ns, base_correlation  # as in its last base; the time is 0 if it needs a new one
+    uint32_t base  # that one's offset in the chunk, or 0
     Chunk *chunk  # this and the next change under the journal's mutex
     Chunk *previous  # kept in a ring, so that a busy thread cannot push out a quiet one's events
     uint64_t epoch  # grows when the definitions and the thread's name have to be written again
@@ -45,6 +52,11 @@ cdef struct Writer:  # a thread's place in the journal. A later thread carries o
     char name[MAX_THREAD_NAME]
     Known known[KNOWN]
     uint32_t calls[MAX_OPEN]  # open_calls.pxd
+
+
+cdef struct CachedWriter:
+    uint64_t thread  # atomic: a thread pointer, or 0. It changes under the journal's mutex.
+    Writer *writer
 
 
 ctypedef void (*Carry)(void *user, Writer *writer, const Chunk *old) noexcept nogil
@@ -75,6 +87,7 @@ cdef struct Journal:
     Chunk **oldest  # a queue of the ring's chunks that no writer keeps
     uint64_t oldest_taken, oldest_given
     Journal *next
+    CachedWriter cache[1 << CACHE_BITS]  # as the lock's, to find a writer without a call
 
 
 cdef Journal *open_journal(const char *folder, size_t ring_size, Carry carry,
@@ -88,6 +101,12 @@ cdef bint next_chunk(Journal *journal, Writer *writer) noexcept nogil
 cdef bint check_chunk(Journal *journal, Writer *writer) noexcept nogil
 cdef bint can_store(Journal *journal, void *start, size_t size) noexcept nogil
 cdef void count_forgotten(Journal *journal, uint64_t count) noexcept nogil
+
+
+cdef inline Writer *cached_writer(Journal *journal) noexcept nogil:
+    cdef uint64_t pointer = thread_pointer()
+    cdef CachedWriter *cached = &journal.cache[cache_index(pointer)]
+    return cached.writer if likely(load64(&cached.thread) == pointer) else NULL
 
 
 cdef inline Writer *this_writer(Journal *journal) noexcept nogil:

@@ -12,7 +12,7 @@ from posix.mman cimport munmap
 from ...platform.machine cimport (
     add64, fence, load32, load_pointer, now, pthread_atfork, pthread_key_create, pthread_key_delete,
     pthread_mutex_init, pthread_mutex_lock, pthread_mutex_unlock, pthread_setspecific, replace32,
-    store64, store_pointer, thread_id,
+    store64, store_pointer, thread_id, thread_pointer,
 )
 from ...platform.threads cimport Worker, sleep_for, wake
 from .disk cimport (
@@ -144,6 +144,7 @@ cdef void move_to(Journal *journal, Writer *writer, Chunk *chunk, uint64_t until
     writer.frame_count = 0
     if old != NULL:
         journal.carry(journal.user, writer, old)
+    writer.base = writer.base_ns = 0
     store64(&chunk.sequence, old.sequence + 1 if old != NULL else 1)
 
 
@@ -200,6 +201,7 @@ cdef bint take_over_vacant(Journal *journal, Writer *writer) noexcept nogil:
     writer.number, vacant.number = vacant.number, writer.number
     writer.chunk, writer.previous, writer.events = vacant.chunk, vacant.previous, vacant.events
     writer.free_call, writer.calls_used = vacant.free_call, vacant.calls_used
+    writer.base = vacant.base
     memcpy(writer.calls, vacant.calls, vacant.calls_used * sizeof(uint32_t))
     vacant.chunk = vacant.previous = NULL
     vacant.at = vacant.end = NULL
@@ -263,6 +265,8 @@ cdef int append_chunk(Journal *journal, Writer *writer) noexcept nogil:
     unlock_journals()
     if chunk == NULL:
         error = map_chunk(journal, FOR_EVENTS, &chunk)
+        if not error and spent != NULL:  # A thread that has filled one chunk will fill this too.
+            prefault(chunk, MAX_CHUNK)
     error = error or check_pages(&journal.file, chunk, MAX_CHUNK, &until_ns)
     lock_journals()
     if error:
@@ -356,6 +360,8 @@ cdef void thread_exits(void *own) noexcept nogil:
             writer = writer.next
         if writer != NULL and writer.thread == thread_id():
             writer.vacated_ns = now()
+            if cached_writer(journal) != NULL:
+                store64(&journal.cache[cache_index(thread_pointer())].thread, 0)
         journal = journal.next
     unlock_journals()
 
@@ -374,6 +380,7 @@ cdef Writer *vacant_writer(const Journal *journal) noexcept nogil:
 
 
 cdef Writer *new_writer(Journal *journal) noexcept nogil:
+    cdef CachedWriter *cached = &journal.cache[cache_index(thread_pointer())]
     lock_journals()
     cdef Writer *writer = vacant_writer(journal)
     if writer == NULL:
@@ -384,11 +391,14 @@ cdef Writer *new_writer(Journal *journal) noexcept nogil:
             journal.writers = writer
     if writer != NULL:
         writer.vacated_ns, writer.thread = 0, thread_id()
+        if cached.thread == 0:
+            cached.writer = writer
+            store64(&cached.thread, thread_pointer())
     unlock_journals()
     if writer == NULL:
         count_lost_event(journal, errno.ENOMEM)
         return NULL
-    writer.name[0] = 0
+    writer.name[0] = writer.base_ns = 0
     pthread_setspecific(journal.key, writer)
     return writer
 
@@ -401,6 +411,7 @@ cdef void begin_file(Journal *journal) noexcept nogil:
     pthread_mutex_init(&journal.growth, NULL)
     journal.header = NULL
     journal.writers = NULL
+    memset(journal.cache, 0, sizeof(journal.cache))
     journal.chunks = journal.allocated = journal.ready_count = journal.spent_count = 0
     journal.holders = journal.oldest_taken = journal.oldest_given = 0
     journal.stop_cause = journal.retry_ns = 0

@@ -5,17 +5,20 @@
 # and the process's count of forks. The lowest bit is left to the recorder.
 from libc.stdint cimport uint32_t, uint64_t
 
-from ...platform.machine cimport likely, unlikely
+from ...platform.machine cimport likely, opaque, unlikely
 from .journal cimport (
     MAX_OPEN, Journal, Writer, can_store, count_forgotten, lock_journals, unlock_journals,
 )
-from .records cimport ENDED, Record
+from .records cimport BRIEF_ENDED, ENDED, Record, is_brief
 
 
 cdef enum:
     FREE = 1  # a bit; above it is the next free place, plus 1
     ENDED_ELSEWHERE = 2  # for the writer to free
     FORGOTTEN = 4
+
+
+ctypedef void (*EndElsewhere)(Journal *, uint64_t) noexcept nogil
 
 
 cdef inline bint is_offset(uint32_t value) noexcept nogil:
@@ -46,6 +49,25 @@ cdef inline void free_place(Writer *writer, uint32_t place) noexcept nogil:
     writer.free_call = place
 
 
+cdef inline void end_elsewhere(Journal *journal, uint64_t ticket) noexcept nogil:
+    cdef uint32_t place = (ticket & 0xFFFFFF) >> 1
+    cdef char *enter
+    lock_journals()
+    cdef Writer *writer = journal.writers
+    while writer != NULL and ticket >> 24 != owner_of(journal, writer):
+        writer = writer.next
+    if writer != NULL:
+        if (is_offset(writer.calls[place - 1])
+                and can_store(journal, writer.chunk, journal.chunk_size)):
+            enter = <char *>writer.chunk + writer.calls[place - 1]
+            if is_brief(enter):
+                enter[0] |= BRIEF_ENDED
+            else:
+                (<Record *>enter).flags |= ENDED
+        writer.calls[place - 1] = ENDED_ELSEWHERE
+    unlock_journals()
+
+
 cdef inline void close_call(Journal *journal, Writer *own, uint64_t ticket) noexcept nogil:
     """End the call. `own` is the writer that has recorded its exit, or NULL if that was lost.
 
@@ -56,14 +78,5 @@ cdef inline void close_call(Journal *journal, Writer *own, uint64_t ticket) noex
         return
     if likely(own != NULL and ticket >> 24 == owner_of(journal, own)):
         free_place(own, place)
-        return
-    lock_journals()
-    cdef Writer *writer = journal.writers
-    while writer != NULL and ticket >> 24 != owner_of(journal, writer):
-        writer = writer.next
-    if writer != NULL:
-        if (is_offset(writer.calls[place - 1])
-                and can_store(journal, writer.chunk, journal.chunk_size)):
-            (<Record *>(<char *>writer.chunk + writer.calls[place - 1])).flags |= ENDED
-        writer.calls[place - 1] = ENDED_ELSEWHERE
-    unlock_journals()
+    else:
+        (<EndElsewhere>opaque(<void *>end_elsewhere))(journal, ticket)  # as a tail call

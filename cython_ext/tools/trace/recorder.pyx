@@ -5,8 +5,8 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t, uint8_t, uintptr_t
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport strcmp, strncpy
 from switchboard_api cimport (
-    SB_DEVICE_COMPLETED, SB_DEVICE_FREE, SB_ENTER, SB_EXIT, SB_PYOBJECT, SB_STAMPED, SB_STRING,
-    sb_event, sb_import, sb_stamp,
+    SB_DEVICE_COMPLETED, SB_DEVICE_FREE, SB_ENTER, SB_EXIT, SB_INSTANT, SB_PYOBJECT, SB_STAMPED,
+    SB_STRING, sb_event, sb_handler, sb_import, sb_stamp,
 )
 
 from ...api.handles cimport Table
@@ -17,25 +17,36 @@ from ...core.lock cimport Reader
 from ...core.structs cimport SOURCED, Board, Call, Cell, Field, Layout
 from ...core.table cimport lookup
 from ...core.tasks cimport current_task
-from ...platform.clock cimport read_clock
+from ...platform.clock cimport count_cycles, read_clock
 from ...platform.frames cimport Seen, copy_frame, is_same_frame, see_frames
 from ...platform.machine cimport (
-    add64, likely, load64, load_pointer, prefetch_write, store64, store_pointer, unlikely,
+    add64, likely, load64, load_pointer, opaque, prefetch_write, store64, store_pointer, unlikely,
 )
 from ...platform.memory cimport Cursor, padded, take
 from ...sources.shared.describe cimport (
     MAX_JSON, Json, put_field, put_object, put_raw, put_type_name,
 )
+from .briefs cimport base_reaches, put_brief
 from .chunks cimport (
-    Output, carry_open_calls, commit, key_of, learn, max_record, place_of, reserve_record,
+    Output, carry_open_calls, commit, key_of, learn, max_record, place_of, put_base, reserve_record,
 )
 from .journal cimport (
-    MAX_THREAD_NAME, Known, Writer, close_journal, open_journal, own_header, this_writer,
+    MAX_THREAD_NAME, Known, Writer, cached_writer, close_journal, open_journal, own_header,
+    this_writer,
 )
 from .open_calls cimport close_call, open_call
 from .records cimport (
     ABRIDGED, DATA, JSON, MAX_FRAMES, OUTSIDE, RESULT, STACK, STAMPED, Header, Record, Stack, Stamp,
 )
+
+from ...platform.runtime_starts import has_private_python
+
+
+cdef extern from *:
+    """
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE inline __attribute__((always_inline))
+    """
 
 
 cdef struct Window:
@@ -47,6 +58,7 @@ cdef struct Window:
 cdef struct State:
     Output output
     Window window
+    sb_handler on_enter_or_instant
     void *titles  # the Recorder's dict
 
 
@@ -234,7 +246,27 @@ cdef void record_objects(State *state, const sb_event *event, uint8_t flags) noe
         close_call(state.output.journal, draft.writer, event.slot[0])
 
 
-cdef inline void write_event(State *state, const sb_event *event, uint8_t flags) noexcept nogil:
+cdef inline bint can_be_brief(State *state, const sb_event *event,
+                              const Known *known) noexcept nogil:
+    if event.flags & SB_STAMPED or event.result != NULL:
+        return False
+    if event.data != NULL and not known.brief_size:
+        return False
+    return event.site == SB_EXIT or not (state.output.has_stacks or current_task())
+
+
+cdef inline void write_brief(State *state, Draft *draft, const sb_event *event,
+                             Known *known) noexcept nogil:
+    cdef size_t size = known.brief_size if event.data != NULL else 0
+    if likely(has_room(state, draft, known, sizeof(Record) + 8 + padded(size))):
+        if not base_reaches(draft.writer, draft.time_ns, event.correlation):
+            put_base(draft.writer, draft.time_ns, event.correlation)
+        put_brief(state.output.journal, draft.writer, known, event, event.site, draft.time_ns, size)
+    elif event.site == SB_EXIT:
+        close_call(state.output.journal, NULL, event.slot[0])
+
+
+cdef void write_event(State *state, const sb_event *event, uint8_t flags) noexcept nogil:
     if event.flags & SB_PYOBJECT:
         (<AssumingGil><void *>record_objects)(state, event, flags)
         return
@@ -243,6 +275,9 @@ cdef inline void write_event(State *state, const sb_event *event, uint8_t flags)
     draft.flags = flags
     cdef Known *known = known_of(state, draft.writer, event)
     cdef const Layout *layout = known.layout if likely(known != NULL) else NULL
+    if likely(known != NULL) and not flags and can_be_brief(state, event, known):
+        write_brief(state, &draft, event, known)
+        return
     draft.is_abridged = layout == NULL and event.data != NULL
     cdef bint outputs = event.site != SB_ENTER
     cdef bint has_result = event.result != NULL and layout != NULL
@@ -273,8 +308,65 @@ cdef inline void record(State *state, const sb_event *event, bint sequel) noexce
         write_event(state, event, OUTSIDE if outside else 0)
 
 
-cdef void on_event(const sb_event *event, void *user) noexcept nogil:
+cdef void on_any_event(const sb_event *event, void *user) noexcept nogil:
     record(<State *>user, event, False)
+
+
+cdef inline void write_at_once(const sb_event *event, State *state, uint32_t site,
+                               bint has_data) noexcept nogil:
+    """Write a brief, or pass the event on if that needs any preparation.
+
+    Every call here is a tail call, so that the compiler saves no registers. That is why it takes
+    only the sizes of payload that `take` copies by itself.
+    """
+    cdef Writer *writer = cached_writer(state.output.journal)
+    cdef Known *known
+    cdef uint64_t time_ns
+    cdef size_t size
+    if likely(writer != NULL):
+        known = place_of(writer, event.domain, event.callback)
+        size = known.brief_size if has_data else 0
+        if (likely(known.key == key_of(event.domain, event.callback))
+                and likely(known.epoch == writer.epoch) and (not has_data or 16 <= size <= 32)
+                and likely(<size_t>(writer.end - writer.at) > padded(size))
+                and likely(site != SB_ENTER or writer.free_call)
+                and count_cycles(&writer.clock, &time_ns)
+                and likely(time_ns <= writer.checked_until_ns)
+                and base_reaches(writer, time_ns, event.correlation)):
+            put_brief(state.output.journal, writer, known, event, site, time_ns, size)
+            return
+    (<sb_handler>opaque(<void *>on_any_event))(event, state)
+
+
+cdef inline void write_at_site(const sb_event *event, State *state, uint32_t site) noexcept nogil:
+    if likely(event.data == NULL):
+        write_at_once(event, state, site, False)
+    else:
+        write_at_once(event, state, site, True)
+
+
+cdef void on_event_outside_tasks(const sb_event *event, void *user) noexcept nogil:
+    if likely(event.site == SB_ENTER):
+        write_at_site(event, <State *>user, SB_ENTER)
+    else:
+        write_at_site(event, <State *>user, SB_INSTANT)
+
+
+cdef void on_event_near_python(const sb_event *event, void *user) noexcept nogil:
+    if (<State *>user).output.has_stacks or unlikely(current_task() != 0):
+        (<sb_handler>opaque(<void *>on_any_event))(event, user)
+    else:
+        (<sb_handler>opaque(<void *>on_event_outside_tasks))(event, user)
+
+
+cdef void on_event(const sb_event *event, void *user) noexcept nogil:
+    if unlikely(<uintptr_t>load_pointer(&(<State *>user).window.name) | <uintptr_t>event.result
+                | event.flags & (SB_PYOBJECT | SB_STAMPED)):
+        (<sb_handler>opaque(<void *>on_any_event))(event, user)
+    elif event.site == SB_EXIT:
+        write_at_site(event, <State *>user, SB_EXIT)
+    else:
+        (<State *>user).on_enter_or_instant(event, user)
 
 
 cdef void on_device_event(const sb_event *event, void *user) noexcept nogil:
@@ -330,6 +422,9 @@ cdef class Recorder:
         self.board, self.names, self.titles = board, {}, {}
         self.native.titles = <void *>self.titles
         output[0] = Output(NULL, NULL, has_stacks)
+        self.native.on_enter_or_instant = on_event_near_python
+        if has_private_python() and not has_stacks:  # The program runs in none of that one's tasks.
+            self.native.on_enter_or_instant = on_event_outside_tasks
         if isinstance(board, Table):
             output.board = (<Table>board).board
         else:

@@ -3,7 +3,12 @@
 # The file is a Header, then chunks. A chunk is a Chunk, then records. Each chunk can be read alone:
 # it has its own definitions and first stack, and begins with copies of its writer's open enters.
 # So a ring, which is a journal that reuses its oldest chunks, forgets no open call.
+#
+# Fresh pages cost more than filling them, so most native events are written as a *brief*: one word
+# in place of a Record, and then the payload, if that is small and has no pointers. A brief takes
+# its callback from a definition in its chunk, and the rest from the *base* that came last before it.
 from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t, uint8_t
+from libc.string cimport memcpy
 
 
 cdef enum:
@@ -16,6 +21,7 @@ cdef enum:
     # Kinds, beside the sites
     DEFINITION = 8
     THREAD_NAME = 9
+    BASE = 10  # its `id` is the offset of the chunk's base before it, or 0
     # Bits of Record.kind, beside a site
     SITE = 7
     STAMPED = 16  # the record ends with a Stamp
@@ -32,6 +38,18 @@ cdef enum:
     QUEUED_BY_DEFAULT = 64  # of a definition
     CARRIED = 32  # of an enter: it is a copy of one in an earlier chunk
     ENDED = 64  # of an enter: another thread has had its exit, or the exit was lost
+
+    # A brief's bits, from the lowest. A Record begins with its size, which is even.
+    IS_BRIEF = 1
+    SITE_AT = 1  # two bits: the site, with 0 for an instant
+    BRIEF_ENDED = 8  # as ENDED
+    WORDS_AT = 4  # three bits: the payload's size, in words
+    DEFINITION_AT = 7  # sixteen bits: its offset in the chunk, in words
+    CORRELATION_AT = 23  # what to add to the base's
+    TIME_AT = 44  # likewise
+    MAX_BRIEF_PAYLOAD = 56
+    CORRELATION_REACH = 1 << (TIME_AT - CORRELATION_AT)
+    TIME_REACH = 1 << (64 - TIME_AT)
 
     # Why a journal had no room, beside the values of errno
     AT_BOUND = 1000
@@ -73,3 +91,35 @@ cdef struct Stamp:
 
 cdef struct Stack:  # the outer frames of the chunk's last stack; then those that follow, inwards
     uint32_t kept, added
+
+
+cdef struct Expanded:  # a brief, as the record that it stands for
+    Record record
+    char payload[MAX_BRIEF_PAYLOAD]
+
+
+cdef inline bint is_brief(const char *at) noexcept nogil:
+    return at[0] & IS_BRIEF
+
+
+cdef inline size_t size_at(const char *at) noexcept nogil:
+    """Return the size of the record or the brief that begins there."""
+    return 8 + 8 * (at[0] >> WORDS_AT & 7) if is_brief(at) else (<const Record *>at).size
+
+
+cdef inline size_t definition_offset(const char *brief) noexcept nogil:
+    return 8 * ((<const uint64_t *>brief)[0] >> DEFINITION_AT & 0xFFFF)
+
+
+cdef inline void expand(const char *brief, const Record *definition, const Record *base,
+                        Expanded *into) noexcept nogil:
+    cdef uint64_t word = (<const uint64_t *>brief)[0]
+    cdef size_t size = size_at(brief) - 8
+    into.record = Record(
+        sizeof(Record) + size, (word >> SITE_AT & 3) or 4,
+        (DATA if size else 0) | (ENDED if word & BRIEF_ENDED else 0),
+        definition.domain, definition.id, base.thread, base.time_ns + (word >> TIME_AT),
+        base.correlation + (word >> CORRELATION_AT & CORRELATION_REACH - 1),
+    )
+    if size:
+        memcpy(into.payload, brief + 8, size)

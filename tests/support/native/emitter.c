@@ -17,6 +17,9 @@ int active(sb_callback *callback) { return sb_active(callback); }
 int emit(sb_callback *callback, const void *data) { return sb->emit(callback, data); }
 int enter(sb_callback *c, const void *data, sb_span *span) { return sb->enter(c, data, span); }
 int leave(sb_span *span, const void *result) { return sb->exit(span, result); }
+void span_many_times(sb_callback *callback, int count) {
+    for (sb_span span; count--; sb->exit(&span, NULL)) sb->enter(callback, NULL, &span);
+}
 int emit_at(sb_callback *c, const void *data, const sb_stamp *stamp) {
     return sb->emit_at(c, data, NULL, stamp);
 }
