@@ -1,20 +1,26 @@
-"""Each operator's callback, by its name. Finding one takes no lock."""
+"""Each operator's callback, by its name. Finding one takes no lock.
+
+A model's step pushes all this out of the caches, so the operators lie side by side, in the order of
+their first use, and the first few thousand bytes of `slots` serve most programs.
+"""
 
 from libc.stdint cimport uint32_t, uint64_t
-from libc.stdlib cimport malloc
 from libc.string cimport memcmp, memcpy, strlen
 from switchboard_api cimport SB_MAX_NAME, sb_declaration
 
 from ...platform.machine cimport (
-    likely, load32, load_pointer, pthread_atfork, pthread_mutex_init, pthread_mutex_lock,
-    pthread_mutex_t, pthread_mutex_unlock, store32, store_pointer,
+    likely, load32, pthread_atfork, pthread_mutex_init, pthread_mutex_lock, pthread_mutex_t,
+    pthread_mutex_unlock, store32,
 )
+from ...platform.memory cimport padded
 from ..shared.calls cimport sb
 
 
 cdef enum:
     MAX_OPERATORS = 1 << 14  # later ones share a callback
+    MAX_WORDS = 34  # of an Operator with the longest name
     SLOT_BITS = 15
+    FIRST_SLOT_BITS = 10
 
 
 cdef struct Operator:  # followed by its name
@@ -22,7 +28,9 @@ cdef struct Operator:  # followed by its name
     size_t size
 
 
-cdef void *slots[1 << SLOT_BITS]  # atomic; filled once, and never emptied
+cdef uint64_t operators[1 + MAX_OPERATORS * MAX_WORDS]
+cdef uint32_t used = 1  # words of that
+cdef uint32_t slots[1 << SLOT_BITS]  # atomic: 0, or an index in `operators` that never changes
 cdef uint32_t count = 0  # atomic
 cdef pthread_mutex_t mutex  # for filling a slot; the board's own locks nest inside it
 cdef sb_callback *shared = NULL
@@ -47,13 +55,15 @@ cdef inline Operator *find(const char *name, size_t size, size_t *slot) noexcept
         memcpy(&word, name + size - 8, 8)
     else:
         memcpy(&word, name, size)
-    at = ((hash ^ hash >> 32 ^ word) * 0x9E3779B97F4A7C15U) >> (64 - <int>SLOT_BITS)
-    while True:
-        found = <Operator *>load_pointer(&slots[at])
-        if found == NULL or found.size == size and memcmp(found + 1, name, size) == 0:
-            slot[0] = at
+    hash = (hash ^ hash >> 32 ^ word) * 0x9E3779B97F4A7C15U
+    at = hash >> (64 - <int>FIRST_SLOT_BITS)
+    while load32(&slots[at]):
+        found = <Operator *>&operators[slots[at]]
+        if found.size == size and memcmp(found + 1, name, size) == 0:
             return found
-        at = (at + 1) % (1 << SLOT_BITS)
+        at = (at + (hash >> 24 | 1)) % (1 << SLOT_BITS)
+    slot[0] = at
+    return NULL
 
 
 cdef sb_callback *declare(const char *name, size_t size) noexcept nogil:
@@ -68,16 +78,17 @@ cdef sb_callback *declare(const char *name, size_t size) noexcept nogil:
 
 
 cdef sb_callback *add(const char *name, size_t size) noexcept nogil:
+    global used
     cdef size_t slot
     lock()
     cdef Operator *added = find(name, size, &slot)
     if added == NULL and count < MAX_OPERATORS:
-        added = <Operator *>malloc(sizeof(Operator) + size)
-        if added != NULL:
-            added[0] = Operator(declare(name, size), size)
-            memcpy(added + 1, name, size)
-            store32(&count, count + 1)
-            store_pointer(&slots[slot], added)
+        added = <Operator *>&operators[used]
+        added[0] = Operator(declare(name, size), size)
+        memcpy(added + 1, name, size)
+        store32(&count, count + 1)
+        store32(&slots[slot], used)
+        used += (sizeof(Operator) + padded(size)) // 8
     unlock()
     return added.callback if added != NULL else shared
 
