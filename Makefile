@@ -21,8 +21,9 @@ WORKERS ?= auto
 TESTED := $(BIN)/python$(if $(SWITCHBOARD_SANITIZE),-sanitized)
 NATIVE := $(shell find cython_ext switchboard/include -type f -not -name '*.pyc')
 COPIED := $(filter-out build dist %.egg-info,$(wildcard *))
-# On a free-threaded build, importing pyopencl would turn the GIL on for the rest of the suite.
-GIL_OFF = $(shell $(BIN)/python -c 'import sys; print("PYTHON_GIL=0" * ("t" in sys.abiflags))')
+# For a free-threaded build. With 0, no import turns the GIL on, and pyopencl's tests are left out.
+GIL ?= 0
+SET_GIL = $(shell $(BIN)/python -c 'import sys; print("PYTHON_GIL=$(GIL)" * ("t" in sys.abiflags))')
 # Prints the requirements of one extra, so that adding it does not build the package again.
 EXTRA := $(BIN)/python -c 'import configparser, sys; c = configparser.ConfigParser(); \
 	c.read("setup.cfg"); print(c["options.extras_require"][sys.argv[1]])'
@@ -45,7 +46,7 @@ run: platform
 
 test: platform $(VENV)/has-test $(VENV)/has-cuda-headers $(TORCH) $(READERS)
 	@$(BIN)/python -m compileall -q switchboard tests/support/__init__.py
-	$(GIL_OFF) $(TESTED) -m pytest $(if $(TORCH),,--without=torch) \
+	$(SET_GIL) $(TESTED) -m pytest $(if $(TORCH),,--without=torch) \
 		$(if $(READERS),,--without=readers) -k "$(ONLY)" -m "$(MARKS)" \
 		--numprocesses $(WORKERS) --dist loadfile $(ARGS)
 
@@ -90,6 +91,7 @@ test-aarch64: $(VENV)/has-wheels .checks/targets/3.11-aarch64 .checks/arm-system
 release: export MARKS =
 release: lint test test-spin test-asan test-tsan $(INTERPRETERS:%=test-%) test-install test-aarch64 \
 	test-wheels
+	$(MAKE) test-3.14t GIL=1 MARKS=pyopencl
 
 soak: build $(VENV)/has-test
 	$(BIN)/python -m pytest tests/system/soak --full-soak --capture=no $(ARGS)

@@ -1,5 +1,6 @@
 import ctypes
 import os
+import sys
 
 import pytest
 from hypothesis import settings
@@ -32,6 +33,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "handler_errors: handlers on the `board` fixture may raise")
     config.addinivalue_line("markers", "unsanitized: cannot run under a sanitizer's runtime")
+    config.addinivalue_line("markers", "pyopencl: needs the GIL, since pyopencl does")
     config.addinivalue_line("markers", "unemulated(limit): that limit of qemu-user's stops it")
 
 
@@ -40,11 +42,17 @@ def pytest_runtest_setup(item):
         pytest.skip(f"qemu-user {marker.args[0]}")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    if SANITIZERS:
-        left_out = [item for item in items if item.get_closest_marker("unsanitized")]
-        items[:] = [item for item in items if item not in left_out]
-        config.hook.pytest_deselected(items=left_out)
+    for item in items:
+        if item.path.parent.name in ("opencl", "kernels") or "opencl" in item.path.name:
+            item.add_marker("pyopencl")
+    marks = {"unsanitized"} if SANITIZERS else set()
+    if getattr(sys.flags, "gil", None) == 0:
+        marks.add("pyopencl")
+    left_out = {item for item in items if any(map(item.get_closest_marker, marks))}
+    items[:] = [item for item in items if item not in left_out]
+    config.hook.pytest_deselected(items=list(left_out))
 
 
 def refuse_skip(node, report):
