@@ -18,22 +18,11 @@ CHARTED = [
 PEER = "Kineto's design"
 
 
-def badness(row):
-    """A figure in words goes by whether it met its target, and then by its first number."""
-    if row.figure:
-        return row.met is False, float(re.search(r"[-+]?[\d.]+", row.figure)[0])
-    return False, row.ours / row.theirs
-
-
 def line(runs):
     middle = runs[len(runs) // 2]
-    if middle.figure:
-        spread = " to ".join(f"{pick(badness(each)[1] for each in runs):g}" for pick in (min, max))
-    else:
-        ratios = [each.ratio(middle.is_faster) for each in runs]
-        spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-    *cells, target = middle.cells()
-    return f"| {' | '.join([*cells, spread, target.replace('MISSED', '**missed**')])} |"
+    ratios = [each.ratio(middle.is_faster) for each in runs]
+    spread = f"{min(ratios):.3g} to {max(ratios):.3g}"
+    return f"| {' | '.join([*middle.cells(), spread])} |"
 
 
 def chart(rows):
@@ -62,9 +51,9 @@ def main(rows_path, chart_path):
     for text in Path(rows_path).read_text().splitlines():
         row = Row(**json.loads(text))
         by_name[row.path, row.peer].append(row)
-    print(f"| {' | '.join([*HEADINGS[:-1], 'Range', 'Target'])} |\n{'|---' * 7}|")
+    print(f"| {' | '.join([*HEADINGS, 'Range'])} |\n{'|---' * 6}|")
     for runs in by_name.values():
-        runs.sort(key=badness)
+        runs.sort(key=lambda row: row.cost)
         print(line(runs))
     if all(charted := [by_name.get((path, PEER)) for path in CHARTED]):
         Path(chart_path).write_text(chart([runs[len(runs) // 2] for runs in charted]))

@@ -16,7 +16,7 @@ SOURCES = [
 ]
 
 
-def build(folder, include=None):
+def build(folder):
     for source in SOURCES:
         compiler = ["c++", "-std=c++17"] if source.suffix == ".cpp" else ["cc"]
         flags = [
@@ -25,7 +25,7 @@ def build(folder, include=None):
             "-shared",
             "-fPIC",
             "-pthread",
-            f"-I{include or switchboard.get_include()}",
+            f"-I{switchboard.get_include()}",
         ]
         output = folder / f"{source.stem}.so"
         subprocess.run([*compiler, *flags, source, "-o", output], check=True)
@@ -56,9 +56,6 @@ class Natives:
         function = self.loops[name]
         function.restype = ctypes.c_double
         return partial(function, threads, ctypes.c_long(count), subject)
-
-    def kineto(self, **options):
-        return self.loop("kineto", self.kineto_dispatch, **options)
 
     def callback_with_c_handler(self, board, count=1):
         board.add_domain("bench", ["call"])

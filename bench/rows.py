@@ -1,38 +1,55 @@
-"""One figure, and how it is shown."""
+"""One figure, its guard, and how the two are shown."""
 
+import tomllib
+from pathlib import Path
 from typing import NamedTuple
 
-HEADINGS = "Path", "Ours", "Peer", "Peer's", "Ratio", "Target"
+HEADINGS = "Path", "Ours", "Peer", "Peer's", "Ratio"
+GUARDS = tomllib.loads(Path(__file__).with_name("guards.toml").read_text())
 
 
 def duration(ns):
-    for unit, size in (("ms", 1e6), ("µs", 1e3)):
+    for unit, size in (("s", 1e9), ("ms", 1e6), ("µs", 1e3)):
         if ns >= size:
             return f"{ns / size:.1f} {unit}"
     return f"{ns:.1f} ns"
 
 
 class Row(NamedTuple):
-    """Two times in nanoseconds, or else a `figure` in words. `met` is None without a target."""
+    """Two times in nanoseconds, or else a `figure` in words.
+
+    `cost` is the number that the guard bounds: our time over the peer's, or the figure's own.
+    """
 
     path: str
-    target: str
-    met: bool | None
+    cost: float
     peer: str = ""
     ours: float = 0
     theirs: float = 0
     figure: str = ""
 
     @property
+    def name(self):
+        return f"{self.path} / {self.peer}" if self.peer else self.path
+
+    @property
+    def fault(self):
+        """Return why this row fails, or None."""
+        if self.name not in GUARDS:
+            return f"its cost is {self.cost:.3g}, and it has no guard in bench/guards.toml"
+        if not self.cost <= GUARDS[self.name]:
+            return f"its cost is {self.cost:.3g}, and its guard is {GUARDS[self.name]:g}"
+        return None
+
+    @property
     def is_faster(self):
-        return "faster" in self.target or (not self.target and self.theirs > 1.2 * self.ours)
+        return bool(self.peer) and self.cost < 0.8
 
     def ratio(self, is_faster):
-        return self.theirs / self.ours if is_faster else self.ours / self.theirs
+        return 1 / self.cost if is_faster else self.cost
 
     def cells(self):
-        target = self.target + ": MISSED" * (self.met is False)
         if self.figure:
-            return self.path, self.figure, "", "", "", target
+            return self.path, self.figure, "", "", ""
         ratio = f"{self.ratio(self.is_faster):.2f}× {'faster' if self.is_faster else 'the time'}"
-        return self.path, duration(self.ours), self.peer, duration(self.theirs), ratio, target
+        return self.path, duration(self.ours), self.peer, duration(self.theirs), ratio

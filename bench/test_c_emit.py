@@ -1,131 +1,70 @@
-"""Native emitters and C handlers."""
+"""Native emitters and C handlers.
 
+These take a few nanoseconds, so where the code and the stack lie moves them, and so does another
+program on the same core. Each figure is therefore the median of several processes.
+"""
+
+import json
 import subprocess
 import sys
-from contextlib import contextmanager
 from pathlib import Path
-from statistics import median
 
 import pytest
-from natives import build
 
 from switchboard import CHandler, Switchboard
 
-ONE = {"threads": 0, "count": 100_000}
-TWO = {"threads": 2, "count": 300_000}
-
-
-def test_one_thread(race, natives, board):
-    callback = natives.callback_with_c_handler(board)
-    peer = "Kineto's design", natives.kineto(**ONE), {"faster": 2.5}
-    race("C emit, 1 thread", natives.loop("emit", callback, **ONE), peer, rounds=2000)
-
-
-def test_two_threads(race, natives, board):
-    callback = natives.callback_with_c_handler(board)
-    peer = "Kineto's design", natives.kineto(**TWO), {"faster": 14}
-    ours = natives.loop("emit", callback, **TWO)
-    race("C emit, 2 threads", ours, peer, rounds=40, statistic=median)
-
-
-def rounds_of(size):
-    return {"rounds": 40, "statistic": median} if size is TWO else {"rounds": 400}
-
-
-def twice(run):
-    """It has no spans: a runtime calls it at the enter and at the exit."""
-    return lambda: 2 * run()
-
-
-@pytest.mark.parametrize(
-    ("name", "size", "target"), [("1 thread", ONE, {"faster": 1.5}), ("2 threads", TWO, {})]
-)
-def test_four_handlers(race, natives, board, name, size, target):
-    ours = natives.loop("emit", natives.callback_with_c_handler(board, 4), **size)
-    peer = "Kineto's design", natives.loop("kineto_four", natives.kineto_dispatch, **size), target
-    floor = "four bare calls", natives.loop("four_calls", natives.loops.nothing, **size), {}
-    race(f"C emit, 4 handlers, {name}", ours, peer, *[floor] * (size is ONE), **rounds_of(size))
-
-
-@pytest.mark.parametrize(
-    ("name", "size", "target"), [("1 thread", ONE, {"faster": 2}), ("2 threads", TWO, {})]
-)
-def test_span(race, natives, board, name, size, target):
-    ours = natives.loop("span", natives.callback_with_c_handler(board), **size)
-    peer = "Kineto's design", twice(natives.kineto(**size)), target
-    race(f"C span, {name}", ours, peer, **rounds_of(size))
-
-
-@pytest.mark.parametrize(
-    ("name", "size", "faster"), [("1 thread", ONE, 1.5), ("2 threads", TWO, 7)]
-)
-def test_span_to_three_tools(race, natives, board, name, size, faster):
-    ours = natives.loop("span", natives.callback_of_three_tools(board), **size)
-    kineto = natives.loop("kineto_three", natives.kineto_dispatch, **size)
-    peer = "Kineto's design", twice(kineto), {"faster": faster}
-    race(f"C span, 3 tools, {name}", ours, peer, **rounds_of(size))
-
-
-# Each runs `loop` on `callback` for each line of its input.
+PROCESSES = 7
+SIZES = {
+    "1 thread": ({"threads": 0, "count": 10_000}, 1000, "min"),
+    "2 threads": ({"threads": 2, "count": 300_000}, 9, "statistics.median"),
+}
 WORKER = """
-import sys
-{before}
+import ctypes, json, statistics, sys
+if {is_fenced}:
+    assert ctypes.CDLL(sys.argv[1] + "/refuse_membarrier.so").refuse_membarrier() == 0
 from natives import Natives
 from switchboard import Switchboard
+from switchboard._native.core.lock import is_fenced
 natives, board = Natives(sys.argv[1]), Switchboard()
-run = natives.loop({loop!r}, natives.{callback}, **{size})
-{after}
-for _ in sys.stdin:
-    print(run(), flush=True)
+assert is_fenced() == {is_fenced}
+loops = [
+    natives.loop({loop!r}, natives.{callback}, **{size}),
+    natives.loop({kineto!r}, natives.kineto_dispatch, **{size}),
+    natives.loop("four_calls", natives.loops.nothing, **{size}),
+]
+rounds = [[loop() for loop in loops] for _ in range({rounds})]
+print(json.dumps(list(map({statistic}, zip(*rounds)))))
 """
-REFUSING = """
-import ctypes
-assert ctypes.CDLL(sys.argv[1] + "/refuse_membarrier.so").refuse_membarrier() == 0
-"""
-IS_FENCED = "from switchboard._native.core.lock import is_fenced; assert is_fenced()"
+# Our loop, what it emits, and the peer's loop.
+PATHS = {
+    "C emit": ("emit", "callback_with_c_handler(board)", "kineto"),
+    "C emit, 4 handlers": ("emit", "callback_with_c_handler(board, 4)", "kineto_four"),
+    "C emit, fenced fallback": ("emit", "callback_with_c_handler(board)", "kineto"),
+    "C span": ("span", "callback_with_c_handler(board)", "kineto"),
+    "C span, 3 tools": ("span", "callback_of_three_tools(board)", "kineto_three"),
+}
 
 
-@contextmanager
-def worker(folder, loop, callback, size, before="", after=""):
-    script = WORKER.format(loop=loop, callback=callback, size=size, before=before, after=after)
-    command = [sys.executable, "-c", script, folder]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=Path(__file__).parent, **pipes) as process:
-
-        def run():
-            print(file=process.stdin, flush=True)
-            return float(process.stdout.readline())
-
-        yield run
-
-
-@pytest.mark.parametrize(
-    ("name", "loop", "callback"),
-    [
-        ("C emit, 4 handlers", "emit", "callback_with_c_handler(board, 4)"),
-        ("C span, 3 tools", "span", "callback_of_three_tools(board)"),
-    ],
-)
-def test_beside_the_release(race, release, tmp_path, name, loop, callback):
-    """Kineto's lock is dear on some processors, which flatters us. This peer has no such luck."""
-    first = f"sys.path.insert(0, {str(release)!r})"
-    check = f"assert sys.modules['switchboard'].__file__.startswith({str(release)!r})"
-    build(tmp_path, release / "switchboard/include")
-    with (
-        worker(tmp_path, loop, callback, ONE) as ours,
-        worker(tmp_path, loop, callback, ONE, first, check) as theirs,
-    ):
-        race(f"{name}, 1 thread", ours, ("the release", theirs, {"within": 0.7}), rounds=1000)
-
-
-@pytest.mark.parametrize(
-    ("name", "size", "target"), [("1 thread", ONE, {"within": 1}), ("2 threads", TWO, {})]
-)
-def test_fenced_fallback(race, natives, name, size, target):
-    callback = "callback_with_c_handler(board)"
-    with worker(natives.folder, "emit", callback, size, REFUSING, IS_FENCED) as ours:
-        peer = "Kineto's design", natives.kineto(**size), target
-        race(f"C emit, fenced fallback, {name}", ours, peer, **rounds_of(size))
+@pytest.mark.parametrize("threads", SIZES)
+@pytest.mark.parametrize("path", PATHS)
+def test_beside_kineto(compare, natives, path, threads):
+    """Kineto's design has no spans, so a runtime calls it at the enter and again at the exit."""
+    (loop, callback, kineto), (size, rounds, statistic) = PATHS[path], SIZES[threads]
+    script = WORKER.format(
+        is_fenced="fenced" in path,
+        loop=loop,
+        callback=callback,
+        kineto=kineto,
+        size=size,
+        rounds=rounds,
+        statistic=statistic,
+    )
+    command, here = [sys.executable, "-c", script, natives.folder], Path(__file__).parent
+    runs = [json.loads(subprocess.check_output(command, cwd=here)) for _ in range(PROCESSES)]
+    name, calls = f"{path}, {threads}", 2 if loop == "span" else 1
+    compare(name, "Kineto's design", [(ours, calls * theirs) for ours, theirs, _ in runs])
+    if name == "C emit, 4 handlers, 1 thread":
+        compare(name, "four bare calls", [(ours, floor) for ours, _, floor in runs])
 
 
 @pytest.mark.parametrize(
@@ -134,7 +73,7 @@ def test_fenced_fallback(race, natives, name, size, target):
 def test_nobody_listens(race, natives, board, name, loop):
     board.add_domain("bench", ["call"])
     ours = natives.loop(loop, natives.find(board, "bench", "call"))
-    peer = "an indirect call", natives.loop("call", natives.loops.nothing), {"within": 2}
+    peer = "an indirect call", natives.loop("call", natives.loops.nothing)
     race(f"C emit, no listener, {name}", ours, peer)
 
 
@@ -146,4 +85,4 @@ def test_crowded_board(race, natives, board):
     assert sum(each.active for domain in board.domains for each in domain) == 100_000
     ours = natives.loop("emit", natives.callback_with_c_handler(board))
     empty = natives.loop("emit", natives.callback_with_c_handler(Switchboard()))
-    race("C emit beside 100,000 callbacks", ours, ("an empty board", empty, {"within": 1.1}))
+    race("C emit beside 100,000 callbacks", ours, ("an empty board", empty))

@@ -35,4 +35,4 @@ def test_c_handler(race, natives, board, tmp_path):
         cupti.lib.cuptiUnsubscribe(handle)
         return elapsed
 
-    race("CUDA call on the stand-in, C handler", ours, ("a bare subscriber", bare, {"within": 1.5}))
+    race("CUDA call on the stand-in, C handler", ours, ("a bare subscriber", bare))

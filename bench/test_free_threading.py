@@ -53,7 +53,7 @@ def test_two_threads(race):
     race(
         "Python emit on two threads, free-threaded",
         lambda: run_on(cpus, emits),
-        ("one thread", lambda: run_on(cpus[:1], emits), {"faster": 1.5}),
+        ("one thread", lambda: run_on(cpus[:1], emits)),
         rounds=100,
         statistic=statistics.median,
     )

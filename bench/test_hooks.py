@@ -42,9 +42,9 @@ def manager(library, plugins):
 
 @pytest.mark.parametrize("kind", [Silent, Answering])
 @pytest.mark.parametrize(
-    ("count", "wrappers", "faster"), [(1, 0, 12), (10, 0, 6), (1, 1, 8)], ids=["1", "10", "wrapped"]
+    ("count", "wrappers"), [(1, 0), (10, 0), (1, 1)], ids=["1", "10", "wrapped"]
 )
-def test_call(race, kind, count, wrappers, faster):
+def test_call(race, kind, count, wrappers):
     plugins = [kind] * count + [Wrapper] * wrappers
     ours, theirs = manager(hooks, plugins), manager(pluggy, plugins)
     assert ours.hook.call(value=1) == theirs.hook.call(value=1)
@@ -52,7 +52,7 @@ def test_call(race, kind, count, wrappers, faster):
         f"Hook call, {count} implementation{'s' * (count > 1)}"
         f"{' and a wrapper' * wrappers}, {'no ' * (kind is Silent)}results",
         timer("pm.hook.call(value=1)", pm=ours),
-        ("pluggy", timer("pm.hook.call(value=1)", 500, pm=theirs), {"faster": faster}),
+        ("pluggy", timer("pm.hook.call(value=1)", 500, pm=theirs)),
     )
 
 
@@ -62,6 +62,6 @@ def test_register_and_unregister(race):
     race(
         "Register, call and unregister among 100 plugins",
         timer(statement, 10, pm=ours, plugin=Silent()),
-        ("pluggy", timer(statement, 10, pm=theirs, plugin=Silent()), {}),
+        ("pluggy", timer(statement, 10, pm=theirs, plugin=Silent())),
         rounds=50,
     )

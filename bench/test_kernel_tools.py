@@ -43,7 +43,7 @@ def test_a_launch_that_does_not_match(race, tmp_path, held):
         race(
             "Unmatched OpenCL launch, " + ("the call alone" if held else "run to its end"),
             lambda: launches(tool._subscriber),
-            ("no listener", lambda: launches(None), {} if held else {"within": 1.05}),
+            ("no listener", lambda: launches(None)),
             rounds=1000,
             statistic=min if held else median,
         )

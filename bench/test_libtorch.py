@@ -88,23 +88,23 @@ def test_time_added(benchmark, report, case, detail):
     ours = partial(recording, **{detail: True} if detail else {})
     ways = nullcontext, ours, partial(profiling, **DETAILS[detail])
     ours, theirs = benchmark.pedantic(times_of, (*case(), ways, 21))
-    share, most = (ours - 1) / (theirs - 1), 1 if detail else 0.7
+    share = (ours - 1) / (theirs - 1)
     name = ", ".join(filter(None, [case.__name__.replace("_", " "), detail]))
     figure = f"{share:.2f} of what torch.profiler adds: {ours:.2f}× beside {theirs:.2f}×"
-    report(f"Recorded {name}", figure, f"at most {most:g} of it", share <= most)
+    report(f"Recorded {name}", figure, share)
 
 
 @pytest.mark.parametrize("case", [tiny_operator, training_step])
 def test_empty_handler(benchmark, report, natives, case):
     ways = nullcontext, partial(listening, switchboard.CHandler(natives.loops.nothing))
     (ratio,) = benchmark.pedantic(times_of, (*case(), ways, 21))
-    report(f"Empty C handler, {case.__name__.replace('_', ' ')}", f"{ratio:.2f}×", "", None)
+    report(f"Empty C handler, {case.__name__.replace('_', ' ')}", f"{ratio:.2f}×", ratio)
 
 
 def test_standby(benchmark, report):
     ways = nullcontext, partial(recording, standby=True)
     (ratio,) = benchmark.pedantic(times_of, (training_step()[0], 30, ways, 301))
-    report("Training step on standby", f"{ratio:.3f}×", "at most 1.01×", ratio <= 1.01)
+    report("Training step on standby", f"{ratio:.3f}×", ratio)
 
 
 OPERATORS = f"""{PEAK}
@@ -135,10 +135,10 @@ def run_operators(count, way):
 
 def test_time_to_the_table(race):
     ours, theirs = (lambda w=way: run_operators(100_000, w)[0] * 1e9 for way in ("ours", "theirs"))
-    peer = "key_averages().table()", theirs, {"faster": 10}
+    peer = "key_averages().table()", theirs
     race("From 100,000 operators to the table", ours, peer, rounds=3, statistic=median)
 
 
 def test_memory(benchmark, report):
     growth = benchmark.pedantic(run_operators, (1_000_000, "ours"))[1] / 1024
-    report("A million recorded operators", f"+{growth:.0f} MiB", "under 64 MiB", growth < 64)
+    report("A million recorded operators", f"+{growth:.0f} MiB", growth)

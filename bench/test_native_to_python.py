@@ -31,17 +31,16 @@ def test_inline_from_a_new_thread(race, natives, board):
         (
             "a ctypes callback",
             natives.loop("call", through_ctypes, threads=1, count=2000),
-            {"faster": 30},
         ),
         rounds=40,
     )
 
 
 @pytest.mark.parametrize(
-    ("name", "threads", "target"),
-    [("1 thread", 0, {"within": 1.2}), ("2 threads", 2, {"within": 1.5})],
+    ("name", "threads"),
+    [("1 thread", 0), ("2 threads", 2)],
 )
-def test_queued_cost(race, natives, board, name, threads, target):
+def test_queued_cost(race, natives, board, name, threads):
     """The median, so that it includes rounds in which the delivery thread is at work."""
     emit = natives.loop(
         "emit", callback_with(natives, board, nothing, queued=True), threads=threads, count=200_000
@@ -51,7 +50,7 @@ def test_queued_cost(race, natives, board, name, threads, target):
         assert board.flush()
         return emit()
 
-    peer = "clock_gettime", natives.loop("read_clock", threads=threads), target
+    peer = "clock_gettime", natives.loop("read_clock", threads=threads)
     race(f"Queued event, {name}", ours, peer, rounds=60, statistic=median)
     assert board.flush() and board.stats().dropped == 0
 
@@ -69,7 +68,7 @@ def test_queued_rate(benchmark, report, natives, board):
     dropped = board.stats().dropped
     assert next(delivered) + dropped == events
     figure = f"{rate / 1e6:.2f} M/s, {dropped} dropped"
-    report("Queued stream", figure, "1 M/s, none dropped", rate >= 1e6 and not dropped)
+    report("Queued stream", figure, dropped + (rate < 1e6))
 
 
 def test_batched_rate(benchmark, report, natives, board):
@@ -86,4 +85,4 @@ def test_batched_rate(benchmark, report, natives, board):
     dropped = board.stats().dropped
     assert sum(count for count, _ in delivered) + dropped == emitted.value
     figure = f"{rate / 1e6:.1f} M/s, {dropped} dropped"
-    report("Queued stream in batches, flat out", figure, "none dropped", not dropped)
+    report("Queued stream in batches, flat out", figure, dropped)

@@ -42,18 +42,18 @@ def pair(board, folder):
 
 @pytest.mark.parametrize("gil", ["released", "kept"])
 @pytest.mark.parametrize(
-    ("path", "name", "peer_name", "call", "target"),
+    ("path", "name", "peer_name", "call"),
     [
-        ("C no-op", "nothing", "nothing", "op()", {"within": 1}),
-        ("C no-op with a schema", "checked", "nothing", "op()", {"within": 1}),
-        ("C operator on two ints", "add", "add", "op(1, 2)", {}),
+        ("C no-op", "nothing", "nothing", "op()"),
+        ("C no-op with a schema", "checked", "nothing", "op()"),
+        ("C operator on two ints", "add", "add", "op(1, 2)"),
     ],
     ids=["no-op", "schema", "ints"],
 )
-def test_c_operator(race, pair, gil, path, name, peer_name, call, target):
+def test_c_operator(race, pair, gil, path, name, peer_name, call):
     ours, peer = pair(name, peer_name, gil)
     assert eval(call, {"op": ours}) == eval(call, {"op": peer})
-    race(f"{path}, GIL {gil}", timer(call, op=ours), ("tvm-ffi", timer(call, op=peer), target))
+    race(f"{path}, GIL {gil}", timer(call, op=ours), ("tvm-ffi", timer(call, op=peer)))
 
 
 @pytest.mark.parametrize("library", [np, torch], ids=["numpy", "torch"])
@@ -61,7 +61,7 @@ def test_c_operator_on_a_tensor(race, pair, library):
     ours, peer = (
         timer("op(x)", 1000, op=op, x=library.ones(4)) for op in pair("take", "nothing", "released")
     )
-    race(f"C operator on a {library.__name__} tensor", ours, ("tvm-ffi", peer, {"within": 1}))
+    race(f"C operator on a {library.__name__} tensor", ours, ("tvm-ffi", peer))
 
 
 @pytest.mark.parametrize("call", ["op(x)", "op(x, 3.0)", "op(x, factor=3.0)"])
@@ -83,7 +83,7 @@ def test_python_operator(race, board, call):
         race(
             f"Python operator with a schema, {call}",
             timer(call, op=ops["bench::scale"], x=x),
-            ("torch.library", peer, {"faster": 10}),
+            ("torch.library", peer),
         )
     finally:
         library._destroy()

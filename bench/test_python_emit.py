@@ -52,10 +52,10 @@ def test_emit(race, board, count):
     race(
         f"Python emit, {count} handler{'s' * (count > 1)}",
         timer("callback.emit(1)", callback=callback_with(board, handlers)),
-        ("psygnal emit_fast", timer("signal.emit_fast(1)", signal=fast), {"faster": 3}),
-        ("blinker", timer("signal.send(1)", 1000, signal=blinking), {"faster": 18}),
-        ("pyee", timer("emitter.emit('call', 1)", 1000, emitter=emitter), {"faster": 4}),
-        ("a hand-written loop", timer("emit(1)", emit=by_hand(handlers)), {"within": 1.1}),
+        ("psygnal emit_fast", timer("signal.emit_fast(1)", signal=fast)),
+        ("blinker", timer("signal.send(1)", 1000, signal=blinking)),
+        ("pyee", timer("emitter.emit('call', 1)", 1000, emitter=emitter)),
+        ("a hand-written loop", timer("emit(1)", emit=by_hand(handlers))),
     )
 
 
@@ -66,7 +66,7 @@ def test_crowded_board(race, board):
         board.register(domain, "*", handler)
     ours = timer("callback.emit(1)", callback=callback_with(board, [handler]))
     empty = timer("callback.emit(1)", callback=callback_with(Switchboard(), [handler]))
-    race("Python emit beside 100,000 callbacks", ours, ("an empty board", empty, {"within": 1.1}))
+    race("Python emit beside 100,000 callbacks", ours, ("an empty board", empty))
 
 
 def test_register_and_remove(race, board):
@@ -82,7 +82,6 @@ def test_register_and_remove(race, board):
         (
             "psygnal",
             timer("signal.connect(extra); signal.disconnect(extra)", 5, signal=signal, extra=extra),
-            {"faster": 5},
         ),
         rounds=50,
     )
@@ -98,5 +97,5 @@ def test_import(race, tmp_path):
         command = [sys.executable, "-E", "-X", f"pycache_prefix={tmp_path}", "-c", script]
         return lambda: float(subprocess.check_output(command))
 
-    peer = "import pluggy", importing("import pluggy"), {"within": 1.5}
+    peer = "import pluggy", importing("import pluggy")
     race("Importing the board", importing("from switchboard import Switchboard"), peer, rounds=30)

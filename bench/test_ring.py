@@ -44,7 +44,7 @@ def test_native_event(race, natives, tmp_path):
         for _ in range(40):
             loops["ring"]()
         os.sched_setaffinity(0, [min(cores)])
-        peer = "into a journal", loops["journal"], {"within": 1}
+        peer = "into a journal", loops["journal"]
         race("Event into a ring", loops["ring"], peer, rounds=60, statistic=median)
         os.sched_setaffinity(0, cores)
 
@@ -66,7 +66,7 @@ def test_a_hundred_million_events(benchmark, report):
     command.communicate()
     memory, disk = ((b - a) >> 10 for a, b in zip(before, after, strict=True))
     figure = f"memory {memory:+} KiB, disk {disk:+} KiB"
-    report("100 M events after a ring's first lap", figure, "no more", max(memory, disk) <= 64)
+    report("100 M events after a ring's first lap", figure, max(memory, disk))
 
 
 def test_snapshot(race, tmp_path):
@@ -90,6 +90,6 @@ def test_snapshot(race, tmp_path):
 
     snapshot()
     held = json.loads(run("report", "--format", "json", path))["rows"][0]["count"]
-    peer = "ending a plain trace", ending, {"within": 1}
+    peer = "ending a plain trace", ending
     race("Snapshot of a full 64 MiB ring", snapshot, peer, rounds=7, statistic=median)
     ring.communicate()

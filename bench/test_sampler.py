@@ -46,4 +46,4 @@ def test_time_added(benchmark, report, tmp_path, threads):
         ratio = benchmark.pedantic(lambda: median(sampled() / timed() for _ in range(15)))
     assert read_samples(str(tmp_path)).samples
     name = f"Training on {'one core' if threads else 'all cores'}, with its stacks sampled"
-    report(name, f"{ratio:.3f}× as long", "at most 1.01×", ratio <= 1.01)
+    report(name, f"{ratio:.3f}× as long", ratio)

@@ -10,17 +10,15 @@ TRACE = sys.executable, "-m", "switchboard", "trace"
 GENERATE = Path(__file__).parents[1] / "tests/support/programs/generate.py"
 
 
-def test_first_line(benchmark, report, tmp_path):
+def test_first_line(race, tmp_path):
     (program := tmp_path / "first.py").write_text("import time; print(time.monotonic_ns())")
 
     def delay(*command):
         start = time.monotonic_ns()
         return int(subprocess.run([*command, program], capture_output=True).stdout) - start
 
-    added = []
-    benchmark.pedantic(lambda: added.append(delay(*TRACE) - delay(sys.executable)), rounds=41)
-    figure = median(added) / 1e6
-    report("`trace`, before the first line", f"+{figure:.0f} ms", "at most 50 ms", figure <= 50)
+    peer = "plain Python", lambda: delay(sys.executable)
+    race("`trace`, to the first line", lambda: delay(*TRACE), peer, rounds=41, statistic=median)
 
 
 def test_model_under_the_torch_source(race):
@@ -29,6 +27,6 @@ def test_model_under_the_torch_source(race):
         subprocess.run([*command, GENERATE], check=True, capture_output=True)
         return time.perf_counter_ns() - start
 
-    peer = "the plain program", lambda: whole_run(sys.executable), {"within": 2}
+    peer = "the plain program", lambda: whole_run(sys.executable)
     path = "A `transformers` program under `trace --source torch`"
     race(path, lambda: whole_run(*TRACE, "--source", "torch"), peer, rounds=3, statistic=median)

@@ -1,5 +1,6 @@
 """The tracer: its cost to the emitter, and ten million events. test_trace_files.py has the rest."""
 
+import math
 import subprocess
 import sys
 import time
@@ -17,7 +18,7 @@ def test_native_event(race, natives, tmp_path):
     board = switchboard.default()
     board.add_domain("native", ["call"], layouts={"call": Payload})
     ours = natives.loop("emit", natives.find(board, "native", "call"), count=50_000)
-    peer = "clock_gettime", natives.loop("read_clock"), {"within": 2}
+    peer = "clock_gettime", natives.loop("read_clock")
     with record(tmp_path / "run.json", sources=["nvtx"], events=["native"]):
         time.sleep(2)  # the collector is starting up, on the other core
         race("Recorded event", ours, peer, rounds=60, statistic=median)
@@ -36,7 +37,7 @@ def test_python_span(race, tmp_path):
 
     ours = timer("with call.span(): pass", call=call)
     with record(tmp_path / "run.json", sources=["nvtx"], events=["python"]):
-        race("Recorded Python span", ours, ("viztracer log_event", peer, {"faster": 5}), rounds=40)
+        race("Recorded Python span", ours, ("viztracer log_event", peer), rounds=40)
     assert tracer.parse() >= 1000
 
 
@@ -84,10 +85,10 @@ def test_ten_million_events(benchmark, report, tmp_path):
     lost = 10_000_000 - 2 * int(large[1][0].splitlines()[1].split(",")[3])
     growth = int(large[0][0]) / 1024
     figure = f"{lost} lost, +{growth:.0f} MiB"
-    report("Tracing 10 M events", figure, "none lost, under 64 MiB", lost == 0 and growth < 64)
+    report("Tracing 10 M events", figure, math.inf if lost else growth)
     for name, (_, short, little), (_, long, much) in zip(
         ("trace", "report"), small, large, strict=True
     ):
         figure = f"{long:.0f} s, {long / short:.1f}×; {much >> 10} MiB, {much / little:.2f}×"
-        met = long / short <= 13 and much / little <= 1.2
-        report(f"`{name}`, 10 M events beside 1 M", figure, "in proportion, bounded", met)
+        growth = max(long / short / 10, much / little)  # of an event's time, or of the memory
+        report(f"`{name}`, 10 M events beside 1 M", figure, growth)

@@ -28,8 +28,8 @@ def timed(function):
     return run
 
 
-@pytest.mark.parametrize(("kind", "within"), [("an array", 1.5), ("an address", 3)])
-def test_check(race, kind, within):
+@pytest.mark.parametrize("kind", ["an array", "an address"])
+def test_check(race, kind):
     values = np.random.default_rng(0).integers(0, 256, SIZE, np.uint8)
     with Watcher() as watcher:
         if kind == "an array":
@@ -39,18 +39,13 @@ def test_check(race, kind, within):
         copy = watcher._checks.watches["values"].known  # so that both meet the same cache
         operands = (ctypes.c_void_p(each.ctypes.data) for each in (values, copy))
         arguments, memcmp = (*operands, ctypes.c_size_t(SIZE)), ctypes.CDLL(None).memcmp
-        peer = "memcmp", timed(lambda: memcmp(*arguments)), {"within": within}
+        peer = "memcmp", timed(lambda: memcmp(*arguments))
         race(f"Watcher's check of 16 MiB, {kind}", timed(watcher.check), peer)
     assert watcher.changes == []
 
 
 # Layers, width, and the length of 8 sequences.
 MODELS = {"small": (4, 128, 32), "tiny": (2, 64, 32)}
-TARGETS = {
-    ("small", "non-finite values"): 1.4,
-    ("small", "all parameters"): 1.4,
-    ("tiny", "non-finite values"): 1.7,
-}
 TRAINING = os.path.join(os.path.dirname(__file__), "training_step.py")
 
 
@@ -76,10 +71,9 @@ def test_training_step(race, way, size):
         def timing(way):
             return lambda: step(way)["ns"]
 
-        within = TARGETS.get((size, way))
-        peers = [("plain step", timing("plain"), {"within": within} if within else {})]
+        peers = [("plain step", timing("plain"))]
         if way == "non-finite values":
-            peers.append(("detect_anomaly", timing("detect_anomaly"), {}))
+            peers.append(("detect_anomaly", timing("detect_anomaly")))
         path = f"A {size} transformer's step, watching {way}"
         race(path, timing(way), *peers, rounds=31, statistic=median)
 
@@ -93,7 +87,7 @@ def test_memory(report):
             return step(way)["copies"]
 
     plain = peak("plain")
-    for way, copies in ("all parameters", 1), ("non-finite values", 0):
+    for way in "all parameters", "non-finite values":
         extra = peak(way) - plain
         path = f"Copies of a 50 MB model, watching {way}"
-        report(path, f"{extra:.2f}", f"{copies}, to within 0.1", abs(extra - copies) <= 0.1)
+        report(path, f"{extra:.2f}", extra)
