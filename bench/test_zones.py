@@ -22,9 +22,9 @@ COUNT, ROUNDS, PROCESSES = 100_000, 15, 3
 ALONE = ["unshare", "--map-root-user", "--net", "--mount", "--pid", "--fork", "--kill-child"]
 LTTNG_SESSION = """
 mount -t tmpfs none /run && mount -t tmpfs none /dev/shm && {
-    lttng-sessiond --daemonize --no-kernel
+    lttng-sessiond --daemonize --no-kernel --group root
     lttng create --snapshot --no-output && lttng enable-event --userspace 'bench:*' && lttng start
-} >&2 && HOME=/run exec "$0"
+} >&2 && exec "$0"
 """
 
 
