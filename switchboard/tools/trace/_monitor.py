@@ -13,11 +13,14 @@ _ENDED_KEPT, _ENDED_NS = 8, 60 * 10**9  # so many finished processes' rings stay
 
 
 def monitor(run: Run) -> None:
+    # Done now, the imports for the table do not add to the wait after the program's end.
+    from . import _report  # noqa: F401
+
     settings = run.options.settings
     if not settings.is_flight_recording:  # That must cost next to nothing, for days.
         sample(run)
         return
-    from ._stuck import StuckCalls  # It imports what the table needs, which should not wait later.
+    from ._stuck import StuckCalls
 
     stuck = settings.stuck_ns and StuckCalls(run, outputs_of(run))
     period = min(max(settings.stuck_ns / 10**10, 0.02), 1.0) if stuck else _PRUNE_SECONDS

@@ -159,11 +159,11 @@ class Sampler:
             began, cpu = time.monotonic_ns(), _own_cpu_ns()
             try:
                 threads = self._read(pid)
-            except StacksUnavailableError:
-                if os.path.exists(f"/proc/{pid}/exe"):  # One that is exiting refuses too.
+            except StacksError as error:
+                if not os.path.exists(f"/proc/{pid}/exe"):  # It is exiting.
+                    return
+                if isinstance(error, StacksUnavailableError):
                     raise
-                return
-            except StacksError:
                 continue
             # The stacks are read last, after most of the call's work.
             now = time.monotonic_ns()
@@ -183,10 +183,8 @@ class Sampler:
         work = *loop().COMPUTING_FILES, loop().LOADER_FILES
         drivers, is_in_work = [], False
         for frame in thread.frames:
-            if frame.file.endswith(
-                loop().WORKER_FILE
-            ):  # The rest is what a forked worker has inherited.
-                break
+            if frame.file.endswith(loop().WORKER_FILE):
+                break  # The rest is what a forked worker has inherited.
             # A dataclass's methods are in "<string>" too, but only `python -c` begins there.
             if frame.file == "<string>" and thread.frames[-1].file != "<string>":
                 continue
