@@ -31,8 +31,8 @@ from ..core.service cimport (
 )
 from ..core.structs cimport (
     ALL_SITES, BATCH, DOMAIN_DECIDES_PENDING, DOMAIN_DECIDES_QUEUED, GROWS, ONCE, PENDING, PYTHON,
-    QUEUED, QUEUES, SOURCED, STACK, TASK, UNSILENCED, WEAK, Cell, Cells, Counts, Domain, Identity,
-    Queue, Registration, Selector, Subscriber, Term,
+    QUEUED, QUEUES, SOURCED, STACK, TASK, UNSILENCED, WEAK, ZONE, Cell, Cells, Counts, Domain,
+    Identity, Queue, Registration, Selector, Subscriber, Term,
 )
 from ..core.subscriptions cimport (
     is_awaited, listens_to, next_number, registration_numbered, subscriber_numbered,
@@ -297,11 +297,12 @@ cdef class Table:
             unlock_table()
 
     def add_domain(self, bytes name not None, list callbacks not None, *, bint queued,
-                   bint sourced=False, bint unsilenced=False, bint grows=False,
+                   bint sourced=False, bint unsilenced=False, bint grows=False, bint zones=False,
                    bytes always=None):
         cdef size_t count = len(callbacks), i
         cdef uint32_t flags = (
             queued * QUEUES | sourced * SOURCED | unsilenced * UNSILENCED | grows * GROWS
+            | zones * ZONE
         )
         cdef sb_declaration *declared = <sb_declaration *>calloc(count + 1, sizeof(sb_declaration))
         if declared == NULL:

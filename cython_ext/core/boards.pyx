@@ -63,7 +63,7 @@ cdef int check_repeat(Domain *earlier, Domain *domain) noexcept nogil:
         return fail(SB_CONFLICT, "domain '%s' already exists, and only one of the two is a "
                     "source's", domain.name)
     if earlier.flags & ZONE and earlier.declared == count == 0:
-        return SB_OK  # The program names a domain, such as `counters`, that a zone was first to use.
+        return SB_OK  # A zone was the first to use this domain, as may happen to `counters`.
     if (earlier.flags ^ domain.flags) & QUEUES:
         return fail(SB_CONFLICT, "domain '%s' already exists with the opposite `queued` (domains "
                     "made from C have True)", domain.name)

@@ -63,7 +63,13 @@ def test_fields_keep_their_types_and_their_text_until_the_exit(run):
         seen.clear()
         library.named()
         assert [data.zone_name for *_, data in seen[::2]] == ["file 0", "file 1"]
-        seen.clear()
+    """)
+
+
+@pytest.mark.unsanitized  # ASan cannot intercept the exceptions of a libstdc++ that is loaded late.
+def test_an_exception_ends_a_zone(run):
+    run("""
+        listen()
         library.throwing()
         assert [site for _, _, site, _ in seen] == ["ENTER", "EXIT"]
     """)
@@ -144,6 +150,7 @@ def test_a_macro_compiles_zones_away():
     assert not re.search("sb_|switchboard", assembly("-DSB_DISABLE"))
 
 
+@pytest.mark.unsanitized  # It throws too.
 def test_a_subscriber_owns_its_handlers(library, tmp_path):
     tool = compile_library("subscribers.cpp", tmp_path / "subscribers.so", *STRICT)
     script = """

@@ -48,6 +48,7 @@ class Table:
         sourced: bool = False,
         unsilenced: bool = False,
         grows: bool = False,
+        zones: bool = False,
         always: bytes | None = None,
     ) -> None: ...
     def add_callback(self, domain: bytes, callback: tuple[bytes, int, object]) -> None: ...

@@ -64,7 +64,8 @@ def test_a_python_that_comes_after_sb_start_makes_no_second_board(host):
 
 
 def test_a_commands_python_never_keeps_the_programs_from_its_board(cli, host):
-    done = cli("trace", "--", *host.command, "zone", USE, "start", "import", NAME_DOMAINS)
+    steps = "zone", USE, "start", "import", NAME_DOMAINS
+    done = cli("trace", "--", "env", "PATH=", *host.command, *steps)  # libpython would search it
     assert done.out == "started\nsame\nhost\n"
     assert "once its own Python had loaded switchboard" in done.err
 

@@ -61,7 +61,7 @@ def test_a_native_programs_zones_are_traced_from_before_main_until_its_kill(cli,
 
 def test_a_tool_hears_them_beside_the_tracer(cli, zoned):
     (cli.folder / "zones.py").write_text(TOOL)
-    done = cli("run", "--tool", "./zones.py", "--tool", "trace -o run.json", "--", zoned)
+    done = cli("run", "--tool", "./zones.py", "--tool", "trace --light -o run.json", "--", zoned)
     assert "[['before main', 'solve', 'step', 'lazy']]" in done.out
     assert spans(cli).total() == 4
 

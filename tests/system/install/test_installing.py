@@ -87,6 +87,7 @@ def test_the_main_job_runs_and_a_c_extension_builds(origin, request):
     # With the declared dependencies alone.
     include = Path(there("python", "-c", IMPORT_ALL).stdout.strip())
     assert include.is_relative_to(there.folder) and (include / "switchboard.h").exists()
+    assert (include / "switchboard.hpp").exists()
     assert "cuLaunchKernel" in there("switchboard", "list", "cuda.driver", "cuLaunch*").stdout
 
     there.install("pyopencl", "setuptools>=70.1")

@@ -116,7 +116,7 @@ class Recording:
         """Return what to record: by default the sources' events, resources, hosts and zones."""
         chosen = [*self._settings.events, *self._sources.details, _COUNTERS]
         if self._settings.has_default_events and self._settings.light:
-            chosen += self._sources.light_events
+            chosen += [*self._sources.light_events, _ZONES]
         elif self._settings.has_default_events:
             declared = {event.partition(":")[0] for event in self._sources.events}
             names = [domain.name for domain in self._tool.board.domains]
