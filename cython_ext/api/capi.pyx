@@ -363,11 +363,6 @@ def table_for(default):
     return PyCapsule_New(&api, "switchboard._c_api.table", NULL)
 
 
-def capsule(*_):
-    """Answer the header of 0.1, which asks for `switchboard._C_API`."""
-    raise ImportError("this library was built for switchboard 0.1: rebuild it")
-
-
 def open_capsule(capsule):
     """Any capsule's name, and the address in it."""
     cdef const char *name = PyCapsule_GetName(capsule)

@@ -13,6 +13,7 @@ from switchboard import CHandler, UnknownNameError
 from ...._base import thread_starts
 from ...._native.platform.runtime_starts import has_private_python
 from ...._native.tools.trace import ledger, recorder
+from ...._native.tools.trace.selectors import selected_domains
 from .settings import Settings, split_selector
 from .sources import Sources
 from .step_counter import STEPS, StepCounter
@@ -21,7 +22,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from switchboard import Subscriber
+    from switchboard import Registration, Subscriber
 
     from .printing import Printer
 
@@ -42,7 +43,7 @@ class Recording:
     ) -> None:
         self._tool, self._folder, self._settings, self._send = subscriber, folder, settings, send
         self._sources = sources = Sources(settings)
-        self._registered: set[tuple[str, str, int]] = set()
+        self._registered: dict[tuple[str, str, int], Registration] = {}
         self._handlers: dict[int, CHandler] = {}
         self._state = recorder.Recorder(
             subscriber.board, os.fsencode(folder), settings.stacks, settings.ring or 0
@@ -147,11 +148,15 @@ class Recording:
             self._state.end_steps()
         for key in list(self._registered):
             domain, pattern, function = key
-            try:
-                self._tool.disable(domain)
-            except UnknownNameError:  # what is still to come cannot be muted
-                self._tool.unregister(domain, pattern, self._handler(function))
-                self._registered.remove(key)
+            present = selected_domains(self._tool.board, domain)
+            if present != [domain]:
+                # What is still to come cannot be muted, so this registration has to go. Those that
+                # name the present domains take over its open spans.
+                for name in present:
+                    self._register(name, pattern, function)
+                self._registered.pop(key).remove()
+            for name in present:
+                self._tool.disable(name)
 
     def _record(self, domain: str, pattern: str) -> None:
         function = recorder.ON_DEVICE_EVENT if domain == "device" else recorder.ON_EVENT
@@ -161,16 +166,15 @@ class Recording:
         tool, printer, is_window = self._tool, self._printer, function == recorder.ON_RANGE
         if (domain, pattern, function) not in self._registered:
             handler = self._handler(function)
-            tool.register(domain, pattern, handler, priority=+is_window, pending=True)
+            self._registered[domain, pattern, function] = tool.register(
+                domain, pattern, handler, priority=+is_window, pending=True
+            )
             if printer:
                 show = printer.on_range if is_window else printer.on_event
                 tool.register(domain, pattern, show, priority=+is_window, pending=True, queued=True)
-            self._registered.add((domain, pattern, function))
         if self._settings.standby:
-            try:
-                tool.enable(domain)
-            except UnknownNameError:
-                return
+            for name in selected_domains(tool.board, domain):
+                tool.enable(name)
 
     def _describe_thread(self) -> None:
         """Write this thread's name into the journal, where a ring bounds such names too."""
