@@ -14,7 +14,7 @@ from ...core.event cimport label_of
 from ...core.interpreter cimport hold_interpreter, release_interpreter
 from ...core.layout cimport copy_payload, measure, measure_filled
 from ...core.lock cimport Reader
-from ...core.structs cimport SOURCED, Board, Call, Cell, Field, Layout
+from ...core.structs cimport SOURCED, ZONE, Board, Call, Cell, Field, Layout
 from ...core.table cimport lookup
 from ...core.tasks cimport current_task
 from ...platform.clock cimport count_cycles, read_clock
@@ -379,16 +379,27 @@ cdef void on_every_event(const sb_event *event, void *user) noexcept nogil:
     write_event(<State *>user, event, 0)
 
 
+cdef const char *text_in(const sb_event *event, const Field *field) noexcept nogil:
+    """Return that field of a native payload if it is a string, or else NULL."""
+    if field.type != SB_STRING or field.flags or field.counter != NULL:
+        return NULL
+    return (<const char **>(<const char *>event.data + field.offset))[0]
+
+
 cdef const char *message_of(const State *state, const sb_event *event) noexcept nogil:
-    """The first field of a native payload, if that is a string."""
+    """Return the name that `--range` goes by: a zone's own, or a range's first field."""
     cdef const Cell *cell = lookup(state.output.board, event.domain, event.callback)
-    cdef const Layout *layout = cell.layout if cell != NULL else NULL
-    if event.flags & SB_PYOBJECT or event.data == NULL or layout == NULL or layout.count == 0:
+    cdef uint32_t count = 0, i
+    if cell == NULL or event.site != SB_ENTER:
         return NULL
-    cdef const Field *first = &layout.fields[0]
-    if first.type != SB_STRING or first.flags or first.counter != NULL:
-        return NULL
-    return (<const char **>(<const char *>event.data + first.offset))[0]
+    if cell.layout != NULL and event.data != NULL and not event.flags & SB_PYOBJECT:
+        count = cell.layout.count
+    if not cell.domain.flags & ZONE:
+        return text_in(event, &cell.layout.fields[0]) if count else NULL
+    for i in range(count):
+        if strcmp(cell.layout.fields[i].name, "zone_name") == 0:
+            return text_in(event, &cell.layout.fields[i])
+    return cell.name
 
 
 cdef void on_range(const sb_event *event, void *user) noexcept nogil:

@@ -59,6 +59,16 @@ def test_a_native_programs_zones_are_traced_from_before_main_until_its_kill(cli,
     assert cli.events(name="child")[0]["pid"] != cli.events(name="doomed")[0]["pid"]
 
 
+@pytest.mark.parametrize(
+    ("name", "inside"),
+    [("solve", {"solver.solve": 1, "solver.step": 1}), ("file 1", {"io.file 1": 1})],
+)
+def test_a_zone_can_be_the_range_that_is_recorded(cli, zoned, name, inside):
+    options = "--range", name, "--count", "1", "--print", "-o", "run.json"
+    printed = cli("trace", *options, "--", zoned, "all").err
+    assert spans(cli) == inside and printed.count(" us>\n") == len(inside)
+
+
 def test_a_tool_hears_them_beside_the_tracer(cli, zoned):
     (cli.folder / "zones.py").write_text(TOOL)
     done = cli("run", "--tool", "./zones.py", "--tool", "trace --light -o run.json", "--", zoned)

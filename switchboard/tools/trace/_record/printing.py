@@ -28,16 +28,22 @@ def _show(value: Any) -> str:
 
 
 class Printer:
-    """Two queued handlers. The queue keeps their order, so the window can be followed here."""
+    """Queued handlers. The queue keeps their order, so the window can be followed here."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._seen = self._inside = 0
 
     def on_range(self, event: Event) -> None:
+        self._follow(event, next(iter(event.data._asdict().values())))
+
+    def on_zone(self, event: Event) -> None:
+        self._follow(event, getattr(event.data, "zone_name", event.name))
+
+    def _follow(self, event: Event, name: object) -> None:
         if event.site is Site.EXIT:
             self._inside -= bool(event.slot)
-        elif next(iter(event.data._asdict().values())) == self._settings.range:
+        elif event.site is Site.ENTER and name == self._settings.range:
             event.slot = 0 <= self._seen - self._settings.skip < self._settings.ranges
             self._seen += 1
             self._inside += event.slot

@@ -130,8 +130,9 @@ class Recording:
     def turn_on(self, ranges: bytes | None, skip: int, count: int) -> None:
         """Register the handlers, and only then choose the ranges, so that the first is whole."""
         self._state.choose_ranges(None if ranges is None else b"", 2**62, 1)
-        for selector in self._sources.ranges * (ranges not in (None, STEPS)):
-            self._register(*split_selector(selector), recorder.ON_RANGE)
+        if ranges not in (None, STEPS):
+            for selector in *self._sources.ranges, _ZONES:
+                self._register(*split_selector(selector), recorder.ON_RANGE)
         for domain, pattern in self._selectors():
             self._record(domain, pattern)
         self._state.choose_ranges(ranges, skip, count)
@@ -170,7 +171,8 @@ class Recording:
                 domain, pattern, handler, priority=+is_window, pending=True
             )
             if printer:
-                show = printer.on_range if is_window else printer.on_event
+                on_window = printer.on_zone if domain == _ZONES else printer.on_range
+                show = on_window if is_window else printer.on_event
                 tool.register(domain, pattern, show, priority=+is_window, pending=True, queued=True)
         if self._settings.standby:
             for name in selected_domains(tool.board, domain):
