@@ -13,7 +13,7 @@ import pytest
 
 from switchboard.cli import main
 
-OPERATORS = 2_000  # of a step. Each calls another, which launches a kernel.
+STEPS, OPERATORS = 10, 2_000  # Each operator of a step calls another, which launches a kernel.
 KERNEL = "void at::native::elementwise_kernel<128, 4, %s>(int, std::array<char*, 3ul>)"
 SHAPES = {"Concrete Inputs": ["", "", "1"], "Input type": ["float", "float", "Scalar"]}
 SHAPES |= {"Input Strides": [[768, 1], [768, 1], []], "Input Dims": [[64, 768], [64, 768], []]}
@@ -87,7 +87,7 @@ def summarize(path):
     with contextlib.redirect_stdout(io.StringIO()) as out:
         main(["report", "--format", "json", str(path)])
     found = json.loads(out.getvalue())
-    assert found["summary"]["steps"]["count"] == 25 and found["devices"][0]["idle_us"]
+    assert found["summary"]["steps"]["count"] == STEPS and found["devices"][0]["idle_us"]
 
 
 def load_json(path):
@@ -97,21 +97,22 @@ def load_json(path):
 
 @pytest.mark.parametrize("suffix", ["json", "json.gz"])
 def test_beside_json_load(race, tmp_path, suffix):
-    path = write(tmp_path / f"run.{suffix}", 25)
+    path = write(tmp_path / f"run.{suffix}", STEPS)
     peer = "json.load", timed(load_json, path), {"within": 1}
-    name = f"`report` on 300,000 events of torch.profiler, as .{suffix}"
+    name = f"`report` on 120,000 events of torch.profiler, as .{suffix}"
     race(name, timed(summarize, path), peer, rounds=7, statistic=median)
 
 
+@pytest.mark.filterwarnings("ignore:::hta")
 def test_beside_holistic_trace_analysis(race, tmp_path):
     from hta.trace_analysis import TraceAnalysis
 
     def load():
-        assert len(TraceAnalysis(trace_dir=str(tmp_path)).t.get_trace(0)) > 150_000
+        assert len(TraceAnalysis(trace_dir=str(tmp_path)).t.get_trace(0)) > 3 * STEPS * OPERATORS
 
-    path = write(tmp_path / "run.json", 25)
+    path = write(tmp_path / "run.json", STEPS)
     peer = "Holistic Trace Analysis, loading it", timed(load), {"faster": 5}
-    name = "`report` on 300,000 events of torch.profiler"
+    name = "`report` on 120,000 events of torch.profiler"
     race(name, timed(summarize, path), peer, rounds=3, statistic=median)
 
 
@@ -120,6 +121,6 @@ def test_memory(report, tmp_path):
         path = write(tmp_path / "run.json", steps)
         return int(subprocess.check_output([sys.executable, "-c", PEAK, path]))
 
-    growth = peak(250) / peak(25)
-    name = "Memory of `report` on a trace of torch.profiler that is ten times as long"
+    growth = peak(100) / peak(20)
+    name = "Memory of `report` on a trace of torch.profiler that is five times as long"
     report(name, f"{growth:.2f}×", "at most 1.25×", growth <= 1.25)

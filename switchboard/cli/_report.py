@@ -15,7 +15,6 @@ from ..tools.trace._formats.reader import add_to, files_in
 from ..tools.trace._job.dumps import is_dump
 from ..tools.trace._record.settings import check_packages
 from ..tools.trace._views.change import headline
-from ..tools.trace._views.plugins import print_plugins, regroup_by_plugin
 from ..tools.trace._views.progress import progress_of
 from ..tools.trace._views.summaries import (
     SORTS,
@@ -27,7 +26,7 @@ from ..tools.trace._views.summaries import (
 from ..tools.trace._views.verdict import print_dumps
 
 # Why a trace would have nothing to split its rows by.
-_CURES = {
+_HINTS = {
     "line": "record it with trace --stacks, or a profiler's with_stack",
     "module": "record it with trace --modules, or a profiler's with_stack",
     "shape": "record it with trace --shapes, or a profiler's record_shapes",
@@ -71,9 +70,11 @@ def _summarize(
         with progress_of(path.name) as progress:
             add_to(summary, path, progress, own)
     if by == "plugin":
+        from ..tools.trace._views.plugins import regroup_by_plugin
+
         regroup_by_plugin(summary)
-    if by in _CURES and {key.group for key in summary.rows} == {""}:
-        raise ArgumentValueError(f"this trace has no {by}s: {_CURES[by]}")
+    if by in _HINTS and {key.group for key in summary.rows} == {""}:
+        raise ArgumentValueError(f"this trace has no {by}s: {_HINTS[by]}")
     files = {key.group.rpartition(":")[0] for key in summary.rows}
     for package in own:
         if not any(is_in_packages(file, [package]) for file in files):
@@ -117,8 +118,13 @@ def run(options: argparse.Namespace) -> int:
         print_folded(summary := _summarize(options.traces, "path", own), sys.stdout)
         print_lacks(summary, sys.stderr)
     elif not options.diff:
-        show = print_plugins if options.by == "plugin" else print_summary
-        show(summary := _summarize(options.traces, options.by, own), *shape)
+        summary = _summarize(options.traces, options.by, own)
+        if options.by == "plugin":  # It imports the hooks, which takes longer than a short report.
+            from ..tools.trace._views.plugins import print_plugins
+
+            print_plugins(summary, *shape)
+        else:
+            print_summary(summary, *shape)
         if options.format == "csv":  # It has no room for them.
             print_lacks(summary, sys.stderr)
     elif len(options.traces) == 2:

@@ -13,7 +13,7 @@ from .batch cimport COUNTER, DEVICE, INSTANT, SPAN
 from .buffers cimport Buffer, Keys, Slice, contents, equals, literal, put_slice, room, slice_of
 from .chrome cimport Fields, read_fields, read_nanoseconds
 from .json_text cimport (
-    Members, add_normal, as_unsigned, members_of, next_member, read_integer, skip_space,
+    Members, add_normal, as_unsigned, is_string, members_of, next_member, read_integer, skip_space,
 )
 from .payloads cimport put_integer
 from .sorter cimport (
@@ -84,8 +84,14 @@ cdef inline bytes as_bytes(Slice text):
     return text.at[:text.size]
 
 
+cdef inline Slice bare(Slice number) noexcept:
+    """Return it without the quotes that some tools put around a number."""
+    return Slice(number.at + 1, number.size - 2) if is_string(number) else number
+
+
 cdef bint read_time(Slice value, int64_t *ns) except -1:
     """Read microseconds in any spelling that a viewer takes, and return whether it was a time."""
+    value = bare(value)
     if read_nanoseconds(value, ns):
         return True
     cdef const char *point = <const char *>memchr(value.at, c".", value.size)
@@ -95,7 +101,7 @@ cdef bint read_time(Slice value, int64_t *ns) except -1:
         ns[0] += (value.at[kept] >= c"5") * (-1 if value.at[0] == c"-" else 1)
         return True
     try:
-        number = Decimal(text.strip(b'"').decode())
+        number = Decimal(text.decode())
         ns[0] = round(number * 1000) if abs(number) < MAX_MICROSECONDS else INT64_MIN
     except ArithmeticError:
         return False
@@ -248,23 +254,23 @@ cdef class Parser:
             if kind.role == PLAIN:
                 continue
             if equals(walk.key, "External id") or equals(walk.key, "external id"):
-                read_integer(walk.value, &event.of.origin)
+                read_integer(bare(walk.value), &event.of.origin)
             elif is_operator:
                 if equals(walk.key, "Input Dims") or equals(walk.key, "Input dims"):
                     sizes = walk.value
                 elif equals(walk.key, "Input type"):
                     types = walk.value
                 elif equals(walk.key, "Sequence number"):
-                    read_integer(walk.value, &node)
+                    read_integer(bare(walk.value), &node)
                 elif equals(walk.key, "Fwd thread id"):
-                    is_backward = as_unsigned(walk.value) > 0
+                    is_backward = as_unsigned(bare(walk.value)) > 0
             elif kind.role == MEMORY:
                 if equals(walk.key, "Total Allocated"):
-                    read_integer(walk.value, &event.of.bytes)
+                    read_integer(bare(walk.value), &event.of.bytes)
                 elif equals(walk.key, "Device Id"):
-                    device = walk.value
+                    device = bare(walk.value)
             elif kind.role >= A_CALL and equals(walk.key, "correlation"):
-                event.of.correlation = as_unsigned(walk.value)
+                event.of.correlation = as_unsigned(bare(walk.value))
         if node >= 0:
             event.of.task = -node - 1 if is_backward else node + 1
         if keeps:

@@ -14,6 +14,7 @@ from .sorter cimport ARGUMENTS, LINE, MODULE, NAME, OPERATOR, RANGE, SHAPE, Even
 
 cdef enum:
     NODES = 1 << 17  # forward operators that are remembered, at least
+    SAMPLES = 1000  # of each thread's frames, at most
 
 
 @cython.final
@@ -23,7 +24,8 @@ cdef class Context:
     """A span that later events may lie in."""
 
     cdef int64_t start, end, external
-    cdef bytes name, line, module, shape
+    cdef bytes name  # of a frame, that of the one that `line` is of
+    cdef bytes line, module, shape
     cdef bint is_credited  # Its line and module are those of a forward operator.
     cdef Thread thread
 
@@ -35,6 +37,7 @@ cdef class Thread:
     cdef int32_t pid, tid
     cdef list frames, ranges, operators
     cdef bint has_operators
+    cdef int64_t sampled  # when it last was
     cdef Thread caller  # the one that ran the forward pass, if this runs its backward pass
 
     def __cinit__(self, int32_t pid, int32_t tid):
@@ -57,9 +60,12 @@ cdef class Labeller:
     """`threads` has the pid and the tid for each number that `describer.place` gave, from 1.
 
     `unlaunched` counts the work whose launch is not in the file, and `unlinked` the backward
-    operators whose forward ones may have been forgotten.
+    operators whose forward ones may have been forgotten. `samples` are the program's own frames at
+    regular times, each with a pid, a tid, the time and the time that it stands for.
     """
 
+    cdef readonly list samples
+    cdef int64_t period
     cdef readonly size_t unlaunched, unlinked
     cdef object describer
     cdef bint keeps_arguments, has_forgotten
@@ -72,17 +78,21 @@ cdef class Labeller:
     def __cinit__(self, describer, threads, bint keeps_arguments):
         self.describer, self.keeps_arguments = describer, keeps_arguments
         self.threads = [None] + [Thread(pid, tid) for pid, tid in threads]
-        self.nodes, self.nodes_before, self.members = {}, {}, Buffer()
+        self.nodes, self.nodes_before, self.members, self.samples = {}, {}, Buffer(), []
         self.nothing = Context()
         self.nothing.name = self.nothing.line = self.nothing.module = self.nothing.shape = b""
 
-    def label(self, Sorter events not None, Sorter rows not None, int64_t shift):
-        """Move the events, which come by start, into `rows`. `shift` is added to their times."""
+    def label(self, Sorter events not None, Sorter rows not None, int64_t last, int64_t shift):
+        """Move the events, which come by start, into `rows`. `shift` is added to their times.
+
+        `last` is where the latest of them ends.
+        """
         cdef Event event
         cdef Thread thread
         while events.take(&event):
             thread = self.threads[event.of.tid]
             event.of.pid, event.of.tid = thread.pid, thread.tid
+            self.period = self.period or (last - event.of.start) // SAMPLES + 1
             event.of.start += shift
             event.texts[<int>RANGE] = Slice("", 0)
             self.members.size = 0
@@ -99,6 +109,22 @@ cdef class Labeller:
             self.finish_arguments(&event)
             event.of.task = 0
             rows.put_row(&event)
+        for thread in self.threads[1:]:
+            self.sample(thread, last + shift)
+
+    cdef int sample(self, Thread thread, int64_t now) except -1:
+        cdef Context frame
+        if not (thread.frames and thread.has_operators):
+            thread.sampled = now
+        while now - thread.sampled > self.period:
+            thread.sampled += self.period
+            for frame in reversed(thread.frames):
+                if frame.end > thread.sampled:
+                    if frame.name:
+                        self.samples.append(
+                            (frame.name, thread.pid, thread.tid, thread.sampled, self.period))
+                    break
+        return 0
 
     cdef int label_span(self, Event *event, Thread thread) except -1:
         cdef int role = event.of.role
@@ -108,11 +134,13 @@ cdef class Labeller:
         if (role == A_CALL or role == A_GRAPH) and not thread.has_operators and event.of.origin:
             op = self.named_operator(event)
             thread = thread if op is None else op.thread
+        self.sample(thread, event.of.start)
         cdef Context outer = around(thread.frames, event) or self.nothing
         if op is not None and op.is_credited and op.start >= outer.start:
             outer = op
         own.start, own.end = event.of.start, event.of.start + event.of.duration
-        own.line = text_of(event, LINE) if event.texts[<int>LINE].size else outer.line
+        cdef bint has_line = event.texts[<int>LINE].size
+        own.line = text_of(event, LINE) if has_line else outer.line
         own.module, own.is_credited, own.thread = outer.module, outer is op, thread
         if role == A_MODULE:
             own.module = text_of(event, NAME)
@@ -126,6 +154,7 @@ cdef class Labeller:
                 event.texts[<int>RANGE] = slice_of(self.range.name)
         event.texts[<int>LINE], event.texts[<int>MODULE] = slice_of(own.line), slice_of(own.module)
         if role == A_MODULE or role == A_FRAME:
+            own.name = text_of(event, NAME) if has_line else None if outer is op else outer.name
             thread.frames.append(own)
         elif role == A_RANGE:
             own.name = text_of(event, NAME)

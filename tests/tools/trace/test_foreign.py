@@ -127,6 +127,13 @@ def test_the_step_that_begins_after_the_loop_is_none(tmp_path):
     assert report(path)["summary"]["steps"]["count"] == 3
 
 
+def test_the_summary_names_the_function_of_a_pause(tmp_path):
+    pause = [frame("train.py(40): upload", 1302, 9302), frame("socket.py(5): send", 1310, 9300)]
+    path = profile(tmp_path / "t.json", [*STEPS, *pause, *step(8, 9400)])
+    (line,) = report(path)["summary"]["lines"]
+    assert line["line"] == "train.py:40 upload" and line["time_us"] == pytest.approx(8000, rel=0.02)
+
+
 def test_sql_and_diff(trace, tmp_path):
     pytest.importorskip("duckdb", reason="needs the readers")
     sql = """select operator, thread, start_ns - launch_ns, args ->> 'grid', clock_offset_ns
@@ -135,6 +142,7 @@ def test_sql_and_diff(trace, tmp_path):
     slower = [each | {"dur": 25} if each["name"] == "second" else each for each in STEPS]
     (row,) = report("--diff", trace, profile(tmp_path / "after.json", slower))["rows"]
     assert (row["name"], row["per_step_us"]) == ("second", 22)
+    assert "from 168 us to 234 us busy" in run("report", "--diff", trace, tmp_path / "after.json")
 
 
 def test_a_replay_gives_a_tool_its_payloads(trace):
@@ -154,7 +162,7 @@ def test_a_replay_gives_a_tool_its_payloads(trace):
 
 def test_the_spelling_of_2021(tmp_path):
     """Its threads are texts, and a call's thread may have another id than its operator's."""
-    ids = {"correlation": 5, "external id": 2}
+    ids = {"correlation": "5", "external id": 2}
     events = [
         event("Operator", "ProfilerStep#1", 10, 90, "12"),
         event("Operator", "aten::mm", 20, 40, "12", **{"External id": 2, "Input dims": [[8], []]}),

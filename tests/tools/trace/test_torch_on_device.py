@@ -70,6 +70,14 @@ def test_the_thread_of_a_backward_pass_takes_its_callers_range(folder):
         assert {"first", "second"} <= {row["range"] for row in rows if row["name"] == name}
 
 
+def test_the_device_is_in_the_summary(folder):
+    found = report(folder / "run.json")
+    (device,) = found["devices"]
+    kernels = sum(row["total_us"] for row in found["rows"] if row["clock"] == "device")
+    assert (device["device"], device["busy_us"]) == ("cuda device 0", kernels)
+    assert {"python", "launch"} <= {each["cause"] for each in device["idle_causes"]}
+
+
 def test_what_pytorch_keeps_is_no_leak(folder):
     assert report(folder / "run.json")["never_freed"] == [{"line": None, "count": 1, "bytes": 1024}]
 

@@ -3,7 +3,8 @@ from .sorter import Sorter
 class Labeller:
     unlaunched: int
     unlinked: int
+    samples: list[tuple[bytes, int, int, int, int]]
     def __init__(
         self, describer: object, threads: list[tuple[int, int]], keeps_arguments: bool
     ) -> None: ...
-    def label(self, events: Sorter, rows: Sorter, shift: int) -> None: ...
+    def label(self, events: Sorter, rows: Sorter, last: int, shift: int) -> None: ...

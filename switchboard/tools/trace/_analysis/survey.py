@@ -17,9 +17,10 @@ from ...._native.tools.columns import timeline
 from ...._native.tools.columns.batch import Batch
 from ...._native.tools.columns.timeline import LEVELS, Activity, Sweep
 from .._formats.metadata import Facts, decode
-from .._formats.profiler import ROLES
+from .._formats.profiler import ROLES, parts_of_frame
 from .._loop import loop
 from .._sampler import Sample, Samples
+from .._stacks import Frame
 from .idle import IdleSurvey
 from .leaks import Block, find_held
 from .lines import Lines
@@ -319,9 +320,20 @@ class Survey:
         )
 
 
-def survey_of_profile(facts: Facts) -> Survey:
-    """Return the survey of another profiler's trace, which has no samples and no start-up."""
-    return Survey(facts, ROLES, {}, Samples([], {}, None), None)
+def survey_of_profile(facts: Facts, batches: Iterable[Batch]) -> tuple[Survey, Iterator[Batch]]:
+    """Return the survey of another profiler's trace, and its batches as it has seen them."""
+    samples: list[Sample] = []
+    survey = Survey(facts, ROLES, {}, Samples(samples, {}, None), None)
+
+    def seen() -> Iterator[Batch]:
+        yield from survey.forwards(batches)
+        frames = {name: Frame(*parts_of_frame(decode(name))) for name in {e[0] for e in facts.frames}}
+        samples.extend(
+            Sample(pid, tid, time, time, weight, frames[name], None, [], False, False, True)
+            for name, pid, tid, time, weight in facts.frames
+        )
+
+    return survey, seen()
 
 
 def _compile(mark: Mark, edges: Sequence[int]) -> Compile:

@@ -44,6 +44,8 @@ _LAYOUTS = {
 
 
 def _value(text: bytes) -> Any:
+    if text.startswith(b'"') and b"\\" not in text:
+        return decode(text[1:-1])
     return json.loads(decode(text)) if text else None
 
 
@@ -69,7 +71,8 @@ def _layout(domain: str) -> str:
 class _Describer:
     """Answers the parser's questions about names, threads and shapes, and keeps what it learns."""
 
-    def __init__(self) -> None:
+    def __init__(self, keeps_arguments: bool) -> None:
+        self._keeps_arguments = keeps_arguments
         self.left_out: defaultdict[str, list[int]] = defaultdict(lambda: [0])
         self.callbacks: dict[tuple[str, str], None] = {}
         self.domains: set[str] = set()
@@ -98,8 +101,8 @@ class _Describer:
             self.callbacks[domain, callback] = None
         if role == "range" and name.startswith(profiler.STEP):
             self.group_calls.take_step(name)
-        texts = *map(encode, (domain, name, line)), _members(fields), encode(for_launch)
-        return Kind(role, *texts)
+        members = _members(fields) if self._keeps_arguments else b""
+        return Kind(role, encode(domain), encode(name), encode(line), members, encode(for_launch))
 
     def place(self, pid: bytes, tid: bytes, use: bytes) -> int:
         key = _text(_value(pid)), _text(_value(tid)), use == b"stream"
@@ -193,8 +196,9 @@ def _catalogue(known: _Describer, pids: list[int], facts: Facts) -> dict[str, An
 
 def _shift(header: dict[str, Any], last_ns: int, facts: Facts) -> int:
     """Set the trace's clock from its first file, and return what puts this file's times on it."""
-    base = header.get("baseTimeNanoseconds")
-    if type(base) is not int or not 0 <= base < _MAX_NS:
+    given = _text(header.get("baseTimeNanoseconds"))
+    base = int(given) if re.fullmatch("[0-9]{1,19}", given) else None
+    if base is None or base >= _MAX_NS:
         base = 0 if last_ns > _UNIX_NS else None
     if not facts.processes:
         facts.clock_offset_ns = base
@@ -202,7 +206,7 @@ def _shift(header: dict[str, Any], last_ns: int, facts: Facts) -> int:
         return 0
     if not 0 <= last_ns + base - facts.clock_offset_ns < _MAX_NS and base != facts.clock_offset_ns:
         raise TraceError("it was recorded months before the other traces of its folder")
-    return int(base - facts.clock_offset_ns)
+    return base - facts.clock_offset_ns
 
 
 def _parse(events: Iterable[Any], stream: JsonStream, parser: Parser) -> None:
@@ -228,7 +232,7 @@ def read(
 
     `header` must be whole when the events have ended.
     """
-    known = _Describer()
+    known = _Describer(keeps_arguments)
     with closing(Spill(None)) as spill:
         parser = Parser(known, spill, keeps_arguments, map(encode, {*OWN_ARGUMENTS, "message"}))
         _parse(events, stream, parser)
@@ -240,14 +244,17 @@ def read(
         shift = _shift(header, parser.last, facts)
         threads = _threads(known, header, facts)
         labeller = Labeller(known, threads, keeps_arguments)
-        labeller.label(by_start, rows, shift)
+        labeller.label(by_start, rows, parser.last, shift)
+        facts.frames += labeller.samples
         pids = list(dict.fromkeys(pid for pid, _ in threads))
-        facts.replay = _catalogue(known, pids, facts)
+        facts.replay = _catalogue(known, pids, facts) if keeps_arguments else None
         roles = {domain: role for domain, role in profiler.ROLES.items() if domain in known.domains}
         facts.roles = (facts.roles or {}) | roles
-        if any(uses != {"plain"} for uses in known.uses.values()):
-            facts.steps = profiler.STEP
-            known.group_calls.describe(header.get("distributedInfo"), pids[0], host, facts)
+        for (process, *_), (pid, _) in zip(known.places, threads, strict=True):
+            if known.uses[process] != {"plain"}:
+                facts.steps = profiler.STEP
+                known.group_calls.describe(header.get("distributedInfo"), pid, host, facts)
+                break
         _count_lacks(known, parser, labeller, facts)
         yield from batches_of(rows)
 

@@ -86,6 +86,8 @@ class Facts:
     """How many of another tool's events of each kind have no row."""
     steps: str | None = None
     """How the names of the steps' ranges begin, in a profiler's own file. It is not stored."""
+    frames: list[tuple[bytes, int, int, int, int]] = attrs.Factory(list)
+    """Samples of such a file's Python frames, as a `Labeller` has them. They are not stored."""
 
     def thread_name(self, pid: int, tid: int, lane: int = 0) -> str:
         name = self.threads.get((pid, tid), f"native thread {tid}")

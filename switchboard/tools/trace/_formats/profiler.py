@@ -33,7 +33,7 @@ _CALL_NAMES = {
     "fill": re.compile(r"Memset(?!Node)"),
     "launch": re.compile(r"GraphLaunch"),
 }
-_FRAME = re.compile(r"(.*)\((-?\d+)\): ", re.DOTALL)
+_FRAME = re.compile(r"(.*)\((-?[0-9]{1,9})\): ", re.DOTALL)
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+>$")
 _LIBRARIES = {*sys.stdlib_module_names, "torch", "triton", "numpy"} - {"profile"}
 _TYPES = {"float": "float32", "double": "float64", "Half": "float16", "long int": "int64"}
@@ -91,6 +91,13 @@ def _frame(name: str) -> Meaning:
         if not is_generated and file.partition("/")[0].removesuffix(".py") not in _LIBRARIES:
             line = f"{file}:{found[2]}"
     return titled("frame", FRAMES, _ADDRESS.sub(">", name), "span", line)
+
+
+def parts_of_frame(name: str) -> tuple[str, int, str]:
+    """Return the file, the line and the function of a frame that has a line."""
+    found = _FRAME.match(name)
+    assert found is not None
+    return found[1], int(found[2]), name[found.end() :]
 
 
 def _call(category: str, name: str) -> Meaning:

@@ -115,8 +115,7 @@ def _nested(
     if facts.steps is not None:
         from .._analysis.survey import survey_of_profile
 
-        survey = survey_of_profile(facts)
-        batches = survey.forwards(batches)
+        survey, batches = survey_of_profile(facts, batches)
     see = survey.see_backwards if survey else None
     with nested(batches, facts, progress, wants_paths=wants_paths, see_backwards=see) as trace:
         if survey is not None:

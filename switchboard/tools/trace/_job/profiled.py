@@ -4,6 +4,7 @@ Such a trace is a stretch of a run, and does not number its collectives. So they
 its start, which holds only if all ranks have the same stretch.
 """
 
+import re
 from collections import Counter, deque
 from collections.abc import Sequence
 from typing import Any
@@ -40,11 +41,15 @@ class _Calls:
             )
 
 
+def _number(value: Any) -> int | None:
+    return int(value) if re.fullmatch("[0-9]{1,6}", str(value)) else None
+
+
 def _groups(job: dict[str, Any], size: int) -> dict[str, tuple[int, ...]]:
-    """An empty list of ranks stands for all."""
+    """Return the ranks of each group. In the file, an empty list stands for all."""
     try:
         return {
-            str(each["pg_name"]): tuple(map(int, each["ranks"] or range(min(size, 1 << 20))))
+            str(each["pg_name"]): tuple(map(int, each["ranks"] or range(size)))
             for each in job["pg_config"]
         }
     except (LookupError, TypeError, ValueError, OverflowError):
@@ -71,16 +76,14 @@ class GroupCalls:
 
     def describe(self, job: Any, pid: int, host: str | None, facts: Facts) -> None:
         """Add the process's rank and record to the facts. `job` is the file's `distributedInfo`."""
-        if not isinstance(job, dict) or type(rank := job.get("rank")) is not int:
+        if not isinstance(job, dict) or (rank := _number(job.get("rank"))) is None:
             return
-        if not 0 <= rank < 2**31:
-            return
-        size = job["world_size"] if type(job.get("world_size")) is int else 0
+        size = _number(job.get("world_size")) or 0
         groups, offset = _groups(job, size), facts.clock_offset_ns or 0
         calls, names = self._named, {name: name for name in groups}
-        if not calls.counts and len(groups) == 1 == job.get("pg_count", 1):
+        if not calls.counts and len(groups) == 1 == _number(job.get("pg_count", 1)):
             calls, names = self._unnamed, {"": next(iter(groups))}
-        record = Record(rank, "finished", pid, host, self._last_ns + offset, min(size, 1 << 20))
+        record = Record(rank, "finished", pid, host, self._last_ns + offset, size)
         stretch = {}
         if calls.counts and calls.counts.keys() <= names.keys():
             record.groups = {names[each]: groups[names[each]] for each in calls.counts}

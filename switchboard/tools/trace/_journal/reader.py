@@ -21,6 +21,7 @@ from .._formats.batches import Progress, new_batch, no_progress
 from .._formats.callbacks import Catalogue
 from .._formats.metadata import Call, NeverFreed, decode
 from .._loop import loop
+from .._names import short_name
 from .chunks import Chunks, journals_in, tallied_losses
 from .definitions import Defined, define
 from .processes import Processes, View
@@ -185,8 +186,9 @@ class Journals:
             tid, definition, title, line, time_ns, latest_ns = found
             domain, name = decode(definition.domain), decode(definition.name)
             role, line = self._roles.of(domain, name), _short(line)
+            short = short_name(decode(title or b""))[-_MAX_TEXT:] or name
             times = time_ns, decoder.end_ns - time_ns, decoder.end_ns - latest_ns
-            return Call(state, pid, tid, role, domain, _short(title) or name, line, *times)
+            return Call(state, pid, tid, role, domain, short, line, *times)
 
         has_ended = self._processes.ended_before_the_run(pid)
         calls = [describe(each, "cut off" if has_ended else "open") for each in decoder.open_calls]

@@ -72,6 +72,17 @@ def device_lines(usages: Sequence[Usage]) -> Iterator[str]:
         yield f"and {len(ordered) - _MOST_DEVICES} more devices: use report --format json"
 
 
+def device_change_lines(before: Sequence[Usage], after: Sequence[Usage]) -> Iterator[str]:
+    """Yield how the time of all devices together changed, if both runs used any."""
+
+    def change(figure: str) -> str:
+        old, new = (sum(getattr(each, figure) for each in run) for run in (before, after))
+        return f"from {brief(old)} to {brief(new)}"
+
+    if before and after:
+        yield f"The devices went {change('busy_ns')} busy, and {change('idle_ns')} idle."
+
+
 def devices_json(usages: Sequence[Usage]) -> list[dict[str, Any]]:
     return [
         {

@@ -4,6 +4,7 @@ import io
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any, TextIO
 
 from ..._tables import SHOWN, print_csv, print_table
@@ -13,7 +14,7 @@ from .._analysis.overview import Overview
 from .._analysis.summary import Key, Summary, Totals
 from .._names import short_names
 from .change import change_json, change_lines
-from .devices import device_lines, devices_json
+from .devices import device_change_lines, device_lines, devices_json
 from .open_calls import calls_of, print_calls
 from .overview import (
     WIDTH,
@@ -321,7 +322,8 @@ def print_diff(
         _print_rows(_key_columns(before), _DIFF, rows, format, file)
     elif rows or (whole and whole.share):
         if whole:
-            print_lines(change_lines(whole), file)
+            devices = device_change_lines(before.devices, after.devices)
+            print_lines(chain(change_lines(whole), devices), file)
         more_columns = [name for row in rows[:1] for name in row if name == "per_step_us"]
         _print_rows(_key_columns(before), _DIFF + more_columns, rows, format, file)
     else:
