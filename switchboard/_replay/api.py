@@ -12,14 +12,19 @@ from .stage import Stage
 
 
 class Replay:
-    """A saved trace, to emit again onto a board.
+    """A replay emits a saved trace again, onto a board.
 
     Making one adds the trace's domains to the board, so make it before the tool registers. With
     `pid`, only that process is replayed, and otherwise all are, one after another.
 
-    >>> replay = Replay("run.pftrace", board)  # doctest: +SKIP
-    >>> with Recorder(board, "device", "launch") as launches:  # doctest: +SKIP
-    ...     replay.play()
+    >>> from pathlib import Path
+    >>> from switchboard import Site, Switchboard
+    >>> _ = Path("run.json").write_text('[{"ph": "X", "name": "load", "ts": 1, "dur": 2}]')
+    >>> replay = Replay("run.json", board := Switchboard())
+    >>> _ = board.register("chrome", "span", lambda e: print(e.data.message), site=Site.EXIT)
+    >>> replay.play()
+    load
+    []
     """
 
     def __init__(

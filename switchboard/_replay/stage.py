@@ -20,7 +20,10 @@ _OF_DAMAGE = AttributeError, LookupError, RecursionError, TypeError, ValueError
 
 
 def _of_an_older_trace(script: Script) -> Catalogue:
-    """Such a trace has whole payloads only for calls, and only `device` has known layouts."""
+    """Return the catalogue of a trace of the first release.
+
+    Such a trace has whole payloads only for calls, and only `device` has known layouts.
+    """
     catalogue = Catalogue()
     for id, name in enumerate(LAYOUTS):
         if name != "completed" and any(domain == "device" for domain, _ in script.callbacks):

@@ -34,7 +34,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    """In another process, since a kernel on the host's own processor can bring its process down."""
+    """Replay in another process, since a kernel on the host's processor can crash its own."""
     names = "code", "rtol", "atol", "grid", "block", "shared", "profile", "timeout"
     settings = {name: getattr(options, name) for name in names}
     settings |= {"path": options.dump, "args": pairs(options.arg, "0=f32[4096,4096]")}

@@ -111,6 +111,7 @@ cdef class Labeller:
             rows.put_row(&event)
         for thread in self.threads[1:]:
             self.sample(thread, last + shift)
+            thread.frames = thread.ranges = thread.operators = None  # The collector skips them.
 
     cdef int sample(self, Thread thread, int64_t now) except -1:
         cdef Context frame

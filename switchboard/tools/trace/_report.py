@@ -82,7 +82,7 @@ def _outputs_to_write(run: Run) -> list[str]:
 
 
 def _is_evidence(run: Run) -> bool:
-    """A flight recording with no file to write is all that is left of a job that was killed."""
+    """Return whether the recording is all that is left of a job that was killed."""
     is_killed = run.status is not None and run.status < 0 and run.status != -signal.SIGINT
     has_crashed = run.status != 0 and any(each.ending == "died" for each in run.processes)
     is_unsaved = run.options.settings.is_flight_recording and not run.options.output

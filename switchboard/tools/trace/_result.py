@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class Result:
-    """Where a traced block's or a saved trace's time went. It prints as the command's report."""
+    """A result says where a traced block's or a saved trace's time went. It prints as a report."""
 
     def __init__(self, report: dict[str, Any] | None = None) -> None:
         self._report = report
@@ -62,9 +62,14 @@ class Result:
 
 
 def load(path: str | os.PathLike[str], *more: str | os.PathLike[str]) -> Result:
-    """Return the result of a saved trace of any format, or of those of a job's ranks.
+    """Return the result of a saved trace, or of those of a job's ranks.
 
-    It raises `TraceError` for a file that cannot be read.
+    Args:
+        path: A trace of ours in any format, one of `torch.profiler`, or a folder of traces.
+        more: Further such paths, which are added up with the first.
+
+    Raises:
+        TraceError: A file cannot be read.
     """
     from pathlib import Path
 

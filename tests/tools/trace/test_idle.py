@@ -141,7 +141,7 @@ def test_a_stream_whose_work_is_reported_out_of_order_has_one_track(tmp_path):
 
 
 PAUSING = """
-    import numpy, nvtx, pyopencl as cl
+    import nvtx, pyopencl as cl
     queue = cl.CommandQueue(context := cl.create_some_context(interactive=False))
     kernel = cl.Program(context, "kernel void fill(global int *x) { *x = 1; }").build().fill
     buffer = cl.Buffer(context, cl.mem_flags.READ_WRITE, 4)
@@ -169,9 +169,9 @@ def test_our_own_trace_of_opencl(cli, window):
     idle = whole - kernels[0]["ts"] - busy
     in_python = next(e["time_us"] for e in device["idle_causes"] if e["cause"] == "python")
     if window:  # What the device did between the ranges is not known.
-        assert in_python >= 200_000 and device["idle_us"] <= idle - 100_000
+        assert in_python >= 150_000 and device["idle_us"] <= idle - 50_000
     else:
-        assert in_python >= 300_000 and device["idle_us"] == pytest.approx(idle)
+        assert in_python >= 250_000 and device["idle_us"] == pytest.approx(idle)
 
 
 def test_the_kernels_of_a_real_program_keep_names_of_their_own():

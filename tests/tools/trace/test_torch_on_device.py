@@ -72,10 +72,10 @@ def test_the_thread_of_a_backward_pass_takes_its_callers_range(folder):
 
 def test_the_device_is_in_the_summary(folder):
     found = report(folder / "run.json")
-    (device,) = found["devices"]
-    kernels = sum(row["total_us"] for row in found["rows"] if row["clock"] == "device")
-    assert (device["device"], device["busy_us"]) == ("cuda device 0", kernels)
-    assert {"python", "launch"} <= {each["cause"] for each in device["idle_causes"]}
+    copying, computing = found["devices"]  # The stand-in runs each for a microsecond.
+    assert (copying["device"], copying["busy_us"], copying["idle_us"]) == ("cuda device 0", 1, 0)
+    assert (computing["device"], computing["busy_us"]) == ("cuda device 1", 4)
+    assert {"python", "launch"} <= {each["cause"] for each in computing["idle_causes"]}
 
 
 def test_what_pytorch_keeps_is_no_leak(folder):

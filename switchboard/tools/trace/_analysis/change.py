@@ -27,12 +27,12 @@ class Change:
 
     @property
     def share(self) -> float:
-        """How much longer the second took: 0.1 is a tenth."""
+        """This is how much longer the second took: 0.1 is a tenth."""
         return self.ns_of(self.after) / max(self.ns_of(self.before), 1) - 1
 
     @property
     def phases(self) -> list[tuple[str, int, int]]:
-        """Each one's time before and after, the largest change first."""
+        """These are the phases with their times before and after, the largest change first."""
         old, new = self._phases_of(self.before), self._phases_of(self.after)
         phases = [(name, old[name], new[name]) for name in sorted(old | new)]
         return sorted(phases, key=lambda each: -abs(each[2] - each[1]))

@@ -18,7 +18,10 @@ class Block(NamedTuple):
 
 
 def _growth(blocks: Sequence[Block], edges: Sequence[int]) -> int:
-    """The first step makes what all of them use, and the last one's tensors are still in use."""
+    """Return the bytes by which the blocks grow in a step, or 0.
+
+    The first step makes what all of them use, and the last one's tensors are still in use.
+    """
     count = len(edges) - 3
     steps = [(bisect_right(edges, each.time_ns) - 2, each.size) for each in blocks]
     inner = [(step, size) for step, size in steps if 0 <= step < count]

@@ -59,7 +59,10 @@ class Lines:
             self._sampled[kind].append((end - start, sure))
 
     def _frame(self, sample: Sample) -> Frame | None:
-        """A line such as `trainer.train()` runs everything, so the library's own is named."""
+        """Return the frame to name.
+
+        A line such as `trainer.train()` runs everything, so the library's own is named.
+        """
         if sample.own is None or (sample.library is not None and sample.own in self._drivers):
             return sample.library
         return sample.own
@@ -87,7 +90,10 @@ class Lines:
         return None
 
     def _evidence(self, kind: _Kind) -> Sequence[Sample]:
-        """On a busy machine a read may outlast the pause. Such samples are the second choice."""
+        """Return the samples that speak for the pauses of that kind.
+
+        On a busy machine a read may outlast the pause. Such samples are the second choice.
+        """
         after, size = kind
         for kinds in [kind], [(after, size + step) for step in (-1, 0, 1)]:
             sure = [s for k in kinds for _, each in self._sampled.get(k, ()) for s in each]

@@ -107,7 +107,7 @@ class Overview:
 
     @property
     def leader(self) -> Timing:
-        """The rank that waited least for the others, and so set the pace."""
+        """This is the rank that waited least for the others, and so set the pace."""
         return min(self.timings, key=lambda each: each.phases.get("collective", 0))
 
     def join(self, other: Overview) -> Overview:

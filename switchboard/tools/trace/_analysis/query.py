@@ -25,7 +25,7 @@ class Answer(NamedTuple):
 
 
 def _as_parquet(path: Path, place: str, progress: Progress) -> Facts:
-    """Under a name of ours, since DuckDB would take a name with `*` or `[` for a pattern."""
+    """Put the trace at that place, since DuckDB would take a `*` in its name for a pattern."""
     if facts := verified_parquet(path, progress):
         os.symlink(path.absolute(), place)
         return facts

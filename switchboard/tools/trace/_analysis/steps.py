@@ -54,7 +54,10 @@ class _Marks:
 
 
 def _first_start(marks: _Marks, steps: list[Mark]) -> int:
-    """The first step has as many calls of models and backward passes as the second."""
+    """Return where the first step begins.
+
+    The first step has as many calls of models and backward passes as the second.
+    """
     first = [each for each in marks.between(0, steps[0].end) if each.kind != "data"]
     second = marks.between(steps[0].end, steps[1].end) if len(steps) > 1 else first
     calls = sum(each.kind != "data" for each in second)
@@ -63,7 +66,10 @@ def _first_start(marks: _Marks, steps: list[Mark]) -> int:
 
 
 def _by_optimizer(marks: _Marks) -> list[int]:
-    """A step ends with the optimizer's, or where the next batch is fetched after that."""
+    """Return the edges of the steps that an optimizer marks.
+
+    A step ends with the optimizer's, or where the next batch is fetched after that.
+    """
     steps = marks.of(OPTIMIZER)
     if not steps:
         return []
@@ -78,7 +84,10 @@ def _by_optimizer(marks: _Marks) -> list[int]:
 
 
 def _by_model(marks: _Marks, last_event: int) -> list[int]:
-    """A loss is called as often as its model, and an encoder once, but both take less time."""
+    """Return the edges of the steps that the calls of the longest model mark.
+
+    A loss is called as often as its model, and an encoder once, but both take less time.
+    """
     counts, times = Counter(mark.name for mark in marks.models), Counter[str]()
     for mark in marks.models:
         if counts[mark.name] > 1:

@@ -120,7 +120,7 @@ class Summary:
         return self.roles.get(key.domain) if key.clock == "host" else None
 
     def device_ns_of(self, key: Key) -> int:
-        """Of the work that an operator or a collective launched itself."""
+        """Return the time of the work that an operator or a collective launched itself."""
         is_credited = self.role_of(key) in ("operator", "collective")
         return self.device_ns[key.group, key.name] if is_credited else 0
 

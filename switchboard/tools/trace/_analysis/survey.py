@@ -84,7 +84,7 @@ class _Process:
         return *signs, kinds[PROFILER], self.tid == self.pid, self.activity.count
 
     def prepare(self, samples: Sequence[Sample], first: int, last: int, window: bool) -> Sweep:
-        """`first` and `last` are the times of the events of all its threads."""
+        """Return its sweep. `first` and `last` are the times of all its threads' events."""
         start, end = min(self.life.start or first, first), max(self.life.end or last, last)
         self.edges = [start, *(self.found.edges if self.found else [first]), end]
         own = [each for each in samples if (each.pid, each.tid) == (self.pid, self.tid)]
@@ -176,7 +176,7 @@ class Survey:
 
     @cached_property
     def _workers(self) -> list[_Process]:
-        """Each process that steps an optimizer, and for a rank without one, its likeliest."""
+        """These are the processes that step an optimizer, or a rank's likeliest if none does."""
         best: dict[int, _Process] = {}
         for (pid, tid), activity in sorted(self._threads.items()):
             life = self._lives.get(pid, Life(None, None, True, False))
@@ -327,7 +327,9 @@ def survey_of_profile(facts: Facts, batches: Iterable[Batch]) -> tuple[Survey, I
 
     def seen() -> Iterator[Batch]:
         yield from survey.forwards(batches)
-        frames = {name: Frame(*parts_of_frame(decode(name))) for name in {e[0] for e in facts.frames}}
+        frames = {
+            name: Frame(*parts_of_frame(decode(name))) for name in {e[0] for e in facts.frames}
+        }
         samples.extend(
             Sample(pid, tid, time, time, weight, frames[name], None, [], False, False, True)
             for name, pid, tid, time, weight in facts.frames

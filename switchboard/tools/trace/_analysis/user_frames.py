@@ -12,7 +12,7 @@ _FRAME = re.compile(r"((.*):-?\d+) ", re.DOTALL)  # and then the function
 
 
 def _line_of(arguments: bytes, packages: Sequence[str]) -> bytes:
-    """The innermost that is in one of the packages, or was the program's own before."""
+    """Return the innermost line that is in one of the packages, or was the program's own."""
     members = json.loads(decode(arguments) or "{}")
     line, stack = members.get("line") or "", members.get("stack")
     for frame in stack if isinstance(stack, list) else ():
@@ -23,7 +23,7 @@ def _line_of(arguments: bytes, packages: Sequence[str]) -> bytes:
 
 
 def with_own_lines(batches: Iterable[Batch], packages: Sequence[str]) -> Iterator[Batch]:
-    """They must have kept their arguments."""
+    """Yield the batches with their lines chosen again. They must have kept their arguments."""
     for batch in batches:
         memoryview(batch.columns["line"])[:] = batch.columns["arguments"]
         batch.translate("line", [_line_of(each, packages) for each in batch.arguments.keys()])  # noqa: SIM118

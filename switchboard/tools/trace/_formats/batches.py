@@ -157,7 +157,9 @@ def nested(
     folder: str | None = None,
     see_backwards: Callable[[Batch], object] | None = None,
 ) -> Iterator[Trace]:
-    """`facts` need be whole only once `batches` has ended. `folder` is for the temporary file.
+    """Yield the trace that the batches make, with what lies inside what worked out.
+
+    `facts` need be whole only once `batches` has ended. `folder` is for the temporary file.
 
     `see_backwards` gets each batch, the last first, with its times, places and names.
     """

@@ -93,7 +93,7 @@ class _Reader:
         raise self.malformed(f"its {name!r} is {found}")
 
     def take(self, event: Any) -> Event | None:
-        """Facts are kept. An event for a batch is given back in its plainest form."""
+        """Return an event for a batch in its plainest form, or keep its facts and return None."""
         if type(event) is not dict:
             raise self.malformed("it is not an object")
         field = self._field

@@ -129,7 +129,7 @@ class _Describer:
 
 
 def _device_name(number: str, properties: Any) -> str:
-    """ROCm may number a device as no entry does. Then its model is known if all have the same."""
+    """Return a device's name. ROCm's number may match no entry, so all may give the model."""
     listed = [each for each in properties if isinstance(each, dict)] if properties else []
     own = [each for each in listed if str(each.get("id")) == number] or listed
     models = {_text(each.get("name")) for each in own}
@@ -210,7 +210,7 @@ def _shift(header: dict[str, Any], last_ns: int, facts: Facts) -> int:
 
 
 def _parse(events: Iterable[Any], stream: JsonStream, parser: Parser) -> None:
-    """Native code takes all that it can. The events here are those at the ends of its reads."""
+    """Give the parser the file. Only the events at the ends of its reads come through here."""
     for event in events:
         if type(event) is not dict:
             raise TraceError(f"{FOREIGN}, and line {stream.line} has something that is no event")

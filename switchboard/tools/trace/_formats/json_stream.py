@@ -39,7 +39,7 @@ class JsonStream:
         return self._lines_dropped + self._text.count("\n", 0, self._at) + 1
 
     def peek(self) -> str:
-        """The next character that is no white space, or nothing at the end."""
+        """Return the next character that is no white space, or nothing at the end."""
         while True:
             found = _TOKEN.search(self._text, self._at)
             self._at = found.start() if found else len(self._text)
@@ -47,7 +47,7 @@ class JsonStream:
                 return found[0] if found else ""
 
     def hand_over(self, take: Callable[[bytes], int]) -> None:
-        """To a faster reader, which gets what is at hand as UTF-8 and says how much it took."""
+        """Give what is at hand to a faster reader, as UTF-8. It returns how much it took."""
         rest = self._text[self._at :].encode()
         taken = take(rest)
         self._at += taken if self._text.isascii() else len(rest[:taken].decode())
@@ -77,7 +77,7 @@ class JsonStream:
             self.skip(levels - 1)
 
     def keys(self) -> Iterator[str]:
-        """Of an object. The caller takes each key's value."""
+        """Yield an object's keys. The caller takes each one's value."""
         for _ in self._members("{", "}"):
             if self.peek() != '"':
                 raise self._invalid("Expecting a name in double quotes")
@@ -123,7 +123,7 @@ class JsonStream:
         return bool(more)
 
     def _read_more_after(self, error: json.JSONDecodeError) -> None:
-        """If the value may only be cut off by the end of what has been read. Otherwise raise."""
+        """Read more if the value may only have been cut off by the last read, or else raise."""
         in_string = error.msg.startswith("Unterminated string")
         if in_string or len(self._text) - error.pos < _AHEAD:
             held = len(self._text) - self._at

@@ -94,7 +94,7 @@ class Facts:
         return f"{name}, overlapping {lane}" if lane else name
 
     def header(self) -> dict[str, Any]:
-        """Those of the whole trace, as JSON values."""
+        """Return the facts of the whole trace, as JSON values."""
         names = "gaps", "host", "clock_offset_ns", "roles", "replay", "job"
         given = {name: value for name in names if (value := getattr(self, name)) not in (None, [])}
         given |= {
@@ -151,7 +151,7 @@ class Facts:
 
 
 def encode(text: str) -> bytes:
-    """As a batch holds it."""
+    """Return the text as a batch holds it."""
     return text.encode(errors="surrogatepass")
 
 

@@ -60,7 +60,7 @@ _LATER = {"task", "repeated"}  # the columns that the first files lack
 
 
 def _valid(text: str) -> str:
-    """Parquet's strings are UTF-8, which has no lone surrogates."""
+    """Spell out lone surrogates, since Parquet's strings are UTF-8."""
     return text.encode(errors="backslashreplace").decode()
 
 
@@ -140,7 +140,7 @@ class Writer:
 
 
 def read_facts(file: BinaryIO, facts: Facts) -> Any:
-    """Gives the file, for `read`."""
+    """Read the facts, and return the opened Parquet file."""
     start = file.read(len(START))
     if start != START:
         raise (
@@ -199,7 +199,7 @@ def _fill(batch: Batch, name: str, values: Any) -> None:
 
 
 def _is_null(metadata: Any, name: str) -> bool:
-    """As most traces' are in these two columns, which every summary reads."""
+    """Return whether the column can be skipped, as two that every summary reads often can."""
     if name not in ("operator", "bytes"):
         return name in _LATER and name not in metadata.schema.names
     place = metadata.schema.names.index(name)
@@ -226,7 +226,7 @@ def _rows(parquet: Any, columns: list[str], progress: Progress) -> Iterator[Any]
 
 
 def batches(parquet: Any, columns: Iterable[str], progress: Progress) -> Iterator[Batch]:
-    """With only those columns filled in."""
+    """Yield the batches, with only those columns filled in."""
     names = {name: _NAMES[name] for name in columns if not _is_null(parquet.metadata, name)}
     for rows in _rows(parquet, list(names.values()), progress):
         batch = Batch(rows.num_rows, "arguments" in names, rows.num_rows)

@@ -54,7 +54,10 @@ _END = _metadata("switchboard_end", 1)
 
 
 def _descriptions(trace: Trace) -> Iterator[bytes]:
-    """A track's id is its number. A process's track has the id of the process, far above those."""
+    """Yield the packets that describe the tracks.
+
+    A track's id is its number. A process's track has the id of the process, far above those.
+    """
     facts, process = trace.facts, 1 << 32
     pids = {each.pid for each in trace.tracks} | {each.pid for each in facts.never_freed}
     for pid in sorted(pids):
@@ -130,7 +133,7 @@ def _read_packet(file: BinaryIO) -> bytes:
 
 
 def _read_header(file: BinaryIO, facts: Facts) -> list[tuple[int, int]]:
-    """Gives each track's process and thread."""
+    """Read the facts, and return each track's process and thread."""
     start = file.read(len(START))
     if start != START:
         if not start:

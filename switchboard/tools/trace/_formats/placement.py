@@ -59,7 +59,10 @@ def _reason_to_keep(path: str, facts: Facts, began: float | None) -> str | None:
 
 
 def _other_names(path: str, reason: str, facts: Facts) -> Iterator[str]:
-    """A pattern for the ranks' files matches another rank's, and does not match a later trace."""
+    """Yield the names to try instead.
+
+    A pattern for the ranks' files matches another rank's, and does not match a later trace.
+    """
     folder, name = os.path.split(path)
     if reason == _OTHER_RANKS:
         stem, suffix = os.path.splitext(plain := name.removesuffix(".gz"))

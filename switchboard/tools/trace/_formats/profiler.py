@@ -45,7 +45,8 @@ _MAX_SHAPES = 500  # characters
 
 # An event ends with the first brace that has the indentation of its own.
 _EVENT = re.compile(
-    r'(\{\s*"ph": "\w",\s*"cat": "\w+",(?: "s": "t",)?\s*"name": )"(.*?)"(,\s*"pid": .*?\n  \})',
+    r'(\{\s*"ph": "\w",\s*"cat": "\w+",(?: "s": "t",)?\s*"name": )'
+    r'(?>"(.*?)"(?=,\s*"pid": ))(.*?\n  \})',
     re.DOTALL,
 )
 _NO_VALUE = re.compile(r'(?<=": )(-?(inf|nan)\b|(?=,))')
@@ -80,7 +81,10 @@ def _operator(category: str, name: str) -> Meaning:
 
 
 def _frame(name: str) -> Meaning:
-    """The profiler cuts `sys.path` off a file's name, so few libraries can be told by theirs."""
+    """Return what a Python frame becomes.
+
+    The profiler cuts `sys.path` off a file's name, so few libraries can be told by theirs.
+    """
     if name.startswith("nn.Module: "):
         path = name.removeprefix("nn.Module: ")
         fields = {"path": path, "type": path.rpartition("_")[0], "callback": "forward"}
@@ -101,7 +105,7 @@ def parts_of_frame(name: str) -> tuple[str, int, str]:
 
 
 def _call(category: str, name: str) -> Meaning:
-    """A call that turns out to have launched a kernel takes that kernel's name later."""
+    """Return what a runtime's call becomes, unless it turns out to have launched a kernel."""
     own = next((each for each, pattern in _CALL_NAMES.items() if pattern.search(name)), None)
     for_launch = f',"call":{json.dumps(name)}'
     if own is None:

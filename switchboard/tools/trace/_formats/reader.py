@@ -24,7 +24,7 @@ _SUFFIXES = ".json", ".gz", ".pftrace", ".parquet"
 
 @contextmanager
 def _opened(path: Path) -> Iterator[io.BufferedReader]:
-    """What goes wrong in the block is put down to the file."""
+    """Open the file, and put what goes wrong in the block down to it."""
     try:
         with path.open("rb") as file:
             yield file
@@ -43,7 +43,7 @@ def _opened(path: Path) -> Iterator[io.BufferedReader]:
 
 
 def _format_in(file: io.BufferedReader, path: Path) -> str:
-    """The content decides, since JSON may have any name. Failing that, the name does."""
+    """Return the format by the content, since JSON may have any name, or else by the name."""
     start = file.peek(len(perfetto.START))
     if start.startswith(perfetto.START):
         return "perfetto"
@@ -110,7 +110,7 @@ def read_batches(
 def _nested(
     batches: Iterator[Batch], facts: Facts, progress: Progress, wants_paths: bool = False
 ) -> Iterator[Trace]:
-    """A profiler's trace gets here the overview that a recording gets when it is written."""
+    """Nest the batches. A profiler's trace also gets the overview that a recording has."""
     batches, survey = chain(list(islice(batches, 1)), batches), None
     if facts.steps is not None:
         from .._analysis.survey import survey_of_profile
@@ -152,7 +152,7 @@ def load(path: Path, progress: Progress) -> AbstractContextManager[Trace]:
 
 
 def _add_parquet(summary: Summary, path: Path, progress: Progress) -> bool:
-    """It has each event's self time and range, so it needs no pass for those."""
+    """Add a Parquet file, which has its self times already. Return False for another file."""
     if summary.wants_paths or not path.is_file():
         return False
     with _opened(path) as file:
@@ -170,7 +170,7 @@ def _add_parquet(summary: Summary, path: Path, progress: Progress) -> bool:
 
 
 def add_to(summary: Summary, path: Path, progress: Progress, own: Sequence[str] = ()) -> None:
-    """The lines of the packages in `own` count as the program's."""
+    """Add a trace to the summary. The lines of the packages in `own` count as the program's."""
     if not own and _add_parquet(summary, path, progress):
         return
     facts = Facts()

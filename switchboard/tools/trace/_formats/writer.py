@@ -26,7 +26,7 @@ def _writing(path: str) -> Iterator[None]:
 
 
 def _quietly(function: Callable[..., object], *arguments: str) -> None:
-    """To clean up after a failure, which is the one to report."""
+    """Clean up without raising, since an earlier failure is the one to report."""
     with suppress(OSError, ValueError):
         function(*arguments)
 

@@ -54,7 +54,7 @@ class _Bar:
 
 @contextmanager
 def progress_of(subject: str) -> Iterator[Progress]:
-    """A task without a name takes the bar away."""
+    """Yield a function that shows progress. A task without a name takes the bar away."""
     bar = _Bar(subject)
     try:
         yield bar.show

@@ -95,7 +95,7 @@ def _print_rows(
     is_brief: bool = False,
     heading: str = "name",
 ) -> None:
-    """A brief table has few rows, and its names are cut so that it fits a screen."""
+    """Print the rows. A brief table has few, and its names are cut to fit a screen."""
     if format == "csv":
         print_csv(keys + figures, ([row[name] for name in keys + figures] for row in rows), file)
         return
@@ -131,7 +131,7 @@ def _rows(summary: Summary, keys: Iterable[Key], sort: str, extras: list[str]) -
 
 
 def _modules(summary: Summary) -> list[Row]:
-    """Each one's own operators, forward and backward, and its own Python, but no submodule's."""
+    """Return each module's own operators, forward and backward, and its own Python."""
     python: Counter[str] = Counter()
     host: Counter[str] = Counter()
     device: Counter[str] = Counter()
@@ -151,7 +151,7 @@ def _modules(summary: Summary) -> list[Row]:
 def _print_tables(
     summary: Summary, extras: list[str], file: TextIO, sort: str | None, top: int | None
 ) -> None:
-    """Operators lead, by self time, since they nest."""
+    """Print the overview and the tables. Operators lead, by self time, since they nest."""
     is_default = (summary.by, sort, top) == ("name", None, None)
     is_brief = is_default and summary.overview is not None
     if is_default and summary.overview is not None:
@@ -190,7 +190,7 @@ def _print_tables(
 
 
 def _print_steps(overview: Overview, file: TextIO, sort: str | None, top: int | None) -> None:
-    """In their order, or the longest first if that is asked for or not all are shown."""
+    """Print the steps in order, or the longest first if asked or if not all are shown."""
     rows = step_rows(overview)
     if sort or top or len(rows) > SHOWN:
         rows.sort(key=lambda row: -row["total_us"])
@@ -281,7 +281,7 @@ def print_lacks(summary: Summary, file: TextIO, prefix: str = "") -> None:
 
 
 def print_folded(summary: Summary, file: TextIO) -> None:
-    """Of a summary by path: a line for each, with its microseconds of self time."""
+    """Print a line for each path of the summary, with its microseconds of self time."""
     times: Counter[str] = Counter()
     for key, totals in summary.rows.items():
         names = key.group.split("\0")[1:] or [key.name]
@@ -300,7 +300,7 @@ def print_diff(
     sort: str | None = None,
     top: int | None = None,
 ) -> None:
-    """The largest change comes first. Where both runs have steps, that is the change for each."""
+    """Print the changes, the largest first, and for each step where both runs have steps."""
     measure, changes = SORTS["total" if sort in (None, "count") else sort], []
     whole = compare(before.overview, after.overview)
     steps = _step_counts(whole) if sort in (None, "total", "self") else None
