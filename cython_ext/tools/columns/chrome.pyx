@@ -212,6 +212,16 @@ cdef bint add_event(Batch batch, const Fields *event) except -1:
     return True
 
 
+def count_lines(bytes text not None):
+    """Return the number of line feeds, several times as fast as `count` does."""
+    cdef const char *at = text
+    cdef const char *end = at + len(text)
+    cdef size_t count = 0
+    while (at := <const char *>memchr(at, c"\n", end - at)) != NULL:
+        at, count = at + 1, count + 1
+    return count
+
+
 def decode(bytes text not None, Batch batch not None):
     """Takes events, each with a comma before it, up to the first that needs more care or room.
 

@@ -4,9 +4,12 @@ Plain text here is UTF-8 that may hold lone surrogates, as a Python name may. Th
 libraries refuse those.
 """
 
-from libc.string cimport memchr, memcmp, strlen
+from libc.string cimport memchr, memcmp, memcpy, strlen
 
 from .buffers cimport contents, equals, put_literal, put_slice, room, written
+
+cdef extern from *:
+    int __builtin_ctzll(uint64_t) nogil
 
 cdef const char *HEX = "0123456789abcdef"
 
@@ -14,7 +17,7 @@ cdef const char *HEX = "0123456789abcdef"
 # ---- Checking. Each gives where the thing ends, or NULL if it is invalid or cut off.
 
 cdef const char *skip_space(const char *at, const char *end) noexcept:
-    while at < end and at[0] in b" \n\t\r":
+    while at < end and at[0] <= c" " and at[0] in b" \n\t\r":
         at += 1
     return at
 
@@ -32,8 +35,21 @@ cdef int read_hex(const char *at, const char *end) noexcept:
     return code
 
 
+cdef inline const char *skip_letters(const char *at, const char *end) noexcept:
+    """Go on by eight bytes, up to a quote, a backslash or a control character, or near the end."""
+    cdef uint64_t ones = 0x0101010101010101U, word, found
+    while end - at >= 8:
+        memcpy(&word, at, 8)  # A subtraction sets the top bit of the first byte that is too low.
+        found = ((word ^ 0x22 * ones) - ones) | ((word ^ 0x5C * ones) - ones) | (word - 32 * ones)
+        found &= ~word & 0x80 * ones
+        if found:
+            return at + __builtin_ctzll(found) // 8
+        at += 8
+    return at
+
+
 cdef inline const char *skip_string(const char *at, const char *end) noexcept:
-    at += 1
+    at = skip_letters(at + 1, end)
     while at < end and at[0] != c'"':
         if <unsigned char>at[0] < 32:
             return NULL
@@ -43,7 +59,7 @@ cdef inline const char *skip_string(const char *at, const char *end) noexcept:
                 at[0] in b'"\\/bfnrt' or at[0] == c"u" and read_hex(at + 1, end) >= 0
             ):
                 return NULL
-        at += 1
+        at = skip_letters(at + 1, end)
     return at + 1 if at < end else NULL
 
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, TextIO
 
+from ...._native.tools.columns.chrome import count_lines
 from .._errors import TraceError
 
 MAX_VALUE = 8 << 20  # characters
@@ -36,7 +37,7 @@ class JsonStream:
 
     @property
     def line(self) -> int:
-        return self._lines_dropped + self._text.count("\n", 0, self._at) + 1
+        return self._lines_dropped + count_lines(self._text[: self._at].encode()) + 1
 
     def peek(self) -> str:
         """Return the next character that is no white space, or nothing at the end."""

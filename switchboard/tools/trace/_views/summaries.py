@@ -139,7 +139,7 @@ def _modules(summary: Summary) -> list[Row]:
         if summary.role_of(key) == "operator":
             host[key.group] += totals.self_ns
             device[key.group] += summary.device_ns_of(key)
-        elif key.group and summary.role_of(key) in ("module", "range"):
+        elif key.group and summary.role_of(key) in ("module", "range", "frame"):
             python[key.group] += totals.self_ns
     return [
         {"module": name or "(no module)", "total_us": _us(ns), "operators_us": _us(host[name])}
