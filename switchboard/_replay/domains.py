@@ -39,11 +39,11 @@ def _layout(given: dict[str, Any], builder: layouts._Builder) -> Structure:
     return layout
 
 
-def _add(board: Switchboard, domain: str, declared: _Declared, queued: bool, grows: bool) -> None:
+def _add(board: Switchboard, domain: str, declared: _Declared, **options: Any) -> None:
     """Add the callbacks that the board lacks. One whose id is taken gets another."""
     key = encode_name(domain, "domain")
     if board._directory.find(domain) is None:
-        board._table.add_domain(key, [], queued=queued, grows=grows)
+        board._table.add_domain(key, [], **options)
     present, displaced = board.domain(domain), []
     for name, (id, layout) in declared.items():
         if name not in present:
@@ -55,14 +55,16 @@ def _add(board: Switchboard, domain: str, declared: _Declared, queued: bool, gro
         board._table.add_callback(key, callback)
 
 
-def add_domains(board: Switchboard, callbacks: Iterable[Callback]) -> None:
+def add_domains(board: Switchboard, callbacks: Iterable[Callback]) -> set[str]:
     """Add a trace's callbacks, and then those that the installed sources would have added.
 
     A tool may register on one that has no events. `device` has today's layouts, which a tool in C
-    was compiled for.
+    was compiled for. Return the domains of C++ zones, which are the ranges of no source, and of
+    native counters.
     """
     declared: defaultdict[str, _Declared] = defaultdict(dict)
     queued, fixed = {"device": True}, {"device"}
+    zones = set()
     for id, (name, layout) in enumerate(LAYOUTS.items()):
         declared["device"][name] = id, layouts.describe(layout)
     for each in callbacks:
@@ -70,11 +72,16 @@ def add_domains(board: Switchboard, callbacks: Iterable[Callback]) -> None:
         native = _layout(given, layouts._Builder()) if given is not None else None
         declared[each.domain].setdefault(each.name, (new_id(each.name, each.id), native))
         queued.setdefault(each.domain, each.queued)
+        if each.role == "range" or (each.role == "counter" and not each.objects):
+            zones.add(each.domain)
     for declaration in declarations(lambda *problem: None).values():
         for domain, names in declaration.catalogue().items():
             known = declared[domain]
+            zones.discard(domain)
             if not isinstance(names, str):
                 fixed.add(domain)
                 known |= {name: (id, None) for id, name in names.items() if name not in known}
     for domain in declared.keys() - {SOURCE_DOMAIN}:
-        _add(board, domain, declared[domain], queued.get(domain, True), domain not in fixed)
+        options = {"queued": queued.get(domain, True), "grows": domain not in fixed}
+        _add(board, domain, declared[domain], zones=domain in zones, **options)
+    return zones

@@ -10,6 +10,7 @@ from .._base.errors import SwitchboardError
 from .._board.board import Switchboard
 from .._board.domain import SOURCE_DOMAIN
 from .._native.tools.replay.player import Player, Target, wishes
+from .._run.plan import ZONES
 from ..tools.trace._errors import TraceError
 from ..tools.trace._formats.callbacks import Callback, Catalogue, argument_names
 from .domains import add_domains
@@ -57,7 +58,7 @@ class Stage:
                 objects=first.objects or each.objects, abridged=first.abridged or each.abridged
             )
         try:
-            add_domains(board, self._known.values())
+            self._zones = add_domains(board, self._known.values())
             self._targets = [self._target(*each) for each in script.callbacks]
         except (SwitchboardError, *_OF_DAMAGE) as error:
             raise TraceError(f"cannot add the callbacks of {script.path}: {error}") from None
@@ -92,7 +93,8 @@ class Stage:
         own = [each for each in self._wishes if each[0] not in but]
         present = {domain for domain, _ in self._script.callbacks if domain}
         for _, pattern, name, _ in own:
-            for domain in [each for each in present if fnmatchcase(each, pattern)] or [pattern]:
+            matched = {each for each in present if fnmatchcase(each, pattern)}
+            for domain in (self._zones if pattern == ZONES else matched) or [pattern]:
                 wanted[domain].add(name)
         gaps = [gap for domain in sorted(wanted) for gap in self._of_domain(domain, wanted[domain])]
         if any(wants_stacks for *_, wants_stacks in own):

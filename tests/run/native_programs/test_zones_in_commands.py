@@ -74,6 +74,8 @@ def test_a_tool_hears_them_beside_the_tracer(cli, zoned):
     done = cli("run", "--tool", "./zones.py", "--tool", "trace --light -o run.json", "--", zoned)
     assert "[['before main', 'solve', 'step', 'lazy']]" in done.out
     assert spans(cli).total() == 4
+    replayed = cli("run", "--tool", "./zones.py", "--from", "run.json")
+    assert "[['before main', 'solve', 'step', 'lazy']]" in replayed.out and not replayed.err
 
 
 @pytest.mark.parametrize("loading", ["by the program", "preloaded"])
