@@ -135,7 +135,7 @@ rehearse-gpu: gpu-wheels .checks/gpu/Makefile
 		$(MAKE) -C .checks/gpu test-gpu PYTHON=$(abspath .checks/gpu-venv)/bin/python
 	grep -E '^FAILED: 1 passed, [0-9]+ skipped for want of a GPU$$' .checks/gpu/build/gpu-report.txt
 
-bench: platform $(VENV)/has-bench $(VENV)/has-cuda-headers $(TORCH) .checks/tracy
+bench: platform $(VENV)/has-bench $(VENV)/has-cuda-headers $(TORCH) .checks/tracy $(VENV)/hta
 	@$(BIN)/python -m compileall -q switchboard
 	$(BIN)/python -m pytest $(BENCH) --quiet --benchmark-quiet $(ARGS)
 
@@ -214,6 +214,10 @@ $(BIN)/python-sanitized: tests/support/native/sanitized_python.c $(VENV)/install
 	$(CONDA_PYTHON) --platform linux-64
 .checks/targets/%-aarch64:
 	$(CONDA_PYTHON) --platform linux-aarch64 sysroot_linux-aarch64=2.28 libstdcxx
+
+# The extra `bench` has what it imports. Its own requirements would bring JupyterLab.
+$(VENV)/hta: $(VENV)/installed
+	$(PIP) --no-deps 'HolisticTraceAnalysis>=0.5' && touch $@
 
 .checks/tracy:
 	micromamba create --quiet --yes --prefix $(abspath $@) --channel conda-forge \

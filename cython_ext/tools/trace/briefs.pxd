@@ -7,7 +7,8 @@ from ...platform.memory cimport Cursor, padded, take
 from .journal cimport Journal, Known, Writer
 from .open_calls cimport close_call, open_call
 from .records cimport (
-    CORRELATION_AT, CORRELATION_REACH, DEFINITION_AT, IS_BRIEF, SITE_AT, TIME_AT, TIME_REACH, WORDS_AT,
+    CORRELATION_AT, CORRELATION_REACH, DEFINITION_AT, IS_BRIEF, SITE_AT, TIME_AT, TIME_REACH,
+    WORDS_AT,
 )
 
 

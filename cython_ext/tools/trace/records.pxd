@@ -6,7 +6,7 @@
 #
 # Fresh pages cost more than filling them, so most native events are written as a *brief*: one word
 # in place of a Record, and then the payload, if that is small and has no pointers. A brief takes
-# its callback from a definition in its chunk, and the rest from the *base* that came last before it.
+# its callback from a definition in its chunk, and the rest from the last *base* before it.
 from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t, uint8_t
 from libc.string cimport memcpy
 
