@@ -56,6 +56,7 @@ cdef double TIMEOUT_SECONDS = 5
 cdef struct Wait:  # never freed
     char *source
     PyObject *attach
+    PyObject *resume
     uint32_t state, has_attached  # atomic
     Wait *next
 
@@ -93,6 +94,8 @@ cdef bint has_attached(const void *wait) noexcept nogil:
 cdef int await_attach(void *wait) except -1:
     with nogil:
         poll(has_attached, wait, after_seconds(TIMEOUT_SECONDS))
+    if (resume := <object>(<Wait *>wait).resume) is not None:
+        resume()
     return 0
 
 
@@ -121,11 +124,14 @@ cdef void on_start(const char *source) noexcept nogil:
 
 
 cdef class RuntimeStart:
-    """Calls `attach()` when that source's runtime starts, unless it is cancelled first."""
+    """It calls `attach()` when that source's runtime starts, unless it is cancelled first.
+
+    If the main thread has had to wait for that at its next line, it then calls `resume()`.
+    """
 
     cdef Wait *wait
 
-    def __cinit__(self, str source not None, attach):
+    def __cinit__(self, str source not None, attach, resume=None):
         self.wait = <Wait *>calloc(1, sizeof(Wait))
         if self.wait == NULL:
             raise MemoryError
@@ -135,7 +141,8 @@ cdef class RuntimeStart:
         if load_pointer(&waits) == NULL:
             publish(on_start)
         Py_INCREF(attach)
-        self.wait.attach = <PyObject *>attach
+        Py_INCREF(resume)
+        self.wait.attach, self.wait.resume = <PyObject *>attach, <PyObject *>resume
         while True:
             self.wait.next = <Wait *>load_pointer(&waits)
             if replace_pointer(&waits, self.wait.next, self.wait):

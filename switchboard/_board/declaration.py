@@ -60,6 +60,8 @@ class Declaration:
             so `open` has to do the same.
         can_wait: A function that returns true if your library is sure to call `sb_runtime_starts`
             later. An import then does not attach the source.
+        has_begun_work: A function that is asked if the source could attach only after its runtime
+            had started. If it returns false there has been no work yet, so nothing is missed.
         check: A function that raises `SourceError` if the source cannot work here, without starting
             the runtime. `trace` calls it for a source that `--source` names, so that a long run is
             refused before it begins.
@@ -94,6 +96,7 @@ class Declaration:
         libraries: Iterable[str] = (),
         prepare: Callable[[], object] = _nothing,
         can_wait: Callable[[], object] = _nothing,
+        has_begun_work: Callable[[], object] = lambda: True,
         check: Callable[[], object] = _nothing,
         runtime: str | None = None,
         arrays: str | None = None,
@@ -117,6 +120,7 @@ class Declaration:
         self.libraries = as_strings(libraries)
         self.prepare = prepare
         self.can_wait = can_wait
+        self.has_begun_work = has_begun_work
         self.check = check
         # For the watcher and the kernel tools
         self.runtime = runtime

@@ -1,4 +1,4 @@
-"""Attaching each source when the program loads its runtime, and no sooner.
+"""Each source is attached when the program loads its runtime, and no sooner.
 
 Until then the program may still set the runtime's variables, and choose its libraries.
 """
@@ -36,9 +36,9 @@ class LateAttach:
         self._name, self._declaration = name, declaration
         self._attach, self._on_problem = attach, on_problem
         self._pending = {name}
-        self._has_failed = False
-        self._start = RuntimeStart(name, self._now)
-        atexit.register(self._say_if_late)
+        self._has_failed = self._has_attached = False
+        self._start = RuntimeStart(name, self._now, self._say_if_late)
+        atexit.register(lambda: self._has_attached or self._say_if_late())
         declaration.prepare()
         self._if_loaded()
         for module in declaration.modules:
@@ -66,10 +66,22 @@ class LateAttach:
             self._on_problem(self._name, str(error))
             return
         self._say_if_late()
+        self._has_attached = True
+
+    def _has_begun_work(self) -> bool:
+        try:
+            with own_imports():
+                return bool(self._declaration.has_begun_work())
+        except Exception:  # A source that cannot tell may have missed something.
+            return True
 
     def _say_if_late(self) -> None:
-        """At exit too, since the program may end before the thread that attaches has run."""
-        if self._start.is_late() and not self._has_failed:
+        """Report the gap, if the program has done any work that the source could have missed.
+
+        The thread that attaches asks, and so does the program's own, which may have state of its
+        own in the runtime. So does the exit, if the program ends before that thread has run.
+        """
+        if self._start.is_late() and not self._has_failed and self._has_begun_work():
             self._on_problem(
                 self._name,
                 "its first calls are missing, since it started from C beside other Python threads: "
