@@ -7,6 +7,8 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 TORCH ?= $(VENV)/cpu-torch $(VENV)/has-models
 # Empty to leave out Arrow, DuckDB, Perfetto and the other programs that read traces.
 READERS ?= $(VENV)/has-readers
+# NVIDIA's real driver library, which starts a tool without a GPU. Empty to leave its tests out.
+DRIVER ?= $(if $(SWITCHBOARD_SANITIZE),,$(if $(TORCH),$(VENV)/cuda-driver))
 # As for -fsanitize. The targets below set it, each in its own copy of the checkout.
 export SWITCHBOARD_SANITIZE ?=
 BENCH ?= bench
@@ -44,9 +46,10 @@ run: platform
 	$(BIN)/python docs/examples/share_opencl.py
 	$(BIN)/switchboard trace docs/examples/saxpy.py
 
-test: platform $(VENV)/has-test $(VENV)/has-cuda-headers $(TORCH) $(READERS)
+test: platform $(VENV)/has-test $(VENV)/has-cuda-headers $(TORCH) $(READERS) $(DRIVER)
 	@$(BIN)/python -m compileall -q switchboard tests/support/__init__.py
 	$(SET_GIL) $(TESTED) -m pytest $(if $(TORCH),,--without=torch) \
+		$(if $(DRIVER),,--without=cuda-compat) \
 		$(if $(READERS),,--without=readers) -k "$(ONLY)" -m "$(MARKS)" \
 		--numprocesses $(WORKERS) --dist loadfile $(ARGS)
 
@@ -226,6 +229,10 @@ $(VENV)/hta: $(VENV)/installed
 .checks/arm-system:
 	@mkdir -p .checks
 	tests/system/install/arm_system.sh $@
+
+$(VENV)/cuda-driver: | $(VENV)/installed
+	@micromamba create --quiet --yes --no-deps --prefix $(abspath $@) --channel conda-forge \
+		'cuda-compat-impl>=13' || echo "micromamba gave no NVIDIA driver, so its tests will be skipped."
 
 # PyPI's own torch would bring gigabytes of CUDA libraries.
 $(VENV)/cpu-torch: $(VENV)/installed
