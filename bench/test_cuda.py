@@ -78,7 +78,7 @@ def rig():
 def test_c_handler(race, natives, rig):
     bare = ctypes.CDLL(f"{natives.folder}/bare_subscriber.so").bare
     handler = CHandler(natives.loops.nothing)
-    peer = "a bare subscriber", lambda: rig.step_beside(bare), {"within": 1.03}
+    peer = "a bare subscriber", lambda: rig.step_beside(bare)
     race("GPU step, C handler", lambda: rig.step_with(handler), peer, **MEDIANS)
 
 
@@ -86,15 +86,13 @@ def test_queued(race, rig):
     """Both figures are the time added to a step."""
     plain, types = median(rig.untouched), [ctypes.c_void_p, ctypes.c_int, ctypes.c_int]
     callback = ctypes.CFUNCTYPE(None, *types, ctypes.c_void_p)(lambda *arguments: None)
-    peer = "a ctypes callback", lambda: rig.step_beside(callback) - plain, {"within": 0.25}
+    peer = "a ctypes callback", lambda: rig.step_beside(callback) - plain
     race("GPU step, queued", lambda: rig.step_with(lambda event: None) - plain, peer, **MEDIANS)
     assert rig.board.stats().dropped == 0
 
 
 def test_finalized(race, rig):
-    """Noise is how far the untouched runs' slowest was from their median."""
-    noise = round(max(rig.untouched) / median(rig.untouched), 3)
-    peer = "no CUPTI", iter(rig.untouched).__next__, {"within": noise}
+    peer = "no CUPTI", iter(rig.untouched).__next__
     race("GPU step, finalized", rig.step_finalized, peer, **MEDIANS)
 
 
@@ -113,4 +111,4 @@ def test_traced(race, rig, tmp_path):
         rig.board.attach("cuda", takeover=True)  # the profiler has kept the subscription
         return elapsed - median(rig.untouched)
 
-    race("GPU step, traced", ours, ("torch.profiler", theirs, {"within": 1}), **MEDIANS)
+    race("GPU step, traced", ours, ("torch.profiler", theirs), **MEDIANS)

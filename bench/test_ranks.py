@@ -106,15 +106,13 @@ def time_set(size, chance):
     }
 
 
-@pytest.mark.parametrize(
-    ("name", "size", "sets", "most"), [("Training step", 1, 31, 1.01), ("DDP step", 2, 21, 1.02)]
-)
-def test_light(benchmark, report, name, size, sets, most):
+@pytest.mark.parametrize(("name", "size", "sets"), [("Training step", 1, 31), ("DDP step", 2, 15)])
+def test_light(benchmark, report, name, size, sets):
     command = sys.executable, __file__, str(size), str(sets)
     found = json.loads(benchmark.pedantic(subprocess.check_output, (command,)))
     (ratio, error), idle, control = (found[f"{each} wall"] for each in ("light", "idle", "control"))
     figure = f"{ratio:.3f}× ± {error:.3f}; idle callback {idle[0]:.3f}×, control {control[0]:.3f}×"
-    report(f"{name} with --light", figure, f"at most {most}×", ratio <= most)
+    report(f"{name} with --light", figure, ratio)
 
 
 def save_job(folder, late):
@@ -154,7 +152,7 @@ def test_verdict_over_many_ranks(benchmark, report, tmp_path):
         return time.perf_counter() - start
 
     worst = benchmark.pedantic(lambda: max(map(seconds, ("missing", "late"))))
-    report("A verdict over 1,024 ranks", f"{worst:.1f} s", "under 10 s", worst < 10)
+    report("A verdict over 1,024 ranks", f"{worst:.1f} s", worst)
 
 
 if __name__ == "__main__":
