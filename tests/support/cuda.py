@@ -41,6 +41,7 @@ STATIC_SHARED = """.shared .align 4 .b8 tile[16384];
     st.volatile.shared.u32 [%r0], %r1;"""
 SLOW = """mov.u64 %a0, %globaltimer; add.u64 %a0, %a0, 100000000;
     again: mov.u64 %a1, %globaltimer; setp.lt.u64 %p, %a1, %a0; @%p bra again;"""
+SPIN = SLOW.replace("100000000", "30000000000")  # On the stand-in, a kernel named so never ends.
 
 
 def ptx(factor, symbol=SYMBOL, more="", first=""):

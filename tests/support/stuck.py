@@ -9,15 +9,17 @@ import re
 import shutil
 import signal
 import threading
+import time
 from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 
-_SECONDS = 200  # for the next line
+_SECONDS = 150  # for a whole test
 
 
 class Alarms:
     def __init__(self, command):
         self.command, self.said, self._lines = command, "", SimpleQueue()
+        self._deadline = time.monotonic() + _SECONDS
         self.reader = threading.Thread(target=self._read)
         self.reader.start()
 
@@ -29,7 +31,7 @@ class Alarms:
 
     def next_snapshot(self, *patterns):
         """Return the files of the next snapshot, once a line has matched each of the patterns."""
-        while line := self._lines.get(timeout=_SECONDS):
+        while line := self._lines.get(timeout=max(self._deadline - time.monotonic(), 0)):
             patterns = [each for each in patterns if not re.search(each, line)]
             if not patterns and (found := re.match(r"switchboard: wrote (.*)", line)):
                 return found[1].split(", ")

@@ -1,4 +1,4 @@
-"""`device.completed`, from CUPTI's activity records. They come a buffer at a time.
+"""`device.completed` comes from CUPTI's activity records, a buffer at a time.
 
 From 13.3 on the calls take our subscriber, and may not be mixed with the older ones.
 """
@@ -6,18 +6,21 @@ From 13.3 on the calls take our subscriber, and may not be mixed with the older 
 from libc.stdint cimport uint8_t
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memset
+from posix.time cimport CLOCK_REALTIME, clock_gettime, timespec
 from switchboard_api cimport sb_active, sb_callback, sb_device_completed, sb_origin
 
 from ...platform.machine cimport (
-    add64, load32, load64, load_pointer, now, replace_pointer, store32, store64,
+    add64, load32, load64, load_pointer, now, pthread_atfork, pthread_mutex_init,
+    pthread_mutex_lock, pthread_mutex_t, pthread_mutex_unlock, replace_pointer, store32, store64,
+    swap32,
 )
 from ..shared.calls cimport address_of, import_table, sb
-from . cimport contexts, cupti
+from . cimport contexts, cupti, unfinished
 from .declarations cimport (
     SB_ACTIVITY_COPY, SB_ACTIVITY_DRIVER, SB_ACTIVITY_FILL, SB_ACTIVITY_KERNEL,
     SB_ACTIVITY_PEER_COPY, SB_NO_MORE_RECORDS, sb_cupti_copy, sb_cupti_kernel, sb_cupti_peer_copy,
 )
-from .tracking cimport demangled
+from .tracking cimport LENT, demangled, is_empty, map_erase, map_get, map_least, map_put
 
 
 cdef struct Functions:
@@ -40,32 +43,46 @@ cdef struct FunctionsV2:
     int (*count_kinds)(void *subscriber, void *kinds, void *room, uint32_t *) noexcept nogil
 
 
+cdef struct NewerFunctions:  # Any may be missing.
+    int (*enable_call)(uint32_t id, uint8_t on) noexcept nogil
+    int (*enable_call_v2)(void *subscriber, uint32_t id, uint8_t on) noexcept nogil
+    int (*set_clock)(void *clock) noexcept nogil
+
+
 cdef struct Label:
     uint64_t correlation, external_id  # atomic
 
 
 cdef enum:
-    BUFFER_SIZE = 1 << 20
+    BUFFER_SIZE = 1 << 16  # One unfinished record holds back all in its buffer: about 250 kernels.
+    MAX_CALLS = 512
     FLUSH_FORCED = 1
     LABELS = 1 << 20
-    KIND_COUNT = 5
+    KIND_COUNT = 4
 
-# By the manual, the others have correlation ids only while the driver's calls are recorded too.
-cdef uint32_t[5] KINDS = [
-    SB_ACTIVITY_DRIVER, SB_ACTIVITY_KERNEL, SB_ACTIVITY_COPY, SB_ACTIVITY_PEER_COPY,
-    SB_ACTIVITY_FILL,
+cdef uint32_t[4] KINDS = [
+    SB_ACTIVITY_KERNEL, SB_ACTIVITY_COPY, SB_ACTIVITY_PEER_COPY, SB_ACTIVITY_FILL,
 ]
 
 cdef Functions v1
 cdef FunctionsV2 v2
+cdef NewerFunctions newer
+cdef pthread_mutex_t mutex  # for flushing and enabling, so that no flush follows a `disable`
+cdef uint32_t calls[MAX_CALLS]  # the driver's functions that submit work
+cdef int call_count = 0
 cdef sb_callback *cell = NULL
 cdef sb_callback *launches = NULL
-cdef uint64_t lent = 0, lost = 0  # atomic: buffers that CUPTI has, and records without an event
+cdef uint64_t lent = 0, lost = 0  # atomic: buffers so far, and records without an event
+cdef uint32_t was_displaced = False  # atomic
 cdef void *labels = NULL  # atomic; by correlation, round and round; made for the first external id
 
 
-def install(device):
-    global cell, launches
+def install(device, submitting_calls):
+    global call_count, cell, launches
+    call_count = 0
+    for id in sorted(submitting_calls)[:MAX_CALLS]:
+        calls[call_count] = id
+        call_count += 1
     names = [  # in the order of the two tables
         b"cuptiActivityRegisterCallbacks", b"cuptiActivityDisable", b"cuptiActivityEnable",
         b"cuptiActivityGetNextRecord", b"cuptiGetTimestamp", b"cuptiActivityGetNumDroppedRecords",
@@ -73,6 +90,10 @@ def install(device):
     cupti.look_up(&v1, [b"cuptiActivityFlushAll"] + names, True)
     names = [name + b"_v2" for name in names] + [b"cuptiActivityGetEnabledKinds"]
     cupti.look_up(&v2, names, cupti.has_v2)
+    cupti.look_up(&newer, [
+        b"cuptiActivityEnableDriverApi", b"cuptiActivityEnableDriverApi_v2",
+        b"cuptiActivityRegisterTimestampCallback",
+    ], False)
     import_table()
     cell, launches = address_of(device["completed"]), address_of(device["launch"])
 
@@ -97,7 +118,7 @@ cdef uint64_t external_id_of(uint32_t correlation) noexcept nogil:
 
 
 cdef uint32_t read_kernel(const sb_cupti_kernel *record, sb_device_completed *facts) noexcept nogil:
-    """Gives the correlation. The context and the stream are left as CUPTI's numbers."""
+    """Return the correlation. The context and the stream are left as CUPTI's numbers."""
     cdef int i
     facts.kernel = demangled(record.name)
     facts.start_ns, facts.end_ns = record.start, record.end
@@ -118,6 +139,12 @@ cdef uint32_t read_copy(const sb_cupti_copy *record, bint is_peer,
     return peer.correlation if is_peer else record.correlation
 
 
+cdef const char *name_of(const sb_device_completed *facts) noexcept nogil:
+    if facts.kernel != NULL:
+        return facts.kernel
+    return <const char *>"fill" if facts.fill else <const char *>"copy"
+
+
 cdef void report(const void *record, uint64_t shift) noexcept nogil:
     cdef uint32_t kind = (<const uint32_t *>record)[0]
     cdef sb_device_completed facts
@@ -131,13 +158,16 @@ cdef void report(const void *record, uint64_t shift) noexcept nogil:
         origin.correlation = read_copy(
             <const sb_cupti_copy *>record, kind == SB_ACTIVITY_PEER_COPY, &facts
         )
+    facts.runtime, facts.fill = "cuda", kind == SB_ACTIVITY_FILL
+    facts.stream |= facts.device << 32
     if facts.start_ns == 0 or facts.end_ns < facts.start_ns:  # unfinished, or short of memory
         add64(&lost, 1)
+        unfinished.note_unfinished(name_of(&facts), facts.stream, origin.correlation)
         return
-    facts.runtime, facts.fill = "cuda", kind == SB_ACTIVITY_FILL
+    unfinished.note_finished(facts.stream)
+    store32(&has_moved, True)
     facts.start_ns += shift
     facts.end_ns += shift
-    facts.stream |= facts.device << 32
     facts.context = contexts.handle_of(facts.context)
     facts.external_id = external_id_of(origin.correlation)
     sb.emit_from(cell, &facts, &origin)
@@ -157,7 +187,8 @@ cdef void lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records) noex
     buffer[0] = <uint8_t *>malloc(BUFFER_SIZE)
     size[0] = BUFFER_SIZE if buffer[0] != NULL else 0
     most_records[0] = 0
-    add64(&lent, buffer[0] != NULL)
+    if buffer[0] != NULL:
+        map_put(LENT, <uint64_t>buffer[0], add64(&lent, 1) + 1)
 
 
 cdef void lend_buffer_v2(uint8_t **buffer, size_t *size, size_t *most_records,
@@ -170,6 +201,8 @@ cdef void take_buffer_v2(uint8_t *buffer, size_t _size, size_t filled, void *_in
     cdef void *record = NULL
     cdef uint64_t theirs = 0
     cdef int status = SB_NO_MORE_RECORDS
+    if not map_get(LENT, <uint64_t>buffer):  # It is that of a tool which had the callbacks before.
+        return
     if filled and sb_active(cell):
         count_dropped()
         if cupti.has_v2:
@@ -185,7 +218,7 @@ cdef void take_buffer_v2(uint8_t *buffer, size_t _size, size_t filled, void *_in
         if status == 0:
             report(record, shift)
     add64(&lost, status != SB_NO_MORE_RECORDS)  # nobody knows how many more it had
-    add64(&lent, -(buffer != NULL))
+    map_put(LENT, <uint64_t>buffer, 0)
     free(buffer)
 
 
@@ -194,28 +227,120 @@ cdef void take_buffer(void *_context, uint32_t _stream, uint8_t *buffer, size_t 
     take_buffer_v2(buffer, size, filled, NULL)
 
 
+cdef int set_kind(uint32_t kind, bint on) noexcept nogil:
+    if cupti.has_v2:
+        return (v2.enable if on else v2.disable)(cupti.subscriber, kind, NULL)
+    return (v1.enable if on else v1.disable)(kind)
+
+
+cdef int set_calls(bint on) noexcept nogil:
+    """By the manual, work has a correlation id only if the call that submits it is recorded too.
+
+    Nearly all of a program's calls are others, so the whole kind is for a CUPTI that cannot choose.
+    One that is older than our tables refuses some of the ids.
+    """
+    cdef int accepted = 0, at
+    for at in range(call_count):
+        if cupti.has_v2 and newer.enable_call_v2 != NULL:
+            accepted += newer.enable_call_v2(cupti.subscriber, calls[at], on) == 0
+        elif not cupti.has_v2 and newer.enable_call != NULL:
+            accepted += newer.enable_call(calls[at], on) == 0
+    return 0 if accepted else set_kind(SB_ACTIVITY_DRIVER, on)
+
+
 cdef int set_kinds(bint on) noexcept nogil:
-    cdef int status = 0, i
-    for i in range(KIND_COUNT):
-        if cupti.has_v2:
-            status = (v2.enable if on else v2.disable)(cupti.subscriber, KINDS[i], NULL)
-        else:
-            status = (v1.enable if on else v1.disable)(KINDS[i])
+    cdef int status = set_calls(on), at
+    for at in range(KIND_COUNT):
         if on and status:
-            set_kinds(False)
             break
-    store32(&enabled, on and status == 0)
+        status = set_kind(KINDS[at], on)
+    if on and status:
+        set_kinds(False)
     return status
+
+
+cdef bint has_other_kinds() noexcept nogil:
+    """Return whether another subscriber takes records. Ours must be disabled."""
+    cdef uint32_t count = 0
+    return cupti.has_v2 and v2.count_kinds(NULL, NULL, NULL, &count) == 0 and count != 0
+
+
+cdef bint has_company() noexcept nogil:
+    """CUPTI tells only what all of its subscribers have enabled together."""
+    if not cupti.is_shared:
+        return False
+    set_kinds(False)
+    cdef bint found = has_other_kinds()
+    set_kinds(True)
+    return found
+
+
+cdef bint has_lent() noexcept nogil:
+    return not is_empty(LENT)
+
+
+cdef void force_flush() noexcept nogil:
+    """It returns every buffer, so one that stays away has gone to another tool's callback."""
+    cdef uint64_t before = load64(&lent)
+    if v1.flush_all(FLUSH_FORCED) == 0 and 0 < map_least(LENT) <= before:
+        store32(&was_displaced, True)
+
+
+cdef bint flush_if_enabled(bint forced) noexcept nogil:
+    """Unforced, CUPTI keeps each buffer that has an unfinished record. It never waits for one.
+
+    A forced flush hits all subscribers, and costs each the records of its running work. So it is
+    left out beside another that takes records, and the result is then false.
+    """
+    cdef bint is_held_back = False
+    pthread_mutex_lock(&mutex)
+    if load32(&enabled) and has_lent():
+        if not forced:
+            v1.flush_all(0)
+        elif has_company():
+            is_held_back = True
+        else:
+            force_flush()
+        count_dropped()
+    pthread_mutex_unlock(&mutex)
+    return not is_held_back
+
+
+def flush(bint forced):
+    cdef bint is_done
+    with nogil:
+        is_done = flush_if_enabled(forced)
+    return is_done
+
+
+def flush_for_the_holder():
+    """Give another tool its records, before CUPTI is finalized under it."""
+    with nogil:
+        v1.flush_all(FLUSH_FORCED)
 
 
 def is_enabled():
     return load32(&enabled) != 0
 
 
+cdef uint64_t default_clock() noexcept nogil:
+    cdef timespec time
+    clock_gettime(CLOCK_REALTIME, &time)
+    return time.tv_sec * 1_000_000_000ULL + time.tv_nsec
+
+
+def restore_clock():
+    """Undo another tool's choice of a clock, in case a finalize has not. 13.3 may refuse that."""
+    if newer.set_clock != NULL and not cupti.has_v2:
+        with nogil:
+            newer.set_clock(<void *>default_clock)
+
+
 def enable():
-    """CUPTI's status."""
+    """Return CUPTI's status."""
     cdef int status
     with nogil:
+        pthread_mutex_lock(&mutex)
         if cupti.has_v2:
             status = v2.register_callbacks(
                 cupti.subscriber, <void *>lend_buffer_v2, <void *>take_buffer_v2
@@ -223,42 +348,52 @@ def enable():
         else:
             status = v1.register_callbacks(<void *>lend_buffer, <void *>take_buffer)
         status = status or set_kinds(True)
+        store32(&enabled, status == 0)
+        pthread_mutex_unlock(&mutex)
     return status
 
 
 def disable():
+    """Stop the records, and fetch what can be had without harm to another subscriber."""
     with nogil:
+        pthread_mutex_lock(&mutex)
+        store32(&enabled, False)
         set_kinds(False)
-
-
-def has_other_clients():
-    """With ours disabled: whether another subscriber takes records."""
-    cdef uint32_t count = 0
-    return cupti.has_v2 and v2.count_kinds(NULL, NULL, NULL, &count) == 0 and count != 0
-
-
-def flush(bint forced):
-    """Unforced, CUPTI keeps each buffer that has an unfinished record. It never waits for one."""
-    with nogil:
-        v1.flush_all(FLUSH_FORCED if forced else 0)
-        if load32(&enabled):
-            count_dropped()
+        if has_other_kinds():
+            v1.flush_all(0)
+        else:
+            force_flush()
+        pthread_mutex_unlock(&mutex)
+    forget()
 
 
 def is_in_handler():
-    """Of one of the source's events, which may be a callback where a flush is forbidden."""
+    """Return whether this thread handles one of the source's events, where a flush is forbidden."""
     return sb.is_echo(launches) != 0
-
-
-def has_lent_buffers():
-    return <long>load64(&lent) > 0
 
 
 def count_lost():
     return load64(&lost)
 
 
+def take_displacement():
+    """Return whether another tool has taken our buffers, since the last call."""
+    return swap32(&was_displaced, False) != 0
+
+
 def forget():
-    """CUPTI has been given up, or finalized by someone else."""
-    store32(&enabled, 0)
-    store64(&lent, 0)
+    """CUPTI has been given up, or finalized by someone else. Buffers that it kept are leaked."""
+    with nogil:
+        pthread_mutex_lock(&mutex)
+        store32(&enabled, False)
+        map_erase(LENT, 0)
+        unfinished.forget_unfinished()
+        pthread_mutex_unlock(&mutex)
+
+
+cdef void reset_mutex() noexcept nogil:
+    pthread_mutex_init(&mutex, NULL)
+
+
+reset_mutex()
+pthread_atfork(NULL, NULL, reset_mutex)

@@ -9,6 +9,7 @@ cdef enum:
 cdef Callback callback
 cdef void *subscriber  # atomic
 cdef bint has_v2  # CUPTI 13.3 or later, whose activity calls take the subscriber
+cdef bint is_shared  # Our subscription is one of several, or may become that.
 cdef uint32_t teardown  # atomic: one of the four above
 
 cdef int look_up(void *table, list names, bint required) except -1

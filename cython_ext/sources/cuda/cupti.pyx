@@ -98,7 +98,8 @@ def handle():
 
 
 def subscribe(bint shared):
-    """The status, and the holder's name if CUPTI gives it. A refusal leaves our handle alone."""
+    """Return the status, and the holder's name if CUPTI gives it."""
+    global is_shared
     cdef char holder[256]
     cdef sb_cupti_subscriber_params params
     cdef void *fresh = NULL
@@ -116,6 +117,7 @@ def subscribe(bint shared):
         else:
             status = cupti.subscribe(&fresh, callback, NULL)
     if status == 0:
+        is_shared = shared
         store_pointer(&subscriber, fresh)
     return status, holder.decode(errors="replace")
 

@@ -1,4 +1,4 @@
-"""Driver calls as the `device` domain's operations.
+"""This module turns the driver's calls into the `device` domain's operations.
 
 Every runtime call that launches, copies, allocates or waits makes a driver call that does, so
 listening to the driver alone gives each operation once. A signature, worked out from the tables by
@@ -17,13 +17,13 @@ from switchboard_api cimport (
 
 from ...platform.machine cimport load32, thread_pointer, unlikely
 from ..shared.calls cimport CurrentCall, address_of, import_table, is_heard, sb, set_current_call
-from . cimport activities, contexts
+from . cimport activities, contexts, flusher, graph_nodes, unfinished
 from .declarations cimport (
     SB_CONTEXT_CREATED, SB_CONTEXT_DESTROYING, SB_MODULE_LOADED, SB_MODULE_UNLOADING,
     SB_NODE_CREATED,
 )
 from .tracking cimport (
-    ALLOCATIONS, BEGINNING, EVENTS, NODES, STREAMS, demangled, is_empty, map_erase, map_get,
+    ALLOCATIONS, BEGINNING, EVENTS, NO_ID, NODES, STREAMS, demangled, is_empty, map_erase, map_get,
     map_put,
 )
 
@@ -48,6 +48,11 @@ cpdef enum Trait:
     UNIFIED = 4
     TWO_BYTES = 8  # the elements of a fill
     FOUR_BYTES = 16
+
+
+cpdef enum NodeEvent:  # CUPTI's ids
+    NODE_DESTROYING = 14
+    NODE_CLONED = 20
 
 
 cdef enum:
@@ -256,6 +261,7 @@ cdef void begin(uint32_t id, const sb_cupti_call *call, Operation *operation) no
         if load32(&activities.enabled):  # for its record
             contexts.device_of(<uint64_t>call.context)
             activities.remember_external_id(call.correlation, sb.external_id())
+            flusher.note_work()
         if unlikely(not is_empty(NODES)):
             map_put(NODES, thread_pointer(), 0)
     elif signature.role == BEGIN_CAPTURE:
@@ -313,11 +319,13 @@ cdef void follow_capture(const Signature *signature, const sb_cupti_call *call) 
             map_put(STREAMS, stream, origin)
 
 
-cdef void notice_capture(const Signature *signature, const sb_cupti_call *call,
-                         Operation *operation) noexcept nogil:
+cdef void notice_node(const Signature *signature, const sb_cupti_call *call,
+                      Operation *operation) noexcept nogil:
     """A launch that makes a node is being captured, though we may not have seen that begin."""
-    cdef uint64_t stream = stream_of(signature, call)
-    if stream and map_get(NODES, thread_pointer()) and not is_capturing(stream):
+    cdef uint64_t stream = stream_of(signature, call), node = map_get(NODES, thread_pointer())
+    if node != <uint64_t>NO_ID and signature.role != GRAPH_LAUNCH:
+        graph_nodes.add_node(node, call.correlation)
+    if node and signature.role == LAUNCH and stream and not is_capturing(stream):
         map_put(STREAMS, stream_key(stream), UNSEEN)
         if operation != NULL:
             operation.payload.launch.captured = True
@@ -326,9 +334,11 @@ cdef void notice_capture(const Signature *signature, const sb_cupti_call *call,
 cdef void end(uint32_t id, const sb_cupti_call *call, Operation *operation) noexcept nogil:
     """`operation` is NULL if nobody heard the enter."""
     cdef const Signature *signature = signatures[id]
-    if signature.role == LAUNCH:
+    if signature.role == SYNC or signature.role == COPY:  # Any copy may have waited.
+        unfinished.note_wait_ended()
+    if signature.role <= FILL:
         if unlikely(not is_empty(NODES)):
-            notice_capture(signature, call, operation)
+            notice_node(signature, call, operation)
     elif signature.role >= BEGIN_CAPTURE:
         follow_capture(signature, call)
     elif signature.role == ALLOC and succeeded(call):
@@ -353,7 +363,11 @@ cdef void report_resource(uint32_t id, const sb_cuda_resource *resource) noexcep
         sb.emit(cells[<int>SB_DEVICE_CONTEXT_DESTROYED], &context)
         contexts.remove(resource.context)
     elif id == SB_NODE_CREATED:
-        map_put(NODES, thread_pointer(), 1)
+        map_put(NODES, thread_pointer(), graph_nodes.id_of(resource.node) or <uint64_t>NO_ID)
+    elif id == NODE_CLONED:
+        graph_nodes.clone_node(resource.node, resource.original_node)
+    elif id == NODE_DESTROYING:
+        graph_nodes.remove_node(resource.node)
     elif id == SB_MODULE_LOADED:
         sb.emit(cells[<int>SB_DEVICE_MODULE_LOADED], &module)
     elif id == SB_MODULE_UNLOADING:

@@ -1,4 +1,4 @@
-"""What `device` must remember, because CUDA may not be asked inside a callback."""
+"""These maps hold what `device` must remember, since CUDA may not be asked inside a callback."""
 
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, strcmp, strlen, strncmp
@@ -24,7 +24,7 @@ cdef struct Name:
 ctypedef char *(*Demangle)(const char *, char *, size_t *, int *) noexcept nogil
 
 cdef pthread_mutex_t mutex  # protects the trees and lists; nothing nests inside it
-cdef void *trees[5]
+cdef void *trees[7]
 cdef void *names = NULL
 cdef Demangle demangle = NULL
 
@@ -88,6 +88,18 @@ cdef void map_erase(Map map, uint64_t value) noexcept nogil:
     pthread_mutex_unlock(&mutex)
 
 
+cdef uint64_t map_least(Map map) noexcept nogil:
+    """Return the least value, or 0 if the map is empty."""
+    cdef uint64_t least = 0
+    pthread_mutex_lock(&mutex)
+    cdef Entry *entry = <Entry *>entries[<int>map]
+    while entry != NULL:
+        least = min(least, entry.value) if least else entry.value
+        entry = entry.next
+    pthread_mutex_unlock(&mutex)
+    return least
+
+
 cdef Name *new_name(const char *symbol) noexcept nogil:
     cdef size_t size = strlen(symbol) + 1
     cdef Name *name = <Name *>malloc(sizeof(Name) + size)
@@ -130,7 +142,7 @@ def forget_allocations():
 
 def forget_captures():
     cdef int map
-    for map in range(STREAMS, MAPS):
+    for map in range(STREAMS, LENT):
         map_erase(<Map>map, 0)
 
 

@@ -25,6 +25,7 @@ cdef enum:  # what the decoder takes a field for, as in MEANINGS
     TEXT
     THREAD
     ON_DEVICE
+    CAPTURED
     MEANING_COUNT
 
 

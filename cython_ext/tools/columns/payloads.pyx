@@ -24,6 +24,7 @@ from .json_text cimport (
 MEANINGS = (
     "unread", "title", "status", "error", "value", "runtime", "stream", "index", "graph", "start",
     "end", "fill", "address", "bytes", "total", "node", "backward", "text", "thread", "device",
+    "captured",
 )
 
 

@@ -1,4 +1,4 @@
-"""CUDA, as a subscriber of CUPTI."""
+"""This source hears CUDA, as a subscriber of CUPTI."""
 
 import os
 
@@ -11,6 +11,7 @@ _INJECTION = library("sources", "cuda", "injection")
 _VARIABLE = "CUDA_INJECTION64_PATH"
 # All but `module_profiled`, which comes with nearly every launch and is no change in a resource.
 _RESOURCES = "[!m]*", "module_[!p]*"
+_OF_WORK = "device", "device.graph", "device.stall:unfinished"
 
 
 def _can_wait() -> bool:
@@ -18,6 +19,13 @@ def _can_wait() -> bool:
     from ..._native.sources.cuda import cupti
 
     return os.environ.get(_VARIABLE) == _INJECTION and not cupti.has_driver_started()
+
+
+def _has_begun_work() -> bool:
+    from ._driver import active_contexts
+
+    with active_contexts() as contexts:
+        return bool(contexts)
 
 
 def _check() -> None:
@@ -28,20 +36,24 @@ def _check() -> None:
 
 def _catalogue(version: int = 13) -> dict[str, dict[int, str]]:
     from ._tables import names_by_domain
+    from ._work_domains import LAYOUTS
 
-    return {f"cuda.{domain}": names for domain, names in names_by_domain(version).items()}
+    own = {f"cuda.{domain}": names for domain, names in names_by_domain(version).items()}
+    return own | {domain: dict(enumerate(layouts)) for domain, layouts in LAYOUTS.items()}
 
 
 declaration = Declaration(
     f"{__name__}._source:CudaSource",
     catalogue=_catalogue,
     default=True,
-    events=["device", *(f"cuda.resource:{names}" for names in _RESOURCES)],
+    events=[*_OF_WORK, *(f"cuda.resource:{names}" for names in _RESOURCES)],
+    titles={"device.stall": "kernel"},
     failures=["cuda.driver", "cuda.runtime"],
     modules=["torch", "cupy", "jax", "tensorflow", "triton", "pycuda.driver"],
     libraries=["libcuda.so", "libcudart", "libcupti"],
     prepare=lambda: offer(_VARIABLE, _INJECTION),
     can_wait=_can_wait,
+    has_begun_work=_has_begun_work,
     check=_check,
     runtime=f"{__name__}._runtime:CudaRuntime",
     arrays=f"{__name__}._arrays:array_of",

@@ -1,4 +1,4 @@
-"""Fetching the activity records that CUPTI still holds, and saying which were lost."""
+"""This module fetches the activity records that CUPTI still holds, and says which were lost."""
 
 import time
 
@@ -23,39 +23,30 @@ class Completions:
         deadline = time.monotonic() + seconds
         has_ended = contexts.synchronize(seconds)
         with self._subscription.locked(deadline - time.monotonic()) as is_locked:
-            if is_locked and activities.is_enabled():
+            if is_locked:
                 activities.flush(False)
         return has_ended and is_locked
 
     def force(self) -> None:
-        """A forced flush hits all subscribers, and costs each the records of its running work."""
         with self._subscription.locked(_LOCK_SECONDS) as is_locked:
-            if not (is_locked and activities.is_enabled() and activities.has_lent_buffers()):
-                return
-            if self._subscription.is_shared and self._has_company():
+            if is_locked and not activities.flush(True):
                 self._was_held_back = True
-            else:
-                activities.flush(True)
 
     def take_gaps(self) -> list[str]:
         gaps, lost = [], activities.count_lost() - self._said
         if lost:
             gaps.append(
                 f"the device's times of some operations: CUPTI lost at least {lost} of its "
-                "records, since work was still running at the end, or memory was short"
+                "records, since work was still running at a snapshot or the end, or memory was "
+                "short"
             )
         if self._was_held_back:
             gaps.append(
                 "the device's times of the last operations: some were still running at the end, "
                 "and fetching the others would have cost another tool its records"
             )
+        if activities.take_displacement():
+            gaps.append("the device's times from when another profiler took CUPTI's records over")
         self._said += lost
         self._was_held_back = False
         return gaps
-
-    def _has_company(self) -> bool:
-        """CUPTI tells only what all of its subscribers have enabled together."""
-        activities.disable()
-        found = activities.has_other_clients()
-        activities.enable()
-        return found

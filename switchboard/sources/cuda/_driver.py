@@ -184,13 +184,21 @@ def drain(context: int, seconds: float) -> bool:
     return on_own_thread("sb-drain", synchronize, seconds)
 
 
-def drain_all(seconds: float) -> bool:
-    """This thread's context, and each device's primary one that is in use."""
-    contexts, flags, is_active = {get("cuCtxGetCurrent")} - {0}, c_uint32(), c_uint32()
+@contextmanager
+def active_contexts() -> Iterator[set[int]]:
+    """Yield this thread's context, and each device's primary one that is in use."""
+    count, flags, is_active = c_uint32(), c_uint32(), c_uint32()
+    has_started = raw("cuDeviceGetCount", byref(count)) == 0
+    contexts = {get("cuCtxGetCurrent")} - {0} if has_started else set()
     with ExitStack() as retained:
-        for ordinal in range(get("cuDeviceGetCount")):
+        for ordinal in range(count.value if has_started else 0):
             call("cuDevicePrimaryCtxGetState", ordinal, byref(flags), byref(is_active))
             if is_active:
                 contexts.add(get("cuDevicePrimaryCtxRetain", ordinal))
                 retained.callback(raw, "cuDevicePrimaryCtxRelease_v2", ordinal)
+        yield contexts
+
+
+def drain_all(seconds: float) -> bool:
+    with active_contexts() as contexts:
         return all(drain(context, seconds) for context in contexts)

@@ -49,7 +49,8 @@ _NEEDS = {
     "launch": (Role.LAUNCH, Role.GRAPH_LAUNCH, *_CAPTURE),
     "copy": (Role.COPY, *_CAPTURE),
     "fill": (Role.FILL, *_CAPTURE),
-    "completed": (Role.LAUNCH, Role.GRAPH_LAUNCH, Role.COPY, Role.FILL, *_CAPTURE),
+    "completed": (Role.LAUNCH, Role.GRAPH_LAUNCH, Role.COPY, Role.FILL, Role.SYNC, *_CAPTURE),
+    "work": (Role.LAUNCH, Role.GRAPH_LAUNCH, Role.COPY, Role.FILL),
     "alloc": (Role.ALLOC,),
     "free": (Role.FREE, Role.ALLOC),  # a free does not say its size
     "sync": (Role.SYNC,),
@@ -69,7 +70,7 @@ def _operands(layout: Any) -> Iterator[tuple[str, tuple[int, int, int, bool]]]:
 
 
 def install_signatures(driver: Iterable[Row]) -> dict[str, frozenset[int]]:
-    """Gives the driver's ids that each of `device`'s callbacks needs."""
+    """Return the driver's ids that each of `device`'s callbacks needs, and those of all work."""
     roles = {}
     for row in driver:
         name, *suffixes = row.name.split("_")

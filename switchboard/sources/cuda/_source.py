@@ -1,20 +1,32 @@
-"""The `cuda` source."""
+"""The `cuda` source emits what CUPTI reports."""
 
 import ctypes
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from switchboard import ArgumentValueError, Source, SourceStatus
+from switchboard import ArgumentValueError, Source, SourceError, SourceStatus, SwitchboardError
+from switchboard.sources.device import HeldError
 
-from ..._native.sources.cuda import activities, contexts, cupti, hook, operations, tracking
-from . import _sampling
+from ..._native.sources.cuda import (
+    activities,
+    contexts,
+    cupti,
+    flusher,
+    graph_nodes,
+    hook,
+    operations,
+    tracking,
+    unfinished,
+)
+from . import _kineto, _sampling
 from ._completions import Completions
 from ._library import load_cupti
 from ._signatures import install_signatures
 from ._subscription import Subscription
 from ._tables import DOMAINS, Tables
+from ._work_domains import GRAPH, LAYOUTS
 
 _EXIT_SECONDS = 0.25  # seconds for calls in progress to end, before their exits are given up
 _RESOURCES = {
@@ -25,6 +37,7 @@ _RESOURCES = {
 }
 _WORK = {"launch", "copy", "fill", "completed"}
 _RESOURCES_OF_WORK = "context_destroy_starting", "graphnode_created"
+_RESOURCES_OF_GRAPHS = "graphnode_cloned", "graphnode_destroy_starting"
 
 
 class CudaSource(Source):
@@ -38,18 +51,30 @@ class CudaSource(Source):
         self._requested = library
         self.takeover = takeover
         self._overflows = hook.count_overflows()  # so far
+        self._stepping_aside: ExitStack | None = None
+        self._gaps: list[str] = []
 
     def open(self) -> None:
         self._library, self._version = load_cupti(self._requested)
+        if _kineto.is_profiling() and not self.takeover:
+            raise HeldError("the program's own torch.profiler is running: start CUDA before it")
         known: dict[int, frozenset[int]] = {}
         device = self._device = self.add_device_domain()
+        tables = Tables(self._version // 10000 or 12)
+        self._driver_needs = install_signatures(tables.domains["driver"])
         operations.install(device)
-        activities.install(device)
+        activities.install(device, self._driver_needs["work"])
+        graph, stall = (
+            self.add_domain(name, list(layouts), layouts=layouts, always=list(layouts))
+            for name, layouts in LAYOUTS.items()
+        )
+        graph_nodes.install(graph["node"])
+        flusher.install(stall["question"])
+        unfinished.install(stall["unfinished"])
         self._subscription = Subscription(self._version, known)
         self._completions = Completions(self._subscription)
         self._subscription.take(self.takeover)  # to find out now whether it can be had
         self._subscription.release()
-        tables = Tables(self._version // 10000 or 12)
         domains = {}
         for name, rows in tables.domains.items():
             known[DOMAINS[name]] = frozenset(row.id for row in rows)
@@ -63,11 +88,12 @@ class CudaSource(Source):
                 if words := row.output_words:
                     hook.set_outputs(DOMAINS[name], row.id, ctypes.sizeof(row.layout), words)
         self._driver_rows = {row.id: row for row in tables.domains["driver"]}
-        self._driver_needs = install_signatures(tables.domains["driver"])
         resource = domains[DOMAINS["resource"]]
         self._resource_needs = {ours: resource[theirs].id for ours, theirs in _RESOURCES.items()}
         self._work_needs = {resource[name].id for name in _RESOURCES_OF_WORK}
+        self._graph_needs = {resource[name].id for name in _RESOURCES_OF_GRAPHS}
         hook.install(domains)
+        _kineto.around_profiles(self._step_aside, self._come_back)
         self._subscription.follow_forks()
 
     def configure(self, **options: Any) -> None:
@@ -90,6 +116,8 @@ class CudaSource(Source):
                 ids[DOMAINS["driver"]] |= self._driver_needs[name]
         if device & _WORK:
             ids[DOMAINS["resource"]] |= self._work_needs
+        if device & _WORK and wanted[GRAPH]:
+            ids[DOMAINS["resource"]] |= self._graph_needs
         self._subscription.deliver(ids, "completed" in device, self.takeover)
         self._forget_unwatched(device)
 
@@ -107,7 +135,8 @@ class CudaSource(Source):
         self._completions.force()
 
     def take_gaps(self) -> list[str]:
-        gaps = [*self._subscription.take_gaps(), *self._completions.take_gaps()]
+        gaps, self._gaps = self._gaps, []
+        gaps += [*self._subscription.take_gaps(), *self._completions.take_gaps()]
         if overflows := hook.count_overflows() - self._overflows:
             self._overflows += overflows
             gaps.append(
@@ -154,6 +183,36 @@ class CudaSource(Source):
         finally:
             if takeover:
                 self.takeover = before
+
+    def _step_aside(self) -> None:
+        """Nothing here may raise, since the caller is the program's own profiler."""
+        if self._stepping_aside is not None or not self.status.attached:
+            return
+        if cupti.handle():
+            self._gaps.append("the GPU's work while the program's own torch.profiler had CUPTI")
+        self._stepping_aside = ExitStack()
+        try:
+            self._stepping_aside.enter_context(self.suspended())
+        except SwitchboardError as error:
+            self._gaps.append(f"perhaps more, since it could not step aside: {error}")
+
+    def _come_back(self) -> None:
+        stack, self._stepping_aside = self._stepping_aside, None
+        if stack is None:
+            return
+        try:
+            with stack:
+                try:
+                    # PyTorch sets it to 0 where a finalize would crash. With 1, Kineto finalizes
+                    # on a thread of its own, at a moment that we cannot know.
+                    if "TEARDOWN_CUPTI" in os.environ:
+                        raise SourceError("TEARDOWN_CUPTI is set")
+                    self._subscription.reclaim()
+                except SourceError:
+                    self.finalize()
+                    raise
+        except SwitchboardError as error:
+            self._gaps.append(f"the GPU's work after the program's own torch.profiler: {error}")
 
     def _forget_unwatched(self, device: set[str]) -> None:
         """What we are no longer told of would go stale."""

@@ -1,4 +1,4 @@
-"""Our hold on CUPTI: taken when something is wanted, and given back when nothing is."""
+"""We take CUPTI when something is wanted, and give it back when nothing is."""
 
 import os
 import threading
@@ -90,10 +90,20 @@ class Subscription:
         return bool(cupti.handle()) and not cupti.accepts_handle()
 
     def finalize(self) -> bool:
-        """Whether CUPTI has given up all that it had."""
+        """Return whether CUPTI has given up all that it had."""
         with self._lock:
             self._delivering = {}, False, False
             return self._finalize(self._version >= _FINALIZES_SAFELY)
+
+    def reclaim(self) -> None:
+        """Clear CUPTI of what a profiler that has stopped left in it: its hold, and its clock."""
+        if self._version < _FINALIZES_SAFELY:
+            raise SourceError("getting CUPTI back is safe only from CUDA 12.6 on")
+        with self._lock:
+            self.cancel_finalize()
+            self.take(takeover=True)
+            self._finalize(True)
+            activities.restore_clock()
 
     def cancel_finalize(self) -> None:
         if not cupti.cancel_finalize(5):
@@ -101,7 +111,7 @@ class Subscription:
 
     @contextmanager
     def locked(self, seconds: float) -> Iterator[bool]:
-        """Gives whether it got the lock. While it has, the subscription stays as it is."""
+        """Yield whether it got the lock. While it has, the subscription stays as it is."""
         is_locked = self._lock.acquire(timeout=max(0, seconds))
         try:
             yield is_locked
@@ -178,13 +188,11 @@ class Subscription:
                 f"taking over waits for the devices, whose work did not end in "
                 f"{_TAKEOVER_SECONDS:g} s"
             )
-        activities.flush(True)
+        activities.flush_for_the_holder()
 
     def _stop_records(self) -> None:
         if activities.is_enabled():
             activities.disable()
-            activities.flush(not activities.has_other_clients())
-            activities.forget()
 
     def _lose(self) -> None:
         cupti.forget_handle()
@@ -193,7 +201,7 @@ class Subscription:
         hook.abandon_calls()
 
     def _enable(self, wanted: Mapping[int, frozenset[int]]) -> bool:
-        """False if the handle is stale."""
+        """Return false if the handle is stale."""
         before, self._enabled = self._enabled, None
         if not cupti.accepts_handle():
             return False

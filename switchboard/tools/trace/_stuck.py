@@ -13,12 +13,13 @@ from ._analysis.summary import PlacedCall, Summary
 from ._errors import TraceError
 from ._formats.metadata import Call
 from ._job.capture import imports_under_way, last_call_ns
+from ._job.stalls import DOMAIN as STALL
 from ._job.wording import ranks_as_text
 from ._journal.processes import View
 from ._journal.reader import Journals
 from ._record.collecting import write_files
 from ._report import report  # noqa: F401 (see _monitor.py)
-from ._views.verdict import describe
+from ._views.verdict import describe, stalls_of
 
 _MAX_SNAPSHOTS = 100
 _LOOKS = 10  # in the time that a call may take
@@ -33,7 +34,7 @@ def _has_busy_child(pid: int, known: set[int]) -> bool:
 def is_stuck(call: Call, limit_ns: int) -> bool:
     """A range such as an epoch is meant to be long, so it counts once nothing happens in it."""
     waited = call.quiet_ns if call.role in ("range", "module") else call.age_ns
-    return call.state == "open" and waited >= limit_ns
+    return call.state == "open" and call.domain != STALL and waited >= limit_ns
 
 
 class StuckCalls:
@@ -132,6 +133,8 @@ class StuckCalls:
             say(f"{_MAX_SNAPSHOTS} snapshots are the limit, and `{take}` takes another")
             return
         view, began = View(True, is_live=True), self._run.options.began
-        paths = write_files(self._run, self._outputs, view, Summary(), began=began)
+        paths = write_files(self._run, self._outputs, view, summary := Summary(), began=began)
+        for sentence in stalls_of(summary.calls):
+            say(f"stuck? {sentence}")
         say(f"wrote {', '.join(paths)}")
         self._snapshots += 1

@@ -47,10 +47,10 @@ def test_every_kind_of_work_completes_where_it_was_submitted(run, version):
         assert board.collect()
         launch, *nodes = taken()
         assert [(e.correlation, e.data.external_id, e.data.graph_id) for e in nodes] == [
-            (launch.correlation, 5, 1)
+            (launch.correlation, 5, 2)
         ] * 3
         assert [kernel.grid_id, *(e.data.grid_id for e in nodes)] == [1, 2, 0, 0]
-        assert [e.data.node_id for e in nodes] == [1 << 32 | at for at in range(3)]
+        assert [e.data.node_id for e in nodes] == [2 << 32 | at for at in range(3)]
     """
     run(script, version)
 
@@ -169,4 +169,31 @@ def test_a_context_that_has_ended_is_named_but_not_waited_for(run):
         cupti.lib.instant({RESOURCE}, 2, 0, None)  # context_destroy_starting
         cupti["waits"] = 0
         assert board.collect() and cupti["waits"] == 0 and taken()[0].data.context == other.context
+    """)
+
+
+@pytest.mark.parametrize(("version", "calls"), [(0, 1), (130001, 1), (21, 11)])
+def test_only_calls_that_submit_work_get_records_where_cupti_can_choose(run, version, calls):
+    script = f"""
+        taken, scale = listen("device", "completed"), app.load(two)
+        before = cupti["recorded_calls"]
+        for _ in range(10):
+            app.get("cuCtxGetCurrent")
+        app.scale(scale, 0, 1)
+        assert cupti["recorded_calls"] - before == {calls}
+        assert board.collect() and taken()[0].correlation
+    """
+    run(script, version)
+
+
+@pytest.mark.slow
+def test_a_block_leaves_out_the_callback_that_comes_with_every_launch(run):
+    run("""
+        import json
+        from switchboard.tools.trace import record
+        board.attach("cuda")
+        with record("run.json"):
+            app.scale(app.load(two), 0, 1)
+        events = json.loads(Path("run.json").read_text())["traceEvents"]
+        assert [e["name"] for e in events if e.get("cat") == "cuda.resource"] == ["module_loaded"]
     """)

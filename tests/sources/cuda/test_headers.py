@@ -8,6 +8,7 @@ import pytest
 from support import ROOT, check_cpp, same_offsets
 from support.nvidia import header_folders, includes
 
+from switchboard._native.sources.cuda.operations import NodeEvent
 from switchboard.sources.cuda import _subscription, _tables
 
 NATIVE = ROOT / "cython_ext/sources/cuda"
@@ -90,6 +91,8 @@ def test_our_own_declarations(major):
         "SB_ACTIVITY_DRIVER": "CUPTI_ACTIVITY_KIND_DRIVER",
         "SB_NO_MORE_RECORDS": "CUPTI_ERROR_MAX_LIMIT_REACHED",
         "SB_NODE_CREATED": "CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED",
+        int(NodeEvent.NODE_DESTROYING): "CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING",
+        int(NodeEvent.NODE_CLONED): "CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED",
         "SB_DRIVER": "CUPTI_CB_DOMAIN_DRIVER_API",
         "SB_RUNTIME": "CUPTI_CB_DOMAIN_RUNTIME_API",
         "SB_RESOURCE": "CUPTI_CB_DOMAIN_RESOURCE",

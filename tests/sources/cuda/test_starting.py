@@ -43,14 +43,21 @@ def test_a_child_that_starts_cuda_is_traced(trace, method):
     assert (done.counts, done.out) == ([[2, 3]] * 2, "0 0 ") and "Not recorded" not in done.err
 
 
-def test_a_start_that_keeps_the_gil_beside_other_threads_is_heard_from_the_next_call(trace):
-    script = """
+@pytest.mark.parametrize("has_context", [False, True])
+def test_a_start_that_keeps_the_gil_beside_other_threads_is_heard_from_the_next_call(
+    trace, has_context
+):
+    """Only a context can have done any work, and a query such as `is_available` makes none."""
+    script = f"""
         threading.Thread(target=time.sleep, args=[60], daemon=True).start()
         import cupy
+        if {has_context}:  # The stand-in lets it come first, as if that one call had made it.
+            cupy.library.cuDevicePrimaryCtxRetain(cupy.ctypes.c_buffer(8), 1)
         cupy.work(3)
     """
     done = trace(script, "PyDLL")
-    assert (done.counts, done.out) == ([[3]] * 2, "0 ") and "first calls are missing" in done.err
+    assert (done.counts, done.out) == ([[3]] * 2, "0 ")
+    assert ("first calls are missing" in done.err) == has_context
 
 
 def test_under_another_tools_injection_it_attaches_at_the_import(cli, trace):

@@ -47,3 +47,4 @@ static CUcontext context_in_callbacks(void) { return context_depth ? current_con
 #include "cuda/modules.c"
 #include "cuda/sampling.c"
 #include "cuda/calls.c"
+#include "cuda/kineto.c"

@@ -29,6 +29,7 @@ def test_the_old_activity_calls_are_refused_after_the_new_subscribe(on_both):
 
 
 def test_completions_have_their_calls_correlation_also_in_a_graph(on_both):
+    """Only the calls that submit work are recorded, and not the driver's whole kind."""
     script = """
         scale = app.compile(ptx(2, first=SLOW))
         taken = listen("device", ["launch", "fill", "completed"])
@@ -47,24 +48,6 @@ def test_completions_have_their_calls_correlation_also_in_a_graph(on_both):
         assert where == {(0, app.context, 7)} and source.status.dropped == 0
         assert [bool(e.data.graph_id) for e in completed] == [False, False, True, True]
         assert completed[2].data.node_id != completed[3].data.node_id
-    """
-    on_both(PRELUDE, script)
-
-
-def test_correlations_need_the_records_of_the_drivers_calls(on_both):
-    """If they do not, recording those calls is a cost that we can drop."""
-    script = """
-        taken, handle = listen("device", ["launch", "completed"]), source.status.handle
-        if version.value >= 130300:
-            assert cupti.cuptiActivityDisable_v2(ctypes.c_void_p(handle), 4, None) == 0
-        else:
-            assert cupti.cuptiActivityDisable(4) == 0
-        app.scale(app.compile(ptx(2)), 0, 1)
-        assert board.collect()
-        launch, completed = taken()
-        is_kept = completed.correlation == launch.correlation
-        print("without them, completed", "keeps" if is_kept else "loses", "its correlation")
-        assert completed.data.kernel == launch.data.kernel
     """
     on_both(PRELUDE, script)
 
@@ -185,5 +168,61 @@ def test_a_mapping_keeps_its_buffer_id_when_its_neighbour_goes(on_both):
             assert watcher.check() == []
             app.call("cuMemUnmap", start + 2 * PIECE, PIECE)
         assert [change.kind for change in watcher.changes] == ["freed"]
+    """
+    on_both(PRELUDE, script)
+
+
+def test_a_forced_flush_names_the_kernel_that_is_running(on_both):
+    """It also shows that a flush returns while the program waits for the device."""
+    script = """
+        import os, threading
+        from support import wait_until
+        from switchboard._native.tools.trace.stalls import handler_for
+        from switchboard.tools.trace._record.stalls import reveal_stalls
+        taken, seen = listen("device", "completed"), []
+        board.register("device.stall", "unfinished", seen.append)
+        board.register("device.stall", "question", switchboard.CHandler(*handler_for(b".", False)))
+        scale, spin = app.compile(ptx(2)), app.compile(ptx(2, "spin", first=SPIN), "spin")
+        app.scale(scale, 0, 1), app.scale(spin, 0, 1), app.scale(scale, 0, 1)
+        app.status("cuStreamQuery", None)
+        def wait():
+            with app.current():
+                app.call("cuCtxSynchronize")
+        threading.Thread(target=wait, daemon=True).start()
+        wait_until(lambda: reveal_stalls(".") or seen)
+        assert [event.data.kernel for event in seen] == ["spin"] and len(taken()) == 1
+        os._exit(0)
+    """
+    on_both(PRELUDE, script)
+
+
+def test_a_nodes_record_has_the_id_of_its_clone_and_flushes_spare_a_capture(on_both):
+    script = """
+        scale, taken = app.compile(ptx(2)), listen("device", ["launch", "completed"])
+        nodes = listen("device.graph", "node")
+        app.scale(scale, 0, 1)
+        with app.capturing() as stream:
+            app.scale(scale, 0, 1, stream), time.sleep(0.3), app.scale(scale, 0, 1, stream)
+        app.call("cuGraphDestroy", app.template), app.call("cuGraphLaunch", app.graph, None)
+        assert board.collect()
+        calls, events = {e.data.node_id: e.correlation for e in nodes()}, taken()
+        captured = [e.correlation for e in events if e.name == "launch" and e.data.captured]
+        replayed = [e.data.node_id for e in events if e.name == "completed" and e.data.graph_id]
+        assert sorted(map(calls.get, replayed)) == captured and len(captured) == 2
+    """
+    on_both(PRELUDE, script)
+
+
+def test_whether_a_flush_in_a_launchs_exit_returns_the_work_before_it(on_both):
+    """If it does, a launch could fetch finished work without the thread `sb-flush`."""
+    script = """
+        scale, taken = app.compile(ptx(2)), listen("device", "completed")
+        app.scale(scale, 0, 1), app.call("cuCtxSynchronize")
+        flush = lambda event: statuses.append(cupti.cuptiActivityFlushAll(0))
+        statuses = []
+        board.register("device", "launch", flush, site=Site.EXIT, queued=False)
+        app.scale(scale, 0, 1)
+        print("kernels that had come by the end of the second launch:", len(early := taken()))
+        assert statuses == [0] and board.collect() and len(early + taken()) == 2
     """
     on_both(PRELUDE, script)

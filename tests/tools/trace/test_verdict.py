@@ -7,7 +7,7 @@ import random
 from pathlib import Path
 
 import pytest
-from made_traces import report, run, save
+from made_traces import process, report, run, save, span
 from readers import FORMATS
 
 from switchboard.tools.trace._job.records import Call, Record, Thread, as_json
@@ -52,13 +52,14 @@ class Job:
         made = {sender: self.enqueue(sender, world, "send", receiver)}
         self.meet(made | {receiver: self.enqueue(receiver, world, "recv", sender)}, ahead)
 
-    def save(self, folder, without=()):
+    def save(self, folder, without=(), calls=()):
         for each in self.ranks:
             each.end_ns = each.end_ns or max(self.clocks) + 60 * SECOND
-        facts = {"format": 1, "lost": 0, "snapshot": True}
+        facts = {"format": 1, "lost": 0, "snapshot": True, "calls": calls}
         facts["job"] = as_json(each for each in self.ranks if each.rank not in without)
         first = {"ph": "M", "name": "switchboard_format", "args": facts}
-        (folder / "job.json").write_text(json.dumps({"traceEvents": [first]}))
+        named = [process(call["pid"], call["pid"] - 100) for call in calls]
+        (folder / "job.json").write_text(json.dumps({"traceEvents": [first, *named]}))
         return folder / "job.json"
 
     def verdict(self, folder, without=()):
@@ -139,6 +140,45 @@ def test_a_moment_of_waiting_and_a_job_that_is_killed_whole_blame_nobody(tmp_pat
     assert job.verdict(tmp_path) == ("none", [])
     job.ranks[0].state = job.ranks[1].state = "died"
     assert job.verdict(tmp_path) == ("unknown", [])
+
+
+@pytest.mark.parametrize(
+    ("oldest", "kind", "ranks"),
+    [
+        (["ncclDevKernel_AllReduce", "gemm", "ncclDevKernel_AllReduce"], "missing", [1]),
+        (["ncclDevKernel_AllReduce"] * 3, "unknown", []),
+        (["ncclDevKernel_AllReduce", "custom_all_reduce", "custom_all_reduce"], "unknown", []),
+    ],
+)
+def test_a_collective_is_open_until_its_kernel_has_ended(tmp_path, oldest, kind, ranks):
+    """Every host has made the call. Each device's second stream waits for its first."""
+    (job := Job(3)).collective([0, 1, 2])
+    common = {"state": "open", "tid": 9, "role": "plain", "domain": "device.stall", "line": None}
+    common |= {"time_ns": 0, "age_ns": 60 * SECOND, "quiet_ns": 0}
+    calls = [
+        {**common, "pid": 100 + rank, "name": name}
+        for rank, first in enumerate(oldest)
+        for name in (first, "gemm" if first.startswith("nccl") else "ncclDevKernel_AllReduce")
+    ]
+    found = report(job.save(tmp_path, calls=calls))["verdict"]
+    assert (found["kind"], found["ranks"]) == (kind, ranks)
+    assert ("Rank 1's device has not finished gemm" in found["text"]) == (kind == "missing")
+
+
+def test_a_wait_for_a_graphs_collective_is_no_work(tmp_path):
+    events = [process(1, 0), process(2, 1)]
+    for pid, work_us, wait_us in (1, 100, 900), (2, 990, 10):
+        kernel = span("ncclDevKernel", work_us, 1000, "device.completed", 1 << 23, pid)
+        half = work_us + wait_us // 2
+        waits = (
+            span("sync", work_us, half, "device", pid=pid),
+            span("copy", half, 1000, "device", pid=pid),
+        )
+        events += [span("step", 0, work_us, pid=pid), kernel, *waits]
+    assert report("--by", "rank", save(tmp_path / "job.json", events))["ranks"] == [
+        {"rank": 1, "busy_us": 990, "collectives_us": 10},
+        {"rank": 0, "busy_us": 100, "collectives_us": 900},
+    ]
 
 
 def test_two_ranks_that_disagree_are_both_named_and_shapes_may_differ(tmp_path):

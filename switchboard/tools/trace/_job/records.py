@@ -68,6 +68,8 @@ class Record:
     """Whether the source line that its main thread is at calls a `wait`."""
     open_ns: int = 0
     """For how long the span of a collective has been open, under a backend whose spans last."""
+    unfinished: str | None = None
+    """The oldest work that its device has not finished, if the device has stalled."""
 
     @property
     def has_ended(self) -> bool:

@@ -11,6 +11,7 @@ from .calls import Calls, Key
 from .frames import awaits_a_call, meeting_of
 from .lateness import find_delays
 from .records import PATIENCE_NS, Record
+from .stalls import is_communication
 from .waits import Waits
 from .wording import call_as_text, details_of, group_as_text, ranks_as_text, subject
 
@@ -228,6 +229,22 @@ class _Judge:
         kind: Kind = "died" if absent[0].has_ended else "missing"
         return Verdict(kind, others, [f"Rank {others[0]} is not there. {findings[0]}"], absent)
 
+    def _on_a_device(self) -> Verdict | None:
+        """Under NCCL every host may have made a call, while one device has not come to it.
+
+        A kernel of another library may wait for other ranks too, so several such decide nothing.
+        """
+        stalled = {rank: r.unfinished for rank, r in self._ranks.items() if r.unfinished}
+        waiters = [rank for rank, kernel in stalled.items() if is_communication(kernel)]
+        if not waiters:
+            return None
+        waiting = f"{subject(waiters, 'has', 'have')} a collective that has not ended on the device"
+        others = sorted(stalled.keys() - set(waiters))
+        if len(others) != 1:
+            return Verdict("unknown", (), [f"{waiting}, and no rank is known to be the cause."])
+        finding = f"Rank {others[0]}'s device has not finished {stalled[others[0]]}. {waiting}."
+        return Verdict("missing", others, [finding])
+
     def _inside_a_call(self) -> Verdict | None:
         """Nobody is missing, and yet a call has failed or does not end."""
         waiters = [
@@ -290,6 +307,7 @@ class _Judge:
             or self._cycle()
             or self._rendezvous()
             or self._inside_a_call()
+            or self._on_a_device()
             or self._undecided()
             or self._lateness()
         )

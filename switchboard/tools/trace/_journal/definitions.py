@@ -22,9 +22,11 @@ _READ = {
     "shapes": {"shapes": "text"},
     "memory": {name: name for name in ("bytes", "total", "address")},
     "thread name": {"name": "text", "thread": "thread"},
-    "launch": {name: name for name in ("runtime", "index", "graph")},
+    "launch": {
+        name: name for name in ("runtime", "index", "graph", "captured", "device", "stream")
+    },
     "completed": {name: name for name in ("runtime", "stream", "fill", "device")}
-    | {"start_ns": "start", "end_ns": "end"},
+    | {"start_ns": "start", "end_ns": "end", "node_id": "node"},
     "alloc": _OF_MEMORY,
     "free": _OF_MEMORY,
 }

@@ -20,12 +20,15 @@ from .._errors import DamagedError, TraceError
 from .._formats.batches import Progress, new_batch, no_progress
 from .._formats.callbacks import Catalogue
 from .._formats.metadata import Call, NeverFreed, decode
+from .._job.stalls import DOMAIN as STALL
 from .._loop import loop
 from .._names import short_name
+from .._record.settings import split_selector
 from .chunks import Chunks, journals_in, tallied_losses
 from .definitions import Defined, define
 from .processes import Processes, View
 
+_Pending = tuple[int, bytes, bytes]  # the time, the kernel and the line of a launch
 _MAX_CALLS, _MAX_TEXT = 2000, 200  # among a trace's facts
 _FIRST_HANDLE = 1 << 12  # A runtime knows a device by a small number, or by an address.
 _PAST_LIMITS = (
@@ -52,6 +55,7 @@ class Journals:
             for pid, path in journals_in(folder)
             if view.pids is None or pid in view.pids
         ]
+        self._finished = {each.pid for each in run.processes if each.ending == "finished"}
         self._number = 0  # of the journal that is being read
         self.facts = processes.facts()
         self.callbacks: set[tuple[str, str]] = set()
@@ -154,8 +158,10 @@ class Journals:
                 for size, time_ns, line in decoder.blocks.values()
             ]
         self._describe_lacks(pid, chunks, decoder, devices)
+        pending = devices.pending(is_partial) if self._may_lack_completions(pid) else []
+        self._describe_pending(pid, pending)
         if self._view.is_snapshot or settings.is_flight_recording:
-            self._describe_calls(pid, decoder)
+            self._describe_calls(pid, decoder, pending)
         if not (self._view.is_snapshot or settings.standby or is_partial):
             self._describe_leaks(pid, decoder.end_ns, devices)
 
@@ -181,10 +187,29 @@ class Journals:
             if count
         ]
 
-    def _describe_calls(self, pid: int, decoder: Decoder) -> None:
+    def _may_lack_completions(self, pid: int) -> bool:
+        """A process that finishes fetches them first, and says itself which it could not."""
+        selectors = map(split_selector, self._processes.selectors())
+        return pid not in self._finished and any(
+            domain == "device" and fnmatch.fnmatchcase("completed", pattern)
+            for domain, pattern in selectors
+        )
+
+    def _describe_pending(self, pid: int, pending: list[_Pending]) -> None:
+        for _, kernel, line in pending[:1]:
+            oldest = short_name(decode(kernel))[-_MAX_TEXT:] or "a copy or a fill"
+            oldest += f" ({_short(line)})" if line else ""
+            self.facts.gaps.append(
+                f"the device's times of {len(pending)} launches of process {pid}, which were not "
+                f"known to have finished. The oldest is {oldest}"
+            )
+
+    def _describe_calls(self, pid: int, decoder: Decoder, pending: list[_Pending]) -> None:
         def describe(found: Any, state: str) -> Call:
             tid, definition, title, line, time_ns, latest_ns = found
             domain, name = decode(definition.domain), decode(definition.name)
+            if domain == STALL:  # It has the time and the line of its launch, if that is known.
+                time_ns, _, line = next((e for e in pending if e[1] == title), (time_ns, b"", b""))
             role, line = self._roles.of(domain, name), _short(line)
             short = short_name(decode(title or b""))[-_MAX_TEXT:] or name
             times = time_ns, decoder.end_ns - time_ns, decoder.end_ns - latest_ns

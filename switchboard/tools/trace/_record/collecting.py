@@ -1,4 +1,4 @@
-"""From the journals of a run to the trace's files and their summary."""
+"""This module turns the journals of a run into the trace's files and their summary."""
 
 import os
 from collections import defaultdict
@@ -14,6 +14,7 @@ from .._job.capture import take_ranks_from_groups
 from .._journal.chunks import journals_in
 from .._journal.processes import View
 from .._journal.reader import Journals
+from .stalls import reveal_stalls
 from .surveying import can_be_surveyed, survey_of
 
 _RANK = "{rank}"
@@ -51,6 +52,8 @@ def write_files(
 
     `began` is as for `placement.place`.
     """
+    if view.is_live:
+        reveal_stalls(run.folder)
     files, written = files_of(run, outputs), []
     for paths, pids in files:
         journals = Journals(run, view._replace(pids=pids), progress)

@@ -12,7 +12,7 @@ from switchboard import CHandler, UnknownNameError
 
 from ...._base import thread_starts
 from ...._native.platform.runtime_starts import has_private_python
-from ...._native.tools.trace import ledger, recorder
+from ...._native.tools.trace import ledger, recorder, stalls
 from ...._native.tools.trace.selectors import selected_domains
 from .settings import Settings, split_selector
 from .sources import Sources
@@ -65,6 +65,8 @@ class Recording:
         if not settings.standby:
             calls = ledger.Ledger(os.fsencode(folder))
             subscriber.register("collective", "call", calls, pending=True, queued=False)
+            answer = stalls.handler_for(os.fsencode(folder), bool(settings.is_flight_recording))
+            subscriber.register("device.stall", "question", CHandler(*answer), pending=True)
             ranges = None if settings.range is None else os.fsencode(settings.range)
             self.turn_on(STEPS if settings.counts_steps else ranges, settings.skip, settings.ranges)
             if settings.counts_steps:
@@ -115,7 +117,7 @@ class Recording:
 
     def _selectors(self) -> list[tuple[str, str]]:
         """Return what to record: by default the sources' events, resources, hosts and zones."""
-        chosen = [*self._settings.events, *self._sources.details, _COUNTERS]
+        chosen = [*self._settings.events, *self._sources.details, _COUNTERS, "collective:failed"]
         if self._settings.has_default_events and self._settings.light:
             chosen += [*self._sources.light_events, _ZONES]
         elif self._settings.has_default_events:

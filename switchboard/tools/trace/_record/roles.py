@@ -1,4 +1,4 @@
-"""What the sources have declared their events to be."""
+"""A role says what a source has declared its events to be."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _OF_DETAIL = {"shapes": "shapes", "modules": "module", "memory": "memory"}
 
 
 def roles_of(declarations: Iterable[Declaration]) -> dict[str, str]:
-    """By domain."""
+    """Return the role of each domain."""
     return {
         selector.partition(":")[0]: role
         for each in declarations
@@ -45,9 +45,11 @@ class Roles:
             self._declared.update(note.get("declared", ()))
 
     def of(self, domain: str, callback: str) -> str:
+        if domain == "device.graph":  # The decoder takes its nodes along with the finished work.
+            return "completed"
         role = _OF_DEVICE.get(callback) if domain == "device" else self.domains.get(domain)
         return role or "plain"
 
     def has_status(self, domain: str) -> bool:
-        """Whether its results say if a call failed. That is assumed of a source that is silent."""
+        """Return whether its results say if a call failed, as is assumed of an unknown source."""
         return domain in self._failures or domain.partition(".")[0] not in self._declared

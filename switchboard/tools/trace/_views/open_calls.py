@@ -1,4 +1,4 @@
-"""Showing what each thread was in when a trace was taken, and who waits for whom."""
+"""This module shows what each thread was in when a trace was taken, and who waits for whom."""
 
 import time
 from typing import Any, TextIO
@@ -6,7 +6,7 @@ from typing import Any, TextIO
 from ..._tables import SHOWN, print_table
 from ..._text import duration
 from .._analysis.summary import PlacedCall, Summary
-from .verdict import doing, job_of, print_stacks, sentences_of
+from .verdict import doing, job_of, print_stacks, sentences_of, stalls_of
 
 
 def calls_of(summary: Summary) -> list[dict[str, Any]]:
@@ -49,6 +49,8 @@ def _print_verdict(summary: Summary, file: TextIO) -> None:
 
 def print_calls(summary: Summary, file: TextIO) -> None:
     _print_verdict(summary, file)
+    if stalls := stalls_of(summary.calls):
+        print(*stalls, "", sep="\n", file=file)
     calls = sorted(
         summary.calls, key=lambda e: (e.rank or 0, e.call.pid, e.call.tid, e.call.time_ns)
     )

@@ -1,16 +1,19 @@
-"""Comparing the ranks of a job, from a summary by rank."""
+"""This module compares the ranks of a job, from a summary by rank."""
 
 from collections import Counter
 from typing import Any, TextIO
 
 from ..._text import duration
 from .._analysis.summary import Key, Summary
+from .._job.stalls import is_communication
 from .verdict import job_of, sentences_of
+
+_WAITS = ("device", "sync"), ("device", "copy")  # A copy to the host waits for its stream.
 
 
 def _is_collective(summary: Summary, key: Key) -> bool:
     """A graph's replay makes no call that names a collective, so NCCL's kernels are looked for."""
-    is_kernel = key.clock == "device" and key.name.startswith("nccl")
+    is_kernel = key.clock == "device" and is_communication(key.name)
     return is_kernel or summary.role_of(key) == "collective"
 
 
@@ -21,7 +24,7 @@ def ranks_of(summary: Summary) -> dict[str, Any]:
     for key, totals in summary.rows.items():
         if key.group:
             is_collective = _is_collective(summary, key)
-            is_wait = is_collective or (key.domain, key.name) == ("device", "sync")
+            is_wait = is_collective or (key.domain, key.name) in _WAITS
             busy[int(key.group)] += totals.self_ns if key.clock == "host" and not is_wait else 0
             if is_collective:
                 waiting[int(key.group)] += totals.total_ns

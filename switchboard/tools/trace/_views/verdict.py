@@ -1,4 +1,4 @@
-"""Showing the verdict on a job, and the stacks of its processes."""
+"""This module shows the verdict on a job, and the stacks of its processes."""
 
 import json
 from collections import defaultdict
@@ -10,8 +10,11 @@ from weakref import WeakKeyDictionary
 from ..._lines import is_library
 from ..._text import duration, printable
 from .._analysis.summary import PlacedCall, Summary
+from .._formats.metadata import Call
 from .._job.dumps import read_dumps
 from .._job.records import Frame, Record, Thread, from_json
+from .._job.stalls import DOMAIN as STALL
+from .._job.stalls import oldest_unfinished
 from .._job.verdict import Verdict, judge
 from .._job.wording import ranks_as_text, short_line
 
@@ -28,6 +31,9 @@ def job_of(summary: Summary) -> tuple[list[Record], Verdict | None]:
             record = by_id.get((rank, call.pid))
             if record and (call.state, call.role) == ("open", "collective"):
                 record.open_ns = max(record.open_ns, call.age_ns)
+        for (rank, pid), oldest in _oldest_unfinished(summary.calls).items():
+            if record := by_id.get((rank, pid)):
+                record.unfinished = _name(oldest)
         has_failures = any(
             (key.domain, key.name) == ("collective", "failed")
             or (totals.failed and summary.role_of(key) == "collective")
@@ -37,8 +43,32 @@ def job_of(summary: Summary) -> tuple[list[Record], Verdict | None]:
     return _judged[summary]
 
 
+def _name(call: Call) -> str:
+    return printable(call.name + (f" ({call.line})" if call.line else ""))
+
+
 def describe(each: PlacedCall) -> str:
-    return printable(each.call.name + (f" ({each.call.line})" if each.call.line else ""))
+    return _name(each.call)
+
+
+def _oldest_unfinished(calls: Sequence[PlacedCall]) -> dict[tuple[int | None, int], Call]:
+    of_process = defaultdict(list)
+    for call, rank, *_ in calls:
+        of_process[rank, call.pid].append(call)
+    return {key: call for key, own in of_process.items() if (call := oldest_unfinished(own))}
+
+
+def stalls_of(calls: Sequence[PlacedCall]) -> list[str]:
+    """Return a sentence for each piece of work that holds up the device of some process."""
+    owners = defaultdict(list)
+    for (rank, pid), call in _oldest_unfinished(calls).items():
+        owners[_name(call)].append((rank, pid))
+    sentences = []
+    for name, each in sorted(owners.items(), key=lambda item: len(item[1]))[:_RANKS_SHOWN]:
+        ranks = [rank for rank, _ in each if rank is not None]
+        who = ranks_as_text(ranks) if ranks else f"process {each[0][1]}"
+        sentences.append(f"The oldest work that the device of {who} has not finished is {name}.")
+    return sentences
 
 
 def _frame(frame: Frame) -> str:
@@ -52,6 +82,7 @@ def _is_own(frame: Frame) -> bool:
 
 def doing(calls: Sequence[PlacedCall], record: Record | None = None) -> str:
     """Say where a process is: its newest open call, its Python line, and its last call."""
+    calls = [each for each in calls if each.call.domain != STALL]
     newest = {each.call.state: each for each in sorted(calls, key=lambda each: -each.call.age_ns)}
     has_ended, said = record is not None and record.has_ended, []
     if (each := newest.get("open")) and not has_ended:

@@ -1,5 +1,7 @@
 /* CUPTI's activity records. One is put into a buffer when its work is submitted, and gets its times
- * when that has run. Their clock is CLOCK_REALTIME (cuptiActivityRegisterTimestampCallback).
+ * when that has run. Their clock is CLOCK_REALTIME, or what cuptiActivityRegisterTimestampCallback
+ * gave. NVIDIA does not say that a finalize forgets that, so here it does not before 13.3. Each
+ * thread has buffers of its own (CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER is 1 by default).
  */
 
 #if HAS_V2
@@ -31,7 +33,8 @@ typedef struct buffer {
     struct buffer *next;
     uint8_t *bytes;
     size_t size, filled;
-    int incomplete;
+    int incomplete, is_full;
+    pthread_t thread;
 } buffer;
 
 typedef struct work {
@@ -50,6 +53,8 @@ typedef struct work {
 
 static struct client {
     atomic_uint kinds;
+    atomic_char calls[IDS]; /* the driver's that are recorded */
+    atomic_int call_count;
     void (*request)(void), (*complete)(void);
     buffer *buffers; /* the latest first */
     size_t dropped;
@@ -60,10 +65,12 @@ static work *queue;
 static _Thread_local int in_buffer_callback;
 
 atomic_uint kinds; /* of all subscribers, as bits */
-atomic_int records_to_drop, records_without_times, stops_at_incomplete, forced_flushes;
+atomic_int records_to_drop, records_without_times, stops_at_incomplete, forced_flushes, recorded_calls;
+static _Atomic(CUpti_TimestampCallbackFunc) own_clock;
 
 static uint64_t clock_now(void) {
     struct timespec now;
+    if (own_clock) return own_clock();
     clock_gettime(CLOCK_REALTIME, &now);
     return now.tv_sec * 1000000000ull + now.tv_nsec;
 }
@@ -80,32 +87,39 @@ static size_t size_of(CUpti_ActivityKind kind) {
 
 static int has_work_or_records(void) { return queue || clients[0].buffers || clients[1].buffers; }
 
+static buffer *buffer_of_thread(const struct client *client) {
+    buffer *own = client->buffers;
+    while (own && (own->is_full || !pthread_equal(own->thread, pthread_self()))) own = own->next;
+    return own;
+}
+
 /* With the lock. cuptiActivityGetNumDroppedRecords counts the records that found no space. */
 static uint8_t *append(struct client *client, const record *made) {
     size_t size = size_of(made->kind), most;
-    if (!(client->kinds & 1u << made->kind)) return NULL;
-    if (made->kind != CUPTI_ACTIVITY_KIND_DRIVER && records_to_drop > 0)
-        return records_to_drop--, client->dropped++, NULL;
-    if (!client->buffers || client->buffers->filled + size > client->buffers->size) {
-        buffer *fresh = calloc(1, sizeof *fresh);
-        ((void (*)(uint8_t **, size_t *, size_t *, void *))client->request)(&fresh->bytes, &fresh->size, &most, NULL);
-        fresh->next = client->buffers, client->buffers = fresh;
+    int is_call = made->kind == CUPTI_ACTIVITY_KIND_DRIVER;
+    if (!(is_call ? client->calls[made->call.cbid] + 0u : client->kinds & 1u << made->kind)) return NULL;
+    if (!is_call && records_to_drop > 0) return records_to_drop--, client->dropped++, NULL;
+    buffer *own = buffer_of_thread(client);
+    if (!own || (own->is_full = own->filled + size > own->size)) {
+        own = calloc(1, sizeof *own);
+        ((void (*)(uint8_t **, size_t *, size_t *, void *))client->request)(&own->bytes, &own->size, &most, NULL);
+        own->thread = pthread_self(), own->next = client->buffers, client->buffers = own;
     }
-    client->buffers->filled += size;
-    return memcpy(client->buffers->bytes + client->buffers->filled - size, made, size);
+    recorded_calls += is_call, own->filled += size;
+    return memcpy(own->bytes + own->filled - size, made, size);
 }
 
 static void record_call(int id, uint32_t correlation) {
-    if (!(kinds & 1u << CUPTI_ACTIVITY_KIND_DRIVER)) return;
+    if (!clients[0].calls[id] && !clients[1].calls[id]) return;
     record made = {.call = {CUPTI_ACTIVITY_KIND_DRIVER, id, clock_now(), clock_now(), 0, 0, correlation, 0}};
     pthread_mutex_lock(&device_lock);
     append(&clients[0], &made), append(&clients[1], &made);
     pthread_mutex_unlock(&device_lock);
 }
 
-/* With the lock. "Correlation ID Mechanism": there are ids only while a kind of API calls is on. */
+/* With the lock. "Correlation ID Mechanism": there are ids only while API calls are recorded. */
 static void begin_records(work *job, int device, uint32_t stream) {
-    int has_ids = kinds & (1u << CUPTI_ACTIVITY_KIND_DRIVER | 1u << CUPTI_ACTIVITY_KIND_RUNTIME);
+    int has_ids = clients[0].call_count || clients[1].call_count || kinds & 1u << CUPTI_ACTIVITY_KIND_RUNTIME;
     static int64_t grids; /* gridId: "each kernel is assigned a unique grid ID" */
     record made;
 #define COMMON .kind = job->kind, .deviceId = device, .contextId = 11 + device, .streamId = stream, \
@@ -120,7 +134,7 @@ static void begin_records(work *job, int device, uint32_t stream) {
             .blockX = job->block[0], .blockY = job->block[1], .blockZ = job->block[2], .gridId = ++grids};
     }
     for (int at = 0; at < SUBSCRIBERS; at++)
-        if ((job->records[at].at = append(&clients[at], &made))) (job->records[at].in = clients[at].buffers)->incomplete++;
+        if ((job->records[at].at = append(&clients[at], &made))) (job->records[at].in = buffer_of_thread(&clients[at]))->incomplete++;
 }
 
 /* With the lock. cuptiActivityGetNextRecord: times are 0 when device memory was short. All four
@@ -140,10 +154,9 @@ enum { FULL_ONES, COMPLETE_ONES, ALL_OF_THEM };
 /* With the lock. The oldest comes first. */
 static buffer *take_buffers(int at, int which) {
     buffer *taken = NULL, **link = &clients[at].buffers;
-    if (which == FULL_ONES && *link) link = &(*link)->next;
     while (*link) {
         buffer *each = *link;
-        if (each->incomplete && which != ALL_OF_THEM) link = &each->next;
+        if (which != ALL_OF_THEM && (each->incomplete || (which == FULL_ONES && !each->is_full))) link = &each->next;
         else *link = each->next, each->next = taken, taken = each;
     }
     for (work *job = queue; job && which == ALL_OF_THEM; job = job->next) job->records[at].at = NULL;
@@ -172,7 +185,9 @@ static void hand_back(int which) {
 static void drop_activities(int at) {
     pthread_mutex_lock(&device_lock);
     take_buffers(at, ALL_OF_THEM);
-    clients[at].kinds = clients[at].dropped = 0;
+    clients[at].kinds = clients[at].dropped = clients[at].call_count = 0;
+    for (int id = 0; id < IDS; id++) clients[at].calls[id] = 0;
+    if (HAS_V2) own_clock = NULL;
     kinds = clients[!at].kinds;
     pthread_mutex_unlock(&device_lock);
 }
@@ -190,7 +205,14 @@ static CUptiResult set_callbacks(int at, void (*request)(void), void (*complete)
     return clients[at].request = request, clients[at].complete = complete, CUPTI_SUCCESS;
 }
 
+static CUptiResult set_call(int at, CUpti_CallbackId id, int on) {
+    if (!known(CUPTI_CB_DOMAIN_DRIVER_API, id)) return CUPTI_ERROR_INVALID_PARAMETER;
+    return clients[at].call_count += on - atomic_exchange(&clients[at].calls[id], on), CUPTI_SUCCESS;
+}
+
+/* cuptiActivityEnableDriverApi: the whole kind "overrides the settings done by this API". */
 static CUptiResult set_kind(int at, CUpti_ActivityKind kind, unsigned on) {
+    for (int id = 0; kind == CUPTI_ACTIVITY_KIND_DRIVER && id < IDS; id++) set_call(at, id, on);
     clients[at].kinds = (clients[at].kinds & ~(1u << kind)) | on << kind;
     return kinds = clients[0].kinds | clients[1].kinds, CUPTI_SUCCESS;
 }
@@ -222,6 +244,10 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 }
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { OLD(set_kind(0, kind, 1)); }
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { OLD(set_kind(0, kind, 0)); }
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) { OLD((own_clock = clock, CUPTI_SUCCESS)); }
+#if VERSION >= 23 /* Kineto uses it from CUDA 12.5 on. */
+CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t on) { OLD(set_call(0, id, on)); }
+#endif
 CUptiResult cuptiGetTimestamp(uint64_t *time) { OLD((*time = clock_now(), CUPTI_SUCCESS)); }
 CUptiResult cuptiActivityGetNextRecord(uint8_t *bytes, size_t filled, CUpti_Activity **found) {
     OLD(next_record(bytes, filled, found));
@@ -240,6 +266,9 @@ CUptiResult cuptiActivityEnable_v2(CUpti_SubscriberHandle given, CUpti_ActivityK
 }
 CUptiResult cuptiActivityDisable_v2(CUpti_SubscriberHandle given, CUpti_ActivityKind kind, CUpti_ActivityConfig *config) {
     NEW(set_kind(at, kind, 0));
+}
+CUptiResult cuptiActivityEnableDriverApi_v2(CUpti_SubscriberHandle given, CUpti_CallbackId id, uint8_t on) {
+    NEW(set_call(at, id, on));
 }
 CUptiResult cuptiGetTimestamp_v2(CUpti_SubscriberHandle given, uint64_t *time) {
     NEW((*time = clock_now(), CUPTI_SUCCESS));

@@ -6,16 +6,17 @@
 enum { QUEUE_LENGTH = 1024 };
 
 struct CUstream_st { int device; uint32_t id; CUgraph capture; };
-struct CUgraph_st { work nodes[8]; int count; };
-struct CUgraphExec_st { struct CUgraph_st graph; uint32_t id; };
+struct CUgraph_st { work nodes[8]; int count; uint32_t id; };
+struct CUgraphExec_st { struct CUgraph_st graph; };
 
 static struct CUstream_st default_streams[] = {{0, 7, NULL}, {1, 7, NULL}};
 static work **queue_end = &queue;
+static atomic_uint graph_ids;
 static atomic_int captures, in_use[2];
 static _Thread_local CUstreamCaptureMode capture_mode;
 static _Thread_local int in_injection;
 
-atomic_int queued, waits, stalled, driver_is_silent, ignores_edits;
+atomic_int queued, waits, stalled, ends_spinning, driver_is_silent, ignores_edits;
 
 static void perform(work *job);
 
@@ -35,6 +36,22 @@ static int waits_for_peer(const work *job) {
     return !has_peer;
 }
 
+static int never_ends(const work *job) { return job->symbol && strstr(job->symbol, "spin") && !ends_spinning; }
+
+/* A node's handle is its id. An executable graph has clones of the nodes, whose ids its records have:
+ * see NVIDIA's sample cuda_graphs_trace. The recording has the order of the callbacks. */
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *id) {
+    return *id = (uintptr_t)node, node ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+static uint64_t node_of(const struct CUgraph_st *graph, int at) { return (uint64_t)graph->id << 32 | at; }
+
+static void announce_node(int id, CUgraph graph, int at, CUgraph original) {
+    CUpti_GraphData data = {.graph = graph, .originalGraph = original, .node = (CUgraphNode)node_of(graph, at),
+                            .originalNode = original ? (CUgraphNode)node_of(original, at) : NULL};
+    deliver(CUPTI_CB_DOMAIN_RESOURCE, id, &(CUpti_ResourceData){current_context(), {NULL}, &data}, 0);
+}
+
 /* Runs what it can of one stream, or else of one device, or else of both. Whether that was all. */
 static int advance(CUstream stream, int device) {
     static uint64_t busy_until[2];
@@ -44,12 +61,13 @@ static int advance(CUstream stream, int device) {
     int is_idle = 1;
     while ((job = *link)) {
         int on = job->stream->device, is_asked = stream ? job->stream == stream : device != !on;
-        if (is_asked && (stalled || blocked[on] == job->stream || waits_for_peer(job)))
+        if (is_asked && (stalled || blocked[on] == job->stream || never_ends(job) || waits_for_peer(job)))
             blocked[on] = job->stream, is_idle = is_asked = 0;
         if (!is_asked) {
             link = &job->next;
             continue;
         }
+        if (busy_until[on] > clock_now() + 3600 * 1000000000ull) busy_until[on] = 0; /* of another clock */
         uint64_t start = job->submitted > busy_until[on] ? job->submitted : busy_until[on];
         busy_until[on] = start + job->ns;
         perform(job), end_records(job, start);
@@ -66,9 +84,7 @@ static void submit(work job) {
     CUgraph graph = job.stream->capture;
     if (graph) {
         graph->nodes[graph->count++] = job;
-        CUpti_GraphData made = {.graph = graph};
-        deliver(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
-                &(CUpti_ResourceData){current_context(), {NULL}, &made}, 0);
+        announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, graph, graph->count - 1, NULL);
         return;
     }
     work *kept = memcpy(malloc(sizeof job), &job, sizeof job);
@@ -171,6 +187,7 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *wanted) {
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode how) {
     BEGIN(cuStreamBeginCapture_v2, NULL, stream, how);
     stream->capture = calloc(1, sizeof *stream->capture), captures++;
+    stream->capture->id = ++graph_ids;
     END(cuStreamBeginCapture_v2, NULL);
 }
 
@@ -181,10 +198,13 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *made, CUgraph graph, unsigned long long flags) {
-    static atomic_uint ids = 1;
     BEGIN(cuGraphInstantiateWithFlags, NULL, made, graph, flags);
     *made = malloc(sizeof **made);
-    **made = (struct CUgraphExec_st){*graph, ids++};
+    (*made)->graph = *graph, (*made)->graph.id = ++graph_ids;
+    for (int at = 0; at < graph->count; at++) {
+        announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &(*made)->graph, at, NULL);
+        announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, &(*made)->graph, at, graph);
+    }
     END(cuGraphInstantiateWithFlags, NULL);
 }
 
@@ -194,7 +214,7 @@ CUresult cuGraphLaunch(CUgraphExec launched, CUstream stream) {
     for (int at = 0; at < launched->graph.count; at++) {
         work job = launched->graph.nodes[at];
         job.stream = resolved(stream), job.correlation = correlation;
-        job.graph = launched->id, job.node = (uint64_t)launched->id << 32 | at;
+        job.graph = launched->graph.id, job.node = node_of(&launched->graph, at);
         submit(job);
     }
     END(cuGraphLaunch, NULL);
@@ -203,6 +223,7 @@ CUresult cuGraphLaunch(CUgraphExec launched, CUstream stream) {
 /* An executable graph is a snapshot, so either may be destroyed while the other lives. */
 CUresult cuGraphDestroy(CUgraph graph) {
     BEGIN(cuGraphDestroy, NULL, graph);
+    for (int at = 0; at < graph->count; at++) announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, graph, at, NULL);
     END(cuGraphDestroy, NULL);
 }
 

@@ -1,0 +1,1 @@
+cdef void note_work() noexcept nogil
