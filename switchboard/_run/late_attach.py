@@ -38,7 +38,7 @@ class LateAttach:
         self._pending = {name}
         self._has_failed = self._has_attached = False
         self._start = RuntimeStart(name, self._now, self._say_if_late)
-        atexit.register(lambda: self._has_attached or self._say_if_late())
+        atexit.register(self._at_exit)
         declaration.prepare()
         self._if_loaded()
         for module in declaration.modules:
@@ -67,6 +67,10 @@ class LateAttach:
             return
         self._say_if_late()
         self._has_attached = True
+
+    def _at_exit(self) -> None:
+        if not self._has_attached:
+            self._say_if_late()
 
     def _has_begun_work(self) -> bool:
         try:

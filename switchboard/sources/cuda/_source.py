@@ -52,6 +52,7 @@ class CudaSource(Source):
         self.takeover = takeover
         self._overflows = hook.count_overflows()  # so far
         self._stepping_aside: ExitStack | None = None
+        self._was_at_work = False
         self._gaps: list[str] = []
 
     def open(self) -> None:
@@ -188,7 +189,8 @@ class CudaSource(Source):
         """Nothing here may raise, since the caller is the program's own profiler."""
         if self._stepping_aside is not None or not self.status.attached:
             return
-        if cupti.handle():
+        self._was_at_work = bool(cupti.handle())
+        if self._was_at_work:
             self._gaps.append("the GPU's work while the program's own torch.profiler had CUPTI")
         self._stepping_aside = ExitStack()
         try:
@@ -197,17 +199,19 @@ class CudaSource(Source):
             self._gaps.append(f"perhaps more, since it could not step aside: {error}")
 
     def _come_back(self) -> None:
+        """Take CUPTI back, now that the profiler has waited for the device.
+
+        A source that nobody listens to leaves CUPTI alone until someone does.
+        """
         stack, self._stepping_aside = self._stepping_aside, None
         if stack is None:
             return
         try:
             with stack:
+                self._subscription.has_leftovers = True
                 try:
-                    # PyTorch sets it to 0 where a finalize would crash. With 1, Kineto finalizes
-                    # on a thread of its own, at a moment that we cannot know.
-                    if "TEARDOWN_CUPTI" in os.environ:
-                        raise SourceError("TEARDOWN_CUPTI is set")
-                    self._subscription.reclaim()
+                    if self._was_at_work:
+                        self._subscription.reclaim(takeover=True)
                 except SourceError:
                     self.finalize()
                     raise

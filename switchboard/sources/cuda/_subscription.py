@@ -28,6 +28,8 @@ class Subscription:
         self.is_shared = False
         self.is_paused = False
         """For a fork, before CUDA has started."""
+        self.has_leftovers = False
+        """The program's own profiler has run since we last had CUPTI."""
         self._version = version
         self._lock = threading.RLock()  # for the steps, the flushes and the forks
         self._delivering: tuple[Mapping[int, frozenset[int]], bool, bool] = {}, False, False
@@ -47,6 +49,8 @@ class Subscription:
         if not (timed or any(wanted.values())):
             self.release()
             return
+        if self.has_leftovers:
+            self.reclaim(takeover)
         self.take(takeover)
         if not self._enable(wanted):  # someone else has finalized CUPTI
             self._lose()
@@ -95,15 +99,21 @@ class Subscription:
             self._delivering = {}, False, False
             return self._finalize(self._version >= _FINALIZES_SAFELY)
 
-    def reclaim(self) -> None:
-        """Clear CUPTI of what a profiler that has stopped left in it: its hold, and its clock."""
+    def reclaim(self, takeover: bool) -> None:
+        """Clear CUPTI of what Kineto has left in it: its clock, and with `takeover` its hold."""
         if self._version < _FINALIZES_SAFELY:
             raise SourceError("getting CUPTI back is safe only from CUDA 12.6 on")
+        # PyTorch sets it to 0 where a finalize would crash. With 1, Kineto finalizes on a thread
+        # of its own, at a moment that we cannot know.
+        if "TEARDOWN_CUPTI" in os.environ:
+            raise SourceError("CUPTI is left to torch.profiler, since TEARDOWN_CUPTI is set")
         with self._lock:
             self.cancel_finalize()
-            self.take(takeover=True)
+            self.take(takeover)
             self._finalize(True)
+            self.cancel_finalize()
             activities.restore_clock()
+            self.has_leftovers = False
 
     def cancel_finalize(self) -> None:
         if not cupti.cancel_finalize(5):

@@ -56,6 +56,21 @@ def test_it_stays_away_where_a_finalize_is_not_safe(run, version, setting, cause
     run(PRELUDE + script, version)
 
 
+def test_an_idle_source_leaves_cupti_alone_and_clears_it_once_someone_listens(run):
+    script = """
+        cupti["kineto_subscribes"] = 0
+        board.attach("cuda")
+        assert profile(1) == 1 and cupti["initialized"] and tool.gaps() == []
+        taken = listen("device", ["launch", "completed"])
+        app.scale(scale, 0, 1)
+        assert board.collect() and cupti["finalizations"] == 2
+        launch, completed = taken()
+        assert completed.data.end_ns - completed.data.start_ns == 2000
+        assert abs(completed.data.start_ns - launch.time_ns) < 10**11
+    """
+    run(PRELUDE + script)
+
+
 def test_it_does_not_attach_under_a_profile_that_is_running(run):
     script = """
         def _prepare_trace():  # PyTorch's method, in which CUDA may start

@@ -75,7 +75,7 @@ def test_after_a_kill_only_the_last_buffer_is_missing_and_its_launches_are_count
     finished = kernels_in(cli, "run.json")["early"]
     gaps = json.loads(cli("report", "--format=json", "run.json").out)["gaps"]
     assert 300 < finished < 600
-    assert any(f"times of {603 - finished} launches of process {pid}," in gap for gap in gaps)
+    assert any(f"not known to have finished: {603 - finished}, of" in gap for gap in gaps)
 
 
 def test_finished_work_comes_unasked_and_a_long_kernel_keeps_its_time(run):

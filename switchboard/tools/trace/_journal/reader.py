@@ -200,8 +200,8 @@ class Journals:
             oldest = short_name(decode(kernel))[-_MAX_TEXT:] or "a copy or a fill"
             oldest += f" ({_short(line)})" if line else ""
             self.facts.gaps.append(
-                f"the device's times of {len(pending)} launches of process {pid}, which were not "
-                f"known to have finished. The oldest is {oldest}"
+                f"the device's times of the launches of process {pid} that were not known to have "
+                f"finished: {len(pending)}, of which the oldest is {oldest}"
             )
 
     def _describe_calls(self, pid: int, decoder: Decoder, pending: list[_Pending]) -> None:

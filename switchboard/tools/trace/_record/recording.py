@@ -65,8 +65,9 @@ class Recording:
         if not settings.standby:
             calls = ledger.Ledger(os.fsencode(folder))
             subscriber.register("collective", "call", calls, pending=True, queued=False)
-            answer = stalls.handler_for(os.fsencode(folder), bool(settings.is_flight_recording))
-            subscriber.register("device.stall", "question", CHandler(*answer), pending=True)
+            if "device" in domains:
+                answer = stalls.handler_for(os.fsencode(folder), bool(settings.is_flight_recording))
+                subscriber.register("device.stall", "question", CHandler(*answer), pending=True)
             ranges = None if settings.range is None else os.fsencode(settings.range)
             self.turn_on(STEPS if settings.counts_steps else ranges, settings.skip, settings.ranges)
             if settings.counts_steps:

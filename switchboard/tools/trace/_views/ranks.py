@@ -5,6 +5,7 @@ from typing import Any, TextIO
 
 from ..._text import duration
 from .._analysis.summary import Key, Summary
+from .._job.stalls import DOMAIN as STALL
 from .._job.stalls import is_communication
 from .verdict import job_of, sentences_of
 
@@ -24,7 +25,7 @@ def ranks_of(summary: Summary) -> dict[str, Any]:
     for key, totals in summary.rows.items():
         if key.group:
             is_collective = _is_collective(summary, key)
-            is_wait = is_collective or (key.domain, key.name) in _WAITS
+            is_wait = is_collective or key.domain == STALL or (key.domain, key.name) in _WAITS
             busy[int(key.group)] += totals.self_ns if key.clock == "host" and not is_wait else 0
             if is_collective:
                 waiting[int(key.group)] += totals.total_ns

@@ -55,7 +55,7 @@ def _oldest_unfinished(calls: Sequence[PlacedCall]) -> dict[tuple[int | None, in
     of_process = defaultdict(list)
     for call, rank, *_ in calls:
         of_process[rank, call.pid].append(call)
-    return {key: call for key, own in of_process.items() if (call := oldest_unfinished(own))}
+    return {key: found for key, own in of_process.items() if (found := oldest_unfinished(own))}
 
 
 def stalls_of(calls: Sequence[PlacedCall]) -> list[str]:
