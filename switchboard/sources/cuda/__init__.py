@@ -15,7 +15,7 @@ _OF_WORK = "device", "device.graph", "device.stall:unfinished"
 
 
 def _can_wait() -> bool:
-    """Until CUDA starts, the program may still map its own CUPTI, or fork."""
+    """Return whether CUDA has yet to start. Until then the program may map a CUPTI, or fork."""
     from ..._native.sources.cuda import cupti
 
     return os.environ.get(_VARIABLE) == _INJECTION and not cupti.has_driver_started()

@@ -1,4 +1,4 @@
-"""Arrays with the CUDA Array Interface, such as CuPy's and JAX's, as the watcher's targets."""
+"""The watcher can watch any array with the CUDA Array Interface, such as CuPy's and JAX's."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ def _type_of(target: Any, stated: np.dtype[Any]) -> dict[str, Any]:
 
 
 def array_of(target: Any) -> Array | None:
-    """None if it is not on a GPU, or if it is a tensor, which the source `torch` knows better."""
+    """Return None if it is not on a GPU, or is a tensor, which the source `torch` knows better."""
     if _is_of(target, "torch", "Tensor"):
         return None
     is_jax = _is_of(target, "jax", "Array")

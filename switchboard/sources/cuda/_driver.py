@@ -1,4 +1,4 @@
-"""Calling CUDA's driver from Python. Every call releases the GIL."""
+"""This module calls CUDA's driver from Python. Every call releases the GIL."""
 
 from __future__ import annotations
 
@@ -121,7 +121,7 @@ def call(name: str, *arguments: Any) -> None:
 
 
 def get(name: str, *arguments: Any) -> int:
-    """For the functions whose first argument is their answer."""
+    """Call a function whose first argument is its answer, and return that."""
     answer = c_uint64()
     call(name, byref(answer), *arguments)
     return answer.value
@@ -138,7 +138,7 @@ def inside(context: int) -> Iterator[None]:
 
 @contextmanager
 def beside_captures() -> Iterator[None]:
-    """For calls that no capture depends on, which CUDA would otherwise take to spoil one."""
+    """Allow calls that no capture depends on, which CUDA would otherwise take to spoil one."""
     mode = c_uint32(CU.STREAM_CAPTURE_MODE_RELAXED)
     call("cuThreadExchangeStreamCaptureMode", byref(mode))
     try:
@@ -170,12 +170,12 @@ def wait_for(handle: int, seconds: float, query: str = "cuStreamQuery") -> bool:
 
 
 def on_own_thread(name: str, work: Callable[[], None], seconds: float) -> bool:
-    """Whether it ended in time."""
+    """Run it on a new thread, and return whether it ended in time."""
     return start_python_thread(name, work).acquire(timeout=seconds)
 
 
 def drain(context: int, seconds: float) -> bool:
-    """On a thread of its own, because the wait has no timeout."""
+    """Wait for the context on a thread of its own, because CUDA's wait has no timeout."""
 
     def synchronize() -> None:
         with suppress(SourceError), inside(context):  # the next call meets the same error

@@ -1,4 +1,4 @@
-"""Making sure, before a kernel is substituted, that the driver will take notice."""
+"""This module makes sure, before a kernel is substituted, that the driver will take notice."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def _try_one() -> None:
 
 
 def check() -> None:
-    """On another thread, since a call from inside a callback makes none."""
+    """Check on another thread, since a call from inside a callback makes no callback."""
     if not _obeyed.is_set():
         driver.on_own_thread("sb-probe", _try_one, _SECONDS)
     if not _obeyed.is_set():

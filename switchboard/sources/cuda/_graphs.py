@@ -1,4 +1,4 @@
-"""When each graph was captured, and so whether a tool has seen or changed its kernels."""
+"""The time of a graph's capture says whether a tool has seen or changed its kernels."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

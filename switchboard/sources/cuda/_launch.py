@@ -1,4 +1,4 @@
-"""A launch, a copy or a fill, from inside CUPTI's callbacks for the driver's call.
+"""These classes show a launch, a copy or a fill from inside CUPTI's callbacks for it.
 
 NVIDIA documents neither calling CUDA there nor changing a call's arguments.
 """
@@ -81,7 +81,7 @@ class Call(Operation):
 
     @cached_property
     def _may_write_elsewhere(self) -> bool:
-        """In the host's memory, or another context's."""
+        """Return whether it may write to the host's memory, or to another context's."""
         return not _memory.is_private_to(self.context, self.data["destination"])
 
     def close(self) -> None:
@@ -107,7 +107,7 @@ class KernelCall(Call, Launch):
 
     @property
     def is_replaceable(self) -> bool:
-        """Also in a capture, whose node then keeps the substitute."""
+        """A kernel can be replaced in a capture too, whose node then keeps the substitute."""
         return hasattr(self.args, "kernelParams")
 
     def module(self) -> int | None:
@@ -162,7 +162,7 @@ class KernelCall(Call, Launch):
 
     @cached_property
     def _pointers(self) -> dict[int, bool] | None:
-        """Those that CUDA knows, and whether each is private to the context.
+        """Find the pointers that CUDA knows, and whether each is private to the context.
 
         None for a graph, or a kernel that does not tell, which may have been given anything.
         """
@@ -232,7 +232,7 @@ class KernelCall(Call, Launch):
 
 
 class CollectiveCall(KernelCall):
-    """For a tool that sees every operation, and so can read after this one at the next."""
+    """A tool that sees every operation can read after this one at the next."""
 
     def extents(self) -> list[Extent]:
         return [_EVERYWHERE]
@@ -248,7 +248,7 @@ class CollectiveCall(KernelCall):
 
 
 def _high_words(value: bytes) -> dict[int, int]:
-    """By their place."""
+    """Return the words that are large enough to be addresses, by their place."""
     words = np.frombuffer(value, np.uint64, len(value) // 8).tolist()
     return {8 * at: word for at, word in enumerate(words) if word >= _LOWEST_ADDRESS}
 

@@ -1,4 +1,4 @@
-"""Finding libcupti. A second copy beside the program's own would hear nothing, or fight it."""
+"""This module finds libcupti. A second copy beside the program's own would hear nothing."""
 
 import ctypes
 import os
@@ -51,7 +51,7 @@ def _find() -> Path:
 
 
 def load_cupti(path: str | os.PathLike[str] | None) -> tuple[Path, int]:
-    """The library, and its version: 18 for 12.1 to 28 for 12.9, then 130000 and up."""
+    """Return the library and its version: 18 for 12.1 to 28 for 12.9, then 130000 and up."""
     library = _find() if path is None else Path(path)
     try:
         if hasattr(ctypes.CDLL(str(library)), "cuptiSubscribe_v2"):  # which CUDA 12's lacks

@@ -1,4 +1,4 @@
-"""Device memory as regions, and copying to and from it."""
+"""This module describes device memory as regions, and copies to and from it."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _ASKED = (
 
 @attrs.frozen
 class _Pointer:
-    """The driver's answers, in the order of `_ASKED`. All are 0 for an address it does not know.
+    """The driver answers in the order of `_ASKED`, with zeros for an address it does not know.
 
     `start` and `size` are of the reserved addresses, which may be mapped in pieces and in part.
     """
@@ -70,12 +70,12 @@ def _ask(address: int) -> _Pointer:
 
 
 def is_on_device(address: int) -> bool:
-    """In device or managed memory."""
+    """Return whether it is in device or managed memory."""
     return _ask(address).is_on_device
 
 
 def is_private_to(context: int, address: int) -> bool | None:
-    """Whether it is in that context's own device memory. None if CUDA does not know it."""
+    """Return whether it is in that context's own memory, or None if CUDA does not know it."""
     found = _ask(address)
     if not found.type:
         return None
@@ -83,7 +83,7 @@ def is_private_to(context: int, address: int) -> bool | None:
 
 
 def _piece_at(address: int, around: _Pointer) -> range | None:
-    """The mapping there, if that is in the same reservation."""
+    """Return the mapping there, if that is in the same reservation."""
     if not around.start <= address < around.start + around.size or not is_on_device(address):
         return None
     start, size = c_uint64(), c_uint64()
@@ -92,7 +92,7 @@ def _piece_at(address: int, around: _Pointer) -> range | None:
 
 
 def _mapped_around(address: int, low: int, high: int) -> Memory | None:
-    """The address's mapping, joined with its neighbours until they end or reach the two bounds."""
+    """Return the address's mapping, joined with its neighbours as far as the two bounds."""
     found = _ask(address)
     if not found.is_on_device:
         return None
@@ -121,7 +121,7 @@ def region_at(address: int, size: int) -> Region | None:
 
 
 def copy(function: str, context: int, target: int, source: int, size: int) -> None:
-    """On a stream of its own, which waits for none of the program's."""
+    """Copy on a stream of its own, which waits for none of the program's."""
     with driver.inside(context):
         stream = driver.get("cuStreamCreate", CU.STREAM_NON_BLOCKING)
         try:

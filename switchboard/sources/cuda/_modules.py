@@ -1,4 +1,4 @@
-"""The program's modules, and those that a tool loads."""
+"""This module keeps track of the program's CUDA modules, and of those that a tool loads."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def as_function(handle: int) -> int:
 
 
 def module_of(context: int, function: int, symbol: str) -> int | None:
-    """CUPTI's id."""
+    """Return CUPTI's id of the module."""
     return _search(context, function, symbol, handlers.count_unloaded())
 
 
@@ -85,7 +85,7 @@ def allows_large_clusters(function: int) -> bool:
 
 
 def layout_of(function: int) -> list[tuple[int, int]]:
-    """Each parameter's offset and size."""
+    """Return each parameter's offset and size."""
     layout: list[tuple[int, int]] = []
     for at in count():
         offset, size = c_uint64(), c_uint64()
@@ -98,7 +98,7 @@ def layout_of(function: int) -> list[tuple[int, int]]:
 
 
 class LoadedKernel(Kernel):
-    """Into the current context, from a cubin, PTX or a fatbin."""
+    """It is loaded into the current context, from a cubin, PTX or a fatbin."""
 
     def __init__(self, context: int, code: Code, symbol: str) -> None:
         _unload_retired(context)

@@ -46,7 +46,7 @@ def end_group(if_in: int | None = None) -> None:
 
 
 class AfterGroup(Reading):
-    """After a collective. It is made once that has ended, and before the thread's next work."""
+    """This reading is made once a collective has ended, and before the thread's next work."""
 
     def __init__(self, context: int, stream: int, regions: Sequence[Region]) -> None:
         super().__init__()
@@ -65,7 +65,7 @@ class AfterGroup(Reading):
         return not self._event
 
     def finish(self, seconds: float) -> None:
-        """Without any seconds, only if the collective has ended."""
+        """Without any seconds, it reads only if the collective has ended."""
         with self._lock:
             if not self._event:
                 return

@@ -1,4 +1,4 @@
-"""A device's primary context, for running a kernel without its program."""
+"""A kernel can run without its program, in a device's primary context."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""CUDA, as the tools see it."""
+"""This module shows CUDA to the watcher and the kernel tools."""
 
 from __future__ import annotations
 

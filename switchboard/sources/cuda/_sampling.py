@@ -1,4 +1,4 @@
-"""CUPTI's PC sampling, around one launch. Tests hold the structures to NVIDIA's headers."""
+"""CUPTI samples the program counter of one launch. Tests hold the structures to its headers."""
 
 from __future__ import annotations
 
@@ -93,7 +93,7 @@ _free = ctypes.CFUNCTYPE(None, c_void_p)(("free", ctypes.pythonapi))
 
 
 def free_names() -> None:
-    """Only once CUPTI has ended. Until then it may put the same string into later records."""
+    """Call this only once CUPTI has ended. Until then it may put a string into later records."""
     while _names:
         _free(_names.pop())
 
@@ -174,7 +174,7 @@ class Sampling:
         return Measurement(device_ns, hits, "; ".join(reasons) or None, bool(loss))
 
     def _collect(self, symbol: bytes) -> tuple[dict[int, Counter[str]], str | None]:
-        """The samples by address, and what was lost of them."""
+        """Return the samples by address, and what was lost of them."""
         stalls: dict[int, Counter[str]] = defaultdict(Counter)
         self._call("Stop")
         data, dropped = self._fetched, 0

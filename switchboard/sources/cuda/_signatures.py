@@ -1,4 +1,4 @@
-"""Which driver functions are `device` operations, and where each keeps its operands."""
+"""A signature says which `device` operation a driver function is, and where its operands are."""
 
 import ctypes
 import re

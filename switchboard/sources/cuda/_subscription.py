@@ -164,7 +164,7 @@ class Subscription:
             self._has_cuda_started, self._lock = True, threading.RLock()
 
     def _finalize(self, is_safe: bool) -> bool:
-        """Only while we hold CUPTI, or can: another holder still relies on it."""
+        """Finalize only if we hold CUPTI, or can, since another holder still relies on it."""
         if self.is_lost():
             self._lose()
             self._in_use = False

@@ -1,4 +1,4 @@
-"""The generated tables, as callbacks and layouts. Their notation is in generate_tables.py."""
+"""This module reads the tables of generate_tables.py as callbacks and layouts."""
 
 import ctypes
 import json
@@ -54,7 +54,7 @@ class Row:
 
     @property
     def output_words(self) -> int:
-        """A bit for each word of the arguments that points to an output."""
+        """Return a bit for each word of the arguments that points to an output."""
         outputs = getattr(self.layout, "_outputs_", ())
         return sum(1 << getattr(self.layout, name).offset // 8 for name in outputs)
 

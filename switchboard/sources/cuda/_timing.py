@@ -1,4 +1,4 @@
-"""One kernel's time on the device, from its activity record.
+"""A kernel's time on the device comes from its activity record.
 
 Two events around it would also count the Python that runs between them.
 """
@@ -19,13 +19,13 @@ def prepare(tool: Subscriber) -> None:
 
 
 class Stopwatch:
-    """Of this thread's next launch, or the one whose enter it is handling."""
+    """It times this thread's next launch, or the one whose enter it is handling."""
 
     def __init__(self, source: CudaSource) -> None:
         self._source, self._timer = source, handlers.Timer()
 
     def stop(self, stream: int, seconds: float) -> int:
-        """Nanoseconds. A flush is allowed in the callback of a launch."""
+        """Return the nanoseconds. A flush is allowed in the callback of a launch."""
         if not driver.wait_for(stream, seconds):
             raise TimeoutError(f"the kernel did not end in {seconds:g} s")
         activities.flush(False)

@@ -1,4 +1,4 @@
-"""PyTorch's operators by name and time alone. The package `torch` has the implementation."""
+"""This source hears PyTorch's operators by name and time. The package `torch` implements it."""
 
 from switchboard import Declaration
 

@@ -1,4 +1,4 @@
-"""PyTorch's operators with their tensors. This package also implements the source `libtorch`."""
+"""This source hears PyTorch's operators with their tensors. `libtorch` is implemented here too."""
 
 from switchboard import Declaration, SourceError
 

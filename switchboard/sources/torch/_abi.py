@@ -1,4 +1,4 @@
-"""Where each version of PyTorch keeps what we read, and the check that this one does."""
+"""This module knows where each version of PyTorch keeps what we read, and checks this one."""
 
 from __future__ import annotations
 
@@ -144,7 +144,7 @@ def _refusal(torch: Any, cause: str) -> SourceError:
 
 
 def _observed_as_expected(torch: Any) -> bool:
-    """On views, which compute nothing and make no node. No mode of the program's sees them."""
+    """Check on views, which compute nothing and make no node. No mode of the program sees them."""
     with (
         torch._C._DisableTorchDispatch(),
         torch._C.DisableTorchFunction(),

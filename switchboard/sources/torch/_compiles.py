@@ -1,4 +1,4 @@
-"""A span for each time that `torch.compile` compiles something.
+"""This module emits a span each time that `torch.compile` compiles something.
 
 The compiler's own list of callbacks would do, but `torch.compiler.reset` empties it. So this stands
 in front of the two methods that run that list, once the program has imported the compiler.

@@ -1,4 +1,4 @@
-"""Keeping `torch.compile` out of the functions of ours that PyTorch calls."""
+"""This module keeps `torch.compile` out of the functions of ours that PyTorch calls."""
 
 from __future__ import annotations
 

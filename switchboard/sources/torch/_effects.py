@@ -1,4 +1,4 @@
-"""What an operator reads and writes, from its schema and from what schemas leave unsaid."""
+"""This module tells what an operator reads and writes, also where its schema does not say."""
 
 from __future__ import annotations
 

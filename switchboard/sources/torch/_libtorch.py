@@ -1,4 +1,4 @@
-"""The `libtorch` source. It is in PyTorch's way only while someone listens."""
+"""The `libtorch` source is in PyTorch's way only while someone listens."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What PyTorch's training loop looks like, for the tracer. It does not import PyTorch."""
+"""This module describes PyTorch's training loop to the tracer. It does not import PyTorch."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Standing around `Module.__call__`.
+"""This module wraps `Module.__call__`.
 
 PyTorch's global hooks would do, but `torch.compile` warns of them. A module's own hooks would be
 saved and copied with it, and turn off its fast paths.

@@ -1,4 +1,4 @@
-"""The one table of modules: which model each belongs to, and its path there."""
+"""One table says which model each module belongs to, and gives its path there."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _hooks: list[Any] = []
 
 
 def follow_parents() -> None:
-    """For a model that is never called itself, such as one whose `generate` calls its parts."""
+    """Follow parents too, since some models are never called: their `generate` calls the parts."""
 
     def note(parent: Any, name: str, child: Any) -> None:
         if not torch.compiler.is_compiling() and child is not None:
@@ -123,7 +123,7 @@ def _add(module: Any, path: str, title: bytes = b"") -> None:
 
 
 def _walk(model: Any) -> Iterator[tuple[str, Any]]:
-    """As `named_modules`, which a program may override."""
+    """Do as `named_modules` does, which a program may have overridden."""
     paths, seen = [("", model)], set()
     for path, each in paths:
         if id(each) not in seen:

@@ -1,4 +1,4 @@
-"""The `torch` source. It is in PyTorch's way only while someone listens."""
+"""The `torch` source is in PyTorch's way only while someone listens."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _OTHERS = "(others)"
 
 
 class OperatorCall(calls.OperatorCall):
-    """The payload of `torch.op`, which has `op`, `args` and `kwargs`."""
+    """The payload of `torch.op` has `op`, `args` and `kwargs`."""
 
     __slots__ = ()
 

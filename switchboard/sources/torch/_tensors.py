@@ -1,4 +1,4 @@
-"""Tensors as the watcher's targets, and as an operator's operands."""
+"""This module describes tensors as the watcher's targets, and as an operator's operands."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ def _plain_tensors(tensor: Any) -> Iterator[Any]:
 
 
 def dense_parts(tensor: Any) -> list[Any]:
-    """The dense tensors whose memory it consists of. Most tensors are their own only part."""
+    """Return the dense tensors whose memory it consists of. Most are their own only part."""
     if type(tensor) in _ORDINARY and tensor.layout is torch.strided and not tensor.is_nested:
         return [tensor] if _has_address(tensor) and not tensor.is_meta else []
     with unobserved():
@@ -82,7 +82,7 @@ def _has_address(tensor: Any) -> bool:
 
 
 def ranges_of(tensors: Iterable[Any]) -> list[tuple[int, int]]:
-    """The addresses from each part's first byte to just past its last."""
+    """Return the addresses from each part's first byte to just past its last."""
     found = []
     with torch._C.DisableTorchFunction():
         for tensor in tensors:
@@ -94,7 +94,7 @@ def ranges_of(tensors: Iterable[Any]) -> list[tuple[int, int]]:
 
 
 def _reach(tensor: Any) -> int:
-    """In elements, from the first to the last, gaps included."""
+    """Return the number of elements from the first to the last, gaps included."""
     steps = zip(tensor.shape, tensor.stride(), strict=True)
     return int(1 + sum((size - 1) * stride for size, stride in steps))
 

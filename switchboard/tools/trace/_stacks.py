@@ -1,4 +1,4 @@
-"""The Python stacks of another process, read from outside while it runs.
+"""This module reads the Python stacks of another process, from outside and while it runs.
 
 pystack reads in this process, which Yama's usual setting permits to the program's ancestor. But it
 copies each region of memory that it touches, which is slow for a large heap. py-spy reads only what

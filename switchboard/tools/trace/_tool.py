@@ -1,4 +1,4 @@
-"""The tool `trace`. The command and every process import this, so the rest is imported late."""
+"""This is the tool `trace`. Every process imports it, so it imports the rest late."""
 
 from __future__ import annotations
 

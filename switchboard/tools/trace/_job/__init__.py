@@ -1,1 +1,1 @@
-"""Which rank held a distributed job up, and why."""
+"""This package finds which rank held a distributed job up, and why."""

@@ -1,4 +1,4 @@
-"""Matching each rank's calls with those of the others."""
+"""This module matches each rank's calls with those of the others."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""What the stack of a PyTorch program says of what it is waiting for."""
+"""The stack of a PyTorch program can show what it is waiting for."""
 
 from .records import Record
 

@@ -1,4 +1,4 @@
-"""Which ranks kept the others waiting, in a job that went on."""
+"""This module finds the ranks that kept the others waiting, in a job that went on."""
 
 from collections import defaultdict
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""What is known of each process of a job, whether from a trace or from PyTorch's dumps."""
+"""A record holds what is known of one process of a job, from a trace or from PyTorch's dumps."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -45,7 +45,7 @@ class Thread(NamedTuple):
 
 @attrs.define(eq=False)
 class Record:
-    """One process."""
+    """A record describes one process."""
 
     rank: int | None
     state: str

@@ -1,4 +1,4 @@
-"""The one verdict on a job: which ranks held it up, and how."""
+"""The verdict on a job says which ranks held it up, and how."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""Who waits for whom, across groups, when a job stands still."""
+"""This module finds who waits for whom, across groups, when a job stands still."""
 
 from collections import defaultdict
 from collections.abc import Iterable

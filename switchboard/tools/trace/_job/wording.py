@@ -1,4 +1,4 @@
-"""Naming ranks and calls in a verdict."""
+"""This module names ranks and calls in a verdict."""
 
 import os
 from collections.abc import Iterable, Sequence

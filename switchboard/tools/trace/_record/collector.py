@@ -1,4 +1,4 @@
-"""The process that writes a `record` block's files, so that they are written however that ends.
+"""This process writes a `record` block's files, so that they are written however that ends.
 
 Its arguments are the run's folder and the block's process. It samples that process until its input
 speaks or closes, writes the files, and answers with the report. With a time to begin from and a

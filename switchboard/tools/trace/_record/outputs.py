@@ -1,4 +1,4 @@
-"""The files that a run of `trace` is to write, and the command that writes them after the fact."""
+"""This module names the files that `trace` is to write, and the command that writes them later."""
 
 import shlex
 

@@ -1,4 +1,4 @@
-"""Showing events as they happen."""
+"""This module shows events as they happen."""
 
 import json
 import os
@@ -28,7 +28,7 @@ def _show(value: Any) -> str:
 
 
 class Printer:
-    """Queued handlers. The queue keeps their order, so the window can be followed here."""
+    """These handlers are queued. The queue keeps their order, so they can follow the window."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

@@ -1,4 +1,4 @@
-"""`snapshot --next`: having a recording that stands by record for a while."""
+"""`snapshot --next` asks a recording that stands by to record for a while."""
 
 import fcntl
 import os

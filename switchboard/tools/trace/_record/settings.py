@@ -1,4 +1,4 @@
-"""What to record. The same settings reach every process of a traced program."""
+"""The settings say what to record. They reach every process of a traced program."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def _chosen(given: Iterable[str]) -> tuple[tuple[str, ...], bool]:
 
 
 def split_selector(selector: str) -> tuple[str, str]:
-    """`domain` or `domain:glob`."""
+    """Split `domain` or `domain:glob` into its two parts."""
     domain, colon, pattern = selector.partition(":")
     sizes = len(encode_name(domain, "domain")), len(encode_name(pattern, "callback"))
     if not domain or (colon and not pattern) or max(sizes) > 255:
@@ -37,7 +37,7 @@ def check_packages(names: Iterable[str]) -> tuple[str, ...]:
 
 
 class Settings:
-    """The options of `trace`, checked. The program loads them, where attrs must not be imported."""
+    """These are the checked options of `trace`. The program loads them, so they use no attrs."""
 
     def __init__(
         self,
@@ -89,7 +89,7 @@ class Settings:
 
     @property
     def ranges(self) -> int:
-        """How many the window has."""
+        """Return how many ranges the window has."""
         return self.count or 2**62
 
     @property
@@ -98,7 +98,7 @@ class Settings:
 
     @property
     def is_windowed(self) -> bool:
-        """Whether only some stretches of the run are recorded."""
+        """Return whether only some stretches of the run are recorded."""
         return self.range is not None or self.counts_steps or self.standby
 
     @property

@@ -1,4 +1,4 @@
-"""A program's side of standby: a thread that records when `snapshot --next` asks."""
+"""On standby, a thread in the program records when `snapshot --next` asks."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Counting steps inside the program, for `--skip`, `--count` and `snapshot --next`."""
+"""This module counts steps inside the program, for `--skip`, `--count` and `snapshot --next`."""
 
 from __future__ import annotations
 

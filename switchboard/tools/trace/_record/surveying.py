@@ -1,4 +1,4 @@
-"""What a survey needs to know of a recording, beside its events."""
+"""This module tells a survey what it needs to know of a recording, beside its events."""
 
 from switchboard import Run
 
