@@ -165,7 +165,7 @@ def test_a_collective_is_open_until_its_kernel_has_ended(tmp_path, oldest, kind,
     assert ("Rank 1's device has not finished gemm" in found["text"]) == (kind == "missing")
 
 
-def test_a_wait_for_a_graphs_collective_is_no_work(tmp_path):
+def test_a_wait_for_a_graphs_collective_is_no_work_and_leaves_the_verdict_open(tmp_path):
     events = [process(1, 0), process(2, 1)]
     for pid, work_us, wait_us in (1, 100, 900), (2, 990, 10):
         kernel = span("ncclDevKernel", work_us, 1000, "device.completed", 1 << 23, pid)
@@ -175,7 +175,11 @@ def test_a_wait_for_a_graphs_collective_is_no_work(tmp_path):
             span("copy", half, 1000, "device", pid=pid),
         )
         events += [span("step", 0, work_us, pid=pid), kernel, *waits]
-    assert report("--by", "rank", save(tmp_path / "job.json", events))["ranks"] == [
+    (job := Job(2)).collective([0, 1])
+    events.append(span("<graph>", 0, 0, "device"))
+    found = report("--by", "rank", save(tmp_path / "job.json", events, job=as_json(job.ranks)))
+    assert found["verdict"]["kind"] == "unknown" and "a graph replays" in found["verdict"]["text"]
+    assert found["ranks"] == [
         {"rank": 1, "busy_us": 990, "collectives_us": 10},
         {"rank": 0, "busy_us": 100, "collectives_us": 900},
     ]

@@ -14,12 +14,22 @@ from .._formats.metadata import Call
 from .._job.dumps import read_dumps
 from .._job.records import Frame, Record, Thread, from_json
 from .._job.stalls import DOMAIN as STALL
-from .._job.stalls import oldest_unfinished
+from .._job.stalls import is_communication, oldest_unfinished
 from .._job.verdict import Verdict, judge
 from .._job.wording import ranks_as_text, short_line
 
 _RANKS_SHOWN, _STACKS_SHOWN, _FRAMES_SHOWN = 8, 12, 8
+_IN_GRAPHS = (
+    "No rank was late to a call, but the collectives that a graph replays make none. "
+    "A late rank has the least time in collectives, which `report --by rank` shows."
+)
 _judged: WeakKeyDictionary[Summary, tuple[list[Record], Verdict | None]] = WeakKeyDictionary()
+
+
+def _may_replay_collectives(summary: Summary) -> bool:
+    has_graphs = any((key.domain, key.name) == ("device", "<graph>") for key in summary.rows)
+    kernels = (key.name for key in summary.rows if key.clock == "device")
+    return has_graphs and any(map(is_communication, kernels))
 
 
 def job_of(summary: Summary) -> tuple[list[Record], Verdict | None]:
@@ -39,7 +49,10 @@ def job_of(summary: Summary) -> tuple[list[Record], Verdict | None]:
             or (totals.failed and summary.role_of(key) == "collective")
             for key, totals in summary.rows.items()
         )
-        _judged[summary] = records, judge(records, has_failures)
+        verdict = judge(records, has_failures)
+        if verdict is not None and verdict.kind == "none" and _may_replay_collectives(summary):
+            verdict = Verdict("unknown", (), [_IN_GRAPHS], is_standstill=False)
+        _judged[summary] = records, verdict
     return _judged[summary]
 
 
