@@ -2,7 +2,7 @@
 //
 //     void solve(int rows) { SB_ZONE("solver", "solve", SB_FIELD("rows", rows)); ... }
 //
-// The manual is docs/tasks/native.md.
+// The manual is docs/tasks/trace-native-code.md.
 #ifndef SWITCHBOARD_HPP
 #define SWITCHBOARD_HPP
 

@@ -1,4 +1,4 @@
-/* Payloads of the `libtorch` source. They only ever grow at the end. See docs/reference/libtorch.md. */
+/* Payloads of the `libtorch` source. They only ever grow at the end. See docs/reference/pytorch-sources.md. */
 #ifndef SWITCHBOARD_LIBTORCH_H
 #define SWITCHBOARD_LIBTORCH_H
 

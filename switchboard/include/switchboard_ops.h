@@ -1,5 +1,5 @@
 /* Operators and classes for switchboard.ops, in C11 or C++. There is nothing to link, not even
- * libpython: the host hands in a table of functions. The manual is docs/tasks/ops.md.
+ * libpython: the host hands in a table of functions. The manual is docs/tasks/add-operators.md.
  *
  * Within one SBO_ABI_VERSION nothing here moves or changes its meaning. sbo_api, sbo_scope and
  * sbo_library grow at the end, and enumerations gain members.

@@ -1,6 +1,6 @@
 /* For the library that a runtime loads on a source's behalf, such as a layer or a tool. It needs
  * nothing to link, and loads into a process that has no Python. The manual is
- * docs/reference/source-api.md.
+ * docs/tasks/add-a-runtime.md.
  */
 #ifndef SWITCHBOARD_SOURCE_H
 #define SWITCHBOARD_SOURCE_H

@@ -1,5 +1,5 @@
 /* For a tool in C, which `switchboard run --tool ./libmine.so` puts into a program. It needs
- * nothing to link. The manual is docs/tasks/tools.md.
+ * nothing to link. The manual is docs/tasks/write-a-tool.md.
  */
 #ifndef SWITCHBOARD_TOOL_H
 #define SWITCHBOARD_TOOL_H

@@ -28,7 +28,7 @@ def pytest_configure(config):
 
 
 def test_a_plugin_has_the_time_of_what_it_calls_and_its_wrapper_has_not(cli):  # noqa: F811
-    page = (ROOT / "docs/tasks/hooks.md").read_text()
+    page = (ROOT / "docs/tasks/host-plugins.md").read_text()
     (cli.folder / "run_pytest.py").write_text(
         re.search(r"# run_pytest.py\n(.*?)```", page, re.S)[1]
     )

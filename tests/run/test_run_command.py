@@ -214,7 +214,7 @@ def test_the_example_agrees_with_pytorchs_counter_under_torchrun(cli, installed)
 
 
 def test_the_manuals_first_tool(cli, write):
-    page = (ROOT / "docs/tasks/tools.md").read_text()
+    page = (ROOT / "docs/tasks/write-a-tool.md").read_text()
     write("marks.py", re.search(r"```py\n(.*?)```", page, re.S)[1])
     line, output = re.search(
         r"```console\n\$ switchboard (.*?); echo \$\?\n(.*?)1\n```", page, re.S

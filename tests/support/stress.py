@@ -1,4 +1,20 @@
-"""The Python half of native/stress.c: its Python handlers, forks, and the final counts."""
+"""This is the Python half of native/stress.c: its Python handlers, forks, and the final counts.
+
+All of this goes on at once, with choices drawn from a seed:
+
+- Eight native threads make instants, spans, nested emits and lookups, to C, inline, queued and
+  batched handlers.
+- Two register, mute, unmute and remove handlers, and add callbacks and domains.
+- One finalizes and re-enables.
+- One starts short-lived threads, which emit and call Python.
+- The main thread registers and removes Python handlers, overflows a queue, finalizes a tool, crowds
+  in more tools than there are delivery threads, and forks.
+
+Each emit to the counting handler is checked by itself: one call if the board was live throughout,
+none if it was finalized, and never two. Queued events that were delivered or counted as dropped add
+up to those sent, with each lasting thread's in order. A handler's data is freed as soon as its
+removal returns. A forked child emits, registers and checks its own counts.
+"""
 
 import ctypes
 import os

@@ -4,6 +4,13 @@
 
 It prints a JSON line for each operator. Give it a process of its own, because importing the
 samples changes PyTorch's global settings. To test another way of listening, add it to `WAYS`.
+
+The ways are a listener on `torch`, one on `libtorch`, the NaN finder (`nonfinite`), and a watched
+`model`. The suite's sample has the operators that are easiest to disturb, and a seeded choice of
+others. Each runs in `float32`, `complex128` and `int64`: forward, in place, with `out=`, backward
+once and twice, in forward mode, on lazily conjugated or negated inputs, under `vmap`,
+`inference_mode` and autocast, and on inputs that must fail. Values are compared bit for bit, and so
+are errors, warnings, versions, strides, aliasing and the random state.
 """
 
 import json

@@ -65,7 +65,7 @@ def test_example(c, python, output, plugins, tmp_path, monkeypatch):
 
 
 def test_the_new_source_works_as_a_package(tmp_path):
-    blocks = blocks_of(ROOT / "docs/tasks/new-source.md")
+    blocks = blocks_of(ROOT / "docs/tasks/add-a-runtime.md")
     by_language = dict(blocks)
     scripts = [code for language, code in blocks if language == "python"]
     for name, code in zip(["jobs_source", "jobs_declaration", "test_jobs"], scripts, strict=False):

@@ -12,7 +12,7 @@ from importlib import import_module
 
 import pytest
 
-MODULES = ["", ".hooks", ".ops", ".testing", ".tools.kernels", ".tools.watch"]
+MODULES = ["", ".hooks", ".ops", ".testing", ".tools.kernels", ".tools.trace", ".tools.watch"]
 
 
 def documented(module):

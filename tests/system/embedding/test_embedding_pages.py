@@ -14,7 +14,9 @@ def block(page, language):
 
 
 def test_the_example_test_passes(tmp_path):
-    page = (ROOT / "docs/tasks/embedding.md").read_text()
+    page = (
+        (ROOT / "docs/tasks/write-a-profiler.md").read_text().partition("## Testing your tool")[2]
+    )
     (tmp_path / "conftest.py").write_text(re.search(r"`(pytest_plugins = .*?)`", page)[1])
     (tmp_path / "test_theirs.py").write_text(block(page, "python"))
     script = "import pytest, sys; sys.exit(pytest.main(sys.argv[1:]))"
@@ -22,7 +24,7 @@ def test_the_example_test_passes(tmp_path):
 
 
 def test_the_ported_callback_and_kinetos_four_ids(tmp_path):
-    page = (ROOT / "docs/tasks/kineto.md").read_text()
+    page = (ROOT / "docs/tasks/port-from-kineto.md").read_text()
     (tmp_path / "ported.c").write_text(block(page, "c"))
     ported = compile_library(tmp_path / "ported.c", tmp_path / "ported.so", *includes(13))
     callbacks = re.findall(r"^\| `[A-Z_]+` \| `(\S+)` \| `(\S+)` \|", page, re.M)
@@ -44,7 +46,7 @@ def test_the_ported_callback_and_kinetos_four_ids(tmp_path):
 
 @pytest.mark.unsanitized
 def test_the_first_zones(cli):  # noqa: F811
-    page = (ROOT / "docs/tasks/native.md").read_text()
+    page = (ROOT / "docs/tasks/trace-native-code.md").read_text()
     (source := cli.folder / "app.cpp").write_text(re.search(r"```cpp\n(.*?)```", page, re.S)[1])
     cli("trace", "-o", "run.json", "--", compile_program(source, cli.folder / "app"))
     assert [each["name"] for each in cli.events(ph="X")] == ["mesh.obj", "main"]

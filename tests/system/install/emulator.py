@@ -1,4 +1,18 @@
-"""An environment for an AArch64 wheel, under qemu-user. As a program, it runs tests in one."""
+"""An environment for an AArch64 wheel, under qemu-user. As a program, it runs tests in one.
+
+These things depend on the processor:
+
+- The thread pointer, which finds a reader's slot, is `tpidr_el0`. The tests of threads check it.
+- The cycle counter is not used, since it may tick only every 40 ns. Each event reads the real
+  clock, which the tests of times check.
+- Pages may have 64 KiB, so every mapped offset and library segment is a multiple of that. The tests
+  of spans and of the tracer run again with such pages.
+- Cache lines may have 128 bytes, so reader slots and the ring's counters are that far apart
+  everywhere. Nothing checks that, since it shows only in speed.
+- The sampler's program counter is `uc_mcontext.pc`, which profiling a kernel on PoCL checks.
+- C++ returns a structure to the `libtorch` source in `x8`, so three instructions move it to where C
+  expects it. Tracing PyTorch for Arm checks that.
+"""
 
 import shlex
 import subprocess

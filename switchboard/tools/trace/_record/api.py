@@ -71,11 +71,27 @@ def record(
     ring: str | int | None = None,
     arguments: bool = False,
 ) -> Iterator[Region]:
-    """Trace a block on the default board. The options are those of `switchboard trace`.
+    """Trace a block on the default board, and give its `Result` once the block has ended.
 
-    >>> with record() as result:  # doctest: +SKIP
-    ...     train()
-    >>> print(result)  # doctest: +SKIP
+    >>> import switchboard
+    >>> query = switchboard.default().add_domain("db", ["query"])["query"]
+    >>> with record("run.pftrace", events=["db"]) as result, query.span("select 1"):
+    ...     pass
+    >>> [(row["name"], row["count"]) for row in result.rows]
+    [('query', 1)]
+
+    Args:
+        output: A file to write the trace to, in the format of its suffix.
+        sources: The sources that must attach, in place of the default ones.
+        events: What to record in place of the defaults, each as `"domain"` or `"domain:glob"`.
+        stacks: Whether to record each call's innermost Python frames.
+        range: A name. Only what happens inside the ranges of that name is recorded.
+        skip, count: How many steps or ranges to leave out first, and how many to record.
+        shapes, modules, memory: Whether to record operators' input shapes, the calls of modules,
+            and the host's tensor memory.
+        own: The installed packages whose lines count as the program's own.
+        ring: A size, such as `"64M"`. Only that much of the newest events is kept.
+        arguments: Whether to record the whole command line, which may hold secrets.
     """
     options: dict[str, Any]
     options = {"source": as_strings(sources), "events": as_strings(events), "own": as_strings(own)}
