@@ -1,32 +1,32 @@
 """What `trace --light` costs a job, and how long a verdict takes.
 
-As a program, it times a step of one rank or of two: `test_ranks.py RANKS SETS`. The hook on
-collectives stays in a process once it has been added, so each way has processes of its own. They
-take short turns, so that a change in the machine's speed hits all alike. A second plain job shows
-how large a difference means nothing, and an idle RecordFunction callback what PyTorch adds itself.
+As a program, it times a step of one rank or of two: `test_ranks.py RANKS ROUNDS`. Two processes
+that run the same step differ by several percent, so the ways take short turns in one job. A second
+plain way shows how large a difference means nothing, and an idle RecordFunction callback shows
+what PyTorch adds itself.
 """
 
 import json
-import multiprocessing
 import os
 import random
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager, nullcontext
-from functools import partial
-from statistics import median, stdev
+from contextlib import contextmanager, nullcontext
+from itertools import product
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import pytest
 from test_libtorch import recording, torch, training_step
 
 import switchboard
-from switchboard._native.sources.libtorch import hook
+from switchboard._native.sources.libtorch import collectives, hook
 from switchboard.tools.trace._job.records import Call, Record, as_json
 
 RANKS, STEPS = 1024, 170  # of three calls, which fill a ledger
-TURNS, STEPS_IN_TURN = 40, 15
+STEPS_IN_TURN = 12
+LIBRARIES = []  # the one that has our kernels, while they are in place
 
 
 def distributed_step(rank, folder):
@@ -43,72 +43,75 @@ def distributed_step(rank, folder):
     return step
 
 
-def take_turns(way, make_step, pipe):
-    """Answer each request with a step's median time, by the wall clock and by the processor's."""
+@contextmanager
+def plain():
+    """A program never loses the kernels on c10d's operators, but the plain way must lack them."""
+    with switchboard.default().suspended():
+        LIBRARIES.pop().reset()
+        yield
+
+
+@contextmanager
+def idle_callback():
+    with plain():
+        assert not switchboard.default().domain("libtorch.range")["range"].active
+        hook.listen(True, False, False)
+        yield
+
+
+def time_ways(step, rounds):
+    """Return each way's time over the plain way's, and its standard error, by two clocks."""
 
     def timed():
         wall, processor = time.perf_counter_ns(), time.process_time_ns()
         step()
         return time.perf_counter_ns() - wall, time.process_time_ns() - processor
 
-    with way():
-        step = make_step()
-        while pipe.recv():
-            times = [timed() for _ in range(STEPS_IN_TURN)][3:]  # The first find the caches cold.
-            pipe.send([median(each) for each in zip(*times, strict=True)])
+    def turn(way):
+        with way():
+            times = [timed() for _ in range(STEPS_IN_TURN)][3:]  # The first pay for the change.
+        return [median(each) for each in zip(*times, strict=True)]
+
+    ways = {"plain": plain, "light": nullcontext, "idle": idle_callback, "control": plain}
+    chance, found = random.Random(1), {}
+    turns = [{n: turn(ways[n]) for n in chance.sample([*ways], 4)} for _ in range(rounds)]
+    for name, (at, clock) in product(list(ways)[1:], enumerate(["wall", "processor"])):
+        ratios = sorted(each[name][at] / each["plain"][at] for each in turns)
+        reach = round(rounds**0.5 / 2)  # So many places from a median lies its standard error.
+        error = (ratios[rounds // 2 + reach] - ratios[rounds // 2 - reach]) / 2
+        found[f"{name} {clock}"] = median(ratios), error
+    return found
+
+
+def main(size, rounds):
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    torch.set_num_threads(1)
+    make_library = torch._C._dispatch_library
+
+    def keep_library(*arguments):
+        library = make_library(*arguments)
+        if arguments[:3] == ("IMPL", "c10d", "BackendSelect"):
+            LIBRARIES.append(library)
+        return library
+
+    torch._C._dispatch_library, collectives.is_installed = keep_library, lambda: bool(LIBRARIES)
+    with TemporaryDirectory() as folder:
+        rank = int(size > 1 and os.fork() == 0)
+        with recording(light=True):
+            step = distributed_step(rank, folder) if size > 1 else training_step()[0]
+            found = time_ways(step, rounds)
+        if rank:
+            time.sleep(0.1)  # for the other rank's last reads
+            os._exit(0)
+    print(json.dumps(found), flush=True)
     os._exit(0)  # Destroying a group can deadlock.
 
 
-@contextmanager
-def job(way, size):
-    """Give a function that lets the job take a turn, and returns the times of its step."""
-
-    def turn():
-        for ours, _ in pipes:
-            ours.send(True)
-        walls, processors = zip(*(ours.recv() for ours, _ in pipes), strict=True)
-        return max(walls), sum(processors)
-
-    context = multiprocessing.get_context("fork")
-    pipes, ranks = [context.Pipe() for _ in range(size)], []
-    with TemporaryDirectory() as folder:
-        for rank, (_, theirs) in enumerate(pipes):
-            make = partial(distributed_step, rank, folder) if size > 1 else plain_step
-            ranks.append(context.Process(target=take_turns, args=(way, make, theirs), daemon=True))
-            ranks[-1].start(), theirs.close()
-        turn(), turn()
-        yield turn
-        for (ours, _), process in zip(pipes, ranks, strict=True):
-            ours.send(False), process.join()
-
-
-def plain_step():
-    return training_step()[0]
-
-
-def idle_callback():
-    switchboard.default().attach("libtorch")
-    hook.listen(True, False, False)
-    return nullcontext()
-
-
-def time_set(size, chance):
-    """Return each job's times over those of the plain one."""
-    light = partial(recording, light=True)
-    ways = {"plain": nullcontext, "light": light, "idle": idle_callback, "control": nullcontext}
-    with ExitStack() as stack:
-        jobs = {n: stack.enter_context(job(ways[n], size)) for n in chance.sample([*ways], 4)}
-        rounds = [{n: jobs[n]() for n in chance.sample([*ways], 4)} for _ in range(TURNS)]
-    return {
-        f"{name} {clock}": median(each[name][at] / each["plain"][at] for each in rounds)
-        for name in ("light", "idle", "control")
-        for at, clock in enumerate(["wall", "processor"])
-    }
-
-
-@pytest.mark.parametrize(("name", "size", "sets"), [("Training step", 1, 31), ("DDP step", 2, 15)])
-def test_light(benchmark, report, name, size, sets):
-    command = sys.executable, __file__, str(size), str(sets)
+@pytest.mark.parametrize(
+    ("name", "size", "rounds"), [("Training step", 1, 600), ("DDP step", 2, 600)]
+)
+def test_light(benchmark, report, name, size, rounds):
+    command = sys.executable, __file__, str(size), str(rounds)
     found = json.loads(benchmark.pedantic(subprocess.check_output, (command,)))
     (ratio, error), idle, control = (found[f"{each} wall"] for each in ("light", "idle", "control"))
     figure = f"{ratio:.3f}× ± {error:.3f}; idle callback {idle[0]:.3f}×, control {control[0]:.3f}×"
@@ -156,12 +159,4 @@ def test_verdict_over_many_ranks(benchmark, report, tmp_path):
 
 
 if __name__ == "__main__":
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-    torch.set_num_threads(1)
-    torch.optim.SGD([torch.ones(1)])  # which imports much, once for all the forks
-    chance = random.Random(1)
-    sets = [time_set(int(sys.argv[1]), chance) for _ in range(int(sys.argv[2]))]
-    columns = {name: [each[name] for each in sets] for name in sets[0]}
-    # The standard error of a median is 1.25 times that of a mean.
-    errors = {name: 1.25 * stdev(each) / len(sets) ** 0.5 for name, each in columns.items()}
-    print(json.dumps({name: [median(columns[name]), errors[name]] for name in columns}))
+    main(*map(int, sys.argv[1:]))
