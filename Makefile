@@ -22,6 +22,7 @@ MARKS ?= not slow
 WORKERS ?= auto
 TESTED := $(BIN)/python$(if $(SWITCHBOARD_SANITIZE),-sanitized)
 NATIVE := $(shell find cython_ext switchboard/include -type f -not -name '*.pyc')
+STUBBED := $(subst /,.,$(basename $(shell find switchboard -name '*.pyi')))
 COPIED := $(filter-out build dist %.egg-info,$(wildcard *))
 # For a free-threaded build. With 0, no import turns the GIL on, and pyopencl's tests are left out.
 GIL ?= 0
@@ -153,6 +154,8 @@ lint: build $(VENV)/has-lint
 	$(BIN)/ruff format --check .
 	@PATH="$(abspath $(BIN)):$$PATH" cython-lint $(filter %.pyx %.pxd,$(NATIVE))
 	$(BIN)/mypy
+	@$(BIN)/python -m mypy.stubtest --concise --ignore-missing-stub --ignore-disjoint-bases \
+		--allowlist tests/contract/stubtest_allowlist.txt $(STUBBED)
 
 # The manual, as a site in build/site. A broken link or a page that is left out fails it.
 docs: build $(VENV)/has-docs

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, final
 
 from .callback import Callback
 
@@ -14,6 +14,7 @@ class _Sources(Protocol):
 
 _R = TypeVar("_R", bound=_Numbered)
 
+@final
 class DomainHandle:
     name: str
     id: int
@@ -27,6 +28,7 @@ class DomainHandle:
     def count_listeners(self) -> tuple[int, int]: ...
     def wanted(self) -> frozenset[int]: ...
 
+@final
 class SubscriberHandle:
     number: int
     def stats(self) -> tuple[int, int, int]: ...
@@ -37,6 +39,7 @@ class SubscriberHandle:
     def finalize(self, timeout: float) -> bool: ...
     def reenable(self) -> None: ...
 
+@final
 class Table:
     def __init__(self, raises: bool) -> None: ...
     def add_domain(

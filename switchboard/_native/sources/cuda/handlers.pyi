@@ -1,3 +1,5 @@
+from typing import final
+
 ON_MODULE: int
 ON_LOAD_CALL: int
 
@@ -8,6 +10,7 @@ def forget() -> None: ...
 
 ON_WORK: int
 
+@final
 class Timer:
     def read(self) -> int | None: ...
 

@@ -1,3 +1,6 @@
+from typing import final
+
+@final
 class Aside:
     def __init__(self, plainly: bool) -> None: ...
     def __enter__(self) -> None: ...

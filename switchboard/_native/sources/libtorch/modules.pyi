@@ -1,8 +1,9 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Any, final
 
 from switchboard import Callback
 
+@final
 class Call:
     def __init__(
         self,

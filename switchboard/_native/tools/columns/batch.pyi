@@ -1,8 +1,11 @@
+from typing import final
+
 from .buffers import Keys
 
 COLUMNS: dict[str, int]
 KINDS: tuple[str, ...]
 
+@final
 class Batch:
     count: int
     columns: dict[str, bytearray]

@@ -1,3 +1,6 @@
+from typing import final
+
+@final
 class Keys:
     def __init__(self, text: bytes = ..., ends: bytes = ...) -> None: ...
     def parts(self) -> tuple[bytes, bytes]: ...

@@ -1,8 +1,11 @@
+from typing import final
+
 from .batch import Batch
 from .nesting import Tracks
 
 MAX_MICROSECONDS: int
 
+@final
 class Encoder:
     def __init__(self, tracks: Tracks, places: list[bytes]) -> None: ...
     def encode(self, batch: Batch) -> bytes: ...

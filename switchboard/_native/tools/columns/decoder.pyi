@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from typing import TypeAlias, final
 
 from .batch import Batch
 from .devices import Devices
@@ -8,6 +8,7 @@ from .streams import Definition, Places
 
 Call: TypeAlias = tuple[int, Definition, bytes | None, bytes | None, int, int]
 
+@final
 class Decoder:
     blocks: dict[int, tuple[int, int, bytes | None]]
     thread_names: dict[int, bytes]

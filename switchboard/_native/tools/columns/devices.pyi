@@ -1,3 +1,6 @@
+from typing import final
+
+@final
 class Devices:
     streams: dict[tuple[bytes | None, int, int], int]
     unmatched: int

@@ -1,9 +1,11 @@
 from collections.abc import Iterable
+from typing import final
 
 from .sorter import Sorter
 
 ROLES: tuple[str, ...]
 
+@final
 class Kind:
     def __init__(
         self,
@@ -17,6 +19,7 @@ class Kind:
         tally: list[int] | None = None,
     ) -> None: ...
 
+@final
 class Parser:
     count: int
     untimed: int

@@ -1,16 +1,19 @@
 from collections.abc import Callable, Container, Sequence
+from typing import final
 
 from .batch import Batch
 
 CAUSES: tuple[str, ...]
 WORKS: tuple[str, ...]
 
+@final
 class Device:
     causes: bytearray
     stalled: int
     totals: tuple[int, int, int]
     def __init__(self, spill: object, samples: Sequence[int]) -> None: ...
 
+@final
 class Idle:
     def __init__(
         self,

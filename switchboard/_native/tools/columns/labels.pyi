@@ -1,5 +1,8 @@
+from typing import final
+
 from .sorter import Sorter
 
+@final
 class Labeller:
     unlaunched: int
     unlinked: int

@@ -1,8 +1,12 @@
+from typing import final
+
 from .batch import Batch
 
+@final
 class Tracks:
     def all(self) -> list[tuple[int, int, int, bytes | None]]: ...
 
+@final
 class Nesting:
     tracks: Tracks
     late: dict[int, list[tuple[int, int]]]

@@ -1,10 +1,14 @@
+from typing import final
+
 from .batch import Batch
 from .nesting import Tracks
 
+@final
 class Encoder:
     def __init__(self, tracks: Tracks) -> None: ...
     def encode(self, batch: Batch) -> list[bytes]: ...
 
+@final
 class Decoder:
     def __init__(self, block: bytes, tracks: list[tuple[int, int]]) -> None: ...
     def fill(self, batch: Batch) -> bool: ...

@@ -1,7 +1,10 @@
+from typing import final
+
 from .batch import Batch
 
 ROOM: int
 
+@final
 class Sorter:
     def __init__(self, spill: object, share: int = 1) -> None: ...
     @property

@@ -1,3 +1,6 @@
+from typing import final
+
+@final
 class OpenSpans:
     too_deep: int
     unlinked: int

@@ -1,5 +1,7 @@
 from collections.abc import Callable
+from typing import final
 
+@final
 class Definition:
     domain: bytes
     name: bytes
@@ -10,5 +12,6 @@ class Definition:
         self, domain: bytes, name: bytes, role: str, has_title: bool, good: int, table: bytes
     ) -> None: ...
 
+@final
 class Places:
     def __init__(self, ownership: Callable[[bytes], int], with_stacks: bool) -> None: ...

@@ -1,7 +1,10 @@
+from typing import final
+
 from ...api.callback import Callback
 
 ON_LAUNCH: int
 
+@final
 class Matcher:
     def __init__(
         self,

@@ -1,8 +1,10 @@
 from collections.abc import Callable
+from typing import final
 
 from ...api.callback import Callback
 from ...api.handles import Table
 
+@final
 class Target:
     def __init__(
         self,
@@ -12,6 +14,7 @@ class Target:
         is_abridged: bool,
     ) -> None: ...
 
+@final
 class Player:
     def __init__(self, targets: list[Target | None]) -> None: ...
     def play(self, cues: bytes, time_ns: int, order: int, flush: Callable[[], object]) -> int: ...

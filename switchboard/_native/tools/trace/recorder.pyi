@@ -1,8 +1,11 @@
+from typing import final
+
 ON_EVENT: int
 ON_DEVICE_EVENT: int
 ON_EVERY_EVENT: int
 ON_RANGE: int
 
+@final
 class Recorder:
     titles: dict[str, str]
     has_had_ranges: bool

@@ -1,5 +1,8 @@
+from typing import final
+
 SIZE: int
 
+@final
 class Requests:
     def __init__(self, file: int) -> None: ...
     def make(self, name: bytes, ranges: int, until_ns: int) -> int: ...

@@ -1,9 +1,10 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Any, final
 
 from ...sources.libtorch.calls import OperatorCall
 from ...sources.libtorch.values import Values
 
+@final
 class Scanned:
     call: OperatorCall
     results: Values
@@ -11,6 +12,7 @@ class Scanned:
     finite: int
     notes: dict[object, Any]
 
+@final
 class Region:
     is_nested: bool
     has_communicated: bool

@@ -1,5 +1,6 @@
-from typing import Any
+from typing import Any, final
 
+@final
 class Storage:
     is_alive: bool
     is_untouched: bool
