@@ -15,8 +15,8 @@ except ModuleNotFoundError as error:
         "Run `make build` in the checkout, or start Python elsewhere to use an installed copy."
     ) from error
 
-from ._base import exiting as _exiting  # noqa: F401
 from ._base import imports as _imports  # noqa: F401
+from ._base import shutdown as _shutdown  # noqa: F401
 from ._base.errors import (
     ArgumentTypeError,
     ArgumentValueError,

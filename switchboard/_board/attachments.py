@@ -7,7 +7,7 @@ import time
 import weakref
 from _thread import RLock
 
-from .._base import exiting, log
+from .._base import log, shutdown
 from .._base.arguments import encode_name, kind_of
 from .._base.errors import ArgumentTypeError, ArgumentValueError, SourceError
 from .._native.api import handles
@@ -185,5 +185,5 @@ def _after_fork_in_child() -> None:
             attachment.connected = attachment.announced = False
 
 
-exiting.functions.insert(0, _drain_at_exit)
+shutdown.functions.insert(0, _drain_at_exit)
 os.register_at_fork(after_in_child=_after_fork_in_child)

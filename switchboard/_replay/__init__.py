@@ -1,1 +1,1 @@
-"""Emitting a saved trace again, onto a board."""
+"""This package emits a saved trace again, onto a board."""

@@ -1,4 +1,4 @@
-"""`switchboard.testing.Replay`."""
+"""Users reach this class as `switchboard.testing.Replay`."""
 
 import os
 import weakref
@@ -38,7 +38,7 @@ class Replay:
 
     @property
     def pids(self) -> list[int]:
-        """The trace's processes, by rank and then by age."""
+        """These are the trace's processes, by rank and then by age."""
         return self._script.pids
 
     def play(self, *, partial: bool = False) -> list[str]:

@@ -1,4 +1,4 @@
-"""Putting a trace's callbacks on a board."""
+"""This module puts a trace's callbacks on a board."""
 
 import json
 from collections import defaultdict

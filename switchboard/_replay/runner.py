@@ -1,4 +1,4 @@
-"""`switchboard run --from`: a run whose program is a saved trace.
+"""`switchboard run --from` makes a run whose program is a saved trace.
 
 Each of the trace's processes is played in a child of the command, so that a tool starts as fresh as
 it does live, with its module's and its library's variables.
@@ -29,7 +29,7 @@ from .stage import Stage
 
 
 class _ReplayedAgent(agent.Agent):
-    """It speaks in the name of the process that the trace has."""
+    """This agent speaks in the name of the process that the trace has."""
 
     def __init__(self, folder: str, script: Script, pid: int) -> None:
         self._facts, self._pid = script.facts, pid
@@ -60,7 +60,7 @@ class _ReplayedAgent(agent.Agent):
         self.close()
 
     def _send_gaps(self, stage: Stage) -> None:
-        """What a subscriber that is no tool's own lacks is told to every tool."""
+        """Tell every tool what a subscriber lacks that is no tool's own."""
         numbers = [host._subscriber and host._subscriber._number for host in self.hosts]
         for tool, number in enumerate(numbers):
             for gap in stage.gaps(but={*numbers} - {number}) if number else ():

@@ -1,4 +1,4 @@
-"""A trace's events, put back into the order in which they happened.
+"""A script is a trace's events, put back into the order in which they happened.
 
 A trace has its rows in the order of their ends, so a span's enter is found late. Each batch
 therefore becomes a sorted run of cues in a `Spill`, and the runs are merged from there.
@@ -25,7 +25,7 @@ _LEAST_READ, _MOST_READ = 4 << 10, 1 << 20
 
 
 class Script:
-    """The whole file is read first, so that no handler sees part of a damaged one."""
+    """A script reads the whole file first, so that no handler sees part of a damaged one."""
 
     def __init__(self, path: Path, progress: Progress = no_progress) -> None:
         self.path, self.facts = path, Facts()
@@ -33,7 +33,7 @@ class Script:
         self._spill = Spill(None)
         try:
             self.callbacks = self._write_cues(progress)
-            """The domain and the name of each number that a cue has for its callback."""
+            """This has the domain and the name of each number that a cue has for its callback."""
             self.catalogue = self._read_catalogue()
         except BaseException:
             self.close()
@@ -56,7 +56,7 @@ class Script:
 
     @property
     def pids(self) -> list[int]:
-        """The processes that have events, by rank and then by their first events."""
+        """These processes have events. They come by rank, and then by their first events."""
         ranks = self.facts.ranks
         first = {pid: min(self._cue(run, 0) for run in runs) for pid, runs in self._runs.items()}
         return sorted(first, key=lambda pid: (pid not in ranks, ranks.get(pid), first[pid]))

@@ -1,4 +1,4 @@
-"""A trace on a board: what is emitted, and what a tool that listens there goes without."""
+"""A stage puts a trace on a board, and knows what a tool that listens there goes without."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -43,7 +43,7 @@ def _listed(domain: str, names: Collection[str]) -> str:
 
 
 class Stage:
-    """It adds the domains at once, with the ids that they had in the first of those processes."""
+    """A stage adds the domains at once, with their ids in the first of those processes."""
 
     def __init__(self, script: Script, board: Switchboard, pids: list[int]) -> None:
         self._script, self._board, self._pids = script, board, pids

@@ -10,7 +10,7 @@ import sys
 import time
 from _thread import RLock
 
-from .._base import exiting
+from .._base import shutdown
 from .._base.errors import SwitchboardError
 from .._base.procfs import name_of, start_of
 from .._base.ranks import rank_number
@@ -294,5 +294,5 @@ class _ForkHook:
                 host.after_fork_in_child()
 
 
-exiting.functions.append(finish_all)
+shutdown.functions.append(finish_all)
 _ForkHook()

@@ -14,9 +14,9 @@ from .._board.declaration import Declaration
 from . import messages
 from .api import Run, Tool
 from .census import Census
+from .interrupts import Stopped, stoppable
 from .outcome import Outcome
 from .plan import Plan
-from .stopping import Stopped, stoppable
 from .store import StoredRun
 from .tool_classes import describe_failure
 

@@ -11,13 +11,13 @@ from .._run.api import Run
 from .._run.plan import read_plan
 from .._run.store import StoredRun, find, listed
 from ..tools._paths import expand
+from ..tools._quantities import as_ns
 from ..tools._tables import print_table
 from ..tools._text import amount
 from ..tools.trace._analysis.summary import Summary
 from ..tools.trace._formats.suffixes import check_output
 from ..tools.trace._journal.processes import View
-from ..tools.trace._quantities import as_ns
-from ..tools.trace._record.collecting import write_files
+from ..tools.trace._record.files import write_files
 from ..tools.trace._record.requests import record_next
 from ..tools.trace._report import print_table as print_trace
 from ..tools.trace._report import reasons_of

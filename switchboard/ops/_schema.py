@@ -5,7 +5,7 @@ from __future__ import annotations
 import attrs
 
 from .._native.hosts.ops import signatures
-from .._native.hosts.ops.errors import Misfit, SchemaError
+from .._native.hosts.ops.errors import ConversionError, SchemaError
 from .._native.hosts.ops.signatures import Check
 
 ESCAPES = {"\\": "\\", '"': '"', "'": "'", "n": "\n", "t": "\t"}
@@ -82,8 +82,8 @@ class Schema:
             check = each.type.check(classes)
             try:
                 default = None if each.required else check(each.default)
-            except Misfit as misfit:
-                complaint = misfit.about(f"the default of argument {each.name!r}")
+            except ConversionError as problem:
+                complaint = problem.about(f"the default of argument {each.name!r}")
                 raise SchemaError(f"{self.name}: {complaint}") from None
             parameters.append(signatures.Parameter(each.name, check, each.required, default))
         result = None if self.result is None else self.result.check(classes)

@@ -10,7 +10,7 @@ DOMAIN, CALLBACKS = "collective", ("call", "failed")
 
 
 class Collective(NamedTuple):
-    """The payload of `collective.call`, which a rank emits just before it enqueues the call.
+    """A rank emits this as `collective.call`, just before it enqueues the call.
 
     Attributes:
         group: The group's name, which is the same on all its members.
@@ -37,7 +37,7 @@ class Collective(NamedTuple):
 
 
 class Failure(Structure):
-    """The payload of `collective.failed`, which says that an earlier call has ended in an error.
+    """A rank emits this as `collective.failed`, when an earlier call has ended in an error.
 
     Its fields are those of that call's `Collective`, or all None if the backend does not show which
     of several calls it was. It is a C structure, so that a backend's own thread can emit it without

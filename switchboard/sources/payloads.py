@@ -1,4 +1,6 @@
-"""The types of the payloads of `device`. With `event: Event[Launch]`, a misspelt field is an error.
+"""These types describe the payloads of `device`.
+
+With `event: Event[Launch]`, a misspelt field is an error.
 
 Handles and addresses are integers. Each source has a module `payloads` for its own domains.
 """
@@ -9,7 +11,7 @@ __all__ = ["Completed", "Context", "Copy", "Fill", "Launch", "Memory", "Module",
 
 
 class Launch(Payload):
-    """The payload of `launch`, a span whose result is the runtime's status.
+    """This is the payload of `launch`, a span whose result is the runtime's status.
 
     Attributes:
         runtime: The source's name.
@@ -45,7 +47,7 @@ class Launch(Payload):
 
 
 class Copy(Payload):
-    """The payload of `copy`, a span whose result is the runtime's status.
+    """This is the payload of `copy`, a span whose result is the runtime's status.
 
     Attributes:
         runtime: The source's name.
@@ -79,7 +81,7 @@ class Copy(Payload):
 
 
 class Fill(Payload):
-    """The payload of `fill`, a span whose result is the runtime's status.
+    """This is the payload of `fill`, a span whose result is the runtime's status.
 
     Attributes:
         runtime: The source's name.
@@ -103,7 +105,7 @@ class Fill(Payload):
 
 
 class Memory(Payload):
-    """The payload of `alloc` and `free`, spans whose result is the runtime's status.
+    """This is the payload of `alloc` and `free`, spans whose result is the runtime's status.
 
     Attributes:
         runtime: The source's name.
@@ -119,7 +121,7 @@ class Memory(Payload):
 
 
 class Sync(Payload):
-    """The payload of `sync`, a span whose result is the runtime's status.
+    """This is the payload of `sync`, a span whose result is the runtime's status.
 
     Attributes:
         runtime: The source's name.
@@ -131,7 +133,7 @@ class Sync(Payload):
 
 
 class Context(Payload):
-    """The payload of the instants `context_created` and `context_destroyed`.
+    """This is the payload of the instants `context_created` and `context_destroyed`.
 
     Attributes:
         runtime: The source's name.
@@ -143,7 +145,7 @@ class Context(Payload):
 
 
 class Module(Payload):
-    """The payload of the instants `module_loaded` and `module_unloaded`.
+    """This is the payload of the instants `module_loaded` and `module_unloaded`.
 
     Attributes:
         runtime: The source's name.
@@ -157,7 +159,7 @@ class Module(Payload):
 
 
 class Completed(Payload):
-    """The payload of `completed`, an instant with the correlation of its launch, copy or fill.
+    """The instant `completed` has this, and the correlation of its launch, copy or fill.
 
     Attributes:
         runtime: The source's name.

@@ -13,6 +13,7 @@ from switchboard import ArgumentValueError, Run, Tool, declarations
 from .._base.stderr import reporting, say
 from ._outputs import check_output, open_partial, partial_of, publish
 from ._paths import expand
+from ._quantities import as_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,15 +48,6 @@ def pairs(given: Sequence[str], example: str) -> dict[Any, str]:
         if found.setdefault(key.strip(), value) != value:
             raise ArgumentValueError(f"{key.strip()!r} is given twice")
     return found
-
-
-def size(text: str) -> int:
-    found = re.fullmatch(r"([0-9]+) *(?:([kmgt])i?)?b?", text.strip().lower())
-    if not found:
-        from argparse import ArgumentTypeError
-
-        raise ArgumentTypeError(f"{text!r} is no size such as 4096, 512M or 16GiB")
-    return int(found[1]) << 10 * " kmgt".index(found[2] or " ")
 
 
 class _KernelCommand(Tool):
@@ -175,7 +167,6 @@ class Dump(_KernelCommand):
         add("--max-count", type=int, metavar="N", help="stop after this many dumps; default: 100")
         add(
             "--max-bytes",
-            type=size,
             metavar="SIZE",
             help="stop before this many bytes; default: 8G",
         )
@@ -186,7 +177,7 @@ class Dump(_KernelCommand):
             "output": os.path.abspath(options.output),
             "args": pairs(options.arg, "0=f32[4096,4096]"),
             "max_count": options.max_count,
-            "max_bytes": options.max_bytes,
+            "max_bytes": options.max_bytes and as_bytes(options.max_bytes),
         }
 
 

@@ -1,7 +1,5 @@
 """This module words times and sizes for a terminal."""
 
-from .._base.stderr import printable as printable
-
 NO_PROCESS = "no process was a Python with switchboard, or called a runtime that a source knows"
 
 

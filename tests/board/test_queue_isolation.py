@@ -126,8 +126,8 @@ def test_what_the_exit_drops_is_counted_aloud_for_its_own_tool(ending):
     script = """
         import multiprocessing, sys, threading
         from switchboard import Switchboard
-        from switchboard._base import exiting
-        exiting._FLUSH_SECONDS = exiting._HANDLER_SECONDS = 0.1
+        from switchboard._base import shutdown
+        shutdown._FLUSH_SECONDS = shutdown._HANDLER_SECONDS = 0.1
         def work():
             global board
             board, entered = Switchboard(), threading.Event()

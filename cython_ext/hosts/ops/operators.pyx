@@ -16,7 +16,7 @@ from .values cimport Walk, begin_walk, to_c, to_python
 from switchboard._base.errors import ArgumentTypeError, ArgumentValueError
 
 from .call import Call
-from .errors import AmbiguousKeyError, Misfit, NoImplementationError, add_note
+from .errors import AmbiguousKeyError, ConversionError, NoImplementationError, add_note
 from .frameworks import TORCH
 from .streams import wait_for_default_stream
 from .tensors import DEVICE_KEYS
@@ -330,8 +330,8 @@ cdef inline object run_in_scope(Operator operator, Plan plan, Scope *scope, PyOb
     begin_walk(&walk, scope, operator.table, operator.name)
     try:
         return to_python(&walk, &result)
-    except Misfit as misfit:
-        raise misfit.of_result(operator.name) from misfit.__cause__
+    except ConversionError as problem:
+        raise problem.of_result(operator.name) from problem.__cause__
 
 
 cdef int wait_for_borrowed_tensors(Scope *scope) except -1:
@@ -361,10 +361,10 @@ cdef int name_arguments(Scope *scope, str name, tuple keywords) except -1:
         for i in range(len(keywords)):
             to_c(&walk, keywords[i], &text)
             if strlen(text.str.data) != text.str.size:
-                raise Misfit(ArgumentValueError, "has a null character in its name")
+                raise ConversionError(ArgumentValueError, "has a null character in its name")
             names[i] = text.str.data
-    except Misfit as misfit:
-        raise misfit.of_argument(name, keywords[i]) from None
+    except ConversionError as problem:
+        raise problem.of_argument(name, keywords[i]) from None
     scope.face.keywords = names
     scope.face.keyword_count = len(keywords)
     return 0
@@ -385,7 +385,7 @@ cdef sbo_value *arguments_to_c(Operator operator, Plan plan, Scope *scope, PyObj
                     (<Parameter>PyTuple_GET_ITEM(plan.signature.parameters, i - leading)).check
                 )
             to_c(&walk, <object>args[i], &values[i])
-    except Misfit as misfit:
+    except ConversionError as problem:
         if i < leading:
             argument = "self"
         elif plan.signature is not None:
@@ -394,7 +394,7 @@ cdef sbo_value *arguments_to_c(Operator operator, Plan plan, Scope *scope, PyObj
             argument = keywords[i - count]
         else:
             argument = i - leading + 1
-        raise misfit.of_argument(operator.name, argument) from misfit.__cause__
+        raise problem.of_argument(operator.name, argument) from problem.__cause__
     if plan.signature is not None and unlikely(plan.signature.writes):
         for tensor in plan.signature.written_tensors(args + leading):
             TORCH.count_write(tensor)  # now, since C may write and then fail

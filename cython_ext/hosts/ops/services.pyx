@@ -22,7 +22,7 @@ from .values cimport Walk, begin_walk, to_c, to_python
 
 from switchboard._base.errors import NestingError, StateError
 
-from .errors import Misfit, NoImplementationError, OperatorError
+from .errors import ConversionError, NoImplementationError, OperatorError
 
 
 cdef extern from "Python.h":
@@ -84,9 +84,9 @@ cdef object call_operator(Walk *walk, Table table, str name, const Request *requ
     try:
         for i in range(request.count):
             values.append(to_python(walk, &request.args[i]))
-    except Misfit as misfit:
+    except ConversionError as problem:
         argument = i + 1 if i < positional else keywords[i - positional]
-        raise misfit.of_argument(name, argument) from misfit.__cause__
+        raise problem.of_argument(name, argument) from problem.__cause__
     if call_depth >= MAX_CALL_DEPTH:
         raise NestingError(f"{name}: calls from C are nested past the limit of {MAX_CALL_DEPTH}")
     call_depth += 1
@@ -113,8 +113,8 @@ cdef int answer(Scope *scope, const Request *request, sbo_value *out) except -1:
             hold_object(scope, SBO_NONE, result)
         begin_walk(&walk, scope, table, name)
         return to_c(&walk, result, out)
-    except Misfit as misfit:
-        raise misfit.of_result(name) from misfit.__cause__
+    except ConversionError as problem:
+        raise problem.of_result(name) from problem.__cause__
 
 
 cdef sbo_value failure_from(Scope *scope, error) noexcept:

@@ -12,7 +12,7 @@ from .tensors cimport Tensor, framework_for
 from switchboard._base.errors import ArgumentTypeError, ArgumentValueError, LimitError
 from sys import intern
 
-from .errors import Misfit, NumberRangeError
+from .errors import ConversionError, NumberRangeError
 from .frameworks import TORCH, dtype_of, number_of
 
 cdef dict KINDS = {
@@ -25,14 +25,16 @@ cdef int64_t as_int64(value) except? -1:
     cdef int overflow = 0
     cdef int64_t number = PyLong_AsLongLongAndOverflow(value, &overflow)
     if overflow:
-        raise Misfit(NumberRangeError, "does not fit in a signed 64-bit int")
+        raise ConversionError(NumberRangeError, "does not fit in a signed 64-bit int")
     return number
 
 
 cdef int spend(Py_ssize_t *budget, size_t items) except -1:
     """Lists that share their sublists can stand for more items than any memory holds."""
     if items > <size_t>budget[0]:
-        raise Misfit(LimitError, f"is past the limit of {MAX_ITEMS:,} items in a call's lists")
+        raise ConversionError(
+            LimitError, f"is past the limit of {MAX_ITEMS:,} items in a call's lists"
+        )
     budget[0] -= items
     return 0
 
@@ -42,11 +44,11 @@ cdef object plain_number(value):
     try:
         return None if is_tensor(value) else number_of(value)
     except OverflowError:
-        raise Misfit(NumberRangeError, "is too large for a float") from None
+        raise ConversionError(NumberRangeError, "is too large for a float") from None
     except Exception as error:
         if is_interrupt(error):
             raise
-        raise Misfit(ArgumentTypeError, f"cannot be read as a number: {error}") from error
+        raise ConversionError(ArgumentTypeError, f"cannot be read as a number: {error}") from error
 
 
 cdef tuple snapshot(sequence):
@@ -74,7 +76,7 @@ cdef class Check:
         return self.fit(value, &budget)
 
     cdef object fit(self, value, Py_ssize_t *budget):
-        """The value as an implementation gets it, or a Misfit. Lists are always new ones."""
+        """Return the value as an implementation gets it. Lists are always new ones."""
         cdef Py_ssize_t trial = budget[0]
         self.count(value, &trial)
         return self.convert(value, budget)
@@ -107,7 +109,7 @@ cdef class Check:
                 try:
                     return <double>number
                 except OverflowError:
-                    raise Misfit(NumberRangeError, "is too large for a float") from None
+                    raise ConversionError(NumberRangeError, "is too large for a float") from None
             if type(number) is int and kind != BOOL:
                 as_int64(number)
                 return number
@@ -120,26 +122,30 @@ cdef class Check:
         elif kind == INSTANCE:
             cls = self.classes.get(self.class_name)
             if cls is None:
-                raise Misfit(ArgumentTypeError, f"must be {self.text}, a class that is not defined")
+                raise ConversionError(
+                    ArgumentTypeError, f"must be {self.text}, a class that is not defined"
+                )
             if PyObject_TypeCheck(value, <PyTypeObject *>cls):
                 return value
         found = "None" if value is None else type(value).__name__
         if found == self.class_name:
             found = "another class of that name"
-        raise Misfit(ArgumentTypeError, f"must be {self.text}, not {found}")
+        raise ConversionError(ArgumentTypeError, f"must be {self.text}, not {found}")
 
     cdef object fit_items(self, value, Py_ssize_t *budget):
         cdef tuple items = snapshot(value)
         cdef Py_ssize_t i = 0, count = len(items)
         if 0 <= self.length != count:
-            raise Misfit(ArgumentValueError, f"must be {self.text}, but its length is {count}")
+            raise ConversionError(
+                ArgumentValueError, f"must be {self.text}, but its length is {count}"
+            )
         spend(budget, count)
         cdef list fitted = []
         try:
             for i in range(count):
                 fitted.append(self.item(i).convert(items[i], budget))
-        except Misfit as misfit:
-            misfit.path.append(i)
+        except ConversionError as problem:
+            problem.path.append(i)
             raise
         return tuple(fitted) if self.kind == TUPLE else fitted
 
@@ -215,8 +221,8 @@ cdef class Signature:
                 continue
             try:
                 value = parameter.check.fit(<object>bound[i], &budget)
-            except Misfit as misfit:
-                raise misfit.of_argument(self.name, parameter.name) from misfit.__cause__
+            except ConversionError as problem:
+                raise problem.of_argument(self.name, parameter.name) from problem.__cause__
             if made is None:
                 made = []
             made.append(value)
@@ -244,5 +250,5 @@ cdef class Signature:
         cdef Py_ssize_t budget = MAX_ITEMS
         try:
             return self.result.fit(result, &budget)
-        except Misfit as misfit:
-            raise misfit.of_result(self.name) from misfit.__cause__
+        except ConversionError as problem:
+            raise problem.of_result(self.name) from problem.__cause__

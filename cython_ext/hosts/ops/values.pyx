@@ -23,7 +23,7 @@ from .tensors cimport Description, Tensor, borrow, framework_for, is_tensor, ten
 from switchboard._base.errors import ArgumentTypeError, ArgumentValueError, LimitError
 
 from .dtypes import dtype_numbered
-from .errors import Misfit, OperatorError, OutOfMemoryError, add_note
+from .errors import ConversionError, OperatorError, OutOfMemoryError, add_note
 from .frameworks import dtype_of, framework_of
 from .tables import PythonInstance
 
@@ -37,7 +37,7 @@ cdef dict ERRORS = {
 
 cdef int descend(Walk *walk, size_t items) except -1:
     if walk.depth == MAX_DEPTH:
-        raise Misfit(LimitError, f"is nested past the limit of {MAX_DEPTH} levels")
+        raise ConversionError(LimitError, f"is nested past the limit of {MAX_DEPTH} levels")
     spend(&walk.budget, items)
     walk.depth += 1
     return 0
@@ -56,7 +56,7 @@ cdef inline bint is_instance(value) noexcept:
 
 
 cdef int to_c(Walk *walk, value, sbo_value *out) except -1:
-    """The caller keeps `value` alive for as long as the scope. Raises a Misfit."""
+    """The caller keeps `value` alive for as long as the scope. This may raise a ConversionError."""
     if value is None:
         out[0] = sbo_none()
     elif value is True or value is False:
@@ -85,7 +85,9 @@ cdef int str_to_c(value, sbo_value *out) except -1:
     try:
         out.str.data = PyUnicode_AsUTF8AndSize(value, &size)
     except UnicodeEncodeError as error:
-        raise Misfit(ArgumentValueError, f"cannot be encoded as UTF-8: {error.reason}") from None
+        raise ConversionError(
+            ArgumentValueError, f"cannot be encoded as UTF-8: {error.reason}"
+        ) from None
     out.str.size = size
     return 0
 
@@ -111,7 +113,9 @@ cdef int items_to_c(Walk *walk, value, sbo_value *out) except -1:
         count(value, &trial, MAX_DEPTH)
     for i in range(walk.depth):
         if walk.open[i] == <PyObject *>value:
-            raise Misfit(ArgumentValueError, f"is a {type(value).__name__} that contains itself")
+            raise ConversionError(
+                ArgumentValueError, f"is a {type(value).__name__} that contains itself"
+            )
     cdef tuple items = snapshot(value)
     descend(walk, len(items))
     walk.open[walk.depth - 1] = <PyObject *>value
@@ -129,8 +133,8 @@ cdef int items_to_c(Walk *walk, value, sbo_value *out) except -1:
             if written != NULL:
                 walk.written = if_written((<Check>written).item(i))
             to_c(walk, items[i], &out.list.items[i])
-    except Misfit as misfit:
-        misfit.path.append(i)
+    except ConversionError as problem:
+        problem.path.append(i)
         raise
     walk.depth -= 1
     return 0
@@ -142,7 +146,7 @@ cdef int instance_to_c(Scope *scope, value, sbo_value *out) except -1:
         held.cls = (<NativeInstance>value).cls
         held.context = (<NativeInstance>value).state
         if held.cls == NULL:
-            raise Misfit(ArgumentValueError, "was not made by its class's constructor")
+            raise ConversionError(ArgumentValueError, "was not made by its class's constructor")
     out[0] = value_of(held)
     return 0
 
@@ -157,12 +161,16 @@ cdef int tensor_to_c(Walk *walk, value, sbo_value *out) except -1:
     except Exception as error:
         if is_interrupt(error):
             raise
-        raise Misfit(ArgumentValueError, f"cannot be shared through DLPack: {error}") from error
+        raise ConversionError(
+            ArgumentValueError, f"cannot be shared through DLPack: {error}"
+        ) from error
     if walk.written != NULL and flags & SBO_READ_ONLY:
-        raise Misfit(ArgumentValueError, "is read-only, and the operator writes to it")
+        raise ConversionError(ArgumentValueError, "is read-only, and the operator writes to it")
     out[0] = wrap_tensor(&walk.scope.face, tensor, flags, NULL, NULL)
     if out.type == SBO_FAILURE:
-        raise Misfit(ERRORS.get(out.flags, OperatorError), f"cannot be shared: {message_of(out)}")
+        raise ConversionError(
+            ERRORS.get(out.flags, OperatorError), f"cannot be shared: {message_of(out)}"
+        )
     cdef Held *held = <Held *>out.owner
     Py_INCREF(value)
     Py_INCREF(keeper)
@@ -180,7 +188,7 @@ cdef int other_to_c(Walk *walk, value, sbo_value *out) except -1:
         return 0
     number = plain_number(value)
     if number is None:
-        raise Misfit(
+        raise ConversionError(
             ArgumentTypeError,
             f"has the type {type(value).__name__}, which C cannot be given: it takes None, bool, "
             "int, float, str, a dtype, a tensor, an instance of a registered class, and lists "
@@ -190,7 +198,7 @@ cdef int other_to_c(Walk *walk, value, sbo_value *out) except -1:
 
 
 cdef object to_python(Walk *walk, const sbo_value *value):
-    """Raises a Misfit, or what a failure stands for."""
+    """Convert a value, or raise a ConversionError or what a failure stands for."""
     cdef uint32_t kind = value.type
     if kind == SBO_NONE:
         return None
@@ -213,7 +221,7 @@ cdef object to_python(Walk *walk, const sbo_value *value):
         return (<object>walk.scope.framework).dtype(dtype)
     if kind == SBO_FAILURE:
         raise error_of(walk, value)
-    raise Misfit(OperatorError, f"has the unknown tag {kind}")
+    raise ConversionError(OperatorError, f"has the unknown tag {kind}")
 
 
 cdef str message_of(const sbo_value *failure):
@@ -234,24 +242,24 @@ cdef object error_of(Walk *walk, const sbo_value *failure):
 
 cdef str str_to_python(const sbo_value *value):
     if value.str.data == NULL:
-        raise Misfit(OperatorError, "is a str whose text is NULL")
+        raise ConversionError(OperatorError, "is a str whose text is NULL")
     try:
         return PyUnicode_DecodeUTF8(value.str.data, value.str.size, NULL)
     except UnicodeDecodeError as error:
-        raise Misfit(OperatorError, f"is not UTF-8 at byte {error.start}") from None
+        raise ConversionError(OperatorError, f"is not UTF-8 at byte {error.start}") from None
 
 
 cdef object items_to_python(Walk *walk, const sbo_value *value):
     cdef size_t i = 0
     if value.list.items == NULL and value.list.count:
-        raise Misfit(OperatorError, "is a list whose items are NULL")
+        raise ConversionError(OperatorError, "is a list whose items are NULL")
     descend(walk, value.list.count)
     cdef list items = []
     try:
         for i in range(value.list.count):
             items.append(to_python(walk, &value.list.items[i]))
-    except Misfit as misfit:
-        misfit.path.append(i)
+    except ConversionError as problem:
+        problem.path.append(i)
         raise
     walk.depth -= 1
     return tuple(items) if value.type == SBO_TUPLE else items
@@ -261,8 +269,11 @@ cdef object held_to_python(Walk *walk, const sbo_value *value):
     cdef Held *held = <Held *>value.owner
     if (held == NULL or held.type != value.type
             or value.type == SBO_TENSOR and value.tensor != &held.tensor):
-        raise Misfit(OperatorError, "was put together by hand: make tensors and instances with "
-                     "sbo_new_tensor, sbo_wrap_tensor, sbo_view and sbo_new_instance")
+        raise ConversionError(
+            OperatorError,
+            "was put together by hand: make tensors and instances with "
+            "sbo_new_tensor, sbo_wrap_tensor, sbo_view and sbo_new_instance",
+        )
     found = object_of(walk, held)
     if walk.for_c or type(found) is not Tensor:
         return found
@@ -291,7 +302,9 @@ cdef object object_of(Walk *walk, Held *held):
         return <object>held.object
     known = (<Table>walk.table)._native_classes.get(<uintptr_t>held.cls)
     if known is None:
-        raise Misfit(OperatorError, "is an instance of a class that this registry has not loaded")
+        raise ConversionError(
+            OperatorError, "is an instance of a class that this registry has not loaded"
+        )
     instance = NativeInstance.__new__(known[0])
     instance.cls = held.cls
     instance.state = held.context

@@ -1,4 +1,4 @@
-"""The types of the `cuda` source's payloads.
+"""These are the types of the `cuda` source's payloads.
 
 That of a function in `cuda.driver` or `cuda.runtime` has the function's name, as in
 `Event[cuMemAlloc_v2]`. The few whose arguments were different in CUDA 12 are in `payloads12` too.
@@ -10,7 +10,7 @@ from ._function_payloads import *  # noqa: F403
 
 
 class Resource(Payload):
-    """The payload of the instants in `cuda.resource`. A field that does not apply is 0.
+    """This is the payload of the instants in `cuda.resource`. A field that does not apply is 0.
 
     Attributes:
         context: The context's handle.
@@ -44,7 +44,7 @@ class Resource(Payload):
 
 
 class Sync(Payload):
-    """The payload of the instants in `cuda.sync`.
+    """This is the payload of the instants in `cuda.sync`.
 
     Attributes:
         context: The context that was waited for, or that of the stream.
@@ -56,7 +56,7 @@ class Sync(Payload):
 
 
 class State(Payload):
-    """The payload of the instants in `cuda.state`.
+    """This is the payload of the instants in `cuda.state`.
 
     Attributes:
         result: CUPTI's status.

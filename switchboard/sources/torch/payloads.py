@@ -1,4 +1,4 @@
-"""The types of the payloads of the `torch` and `libtorch` sources. It does not import PyTorch."""
+"""These types describe the payloads of `torch` and `libtorch`, without importing PyTorch."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ __all__ = ["Inputs", "Memory", "Module", "Operator", "OperatorCall", "Range"]
 
 
 class OperatorCall:
-    """The payload of the spans in `torch.op`, for annotations.
+    """This is the payload of the spans in `torch.op`, for annotations.
 
     Attributes:
         op: The operator, such as `torch.ops.aten.add.Tensor`.
@@ -22,7 +22,7 @@ class OperatorCall:
 
 
 class Operator(Payload):
-    """The payload of the spans in `libtorch.op`.
+    """This is the payload of the spans in `libtorch.op`.
 
     Attributes:
         node: The number of the autograd node that it makes or runs, or 0.
@@ -34,7 +34,7 @@ class Operator(Payload):
 
 
 class Range(Payload):
-    """The payload of the spans in `libtorch.range` and `libtorch.collective`.
+    """This is the payload of the spans in `libtorch.range` and `libtorch.collective`.
 
     Attributes:
         message: The range's label, or the collective's name.
@@ -44,7 +44,7 @@ class Range(Payload):
 
 
 class Inputs(Payload):
-    """The payload of `libtorch.inputs`, an instant with its operator's correlation.
+    """This is the payload of `libtorch.inputs`, an instant with its operator's correlation.
 
     Attributes:
         shapes: The inputs' types and shapes, as in `float32[8,32], int64[8]`.
@@ -54,7 +54,7 @@ class Inputs(Payload):
 
 
 class Module(Payload):
-    """The payload of `libtorch.module` and `libtorch.model`, spans for the calls of modules.
+    """A module's call has this payload, as a span of `libtorch.module` or `libtorch.model`.
 
     Attributes:
         path: Its place in its model, such as `transformer.h.3.attn`, or the model's name.
@@ -66,7 +66,7 @@ class Module(Payload):
 
 
 class Memory(Payload):
-    """The payload of `libtorch.memory`, an instant for each allocation and free on the host.
+    """Each allocation and free on the host has this payload, as an instant of `libtorch.memory`.
 
     Attributes:
         bytes: Its size, which is below 0 for a free.

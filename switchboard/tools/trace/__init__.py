@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
-        """The command imports this package into every program, which needs none of `record`."""
+        """Import a name at its first use, since every traced program imports this package."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         if name != "record":

@@ -1,4 +1,4 @@
-"""The tracer's errors."""
+"""The tracer raises these errors."""
 
 from ..._base.errors import SwitchboardError
 

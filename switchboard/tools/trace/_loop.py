@@ -1,4 +1,4 @@
-"""What a framework's training loop looks like, as its source has declared."""
+"""A framework's source declares what its training loop looks like."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Shortening names for a table or a message. A C++ kernel's name can have thousands of letters."""
+"""This module shortens names, since that of a C++ kernel can have thousands of letters."""
 
 import re
 from collections import Counter, defaultdict

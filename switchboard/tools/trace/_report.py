@@ -1,4 +1,4 @@
-"""What `trace` does once the program has ended: the files, the table, and what is missing."""
+"""Once the program has ended, `trace` writes the files, the table, and what is missing."""
 
 import signal
 from fnmatch import fnmatchcase
@@ -13,7 +13,7 @@ from ._analysis.summary import Summary
 from ._errors import DamagedError, TraceError
 from ._journal.processes import Processes, View
 from ._journal.reader import Journals
-from ._record.collecting import files_of, write_files
+from ._record.files import files_of, write_files
 from ._record.outputs import advice_to_finish, outputs_of
 from ._record.settings import Settings, split_selector
 from ._views.open_calls import print_calls

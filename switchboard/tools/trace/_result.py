@@ -1,4 +1,4 @@
-"""A trace's report, as an object for Python."""
+"""A `Result` is a trace's report, as an object for Python."""
 
 from __future__ import annotations
 
@@ -25,27 +25,27 @@ class Result:
 
     @property
     def summary(self) -> dict[str, Any] | None:
-        """The wall time, the phases and the steps, as `report --format json` gives them."""
+        """This has the wall time, phases and steps, as `report --format json` gives them."""
         return self._get("summary")  # type: ignore[no-any-return]
 
     @property
     def rows(self) -> list[dict[str, Any]]:
-        """The totals of each operator, range and other event, the largest first."""
+        """These are the totals of each operator, range and other event, the largest first."""
         return self._get("rows")  # type: ignore[no-any-return]
 
     @property
     def steps(self) -> list[dict[str, Any]]:
-        """Each step's time, and that of its phases."""
+        """This has each step's time, and that of its phases."""
         return self._get("steps")  # type: ignore[no-any-return]
 
     @property
     def devices(self) -> list[dict[str, Any]]:
-        """Each device's busy and idle time, and the causes of the idle time."""
+        """This has each device's busy and idle time, and the causes of the idle time."""
         return self._get("devices") or []
 
     @property
     def gaps(self) -> list[str]:
-        """What the trace is known to lack, a line each."""
+        """Each line says something that the trace is known to lack."""
         return self._get("gaps")  # type: ignore[no-any-return]
 
     def to_pandas(self) -> Any:

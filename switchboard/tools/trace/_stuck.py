@@ -13,11 +13,11 @@ from ._analysis.summary import PlacedCall, Summary
 from ._errors import TraceError
 from ._formats.metadata import Call
 from ._job.capture import imports_under_way, last_call_ns
+from ._job.phrases import ranks_as_text
 from ._job.stalls import DOMAIN as STALL
-from ._job.wording import ranks_as_text
 from ._journal.processes import View
 from ._journal.reader import Journals
-from ._record.collecting import write_files
+from ._record.files import write_files
 from ._report import report  # noqa: F401 (see _monitor.py)
 from ._views.verdict import describe, stalls_of
 

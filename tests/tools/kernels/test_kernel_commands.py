@@ -84,7 +84,7 @@ def test_bad_options_are_refused_before_the_program_runs(cli):
     for arguments, message in [
         (["dump", "--launch", "three"], "numbers and ranges"),
         (["dump", "--arg", "0=float"], "is not a type"),
-        (["dump", "--max-bytes", "lots"], "is no size"),
+        (["dump", "--max-bytes", "lots"], "a size is written as"),
         (["replace"], "saxpy=faster.cl"),
         (["replace", "saxpy=absent.cl"], "No such file"),
         (["profile", "-o", "absent/p.json"], "cannot write"),

@@ -7,8 +7,8 @@ import pytest
 from support import run_python
 
 from switchboard import Process, Run
+from switchboard.tools._quantities import as_bytes, as_ns
 from switchboard.tools.trace._monitor import prune
-from switchboard.tools.trace._quantities import as_bytes, as_ns
 
 
 def data_of(cli, name="run.json"):

@@ -52,7 +52,7 @@ class ExportError(SwitchboardError, BufferError):
     """A tensor cannot be shared through DLPack as asked."""
 
 
-class Misfit(Exception):
+class ConversionError(Exception):
     """This carries what is wrong with a value up to the code that knows whose value it is."""
 
     def __init__(self, error: type[Exception], complaint: str) -> None:

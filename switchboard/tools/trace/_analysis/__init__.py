@@ -1,1 +1,1 @@
-"""Answers that are worked out from a trace."""
+"""This package works out answers from a trace."""

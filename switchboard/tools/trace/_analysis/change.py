@@ -1,4 +1,4 @@
-"""How the time of two runs differs."""
+"""A `Change` says how the time of two runs differs."""
 
 from collections import Counter
 

@@ -1,4 +1,4 @@
-"""How each device spent its time, and why it was idle. It is kept in the trace's header."""
+"""The trace's header keeps how each device spent its time, and why it was idle."""
 
 from __future__ import annotations
 
@@ -17,20 +17,20 @@ CAUSES = "data", "python", "host", "sync", "launch", "compile", "collective", "q
 
 @attrs.frozen
 class Cause:
-    """What the host was doing for a part of a device's idle time."""
+    """A cause is what the host was doing for a part of a device's idle time."""
 
     name: str = attrs.field(validator=in_(CAUSES))
     ns: int = attrs.field(validator=NUMBER)
     operator: str | None = attrs.field(validator=optional(TEXT))
-    """The one that has most of that time. For Python, it is the one whose work came next."""
+    """This one has most of that time. For Python, it is the one whose work came next."""
     line: str | None = attrs.field(validator=optional(TEXT))
     named_ns: int = attrs.field(validator=NUMBER)
-    """The part that the operator has, or for Python the line if there is one."""
+    """This is the part that the operator has, or for Python the line if there is one."""
 
 
 @attrs.frozen
 class Usage:
-    """One process's use of one device, from the start of its first work to the end of its last."""
+    """This is one process's use of one device, from its first work's start to its last's end."""
 
     pid: int = attrs.field(validator=NUMBER)
     rank: int | None = attrs.field(validator=optional(instance_of(int)))
@@ -38,11 +38,11 @@ class Usage:
     busy_ns: int = attrs.field(validator=NUMBER)
     communication_ns: int = attrs.field(validator=NUMBER)
     exposed_ns: int = attrs.field(validator=NUMBER)
-    """The part of the communication during which nothing was computed."""
+    """This is the part of the communication during which nothing was computed."""
     stalled_ns: int = attrs.field(validator=NUMBER)
-    """The idle time in syncs during which the next work had been launched already."""
+    """This is the idle time in syncs during which the next work had been launched already."""
     causes: list[Cause]
-    """The largest first."""
+    """The largest comes first."""
 
     @property
     def idle_ns(self) -> int:

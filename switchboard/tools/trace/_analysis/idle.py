@@ -1,4 +1,4 @@
-"""Making the `Usage` of each device, in the survey's backward pass."""
+"""This module makes the `Usage` of each device, in the survey's backward pass."""
 
 import re
 import weakref
@@ -20,7 +20,7 @@ _COPY = re.compile(rb"copy$|Memcpy |Copy(Host|Device)To")
 _MAX_TEXT = 200
 
 FindLine = Callable[[int, str, Sequence[int], int], Line | None]
-"""Gets a pid, a cause, the numbers of the samples that fell in it, and its time."""
+"""It gets a pid, a cause, the numbers of the samples that fell in it, and its time."""
 
 
 @lru_cache(1 << 12)

@@ -1,4 +1,4 @@
-"""The tensor memory that a process still holds, by the line that made it."""
+"""This module finds the tensor memory that a process still holds, by the line that made it."""
 
 from bisect import bisect_right
 from collections import defaultdict

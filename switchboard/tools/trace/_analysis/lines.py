@@ -1,4 +1,4 @@
-"""Putting a thread's time down to Python lines.
+"""This module puts a thread's time down to Python lines.
 
 The events give each time exactly, and the samples only say whose it is. A *pause* is a stretch of
 a millisecond or more with no operator. Pauses that follow the same event and last about as long are

@@ -1,4 +1,4 @@
-"""Where a run's time went. It is worked out once, and kept in the trace's header."""
+"""The overview says where a run's time went. It is made once, and kept in the trace's header."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _TIMES: Any = deep_mapping(in_(PHASES), NUMBER, instance_of(dict))
 
 @attrs.frozen
 class Line:
-    """A line that the samples have found, with the time that is put down to it."""
+    """This is a line that the samples have found, with the time that is put down to it."""
 
     phase: str = attrs.field(validator=in_((*PHASES, "small operators")))
     place: str = attrs.field(validator=TEXT)
@@ -48,11 +48,11 @@ class Steps:
     slowest: int = attrs.field(validator=NUMBER)
     slowest_phases: dict[str, int] = attrs.field(validator=_TIMES)
     slowest_line: Line | None
-    """Where the slowest was, in the phase in which it lost the most."""
+    """This is where the slowest was, in the phase in which it lost the most."""
     profile: list[int] = attrs.field(validator=deep_iterable(NUMBER, instance_of(list)))
-    """The longest step of each of a few equal parts of the run."""
+    """This has the longest step of each of a few equal parts of the run."""
     first: list[Step]
-    """All of them, unless there are very many."""
+    """This has all of them, unless there are very many."""
 
     @property
     def slowest_ns(self) -> int:
@@ -63,25 +63,25 @@ class Steps:
 class Compile:
     what: str = attrs.field(validator=TEXT)
     reason: str | None = attrs.field(validator=optional(TEXT))
-    """Why it was compiled again. A first compile has none."""
+    """This says why it was compiled again. A first compile has none."""
     step: int | None = attrs.field(validator=optional(NUMBER))
     ns: int = attrs.field(validator=NUMBER)
 
 
 @attrs.frozen
 class Held:
-    """The tensor memory that one line made, and that was still held at the last allocation."""
+    """This is the tensor memory that one line made, and that was held at the last allocation."""
 
     line: str | None = attrs.field(validator=optional(TEXT))
     blocks: int = attrs.field(validator=NUMBER)
     size: int = attrs.field(validator=NUMBER)
     growth: int = attrs.field(validator=NUMBER)
-    """The bytes for each step, or 0 unless it grew in most parts of the run."""
+    """This is in bytes for each step, and is 0 unless it grew in most parts of the run."""
 
 
 @attrs.frozen
 class Timing:
-    """Of one rank, or of the one process that did the program's work."""
+    """This times one rank, or the one process that did the program's work."""
 
     pid: int = attrs.field(validator=NUMBER)
     rank: int | None = attrs.field(validator=optional(instance_of(int)))
@@ -103,7 +103,7 @@ class Timing:
 class Overview:
     timings: list[Timing]
     no_stacks: str | None = attrs.field(validator=optional(TEXT))
-    """Why no line can be named, if the stacks could not be read."""
+    """This says why no line can be named, if the stacks could not be read."""
 
     @property
     def leader(self) -> Timing:

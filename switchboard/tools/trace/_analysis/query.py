@@ -1,4 +1,4 @@
-"""SQL over saved traces, through DuckDB."""
+"""This module runs SQL over saved traces, through DuckDB."""
 
 import os
 import tempfile

@@ -1,4 +1,4 @@
-"""`report --by step`: giving each event the step in which it began."""
+"""For `report --by step`, this module gives each event the step in which it began."""
 
 import numpy
 

@@ -1,4 +1,4 @@
-"""Finding a program's steps, from the few spans that mark them."""
+"""This module finds a program's steps, from the few spans that mark them."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -19,7 +19,7 @@ class Mark(NamedTuple):
 class Found(NamedTuple):
     by: str
     edges: list[int]
-    """Where each step begins, and where the last one ends."""
+    """These are where each step begins, and where the last one ends."""
 
 
 def _outermost(marks: Sequence[Mark]) -> list[Mark]:

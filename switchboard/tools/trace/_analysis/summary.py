@@ -1,4 +1,4 @@
-"""Totals of traces' events."""
+"""A summary adds up the events of traces."""
 
 from collections import Counter, defaultdict
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from ...._native.tools.columns.batch import KINDS, Batch
 from ...._native.tools.columns.totals import add_up
 from .._formats.callbacks import COUNTERS
 from .._formats.metadata import Call, Facts, decode
-from .._job.profiled import compared
+from .._job.profiler_calls import compared
 from .devices import Usage
 from .overview import Overview
 

@@ -1,4 +1,4 @@
-"""Making a recording's overview, in two passes over its batches.
+"""A survey makes a recording's overview, in two passes over its batches.
 
 The first finds each process's working thread and its steps. The second goes backwards, and divides
 that thread's time among the phases.
@@ -39,7 +39,7 @@ _CAUSES |= {"any collective": "collective"}
 
 
 class Life(NamedTuple):
-    """The part of a process that was recorded. None stands for its first or its last event."""
+    """A life is the recorded part of a process. None stands for its first or its last event."""
 
     start: int | None
     end: int | None

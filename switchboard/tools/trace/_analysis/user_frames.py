@@ -1,4 +1,4 @@
-"""`report --own`: choosing each event's line again, from its stack."""
+"""For `report --own`, this module chooses each event's line again, from its stack."""
 
 import json
 import re

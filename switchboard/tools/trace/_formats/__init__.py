@@ -1,1 +1,1 @@
-"""Reading and writing saved traces."""
+"""This package reads and writes saved traces."""

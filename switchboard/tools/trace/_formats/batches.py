@@ -1,4 +1,4 @@
-"""A trace as batches of columns, with what lies inside what worked out.
+"""A trace is held as batches of columns, with what lies inside what worked out.
 
 That takes a pass from the last event to the first, so the batches wait in a `Spill`.
 """
@@ -17,7 +17,7 @@ from .metadata import Facts, decode, encode
 from .spill import Place, Spill
 
 Progress = Callable[[str, float], None]
-"""Gets what is being done, and how much of that is, from 0 to 1."""
+"""It gets what is being done, and how much of that is, from 0 to 1."""
 
 ROWS = 1 << 15
 _ZEROS = bytes(8 * ROWS)
@@ -28,7 +28,7 @@ _FOR_NESTING += ["range", "origin", "line", "operator"]  # The last three are fo
 
 
 class Track(NamedTuple):
-    """A line of a viewer."""
+    """A track is a line of a viewer."""
 
     pid: int
     tid: int
@@ -64,7 +64,7 @@ def _in_order(batches: Iterable[Batch], spill: Spill) -> Iterator[Batch]:
 
 
 class _Stored:
-    """A batch in the spill. What is saved again is added to it."""
+    """This is a batch in the spill. What is saved again is added to it."""
 
     def __init__(self, spill: Spill, count: int) -> None:
         self._spill, self._count = spill, count

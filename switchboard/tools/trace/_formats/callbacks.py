@@ -1,18 +1,18 @@
-"""What a trace says of the callbacks that it has events of, so that they can be emitted again."""
+"""A trace describes the callbacks that it has events of, so that they can be emitted again."""
 
 import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 COUNTERS = "counters"
-"""The domain in which each callback is a counter."""
+"""In this domain each callback is a counter."""
 
 OWN_ARGUMENTS = {
     *("result", "error", "failed", "unfinished", "stack", "line", "range", "module", "shapes"),
     *("operator", "allocated", "callback", "task id", "at enter", "emitted at", "emitted by"),
     *("inputs", "inputs after"),
 }
-"""The arguments that are the tracer's own."""
+"""These arguments are the tracer's own."""
 
 _MAX_TEXT = 4 << 20  # characters, which keeps the list within what a JSON reader takes
 
@@ -37,7 +37,7 @@ class Callback(NamedTuple):
     name: str
     id: int
     layout: str
-    """As JSON, which is `null` if it has none."""
+    """This is JSON, which is `null` if it has none."""
     role: str
     queued: bool
     objects: bool
@@ -47,12 +47,12 @@ class Callback(NamedTuple):
 
 
 class Catalogue:
-    """The callbacks of a trace, each with the processes that have it under that id."""
+    """This holds a trace's callbacks, each with the processes that have it under that id."""
 
     def __init__(self) -> None:
         self.callbacks: dict[Callback, list[int]] = {}
         self.recorded: list[str] = []
-        """The selectors, as for `--events`, that were listened to."""
+        """These selectors, as for `--events`, were listened to."""
         self.partial = False
         """Only a stretch of the run was recorded."""
 

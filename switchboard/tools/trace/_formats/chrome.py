@@ -1,4 +1,4 @@
-"""Chrome's trace JSON. Native code takes the plain events, and this the rest."""
+"""This module reads and writes Chrome's trace JSON. Native code takes the plain events."""
 
 import io
 import json

@@ -1,4 +1,4 @@
-"""Reading Chrome's trace JSON as other tools write it. `profiler` knows PyTorch's events.
+"""This module reads the trace JSON of other tools. `profiler` knows PyTorch's events.
 
 Every other span or instant is plain, with its category as its domain.
 """
@@ -17,7 +17,7 @@ from ...._native.tools.columns.foreign import Kind, Parser
 from ...._native.tools.columns.labels import Labeller
 from ...._native.tools.columns.sorter import Sorter
 from .._errors import TraceError
-from .._job.profiled import GroupCalls
+from .._job.profiler_calls import GroupCalls
 from . import profiler
 from .batches import batches_of
 from .callbacks import COUNTERS, OWN_ARGUMENTS, Callback, Catalogue
@@ -26,7 +26,7 @@ from .metadata import FOREIGN, MARKER, Facts, decode, encode
 from .spill import Spill
 
 HEADER = "baseTimeNanoseconds", "deviceProperties", "distributedInfo", "host_name"
-"""The members beside the events that are read."""
+"""These members are read beside the events."""
 
 _FIRST_MADE_UP, _FIRST_STREAM = 1 << 22, 1 << 23  # above the ids that Linux gives
 _MAX_NS, _UNIX_NS = 1 << 61, 10**18
@@ -69,7 +69,7 @@ def _layout(domain: str) -> str:
 
 
 class _Describer:
-    """Answers the parser's questions about names, threads and shapes, and keeps what it learns."""
+    """This answers the parser about names, threads and shapes, and keeps what it learns."""
 
     def __init__(self, keeps_arguments: bool) -> None:
         self._keeps_arguments = keeps_arguments

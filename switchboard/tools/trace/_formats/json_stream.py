@@ -1,4 +1,4 @@
-"""Walking a JSON file that is larger than memory. `json` parses each value.
+"""This module walks a JSON file that is larger than memory. `json` parses each value.
 
 The streaming parsers built on yajl cannot read all that a trace holds: they refuse integers from
 2**63 on, and the lone surrogates of a file name that is not UTF-8.
@@ -28,9 +28,10 @@ class JsonStream:
         self._file, self._on_read = file, on_read
         self.has_bad_bytes = False
         self.last = ""
-        """The text of the latest value."""
+        """This is the text of the latest value."""
         self.mend: Callable[[str, int], tuple[str, int] | None] | None = None
-        """Gets a text and the start of an invalid value. It may return a valid one, and the end."""
+        """It gets a text and the start of an invalid value, and may return a valid one and its end.
+        """
         self._text = ""
         self._at = 0
         self._lines_dropped = 0

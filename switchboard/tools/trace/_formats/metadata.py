@@ -1,4 +1,4 @@
-"""What a trace says beside its events."""
+"""A trace says these things beside its events."""
 
 from __future__ import annotations
 
@@ -61,33 +61,33 @@ class Facts:
     gaps: list[str] = attrs.Factory(list)
     host: str | None = None
     clock_offset_ns: int | None = None
-    """What turns a time of the trace into Unix time."""
+    """Adding this turns a time of the trace into Unix time."""
     roles: dict[str, str] | None = None
-    """By domain, such as "range". A trace that does not say has the installed sources'."""
+    """Each domain may have a role, such as "range". By default it is the installed source's."""
     overwritten: int = 0
-    """Events that a ring no longer had."""
+    """This counts the events that a ring no longer had."""
     snapshot: bool = False
     calls: list[Call] = attrs.Factory(list)
     processes: dict[int, str] = attrs.Factory(dict)
     ranks: dict[int, int] = attrs.Factory(dict)
     threads: dict[tuple[int, int], str] = attrs.Factory(dict)
     streams: dict[tuple[int, int], str] = attrs.Factory(dict)
-    """The device of each thread that stands for a stream. It is not stored."""
+    """This has the device of each thread that stands for a stream. It is not stored."""
     never_freed: list[NeverFreed] = attrs.Factory(list)
     replay: dict[str, Any] | None = None
-    """A `Catalogue` as JSON, which only a replay reads."""
+    """This is a `Catalogue` as JSON, which only a replay reads."""
     job: dict[str, Any] | None = None
-    """The processes' collectives and stacks as JSON, which only `_job` reads."""
+    """This has the processes' collectives and stacks as JSON, which only `_job` reads."""
     overview: Overview | None = None
-    """Where the time went. A trace of an earlier release does not say."""
+    """This says where the time went. A trace of an earlier release has none."""
     devices: list[Usage] = attrs.Factory(list)
-    """How each device spent its time. It is worked out with the overview."""
+    """This says how each device spent its time. It is worked out with the overview."""
     left_out: Counter[str] = attrs.Factory(Counter)
-    """How many of another tool's events of each kind have no row."""
+    """This counts, by kind, another tool's events that have no row."""
     steps: str | None = None
-    """How the names of the steps' ranges begin, in a profiler's own file. It is not stored."""
+    """In a profiler's own file, the steps' ranges have names that begin so. It is not stored."""
     frames: list[tuple[bytes, int, int, int, int]] = attrs.Factory(list)
-    """Samples of such a file's Python frames, as a `Labeller` has them. They are not stored."""
+    """These sample such a file's Python frames, as a `Labeller` has them. They are not stored."""
 
     def thread_name(self, pid: int, tid: int, lane: int = 0) -> str:
         name = self.threads.get((pid, tid), f"native thread {tid}")

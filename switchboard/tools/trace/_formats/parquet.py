@@ -1,4 +1,4 @@
-"""Parquet, through Arrow. docs/reference/trace-files.md lists the columns."""
+"""Arrow reads and writes Parquet for us. docs/reference/trace-files.md lists the columns."""
 
 import json
 import re

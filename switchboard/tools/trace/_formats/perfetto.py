@@ -1,4 +1,4 @@
-"""Perfetto's protobuf. Native code makes and reads the blocks of events, and this the rest.
+"""This module reads and writes Perfetto's protobuf. Native code takes the blocks of events.
 
 The file is a row of packets: our format's number, our facts, the tracks, each block compressed,
 and a mark of the end. Perfetto shows the first two and the last as metadata.

@@ -1,4 +1,4 @@
-"""Choosing a trace's name when the one that was asked for holds something that must stay."""
+"""This module chooses a trace's name when the one asked for holds something that must stay."""
 
 import itertools
 import os

@@ -1,4 +1,4 @@
-"""What the events of `torch.profiler` are in our terms. Its library, Kineto, writes the file.
+"""This module puts the events of `torch.profiler` in our terms. Kineto writes its file.
 
 The categories are those of Kineto's ActivityType.h, with the spellings that it had until 2022.
 """
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ..._lines import is_library
 
 STEP = "ProfilerStep#"
-"""How the name begins of the range that the profiler puts around each step."""
+"""The range that the profiler puts around each step has a name that begins so."""
 FAMILY = "libtorch"
 OPERATORS, RANGES, COLLECTIVES = "libtorch.op", "libtorch.range", "libtorch.collective"
 MODULES, INPUTS, FRAMES = "libtorch.module", "libtorch.inputs", "python.function"
@@ -54,13 +54,13 @@ _NO_VALUE = re.compile(r'(?<=": )(-?(inf|nan)\b|(?=,))')
 
 class Meaning(NamedTuple):
     role: str
-    """One of the parser's ROLES."""
+    """This is one of the parser's ROLES."""
     domain: str = ""
     name: str = ""
     callback: str | None = None
-    """The callback that a replay emits it on, if any."""
+    """A replay emits it on this callback, if any."""
     fields: dict[str, Any] = {}
-    """The arguments that the name stands for."""
+    """The name stands for these arguments."""
     line: str = ""
     for_launch: str = ""
 

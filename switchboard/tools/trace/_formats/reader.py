@@ -1,4 +1,4 @@
-"""Reading a saved trace of any format."""
+"""This module reads a saved trace of any format."""
 
 import gzip
 import io

@@ -1,4 +1,4 @@
-"""Where a long trace's batches wait: in a temporary file, or in memory once its disk is short."""
+"""A long trace's batches wait in a temporary file, or in memory once its disk is short."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ from .._errors import TraceError
 from .._journal.room import in_mib, spare_bytes
 
 Place = tuple[int, int] | bytes
-"""An offset and a size in the file, or the compressed data itself."""
+"""A place is an offset and a size in the file, or the compressed data itself."""
 
 MAX_IN_MEMORY = 2 << 30
 _SHARE = 4  # the file takes a quarter of the spare room, and leaves the rest for the trace's files
 
 
 class Spill:
-    """A store of pieces of data. `folder` is for the file, by default the temporary folder."""
+    """A spill stores pieces of data. Its file goes into `folder`, by default the temporary one."""
 
     def __init__(self, folder: str | None) -> None:
         self._folder = folder

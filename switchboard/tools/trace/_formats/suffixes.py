@@ -1,4 +1,4 @@
-"""Telling a trace's format by its name, and a trace by its content, before the program starts."""
+"""This module tells a format by its name, and a trace by its content, before the program starts."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Writing a trace to files, each of which appears whole or not at all."""
+"""This module writes a trace to files, each of which appears whole or not at all."""
 
 import gzip
 import os

@@ -10,10 +10,10 @@ from ..._text import duration
 from .calls import Calls, Key
 from .frames import awaits_a_call, meeting_of
 from .lateness import find_delays
+from .phrases import call_as_text, details_of, group_as_text, ranks_as_text, subject
 from .records import PATIENCE_NS, Record
 from .stalls import is_communication
 from .waits import Waits
-from .wording import call_as_text, details_of, group_as_text, ranks_as_text, subject
 
 Kind = Literal["late", "missing", "mismatch", "deadlock", "died", "none", "unknown"]
 

@@ -1,1 +1,1 @@
-"""Recording the events of this process."""
+"""This package records the events of this process."""

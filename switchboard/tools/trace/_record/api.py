@@ -1,4 +1,4 @@
-"""Recording a region of this program."""
+"""`record` traces a block of this program."""
 
 import json
 import os
@@ -15,9 +15,9 @@ from ...._base.arguments import as_strings
 from ...._run.block import Block
 from ....sources._loaded import is_imported, is_loaded, libraries_of
 from ..._paths import expand
+from ..._quantities import as_ns
 from .._errors import TraceError
 from .._formats.suffixes import check_output
-from .._quantities import as_ns
 from .._result import Result
 from .._tool import Trace
 from .settings import Settings
@@ -25,11 +25,11 @@ from .sources import Sources
 
 _COLLECTOR = f"{__package__}.collector"
 _loaded_by_us: set[str] = set()
-"""The libraries that a failed attach has loaded. They are no sign that the program uses them."""
+"""A failed attach has loaded these libraries. They are no sign that the program uses them."""
 
 
 class Region(Result):
-    """What `record` gives its block. Once that has ended, it is the block's result."""
+    """`record` gives this to its block. Once that has ended, it is the block's result."""
 
     def __init__(self, block: Block) -> None:
         super().__init__()

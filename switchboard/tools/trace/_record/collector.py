@@ -19,7 +19,7 @@ from .._errors import TraceError
 from .._journal.processes import View
 from .._sampler import Sampler
 from .._views.summaries import whole_report
-from .collecting import write_files
+from .files import write_files
 from .outputs import advice_to_finish, outputs_of
 
 

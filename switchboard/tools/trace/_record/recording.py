@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
     from switchboard import Registration, Subscriber
 
-    from .printing import Printer
+    from .printer import Printer
 
 _HOSTS = ("ops", "hooks.*")
 _ZONES = "@zones"
@@ -52,7 +52,7 @@ class Recording:
         self._steps: StepCounter | None = None
         self._printer: Printer | None = None
         if settings.live:
-            from .printing import Printer
+            from .printer import Printer
 
             self._printer = Printer(settings)
         domains = {domain for domain, _ in self._selectors()}

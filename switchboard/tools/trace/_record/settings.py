@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...._base.arguments import as_strings, encode_name
 from ...._base.errors import ArgumentValueError
-from .._quantities import as_bytes, as_ns
+from ..._quantities import as_bytes, as_ns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

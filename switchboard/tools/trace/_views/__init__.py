@@ -1,1 +1,1 @@
-"""Showing the answers about a trace as text, JSON and CSV."""
+"""This package shows the answers about a trace as text, JSON and CSV."""

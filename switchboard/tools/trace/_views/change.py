@@ -1,9 +1,9 @@
-"""Showing how the time of two runs differs."""
+"""This module shows how the time of two runs differs."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from ..._text import printable
+from ...._base.stderr import printable
 from .._analysis.change import Change
 from .overview import blamed, brief, label_of, us
 

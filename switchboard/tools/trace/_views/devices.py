@@ -1,9 +1,9 @@
-"""Showing how the devices spent their time: as a few lines of text, and as JSON."""
+"""This module shows how the devices spent their time, as a few lines of text and as JSON."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..._text import printable
+from ...._base.stderr import printable
 from .._analysis.devices import Cause, Usage
 from .overview import WIDTH, brief, us
 

@@ -1,10 +1,11 @@
-"""Showing where the time went: as a few lines of text, and as JSON."""
+"""This module shows where the time went, as a few lines of text and as JSON."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, TextIO
 
-from ..._text import amount, printable
+from ...._base.stderr import printable
+from ..._text import amount
 from .._analysis.overview import PHASES, Held, Line, Overview, Steps, Timing
 
 WIDTH = 100

@@ -1,4 +1,4 @@
-"""`report --by plugin`: which of a host's plugins takes the time."""
+"""`report --by plugin` shows which of a host's plugins takes the time."""
 
 from collections import Counter, defaultdict
 from typing import TextIO

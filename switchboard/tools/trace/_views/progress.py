@@ -1,4 +1,4 @@
-"""A bar on the terminal, for work that turns out to be long."""
+"""This module draws a bar on the terminal, for work that turns out to be long."""
 
 import os
 import time
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from ..._text import printable
+from ...._base.stderr import printable
 from .._formats.batches import Progress
 
 _PATIENCE = 0.5  # seconds

@@ -1,4 +1,4 @@
-"""Showing summaries, and their differences."""
+"""This module shows summaries, and their differences."""
 
 import io
 import json
@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import Any, TextIO
 
+from ...._base.stderr import printable
 from ..._tables import SHOWN, print_csv, print_table
-from ..._text import amount, duration, printable
+from ..._text import amount, duration
 from .._analysis.change import Change, compare
 from .._analysis.overview import Overview
 from .._analysis.summary import Key, Summary, Totals

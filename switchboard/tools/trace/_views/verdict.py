@@ -7,16 +7,17 @@ from pathlib import Path
 from typing import Any, TextIO
 from weakref import WeakKeyDictionary
 
+from ...._base.stderr import printable
 from ..._lines import is_library
-from ..._text import duration, printable
+from ..._text import duration
 from .._analysis.summary import PlacedCall, Summary
 from .._formats.metadata import Call
 from .._job.dumps import read_dumps
+from .._job.phrases import ranks_as_text, short_line
 from .._job.records import Frame, Record, Thread, from_json
 from .._job.stalls import DOMAIN as STALL
 from .._job.stalls import is_communication, oldest_unfinished
 from .._job.verdict import Verdict, judge
-from .._job.wording import ranks_as_text, short_line
 
 _RANKS_SHOWN, _STACKS_SHOWN, _FRAMES_SHOWN = 8, 12, 8
 _IN_GRAPHS = (

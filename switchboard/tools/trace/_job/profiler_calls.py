@@ -1,4 +1,4 @@
-"""The collectives in another profiler's traces, as records for the verdict.
+"""This module makes records for the verdict from the collectives in another profiler's traces.
 
 Such a trace is a stretch of a run, and does not number its collectives. So they are counted from
 its start, which holds only if all ranks have the same stretch.
@@ -57,7 +57,10 @@ def _groups(job: dict[str, Any], size: int) -> dict[str, tuple[int, ...]]:
 
 
 class GroupCalls:
-    """One file's. NCCL's calls name their groups. Others' are of use if the job has only one."""
+    """This gathers one file's calls.
+
+    NCCL's name their groups. Others' are of use if the job has only one.
+    """
 
     def __init__(self) -> None:
         self._named, self._unnamed = _Calls(), _Calls()

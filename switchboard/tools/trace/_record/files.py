@@ -15,7 +15,7 @@ from .._journal.chunks import journals_in
 from .._journal.processes import View
 from .._journal.reader import Journals
 from .stalls import reveal_stalls
-from .surveying import can_be_surveyed, survey_of
+from .survey_inputs import can_be_surveyed, survey_of
 
 _RANK = "{rank}"
 
