@@ -1,9 +1,10 @@
-# `make docs` builds the manual into build/site. docs/site.py adds the menu and what is generated.
+# `make docs` builds the manual into build/site. docs/site_hooks.py adds the menu and what is generated.
 site_name: switchboard
 site_dir: build/site
 strict: true
 use_directory_urls: false # so that the pages also open as plain files
-hooks: [docs/site.py]
+hooks: [docs/site_hooks.py]
+extra_css: [docs/site.css]
 
 validation:
   anchors: warn
@@ -29,7 +30,7 @@ plugins:
       handlers:
         python:
           options:
-            extensions: [docs/site.py]
+            extensions: [docs/site_hooks.py]
             docstring_options: { warnings: false } # two names may share one description
             docstring_section_style: list
             filters: ["!^_", "^__call__$"]

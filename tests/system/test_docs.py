@@ -3,6 +3,7 @@
 Blocks marked `py` need a GPU, and tests/system/gpu has their scenarios.
 """
 
+import ast
 import inspect
 import json
 import os
@@ -11,6 +12,7 @@ import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 from support import ROOT, compile_library, run_python
@@ -140,7 +142,12 @@ def test_the_reference_has_each_part_of_a_declaration():
     assert explained == list(inspect.signature(switchboard.Declaration).parameters)
 
 
-def test_the_reference_has_each_name_of_the_package():
-    page = (ROOT / "docs/reference/python/board.md").read_text()
-    listed = re.search(r"members: \[(.*)\]", page, re.S)[1].replace(",", " ").split()
-    assert {"ALL", *listed} == set(switchboard.__all__)  # the package's docstring explains ALL
+def test_a_page_that_orders_a_modules_names_has_them_all():
+    text = "".join(page.read_text() for page in MANUAL)
+    found = re.findall(r"^::: (\S+)\n +options:\n +members: \[(.*)\]", text, re.M)
+    assert found
+    for module, members in found:
+        tree = ast.parse(Path(find_spec(module).origin).read_text())
+        (names,) = [n.value for n in tree.body if ast.unparse(n).startswith("__all__ =")]
+        constants = {"ALL", "__version__"}  # which are explained in prose
+        assert set(members.split(", ")) == set(ast.literal_eval(names)) - constants

@@ -41,8 +41,9 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     """Return the theme's files, the pages, and every file that a page links to."""
     found = [each for each in files if each.src_dir != config.docs_dir]
     pages = [str(path.relative_to(ROOT)) for path in sorted(ROOT.glob("docs/**/*.md"))]
-    paths = dict.fromkeys(["README.md", "CHANGELOG.md", "CONTRIBUTING.md", *pages])
-    for page in list(paths):
+    pages += ["README.md", "CHANGELOG.md", "CONTRIBUTING.md"]
+    paths = dict.fromkeys([*pages, *config.extra_css])
+    for page in pages:
         paths |= dict.fromkeys(_linked_from(page, (ROOT / page).read_text()))
     for path in paths:
         if (ROOT / path).is_file():
