@@ -51,8 +51,8 @@ cdef struct State:
 
 
 cdef struct Match:
-    sb_device_launch launch
     uint64_t nth, choice
+    sb_device_launch launch  # last, since its layout leaves out the reserved words
 
 
 cdef struct OpenMatch:

@@ -30,7 +30,7 @@ _MOST_WARNINGS = 20
 
 
 class _Matched(Structure):  # matcher.pyx's Match
-    _fields_ = [*LAYOUTS["launch"]._fields_, ("nth", c_uint64), ("choice", c_uint64)]
+    _fields_ = [("nth", c_uint64), ("choice", c_uint64), *LAYOUTS["launch"]._fields_]
     _result_ = LAYOUTS["launch"]._result_
 
 
