@@ -3,6 +3,9 @@
 import pytest
 from support.cli import Cli
 
+from switchboard import Switchboard
+from switchboard.testing import Replay
+
 pytest.importorskip("torch")
 pytestmark = pytest.mark.slow
 
@@ -71,3 +74,11 @@ def test_a_stream_that_two_threads_feed_is_one_track(traced):
 def test_the_programs_own_profiler_gets_its_kernel_and_the_trace_says_so(traced):
     assert traced.done.out == "1 True\n"
     assert "while the program's own torch.profiler had CUPTI" in traced.done.err
+
+
+def test_a_trace_with_a_graph_can_be_replayed(traced):
+    board, kernels = Switchboard(), []
+    replay = Replay(traced.folder / "run.json", board)
+    board.register("device", "completed", lambda event: kernels.append(event.data.kernel))
+    assert any("torch.profiler" in gap for gap in replay.play(partial=True))
+    assert board.flush() and kernels.count("gemm") == 3
