@@ -1,4 +1,4 @@
-"""What `trace` does while its program runs: it samples stacks, or serves a flight recording."""
+"""While its program runs, `trace` samples stacks or serves a flight recording."""
 
 import os
 import time

@@ -1,4 +1,4 @@
-"""Sampling the program's Python stacks from outside, into a file in the run's folder.
+"""Sample the program's Python stacks from outside, into a file in the run's folder.
 
 A read takes about 20 ms of one core. So reads are frequent only while the program leaves a core
 free, as it does whenever it is slow in Python, and they thin out as a run grows long.
@@ -35,24 +35,24 @@ _MOST_READ = 100_000
 
 
 class Sample(NamedTuple):
-    """Where one thread was. It was read between `earliest_ns` and `time_ns`."""
+    """A sample says where one thread was. It was read between `earliest_ns` and `time_ns`."""
 
     pid: int
     tid: int
     earliest_ns: int
     time_ns: int
     weight_ns: int
-    """The time that it stands for."""
+    """It stands for so much time."""
     own: Frame | None
-    """The innermost frame of the program's own code."""
+    """This is the innermost frame of the program's own code."""
     library: Frame | None
-    """The innermost frame of an installed package that `own` has called."""
+    """This is the innermost frame of an installed package that `own` has called."""
     drivers: list[Frame]
-    """The program's own frames that have called a model, an optimizer or a loader."""
+    """These frames of the program's own have called a model, an optimizer or a loader."""
     holds_gil: bool
     is_import: bool
     is_fetch: bool
-    """Whether it is making a batch for a DataLoader."""
+    """It is making a batch for a DataLoader."""
 
 
 class Birth(NamedTuple):
@@ -65,7 +65,7 @@ class Samples(NamedTuple):
     samples: list[Sample]
     births: dict[int, Birth]
     problem: str | None
-    """Why stacks could not be read."""
+    """This says why stacks could not be read."""
 
 
 def _birth_of(pid: int) -> Birth:
@@ -76,12 +76,12 @@ def _birth_of(pid: int) -> Birth:
 
 
 def _cpu_ns(pid: int) -> int:
-    """The id is the one that clock_getcpuclockid(3) gives."""
+    """Return a process's CPU time, from the clock that clock_getcpuclockid(3) would give."""
     return time.clock_gettime_ns(~pid << 3 | 2)
 
 
 def _own_cpu_ns() -> int:
-    """Of this thread, and the children that have been waited for."""
+    """Return the CPU time of this thread and of the children that have been waited for."""
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.thread_time_ns() + round((usage.ru_utime + usage.ru_stime) * 1e9)
 
@@ -137,7 +137,7 @@ class Sampler:
         return sum(ns - before.get(pid, ns) for pid, ns in self._cpu_ns.items()) / 1e9
 
     def _sample_all(self, programs: dict[int, str], weight_ns: int) -> None:
-        """A loader's workers all do the same, so they take turns."""
+        """Sample each process. A loader's workers all do the same, so they take turns."""
         workers = sorted(self._workers)
         chosen = [pid for pid in programs if pid not in self._workers]
         if workers:
@@ -207,7 +207,7 @@ class Sampler:
 
 
 def read_samples(folder: str) -> Samples:
-    """Of a very long run, every so many samples stand for the rest."""
+    """Return the run's samples. Of a very long run, every so many stand for the rest."""
     samples, births, problem = [], {}, None
     with suppress(FileNotFoundError), open(os.path.join(folder, _FILE)) as file:
         stride = sum(1 for _ in file) // _MOST_READ + 1

@@ -1,1 +1,1 @@
-"""Reading the journals that a program records into."""
+"""These modules read the journals that a program records into."""

@@ -1,4 +1,4 @@
-"""A journal's chunks, read while the program may be writing them. Their form is in records.pxd."""
+"""Read a journal's chunks while the program may be writing them. Their form is in records.pxd."""
 
 import errno
 import os
@@ -57,7 +57,7 @@ class _Chunk(NamedTuple):
 
 
 def journals_in(folder: str) -> list[tuple[int, Path]]:
-    """With their processes' ids."""
+    """Return each journal in the folder, with the id of its process."""
     found = [(path.name.partition("-")[0], path) for path in sorted(Path(folder).glob("*.journal"))]
     return [(int(pid), path) for pid, path in found if pid.isdecimal()]
 
@@ -98,7 +98,7 @@ def read_headers(folder: str) -> Iterator[tuple[int, Header]]:
 
 
 class Chunks:
-    """What the journal holds now. A damaged one raises ValueError.
+    """This is what a journal holds now. A damaged one raises ValueError.
 
     Of each writer it has an unbroken run of chunks; with `newest_only`, the last.
     """
@@ -108,9 +108,9 @@ class Chunks:
         self.header = header = _read_header(file)
         self.writers: list[Iterator[bytes]] = []
         self.overwritten = 0
-        """Events."""
+        """The ring has overwritten so many events."""
         self.outran = 0
-        """Writers that went round the ring before any chunk of theirs could be read."""
+        """So many writers went round the ring before any chunk of theirs could be read."""
         size = os.fstat(file).st_size
         if not header.chunk_size and not any(header[2:]):  # it is being made
             return
@@ -137,14 +137,17 @@ class Chunks:
         return gaps
 
     def _at(self, offset: int) -> _Chunk:
-        """A system call orders no memory, so on Arm the fences keep the records' copy between."""
+        """Return the header of the chunk at that offset.
+
+        A system call orders no memory, so on Arm the fences keep the records' copy between two.
+        """
         memory_fence()
         header = os.pread(self._file, _CHUNK.size, offset).ljust(_CHUNK.size, b"\0")
         memory_fence()
         return _Chunk._make([*_CHUNK.unpack(header), offset])
 
     def _list(self) -> dict[int, list[_Chunk]]:
-        """By writer, the oldest first."""
+        """Return each writer's chunks, the oldest first."""
         found = defaultdict(list)
         for offset in range(_HEADER_SIZE, os.fstat(self._file).st_size, self.header.chunk_size):
             if (chunk := self._at(offset)).sequence:
@@ -152,7 +155,7 @@ class Chunks:
         return {writer: sorted(chunks) for writer, chunks in found.items()}
 
     def _read(self, listed: _Chunk, is_as_listed: bool = False) -> bytes | None:
-        """Its records. None if the chunk has been reused, before or while they were copied."""
+        """Return its records, or None if the chunk was reused before or while they were copied."""
         chunk = listed if is_as_listed else self._at(listed.offset)
         size = min(max(chunk.used, _CHUNK.size), self.header.chunk_size) - _CHUNK.size
         records = os.pread(self._file, size, chunk.offset + _CHUNK.size)
@@ -163,7 +166,7 @@ class Chunks:
         return records
 
     def _from_the_first(self, chunks: list[_Chunk]) -> Iterator[bytes]:
-        """A chunk that was begun while they were being listed may be missing."""
+        """Yield their records, up to any chunk that was begun too late to be listed."""
         for sequence, chunk in enumerate(chunks, 1):
             if (
                 chunk.sequence != sequence
@@ -174,7 +177,7 @@ class Chunks:
             yield records
 
     def _copy(self, newest_only: bool) -> None:
-        """From the newest back, since those are wanted most, until the program is met."""
+        """Copy from the newest chunks back, since those are wanted most, until one was reused."""
         listed = self._list()
         runs: dict[int, list[tuple[_Chunk, bytes]]] = {}
         for writer in list(listed):

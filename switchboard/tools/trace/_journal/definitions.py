@@ -1,4 +1,4 @@
-"""Reading what a journal says of a callback: its names and layouts. chunks.pyx writes it."""
+"""Read what a journal says of a callback: its names and layouts. chunks.pyx writes it."""
 
 import json
 import struct

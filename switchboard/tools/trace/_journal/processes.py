@@ -1,4 +1,4 @@
-"""What is known of a recording's processes, beside their events."""
+"""Gather what is known of a recording's processes, beside their events."""
 
 import os
 import time
@@ -13,26 +13,26 @@ from .._record.roles import Roles
 from .._record.settings import Settings
 
 PRUNED = "pruned"
-"""The file whose presence says that some rings have been removed."""
+"""A file of this name says that some rings have been removed."""
 
 
 class View(NamedTuple):
-    """What to read of a recording."""
+    """A view says what to read of a recording."""
 
     is_snapshot: bool = False
     since_ns: int = 0
     pids: Collection[int] | None = None
     gaps: Collection[str] = ()
     newest_only: bool = False
-    """Just enough to know the open calls."""
+    """Only enough is read to know the open calls."""
     is_live: bool = False
-    """Whether the program is still running."""
+    """The program is still running."""
     window: str | None = None
-    """The ranges that `snapshot --next` asked for."""
+    """`snapshot --next` asked for the ranges of this name."""
 
 
 class Processes:
-    """The messages that it reads are those of `Recording.begin_process`."""
+    """This reads the messages that `Recording.begin_process` sends."""
 
     def __init__(self, run: Run, view: View) -> None:
         self._run, self._view = run, view

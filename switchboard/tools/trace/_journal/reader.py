@@ -1,4 +1,4 @@
-"""Reading the folder that a program records into."""
+"""Read the folder that a program records into."""
 
 import fnmatch
 import struct
@@ -59,9 +59,9 @@ class Journals:
         self._number = 0  # of the journal that is being read
         self.facts = processes.facts()
         self.callbacks: set[tuple[str, str]] = set()
-        """Those that have events, by domain."""
+        """These callbacks have events. Each is a domain and a name."""
         self.blocks: dict[int, list[Block]] = {}
-        """The tensor memory that each process still held."""
+        """Each process still held this tensor memory."""
         self._catalogue = Catalogue()
         self._unlisted_calls = 0
         lost, gaps = tallied_losses(folder, view.pids)
@@ -121,7 +121,7 @@ class Journals:
         return batch
 
     def _decoder(self, pid: int, path: Path, with_stacks: bool) -> Iterator[Decoder]:
-        """Once it has been used, what it has found goes into the facts."""
+        """Yield a journal's decoder, and then add what it has found to the facts."""
         defined: dict[tuple[Any, ...], Defined] = {}
         settings, folder = self._settings, self._processes.script_folder(pid)
         size, read = path.stat().st_size, 0

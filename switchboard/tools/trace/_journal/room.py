@@ -1,4 +1,4 @@
-"""The room that a recording may take on its file system. disk.pyx applies the same rules."""
+"""Work out the room that a recording may take on its disk. disk.pyx applies the same rules."""
 
 import os
 import resource
