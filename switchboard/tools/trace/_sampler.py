@@ -1,7 +1,8 @@
 """Sample the program's Python stacks from outside, into a file in the run's folder.
 
 A read takes about 20 ms of one core. So reads are frequent only while the program leaves a core
-free, as it does whenever it is slow in Python, and they thin out as a run grows long.
+free, as it does whenever it is slow in Python, and they thin out as a run grows long. Those reads
+give way at once, since threads that work in step all wait for the one whose core was taken.
 """
 
 import json
@@ -9,7 +10,9 @@ import os
 import resource
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from random import uniform
@@ -20,6 +23,7 @@ from ._loop import loop
 from ._stacks import (
     Frame,
     StacksError,
+    StacksTimeoutError,
     StacksUnavailableError,
     ThreadStack,
     read_stacks,
@@ -29,7 +33,9 @@ from ._stacks import (
 _FILE = "samples"
 _SHORTEST_PERIOD, _LONGEST_PERIOD = 0.04, 1.0  # seconds
 _PERIODS = 300  # The period is the run's age over this.
-_SHARE, _BUSY_SHARE = 0.33, 0.003  # of one free core; and of all cores, when none is free
+_SHARE, _BUSY_SHARE = 0.33, 0.006  # of the time, while a core is free and while none is
+_READ_SECONDS = 0.02
+_CROWDED_SECONDS = 10.0  # for which reads stop giving way, once other programs have starved one
 _TRIES = 3
 _MOST_READ = 100_000
 
@@ -86,6 +92,12 @@ def _own_cpu_ns() -> int:
     return time.thread_time_ns() + round((usage.ru_utime + usage.ru_stime) * 1e9)
 
 
+def _run_only_when_idle() -> None:
+    """Let any other thread have this one's core, and those of the programs that it starts."""
+    with suppress(OSError):  # A sandbox may refuse it.
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
 class Sampler:
     """`programs` returns the folder of the script of each running process, by its id."""
 
@@ -93,14 +105,20 @@ class Sampler:
         self._path, self._own, self._programs = os.path.join(folder, _FILE), own, programs
         self._workers: set[int] = set()
         self._cpu_ns: dict[int, int] = {}
-        self._turns = count()
+        self._turns, self._gives_way = count(), False
         self._chances: int | None = 3 * _TRIES  # that py-spy has left; None once it has worked
 
     def run(self, wait: Callable[[float], bool]) -> None:
         """Sample until `wait`, which sleeps that long, returns True."""
         began = last = time.monotonic()
-        cores, cost, next_busy_read = len(os.sched_getaffinity(0)), 0.0, 0.0
-        with suppress(OSError):  # With no room for samples, the phases still have their times.
+        cores, cost, was_starved, crowded_until = len(os.sched_getaffinity(0)), 0.0, False, 0.0
+        next_busy_read = began + _READ_SECONDS / _BUSY_SHARE
+        # A thread may not raise its priority again, so the reads that give way have their own.
+        idle = ThreadPoolExecutor(1, initializer=_run_only_when_idle)
+        with (
+            idle,
+            suppress(OSError),
+        ):  # With no room for samples, the phases still have times.
             while True:
                 period = min(max((last - began) / _PERIODS, _SHORTEST_PERIOD), _LONGEST_PERIOD)
                 # An even beat could fall in step with the program's.
@@ -109,17 +127,22 @@ class Sampler:
                 programs, now = self._programs(), time.monotonic()
                 elapsed, last = now - last, now
                 is_busy = self._cpu_used(programs) > (cores - 0.5) * elapsed
+                if was_starved and not is_busy:
+                    crowded_until = now + _CROWDED_SECONDS
+                was_starved = False
+                self._gives_way = not is_busy and now >= crowded_until and self._chances != 0
                 if is_busy and now < next_busy_read:
                     continue
-                before = _own_cpu_ns()
+                read = partial(self._sample_all, programs, round(elapsed * 1e9))
                 try:
-                    self._sample_all(programs, round(elapsed * 1e9))
+                    cost = idle.submit(read).result() if self._gives_way else read()
+                except StacksTimeoutError:
+                    was_starved = True
                 except StacksUnavailableError as error:
                     self._write("problem", str(error))
                     return
-                cost = (_own_cpu_ns() - before) / 1e9
                 if is_busy:
-                    next_busy_read = now + cost / (_BUSY_SHARE * cores)
+                    next_busy_read = now + cost / _BUSY_SHARE
 
     def _write(self, kind: str, value: object) -> None:
         with open(self._path, "a") as file:
@@ -136,21 +159,26 @@ class Sampler:
         self._workers &= programs.keys()
         return sum(ns - before.get(pid, ns) for pid, ns in self._cpu_ns.items()) / 1e9
 
-    def _sample_all(self, programs: dict[int, str], weight_ns: int) -> None:
-        """Sample each process. A loader's workers all do the same, so they take turns."""
-        workers = sorted(self._workers)
+    def _sample_all(self, programs: dict[int, str], weight_ns: int) -> float:
+        """Sample each process, and return the CPU's seconds. A loader's workers take turns."""
+        before, workers = _own_cpu_ns(), sorted(self._workers)
         chosen = [pid for pid in programs if pid not in self._workers]
         if workers:
             chosen.append(workers[next(self._turns) % len(workers)])
         for pid in chosen:
             for sample in self._sample(pid, programs[pid], weight_ns):
                 self._write("sample", sample)
+        return (_own_cpu_ns() - before) / 1e9
 
     def _read(self, pid: int) -> list[ThreadStack]:
         if self._chances == 0:
             return read_stacks(pid)
-        self._chances = self._chances and self._chances - 1
-        threads = read_stacks_quickly(pid)
+        try:
+            threads = read_stacks_quickly(pid, 0.3 if self._gives_way else 10)
+        except StacksError as error:
+            if self._chances and not isinstance(error, StacksTimeoutError):
+                self._chances -= 1
+            raise
         self._chances = None
         return threads
 
@@ -162,7 +190,7 @@ class Sampler:
             except StacksError as error:
                 if not os.path.exists(f"/proc/{pid}/exe"):  # It is exiting.
                     return
-                if isinstance(error, StacksUnavailableError):
+                if isinstance(error, StacksUnavailableError | StacksTimeoutError):
                     raise
                 continue
             # The stacks are read last, after most of the call's work.

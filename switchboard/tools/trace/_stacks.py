@@ -26,6 +26,10 @@ class StacksUnavailableError(StacksError):
     """Another try would fail too: the system forbids it, or pystack is not installed."""
 
 
+class StacksTimeoutError(StacksError):
+    """The read took too long, as it does when it gets no core."""
+
+
 class Frame(NamedTuple):
     file: str
     line: int
@@ -74,7 +78,7 @@ def _name(frame: dict[str, str]) -> str:
     return frame["name"].rpartition(".")[2]
 
 
-def read_stacks_quickly(pid: int) -> list[ThreadStack]:
+def read_stacks_quickly(pid: int, timeout: float) -> list[ThreadStack]:
     """Do as `read_stacks`, through py-spy. That takes about 20 ms, however large the process is."""
     schemes = sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user")
     folders = os.pathsep.join(sysconfig.get_path("scripts", scheme) for scheme in schemes)
@@ -84,10 +88,12 @@ def read_stacks_quickly(pid: int) -> list[ThreadStack]:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             env={**os.environ, "PATH": folders},
-            timeout=10,
+            timeout=timeout,
             check=True,
         )
         threads = json.loads(done.stdout)
+    except subprocess.TimeoutExpired as error:
+        raise StacksTimeoutError(str(error)) from None
     except (OSError, ValueError, subprocess.SubprocessError) as error:
         raise StacksError(str(error)) from None
     return [

@@ -1,5 +1,6 @@
 """Sampling a real process, by each of the two readers."""
 
+import os
 import subprocess
 import sys
 import time
@@ -9,7 +10,7 @@ import pytest
 
 from switchboard.tools.trace import _sampler
 from switchboard.tools.trace._sampler import Sampler, read_samples
-from switchboard.tools.trace._stacks import StacksError, StacksUnavailableError
+from switchboard.tools.trace._stacks import StacksError, StacksTimeoutError, StacksUnavailableError
 
 _WAITS = """\
 import sys
@@ -20,7 +21,7 @@ upload()
 
 
 def refuse(error):
-    def read(pid):
+    def read(*arguments):
         raise error
 
     return read
@@ -44,6 +45,20 @@ def test_the_programs_line_is_found(tmp_path, monkeypatch, is_a_sibling_forbidde
     found = sampled(tmp_path)
     assert {each.own for each in found.samples} == {("app.py", 3, "upload")}
     assert found.problem is None and len(found.births) == 1
+
+
+def test_reads_give_way_until_other_programs_starve_one(tmp_path, monkeypatch):
+    asked, really_read = [], _sampler.read_stacks_quickly
+
+    def read(pid, timeout):
+        asked.append(os.sched_getscheduler(0) == os.SCHED_IDLE)
+        if asked[-1]:
+            raise StacksTimeoutError("timed out")
+        return really_read(pid, timeout)
+
+    monkeypatch.setattr(_sampler, "read_stacks_quickly", read)
+    assert {each.own.function for each in sampled(tmp_path).samples} == {"upload"}
+    assert asked[:2] == [True, False]
 
 
 def test_a_refusal_is_kept(tmp_path, monkeypatch):
