@@ -11,7 +11,8 @@ import switchboard
 
 
 def mentions(text, name):
-    return re.search(rf"`{name}\b", text or "") is not None
+    """It may be named in a sentence, or have an entry under `Args:` or `Attributes:`."""
+    return re.search(rf"`{name}\b|^ +{name}: \S", text or "", re.MULTILINE) is not None
 
 
 def options_in_stub(owner, name):
