@@ -14,6 +14,7 @@ These things depend on the processor:
   expects it. Tracing PyTorch for Arm checks that.
 """
 
+import os
 import shlex
 import subprocess
 import sys
@@ -58,6 +59,9 @@ def write_commands(folder, wheel, system=SYSTEM, page_size=4096):
     base, commands = TARGETS / f"{version}-aarch64", folder / "bin"
     commands.mkdir(parents=True, exist_ok=True)
     (folder / "pyvenv.cfg").write_text(f"home = {base}/bin\ninclude-system-site-packages = false\n")
+    # qemu's /proc/self/maps leaves out a file's last page unless that is whole, and with it code.
+    for library in folder.glob("lib/*/site-packages/switchboard/**/*.so"):
+        os.truncate(library, -(-library.stat().st_size // page_size) * page_size)
     python = commands / "python"
     libraries = system / "usr/lib/aarch64-linux-gnu"
     # conda-forge's libraries need its libstdc++, also where PyTorch is the first to load one.
