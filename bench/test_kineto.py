@@ -58,7 +58,7 @@ def events(steps):
             start, name = 50 * at + 1 + 5 * depth, f"aten::op{at % 40}_{depth}"
             yield event("cpu_op", name, start, 40 - 10 * depth, ids | SHAPES)
     for at in range(steps * OPERATORS):
-        ids = {"External id": 2 * at + 2, "correlation": at + 1}
+        ids = {"External id": 2 * at + 2, "correlation": at + 1_000_000}
         name = KERNEL % ", ".join([f"at::native::Functor{at % 40}<c10::BFloat16>"] * 6)
         yield event("kernel", name, 50 * at + 25, 10 + at % 37, ids | LAUNCH, (0, 7))
         yield arrow("f", at + 1, 50 * at + 25)

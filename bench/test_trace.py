@@ -1,9 +1,11 @@
 """The tracer: its cost to the emitter, and ten million events. test_trace_files.py has the rest."""
 
 import math
+import re
 import subprocess
 import sys
 import time
+from pathlib import Path
 from statistics import median
 
 import viztracer
@@ -55,19 +57,18 @@ for _ in range(int(sys.argv[1]) // 2):
         pass
 print(peak() - before)
 """
-COMMAND = f"""{PEAK}
-from switchboard.cli import main
-assert main() == 0
-print(peak())
-"""
 
 
 def command(*arguments):
-    """Its output, its seconds, and its peak memory."""
-    start = time.perf_counter()
-    output = subprocess.check_output([sys.executable, "-c", COMMAND, *arguments], text=True)
-    *lines, peak = output.splitlines()
-    return "\n".join(lines), time.perf_counter() - start, int(peak)
+    """Return its output, its seconds, and its peak memory, which is read while it runs."""
+    words, start, peak = [sys.executable, "-m", "switchboard", *arguments], time.perf_counter(), 0
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
+        while process.poll() is None:
+            found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+            peak = int(found[1]) if found else peak
+            time.sleep(0.005)
+        assert process.returncode == 0
+        return process.stdout.read(), time.perf_counter() - start, peak
 
 
 def test_ten_million_events(benchmark, report, tmp_path):
