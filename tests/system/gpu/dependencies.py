@@ -16,7 +16,7 @@ def requirements():
     setup = configparser.ConfigParser()
     setup.read(ROOT / "setup.cfg")
     own, extra = setup["options"]["install_requires"], setup["options.extras_require"]["gpu"]
-    return [*own.split(), *extra.split()]
+    return [line for line in f"{own}\n{extra}".splitlines() if line]
 
 
 def supply(wanted, wheels, site):
