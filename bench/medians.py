@@ -34,7 +34,7 @@ def chart(rows):
         '<rect width="100%" height="100%" fill="white"/>',
         '<text x="10" y="24">Time for each event, by <tspan fill="#0b62c4" font-weight="bold">'
         f'switchboard</tspan> and by <tspan fill="#777" font-weight="bold">{PEER}</tspan>. '
-        f"Median run, on {processor or 'an unnamed processor'}.</text>",
+        f"On {processor or 'an unnamed processor'}.</text>",
     ]
     for number, row in enumerate(rows):
         top = 48 + 44 * number
