@@ -72,7 +72,7 @@ def test_queued_rate(benchmark, report, natives, board):
 
 
 def test_batched_rate(benchmark, report, natives, board):
-    """The handler adds up a field, as a profiler would."""
+    """The handler adds up a field, as a profiler would. The cost is a delivered event's time."""
     delivered, emitted = [], ctypes.c_long()
     board.add_domain("bench", ["call"], layouts={"call": Payload})
     handler = lambda batch: delivered.append((len(batch), batch["a"].sum()))  # noqa: E731
@@ -84,5 +84,6 @@ def test_batched_rate(benchmark, report, natives, board):
     assert board.flush()
     dropped = board.stats().dropped
     assert sum(count for count, _ in delivered) + dropped == emitted.value
-    figure = f"{rate / 1e6:.1f} M/s, {dropped} dropped"
-    report("Queued stream in batches, flat out", figure, dropped)
+    share = dropped / emitted.value
+    figure = f"{rate * (1 - share) / 1e6:.1f} M/s delivered, {share:.0%} dropped"
+    report("Queued stream in batches, flat out", figure, 1e9 / (rate * (1 - share)))
