@@ -6,10 +6,10 @@ import io
 import json
 import subprocess
 import sys
-import time
 from statistics import median
 
 import pytest
+from stopwatch import timed
 
 from switchboard.cli import main
 
@@ -72,15 +72,6 @@ def write(path, steps):
         file.writelines(events(steps))
         file.write('{"name": "Record Window End", "ph": "i", "pid": "", "tid": "", "ts": 1}]}')
     return path
-
-
-def timed(function, *arguments):
-    def run():
-        start = time.perf_counter_ns()
-        function(*arguments)
-        return time.perf_counter_ns() - start
-
-    return run
 
 
 def summarize(path):

@@ -10,6 +10,7 @@ from statistics import median
 
 import duckdb
 import pytest
+from stopwatch import timed
 
 from switchboard.cli import main
 
@@ -46,15 +47,6 @@ def trace(path):
     elapsed = time.monotonic_ns() - int(done.stdout)
     assert done.returncode == 0 and b" %d " % SPANS in done.stderr
     return elapsed
-
-
-def timed(function, *arguments):
-    def run():
-        start = time.perf_counter_ns()
-        function(*arguments)
-        return time.perf_counter_ns() - start
-
-    return run
 
 
 def summarize(path):

@@ -7,25 +7,16 @@ import json
 import os
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from statistics import median
 
 import numpy as np
 import pytest
+from stopwatch import timed
 
 from switchboard.tools.watch import Watcher
 
 SIZE = 16 << 20
-
-
-def timed(function):
-    def run():
-        start = time.perf_counter_ns()
-        function()
-        return time.perf_counter_ns() - start
-
-    return run
 
 
 @pytest.mark.parametrize("kind", ["an array", "an address"])
