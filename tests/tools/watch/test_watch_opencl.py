@@ -12,6 +12,8 @@ from support.opencl import READ_WRITE, Device
 from switchboard import ArgumentTypeError, ArgumentValueError
 from switchboard.tools.watch import ChangeError, Watcher
 
+pytestmark = pytest.mark.pyopencl
+
 SOURCE = "kernel void put(global float *x, int at, float value) { x[at] = value; }"
 
 
