@@ -122,7 +122,9 @@ OURS = {
 }
 
 
-@pytest.mark.parametrize("name", OURS)
+@pytest.mark.parametrize(
+    "name", ["toy", "nvtx", pytest.param("opencl", marks=pytest.mark.pyopencl), "torch", "cuda"]
+)
 def test_each_of_ours_passes_the_authors_check(name, variables, tmp_path):
     if name == "torch":
         pytest.importorskip("torch")

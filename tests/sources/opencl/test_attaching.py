@@ -6,6 +6,8 @@ import sys
 import pytest
 from support import ROOT, compile_library, run_python
 
+pytestmark = pytest.mark.pyopencl
+
 REFUSED = """
     import os, pytest, switchboard
     board = switchboard.default()

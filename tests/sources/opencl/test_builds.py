@@ -7,6 +7,8 @@ import pyopencl as cl
 import pytest
 from support.opencl import Device
 
+pytestmark = pytest.mark.pyopencl
+
 GOOD, BAD = b"kernel void idle() {}", b"kernel void idle() { nonsense; }"
 Notify = ctypes.CFUNCTYPE(None, c_void_p, c_void_p)
 

@@ -6,9 +6,12 @@ import os
 import subprocess
 
 import pyopencl as cl
+import pytest
 from support import TESTS, wait_until
 
 from switchboard import Site
+
+pytestmark = pytest.mark.pyopencl
 
 
 def test_its_operations_appear_beside_pyopencls_loader(c_program, listen):

@@ -5,10 +5,13 @@ import types
 import typing
 
 import numpy as np
+import pytest
 from support.opencl import Device
 
 from switchboard.sources import payloads as device
 from switchboard.sources.opencl import payloads as opencl
+
+pytestmark = pytest.mark.pyopencl
 
 
 def fits(value, annotation):

@@ -12,6 +12,8 @@ from support import wait_until
 import switchboard
 from switchboard import ALL, CHandler, Site
 
+pytestmark = pytest.mark.pyopencl
+
 SOURCE = """
 kernel void twice(global float *x, local float *scratch) {
     scratch[0] = 2;

@@ -3,11 +3,14 @@
 import re
 from pathlib import Path
 
+import pytest
 from support import check_cpp, run_python, same_offsets
 
 from switchboard._base import device_domain
 from switchboard.sources.opencl import _layouts
 from switchboard.sources.opencl._functions import FUNCTIONS
+
+pytestmark = pytest.mark.pyopencl
 
 
 def test_the_generated_declarations_fit_the_real_headers(system_headers):

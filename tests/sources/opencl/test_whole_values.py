@@ -11,6 +11,8 @@ from support.opencl import READ_WRITE, Device
 
 from switchboard import Site
 
+pytestmark = pytest.mark.pyopencl
+
 STALE = 0x5A5A5A5A
 MAP = cl.map_flags
 

@@ -6,7 +6,7 @@ import pytest
 
 from switchboard.tools.kernels import DumpError, dump, load, replace, replay
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.pyopencl, pytest.mark.slow]
 
 GATHER = """
 typedef struct {attributes} {{ {first} pad; global int *values; }} Job;

@@ -9,6 +9,8 @@ from support.opencl import READ_WRITE
 from switchboard import ArgumentValueError, UnknownNameError
 from switchboard.tools.kernels import DumpError, KernelToolError, dump, load, replay
 
+pytestmark = pytest.mark.pyopencl
+
 OUT_OF_ORDER = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
 
 

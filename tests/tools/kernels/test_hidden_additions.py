@@ -10,6 +10,8 @@ import pytest
 from switchboard.tools.kernels import dump, profile, replace
 from switchboard.tools.trace import record
 
+pytestmark = pytest.mark.pyopencl
+
 QUEUE_PROPERTIES = 0x1093
 PROFILING = cl.command_queue_properties.PROFILING_ENABLE
 OUT_OF_ORDER = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE

@@ -6,7 +6,7 @@ import os
 import pytest
 from support import ROOT
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.pyopencl, pytest.mark.slow]
 
 APP = ROOT / "docs/examples/saxpy.py"
 OUTPUT = "".join(f"step {step}: y = {1 + 2.0 * step}\n" for step in range(1, 7))

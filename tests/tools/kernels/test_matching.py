@@ -12,6 +12,8 @@ from switchboard.tools.kernels import NoMatchError, _tool
 from switchboard.tools.kernels._selection import Selection
 from switchboard.tools.kernels._types import ArgumentType
 
+pytestmark = pytest.mark.pyopencl
+
 
 class Noting(_tool.KernelTool):
     _name = "note"

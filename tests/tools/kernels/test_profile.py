@@ -9,7 +9,7 @@ from support import run_python
 from switchboard import StateError
 from switchboard.tools.kernels import NoMatchError, Profiler, profile
 
-pytestmark = pytest.mark.usefixtures("pocl")
+pytestmark = [pytest.mark.pyopencl, pytest.mark.usefixtures("pocl")]
 
 SLOW = """kernel void slow(global double *x, double d, int rounds) {
     double v = x[get_global_id(0)];

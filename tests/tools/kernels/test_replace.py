@@ -8,7 +8,7 @@ from switchboard import ArgumentValueError
 from switchboard.sources.opencl import _programs
 from switchboard.tools.kernels import KernelToolError, NoMatchError, dump, load, replace
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.pyopencl, pytest.mark.slow]
 
 PARAMETERS = "float a, global const float *x, global float *y"
 SAXPY = f"kernel void saxpy({PARAMETERS}) {{ y[get_global_id(0)] += 100 * a * SIGN; }}"

@@ -10,7 +10,7 @@ from support import TESTS
 from switchboard import ArgumentValueError
 from switchboard.tools.kernels import DumpError, KernelToolError, dump, load, replay
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.pyopencl, pytest.mark.slow]
 
 STORED = TESTS / "data/dump-format-1"
 CANDIDATE = """
