@@ -20,9 +20,9 @@ from ..tools.trace._views.summaries import (
     SORTS,
     print_diff,
     print_folded,
-    print_lacks,
     print_summary,
 )
+from ..tools.trace._views.summaries import print_gaps as print_lacks
 from ..tools.trace._views.verdict import print_dumps
 
 # Why a trace would have nothing to split its rows by.

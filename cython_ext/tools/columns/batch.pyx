@@ -1,4 +1,4 @@
-"""Some thousands of a trace's events, as columns. Readers make these, and all else reads them.
+"""A batch holds some thousands of a trace's events as columns. Readers make them for all else.
 
 A batch holds its own texts, so nothing grows with the length of the trace.
 """
@@ -23,14 +23,14 @@ COLUMNS = {
 KINDS = "span", "instant", "device", "counter"
 
 
-cdef struct Place:
+cdef struct RowOrder:
     int64_t end, start
     size_t row
 
 
-cdef int compare_places(const void *a, const void *b) noexcept nogil:
-    cdef const Place *first = <const Place *>a
-    cdef const Place *second = <const Place *>b
+cdef int compare_orders(const void *a, const void *b) noexcept nogil:
+    cdef const RowOrder *first = <const RowOrder *>a
+    cdef const RowOrder *second = <const RowOrder *>b
     if first.end != second.end:
         return -1 if first.end < second.end else 1
     if first.start != second.start:
@@ -38,13 +38,13 @@ cdef int compare_places(const void *a, const void *b) noexcept nogil:
     return -1 if first.row < second.row else 1
 
 
-cdef inline Place place_of(const Columns *rows, size_t row) noexcept:
-    return Place(rows.start[row] + rows.duration[row], rows.start[row], row)
+cdef inline RowOrder order_of(const Columns *rows, size_t row) noexcept:
+    return RowOrder(rows.start[row] + rows.duration[row], rows.start[row], row)
 
 
 @cython.final
 cdef class Batch:
-    """It starts with `count` rows of zeros. Without `keeps_arguments`, only their labels stay."""
+    """A batch starts with `count` rows of zeros. Without `keeps_arguments`, only labels stay."""
 
     def __cinit__(self, size_t capacity, bint keeps_arguments, size_t count=0):
         cdef char **column = <char **>&self.rows
@@ -141,7 +141,7 @@ cdef class Batch:
         return 0
 
     def translate(self, str column, list texts):
-        """Turns a column's indices into `texts` into ids."""
+        """Turn a column's indices into `texts` into ids."""
         cdef Buffer table = Buffer()
         cdef uint32_t *ids = <uint32_t *>room(table, 4 * len(texts))
         cdef uint32_t *values = <uint32_t *><char *><bytearray>self.columns[column]
@@ -161,29 +161,29 @@ cdef class Batch:
             self.read_arguments(at, slice_of(text))
 
     def sort(self):
-        """By their ends, and a span after those inside it, which is the order they happen in."""
+        """Sort the rows as they happen: by their ends, and a span after those inside it."""
         cdef size_t at, width
-        cdef Place before, after
+        cdef RowOrder before, after
         for at in range(1, self.count):
-            before, after = place_of(&self.rows, at - 1), place_of(&self.rows, at)
-            if compare_places(&before, &after) > 0:
+            before, after = order_of(&self.rows, at - 1), order_of(&self.rows, at)
+            if compare_orders(&before, &after) > 0:
                 break
         else:
             return
         cdef Buffer memory = Buffer()
-        cdef Place *places = <Place *>room(memory, self.count * (sizeof(Place) + 8))
-        cdef char *copy = <char *>(places + self.count)
+        cdef RowOrder *orders = <RowOrder *>room(memory, self.count * (sizeof(RowOrder) + 8))
+        cdef char *copy = <char *>(orders + self.count)
         cdef char *values
         for at in range(self.count):
-            places[at] = place_of(&self.rows, at)
-        qsort(places, self.count, sizeof(Place), compare_places)
+            orders[at] = order_of(&self.rows, at)
+        qsort(orders, self.count, sizeof(RowOrder), compare_orders)
         for name, width in COLUMNS.items():
             values = <bytearray>self.columns[name]
             memcpy(copy, values, self.count * width)
             for at in range(self.count):
                 if width == 8:
-                    (<uint64_t *>values)[at] = (<uint64_t *>copy)[places[at].row]
+                    (<uint64_t *>values)[at] = (<uint64_t *>copy)[orders[at].row]
                 elif width == 4:
-                    (<uint32_t *>values)[at] = (<uint32_t *>copy)[places[at].row]
+                    (<uint32_t *>values)[at] = (<uint32_t *>copy)[orders[at].row]
                 else:
-                    values[at] = copy[places[at].row]
+                    values[at] = copy[orders[at].row]

@@ -34,7 +34,7 @@ cdef char *put_signed(char *at, int64_t number) noexcept
 
 
 cdef inline char *room(Buffer buffer, size_t size) except NULL:
-    """Where that much more can be written. `written` then says how much was."""
+    """Return where that much more can be written. `written` then says how much was."""
     if buffer.size + size >= buffer.capacity:
         buffer.grow(size)
     return buffer.data + buffer.size
@@ -49,7 +49,7 @@ cdef inline Slice contents(Buffer buffer) noexcept:
 
 
 cdef inline Slice key_of(Keys keys, uint32_t id) noexcept:
-    """Valid until the next `add`."""
+    """Return the key with that id, which is valid until the next `add`."""
     cdef const uint32_t *ends = <const uint32_t *>keys.ends.data
     cdef uint32_t start = ends[id - 1] if id else 0
     return Slice(keys.text.data + start, ends[id] - start)

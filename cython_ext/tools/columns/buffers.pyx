@@ -1,4 +1,4 @@
-"""Bytes that grow, and a table that numbers strings of bytes."""
+"""A `Buffer` holds bytes that grow, and `Keys` numbers strings of bytes."""
 
 cimport cython
 from libc.stdlib cimport calloc, free, realloc
@@ -64,7 +64,7 @@ cdef class Keys:
         free(self.slots)
 
     def parts(self):
-        """What makes it again: all the keys in a row, and where each ends."""
+        """Return the arguments that make it again: all the keys in a row, and where each ends."""
         return self.text.data[:self.text.size], self.ends.data[:self.ends.size]
 
     def keys(self):
@@ -127,7 +127,7 @@ cdef const char *PAIRS = (
 
 
 cdef char *put_unsigned(char *at, uint64_t number) noexcept:
-    """It needs room for 20 bytes, whatever the number."""
+    """Write the number, and return its end. This needs room for 20 bytes, whatever the number."""
     cdef char digits[40]
     cdef size_t first = 20
     while number >= 100:

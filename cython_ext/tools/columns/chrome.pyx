@@ -1,4 +1,4 @@
-"""Rows as Chrome's JSON events, and back. _formats/chrome.py has the rest of the file."""
+"""This module turns rows into Chrome's JSON events, and back. _formats/chrome.py has the rest."""
 
 cimport cython
 from libc.stdint cimport INT32_MAX, int64_t, uint64_t
@@ -13,7 +13,7 @@ from .json_text cimport (
     ESCAPED, Members, add_normal, as_unsigned, is_string, members_of, next_member, put_string,
     read_integer, skip_space,
 )
-from .nesting cimport Track, Tracks
+from .hierarchy cimport Track, Tracks
 
 cdef int64_t MAX_US = (1LL << 61) // 1000  # 73 years, so that no sum of two times overflows
 MAX_MICROSECONDS = MAX_US
@@ -38,7 +38,7 @@ cdef char *put_arrow(char *at, const char *phase, uint64_t id, int64_t ns, Slice
 
 
 cdef char *put_counted(char *at, Slice arguments) noexcept:
-    """A viewer draws each of a counter's `args`, so all but the first go into `more`."""
+    """Write a counter's first argument as `args` and the rest as `more`, which is not drawn."""
     cdef Members walk = members_of(arguments)
     next_member(&walk)
     at = put_slice(put_literal(at, ',"args":'), Slice(arguments.at, walk.at - arguments.at))
@@ -49,7 +49,7 @@ cdef char *put_counted(char *at, Slice arguments) noexcept:
 
 @cython.final
 cdef class Encoder:
-    """`places` has the members that put an event on each track, from track 1."""
+    """This writes rows. `places` has the members that put an event on each track, from track 1."""
 
     cdef Tracks tracks
     cdef list places
@@ -62,7 +62,7 @@ cdef class Encoder:
         self.out = Buffer()
 
     def encode(self, Batch batch not None):
-        """Each event has a comma before it."""
+        """Return the batch's events, each with a comma before it."""
         cdef const Columns *rows = &batch.rows
         cdef Slice name, domain, arguments, place
         cdef char *at
@@ -105,7 +105,7 @@ cdef class Encoder:
 
 
 def normal(bytes value not None):
-    """JSON in the spelling that Perfetto needs."""
+    """Return the JSON in the spelling that Perfetto needs."""
     cdef Buffer out = Buffer()
     add_normal(out, slice_of(value))
     return out.take()
@@ -172,7 +172,7 @@ cdef const char *read_fields(const char *at, const char *end, Fields *event) noe
 
 
 cdef bint add_event(Batch batch, const Fields *event) except -1:
-    """False, with nothing done, for one that is not plainly a row or an arrow."""
+    """Add a plain row or arrow. For any other event, do nothing and return False."""
     cdef Row row = Row(0, 0, as_unsigned(event.correlation), read_id(event.pid),
                        read_id(event.thread if event.thread.size else event.tid), 0, 0, SPAN)
     if event.start.size and not read_nanoseconds(event.start, &row.start):
@@ -223,7 +223,7 @@ def count_lines(bytes text not None):
 
 
 def decode(bytes text not None, Batch batch not None):
-    """Takes events, each with a comma before it, up to the first that needs more care or room.
+    """Take events, each with a comma before it, up to the first that needs more care or room.
 
     Gives the number of bytes taken.
     """

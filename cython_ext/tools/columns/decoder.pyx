@@ -1,4 +1,4 @@
-"""One process's journal as rows: its threads' records in order, each exit with its enter."""
+"""This module turns one process's journal into rows, in order, and joins each exit to its enter."""
 
 cimport cython
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t, uint8_t
@@ -51,7 +51,10 @@ cdef int put_object(Buffer out, const char *key, Buffer members) except -1:
 
 @cython.final
 cdef class Decoder:
-    """`writers` has an iterator of chunks for each. `define` must keep the Definitions it makes.
+    """A decoder fills batches from one journal.
+
+    `writers` has an iterator of chunks for each writer. `define` must keep the Definitions that it
+    makes.
 
     `open_calls` has the oldest of those that never returned, `unlisted_calls` counts the others,
     and `last_call` is the latest that did return. Each is a thread, a Definition, a title, a line,
@@ -134,7 +137,10 @@ cdef class Decoder:
                          Reader(start, start + len(span.payload)))
 
     cdef Span locate(self, Stream stream, const Record *record, Place place):
-        """Without frames, its line is the context around it. `payload` has been read."""
+        """Make the record's span, once `payload` has been read.
+
+        Without frames, its line is the context around it.
+        """
         cdef Span span = Span.__new__(Span)
         span.enter, span.task, span.definition = record[0], self.task, stream.definition
         span.stream, span.chunk = stream, stream.chunks_read
@@ -159,7 +165,7 @@ cdef class Decoder:
                    definition.domain_id, definition.name_id, kind)
 
     cdef int add_row(self, Span span, Row *row, bint failed, bint unfinished) except -1:
-        """`payload` has been read."""
+        """Add the span's row to the batch, once `payload` has been read."""
         cdef Definition definition = span.definition
         cdef Batch batch = self.batch
         cdef Buffer text = self.payload.text
@@ -250,7 +256,7 @@ cdef class Decoder:
         return 0
 
     cdef int launch(self, Span span) except -1:
-        """Its work on the device counts for the same line, range, module and operator."""
+        """Note a launch, so that its work counts for the same line, range, module and operator."""
         cdef Launch launch = self.devices.launched(span, self.payload)
         cdef Span caller = self.spans.around(span.enter.thread, span.task, OPERATOR, COLLECTIVE)
         launch.range = self.spans.range_of(span)
@@ -282,7 +288,7 @@ cdef class Decoder:
         return self.payload.put_changes(self.at_enter)
 
     cdef int exit(self, Span span, const Record *record, Reader reader) except -1:
-        """With no record, it never returned."""
+        """End the span, and add its row. With no record, the call never returned."""
         cdef Definition definition = span.definition
         cdef Payload payload = self.payload
         cdef uint8_t flags = record.flags if record != NULL else 0
@@ -363,12 +369,12 @@ cdef class Decoder:
         return found
 
     cdef inline bint has_room(self) noexcept:
-        """For the two rows that a record can make."""
+        """Return whether the batch has room for the two rows that a record can make."""
         return self.batch.count + 2 <= self.batch.capacity and (
             self.batch.names.text.size + self.batch.arguments.text.size <= FULL)
 
     def fill(self, Batch batch not None):
-        """False once the journal has ended."""
+        """Fill the batch, and return False once the journal has ended."""
         self.batch = batch
         self.batch_number += 1
         while self.heap_size and self.has_room():

@@ -1,4 +1,4 @@
-"""One process's work on devices, joined to the calls that asked for it, and its device memory."""
+"""This module joins a process's work on devices to its launches, and follows its device memory."""
 
 cimport cython
 from libc.stdint cimport INT64_MAX
@@ -20,12 +20,14 @@ cdef enum:
 @cython.final
 @cython.no_gc
 cdef class Launch(Labels):
-    """A launch, a copy or a fill whose work on the device has yet to be reported."""
+    """This is a launch, a copy or a fill whose work on the device has yet to be reported."""
 
 
 @cython.final
 cdef class Devices:
-    """`streams` gives each runtime, device and stream the id that stands for it as a thread.
+    """This holds what is known of one process's devices.
+
+    `streams` gives each runtime, device and stream the id that stands for it as a thread.
 
     `allocations` has the bytes and the line of each that is not freed, and whether an operator made
     it. `unmatched` counts the work whose launch may have been forgotten.

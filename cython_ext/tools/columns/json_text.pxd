@@ -34,7 +34,7 @@ cdef enum:
 
 
 cdef inline char *put_code_point(char *at, unsigned int code) noexcept:
-    """As UTF-8."""
+    """Write the code point as UTF-8, and return its end."""
     cdef int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000)
     at[0] = (0xFF80 >> more if more else 0) | code >> 6 * more
     while more:

@@ -1,4 +1,4 @@
-"""JSON as text, read and written in place, since making objects of it is what takes the time.
+"""This module reads and writes JSON in place, since making objects of it is what takes the time.
 
 Plain text here is UTF-8 that may hold lone surrogates, as a Python name may. The fast JSON
 libraries refuse those.
@@ -23,7 +23,7 @@ cdef const char *skip_space(const char *at, const char *end) noexcept:
 
 
 cdef int read_hex(const char *at, const char *end) noexcept:
-    """Four digits, or -1."""
+    """Return the value of four hexadecimal digits, or -1."""
     cdef int code = 0, i
     for i in range(4):
         if at + i < end and c"0" <= at[i] <= c"9":
@@ -115,12 +115,15 @@ cdef const char *skip_value(const char *at, const char *end, int levels) noexcep
 
 
 cdef Members members_of(Slice text) noexcept:
-    """The text begins with the object's brace, and may go on past its end."""
+    """Begin a walk through an object. The text begins with its brace, and may go on past it."""
     return Members(text.at, text.at + text.size, Slice(NULL, 0), Slice(NULL, 0))
 
 
 cdef int next_member(Members *walk) noexcept:
-    """1 for another, 0 with `at` past the closing brace, and -1 if it is invalid or cut off."""
+    """Move to the next member and return 1, or past the closing brace and return 0.
+
+    Return -1 if the object is invalid or cut off.
+    """
     cdef const char *end = walk.end
     cdef const char *at = skip_space(walk.at, end)
     cdef bint is_first = walk.key.at == NULL
@@ -147,7 +150,7 @@ cdef int next_member(Members *walk) noexcept:
 
 
 cdef Slice member(Slice text, const char *key) noexcept:
-    """The object's last value for that key, or nothing."""
+    """Return the object's last value for that key, or nothing."""
     cdef Members walk = members_of(text)
     cdef Slice found = Slice("", 0)
     while next_member(&walk) > 0:
@@ -167,7 +170,7 @@ cdef bint is_number(Slice value) noexcept:
 
 
 cdef bint read_integer(Slice value, int64_t *number) noexcept:
-    """False for any other value, and for one of more than 18 digits."""
+    """Read an integer, and return whether the value was one of at most 18 digits."""
     cdef const char *end = value.at + value.size
     cdef size_t sign = value.size and value.at[0] == c"-"
     if value.size > 18 + sign or skip_digits(value.at + sign, end) != end:
@@ -178,7 +181,7 @@ cdef bint read_integer(Slice value, int64_t *number) noexcept:
 
 
 cdef uint64_t as_unsigned(Slice value) noexcept:
-    """Its leading digits."""
+    """Return the number that the leading digits spell."""
     cdef uint64_t number = 0
     cdef size_t i = 0
     while i < value.size and c"0" <= value.at[i] <= c"9":
@@ -188,7 +191,7 @@ cdef uint64_t as_unsigned(Slice value) noexcept:
 
 
 cdef int unescape(Buffer out, Slice quoted) except -1:
-    """Adds the plain text of what stands between a string's quotes."""
+    """Add the plain text of what stands between a string's quotes."""
     cdef const char *at = quoted.at
     cdef const char *end = at + quoted.size
     cdef char *to = room(out, quoted.size)
@@ -217,7 +220,7 @@ cdef int unescape(Buffer out, Slice quoted) except -1:
 
 
 cdef int put_plain(Buffer out, Slice value) except -1:
-    """Adds a string's text, or any other value as it is spelled."""
+    """Add a string's text, or any other value as it is spelled."""
     if is_string(value):
         return unescape(out, Slice(value.at + 1, value.size - 2))
     return out.put(value)
@@ -226,7 +229,9 @@ cdef int put_plain(Buffer out, Slice value) except -1:
 # ---- Writing
 
 cdef char *put_string(char *at, Slice text) noexcept:
-    """Perfetto shows escapes as they stand, so letters get none. And it takes any quote after a
+    """Write the text as a JSON string, and return its end.
+
+    Perfetto shows escapes as they stand, so letters get none. It also takes any quote after a
     backslash for an escaped one, so a backslash that could come before one is spelled in hex.
     """
     cdef const unsigned char *code = <const unsigned char *>text.at
@@ -263,7 +268,7 @@ cdef int add_string(Buffer out, Slice text) except -1:
 
 
 cdef int add_normal(Buffer out, Slice value) except -1:
-    """Adds a checked value without white space, and with its strings as `put_string` has them."""
+    """Add a checked value without white space, and with its strings as `put_string` has them."""
     cdef const char *at = value.at
     cdef const char *end = at + value.size
     cdef const char *after

@@ -1,10 +1,10 @@
-"""Giving another profiler's events the lines, modules, ranges and operators of a recording's."""
+"""This module gives another profiler's events the lines, modules, ranges and operators of ours."""
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t
 
 from .buffers cimport Buffer, Slice, contents, literal, slice_of
-from .foreign cimport (
+from .parser cimport (
     A_CALL, A_FRAME, A_GRAPH, A_GROUP_CALL, A_MODULE, A_RANGE, AN_OPERATOR, MEMORY, PLAIN, WORK,
 )
 from .json_text cimport add_string
@@ -21,7 +21,7 @@ cdef enum:
 @cython.no_gc
 @cython.freelist(64)
 cdef class Context:
-    """A span that later events may lie in."""
+    """A context is a span that later events may lie in."""
 
     cdef int64_t start, end, external
     cdef bytes name  # of a frame, that of the one that `line` is of
@@ -32,7 +32,7 @@ cdef class Context:
 
 @cython.final
 cdef class Thread:
-    """Its frames and its ranges overlap without nesting, so each kind of span has its own stack."""
+    """A thread's frames and ranges overlap without nesting, so each kind has its own stack."""
 
     cdef int32_t pid, tid
     cdef list frames, ranges, operators
@@ -57,7 +57,9 @@ cdef inline bytes text_of(const Event *event, int text):
 
 @cython.final
 cdef class Labeller:
-    """`threads` has the pid and the tid for each number that `describer.place` gave, from 1.
+    """A labeller gives each event the labels of the spans around it.
+
+    `threads` has the pid and the tid for each number that `describer.place` gave, from 1.
 
     `unlaunched` counts the work whose launch is not in the file, and `unlinked` the backward
     operators whose forward ones may have been forgotten. `samples` are the program's own frames at

@@ -1,4 +1,4 @@
-"""What follows a journal's record: the values that the decoder needs, and the JSON that is kept.
+"""This module reads what follows a record: the values that the decoder needs, and the JSON to keep.
 
 A payload is its structure, then what its pointers lead to, in the order of layout.pyx's
 `copy_pointees` and each padded to 8 bytes. Only whether a pointer is null still means anything.
@@ -33,7 +33,7 @@ cdef int damaged() except -1:
 
 
 cdef const char *skip(Reader *reader, size_t size) except NULL:
-    """Gives where the skipped bytes begin."""
+    """Move past that many bytes, and return where they begin."""
     if size > <size_t>(reader.end - reader.at):
         damaged()
     reader.at += padded(size)  # a record's size is padded too
@@ -49,14 +49,14 @@ cdef uint64_t read_bits(const Reader *reader, const char *at, size_t size) excep
 
 
 cdef uint64_t read_integer(const Reader *reader, const Field *field, const char *at) except? 1:
-    """With its sign extended."""
+    """Return the field's value, with its sign extended."""
     cdef int unused = 64 - (field.bit_width or 8 * field.size) & 63
     cdef uint64_t bits = read_bits(reader, at, field.size) >> (field.bit_offset & 63) << unused
     return <uint64_t>(<int64_t>bits >> unused) if field.type <= SB_INT64 else bits >> unused
 
 
 cdef Slice as_utf8(Slice text, Buffer scratch) except *:
-    """A runtime's string need not be valid. If it is not, `scratch` gets one that is."""
+    """Return a runtime's string if it is valid, or else a valid spelling of it in `scratch`."""
     cdef size_t i
     for i in range(text.size):
         if text.at[i] & 128:
@@ -97,7 +97,7 @@ cdef inline Value text_value(int type, Slice text) noexcept:
 
 @cython.final
 cdef class Payload:
-    """One event's payload and result.
+    """This holds one event's payload and result.
 
     `values` has the fields that have a meaning. Only if it `writes`, `text` gets every field as a
     member of a JSON object, with a comma before it, and `ends` where each of those ends.
@@ -126,7 +126,7 @@ cdef class Payload:
         return 0
 
     cdef int read_objects(self, Slice given) except -1:
-        """The recorder has described a Python emit's objects as JSON."""
+        """Read the JSON in which the recorder has described a Python emit's objects."""
         cdef Members walk = members_of(given)
         cdef int more = next_member(&walk)
         while more > 0:

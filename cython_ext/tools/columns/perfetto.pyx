@@ -1,4 +1,4 @@
-"""Rows as Perfetto's packets, and back. _formats/perfetto.py has the rest of the file.
+"""This module turns rows into Perfetto's packets, and back. _formats/perfetto.py has the rest.
 
 Packets come in blocks. Each block interns its own names, so it can be read alone. The numbers of
 the fields are those of Perfetto's trace_packet.proto and the files that it imports.
@@ -18,7 +18,7 @@ from .json_text cimport (
     Members, add_string, is_number, is_string, members_of, next_member, put_plain, read_integer,
     unescape,
 )
-from .nesting cimport Track, Tracks
+from .hierarchy cimport Track, Tracks
 
 
 cdef enum:
@@ -79,7 +79,7 @@ cdef inline char *put_bytes(char *at, int field, Slice value) noexcept:
 
 
 cdef char *put_wide_number(char *at, Slice text) except NULL:
-    """One with a fraction or many digits. Perfetto would drop it from the field for JSON."""
+    """Write a number with a fraction or many digits, which Perfetto drops from a field of JSON."""
     cdef double real
     written_as = text.at[:text.size]
     if text.size <= 20 and written_as.lstrip(b"-").isdigit():
@@ -102,7 +102,7 @@ cdef char *put_counted(char *at, Slice value) except NULL:
 
 
 cdef inline char *begin(char *at, int field) noexcept:
-    """Gives where a message's fields start, which `close` needs."""
+    """Begin a message, and return where its fields start, which `close` needs."""
     return put_varint(at, field << 3 | 2) + 1
 
 
@@ -130,7 +130,7 @@ cdef class Encoder:
         self.shared = Buffer()
 
     cdef int64_t intern(self, char table, Slice text) except -1:
-        """The tables count together, so a reader needs only one."""
+        """Return the text's id. The tables count together, so a reader needs only one."""
         cdef uint32_t known = self.interned.count
         self.scratch.size = 0
         self.scratch.put(Slice(&table, 1))
@@ -199,7 +199,7 @@ cdef class Encoder:
         return self.put_event(time, track, Slice(&fields[0], at - &fields[0]), Slice("", 0))
 
     def encode(self, Batch batch not None):
-        """Its blocks."""
+        """Return the batch as a list of blocks."""
         cdef const Columns *rows = &batch.rows
         cdef char fields[32]
         cdef char *at
@@ -298,14 +298,14 @@ cdef Fields field_of(Slice message, int field) except *:
 
 
 def field(bytes message not None, int number):
-    """The bytes of the first with that number, or none."""
+    """Return the bytes of the first field with that number, which are empty if there is none."""
     cdef Slice value = field_of(slice_of(message), number).value
     return value.at[:value.size]
 
 
 @cython.final
 cdef class Decoder:
-    """Of one block. `tracks` has the process and thread of each, from track 1."""
+    """A decoder reads one block. `tracks` has each track's process and thread, from track 1."""
 
     cdef bytes block
     cdef Fields packets
@@ -351,7 +351,7 @@ cdef class Decoder:
         return 0
 
     cdef bint read_event(self, Batch batch, int64_t time, Slice message) except -1:
-        """False if it needs a row, and there is no room."""
+        """Take one event. Return False if it needs a row, and the batch has no room."""
         cdef Row row = Row(time, 0, 0, 0, 0, 0, 0, SPAN)
         cdef Fields walk = fields_of(message)
         cdef Slice domain = Slice("", 0), name = domain
@@ -394,7 +394,7 @@ cdef class Decoder:
         return True
 
     def fill(self, Batch batch not None):
-        """False once the block has ended."""
+        """Fill the batch, and return False once the block has ended."""
         cdef Fields before = self.packets, walk, entry
         cdef int64_t time
         while next_field(&self.packets):

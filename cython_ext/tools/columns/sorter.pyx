@@ -1,4 +1,4 @@
-"""Sorting more events than memory holds: sorted runs wait in a `Spill`, and are merged."""
+"""A sorter takes more events than memory holds: sorted runs wait in a `Spill`, and are merged."""
 
 cimport cython
 from libc.stdint cimport INT64_MAX
@@ -17,7 +17,7 @@ cdef enum:
 ROOM = 8 << 20  # bytes of a run
 
 
-cdef struct Place:
+cdef struct SortKey:
     Order order
     size_t offset
 
@@ -28,7 +28,7 @@ cdef inline bint is_before(const Order *a, const Order *b) noexcept:
     return a.second < b.second if a.second != b.second else a.third < b.third
 
 
-cdef void sort(Place *places, Place *spare, size_t count) noexcept:
+cdef void sort(SortKey *places, SortKey *spare, size_t count) noexcept:
     """Sort by merging, which is stable, and quick where long stretches are in order already."""
     cdef size_t half = count // 2, left = 0, right = half, at = 0
     if count < 2:
@@ -37,7 +37,7 @@ cdef void sort(Place *places, Place *spare, size_t count) noexcept:
     sort(places + half, spare, count - half)
     if not is_before(&places[half].order, &places[half - 1].order):
         return
-    memcpy(spare, places, half * sizeof(Place))
+    memcpy(spare, places, half * sizeof(SortKey))
     while left < half:
         if right < count and is_before(&places[right].order, &spare[left].order):
             places[at] = places[right]
@@ -91,7 +91,7 @@ cdef int add_to(Batch batch, const Event *event) except -1:
 
 @cython.final
 cdef class Run:
-    """Events in order, as pieces that are read one at a time."""
+    """A run has events in order, as pieces that are read one at a time."""
 
     cdef object pieces
     cdef bytes piece
@@ -150,17 +150,17 @@ cdef class Sorter:
             header.sizes[i] = event.texts[i].size
             if event.texts[i].size:
                 at = put_slice(at, event.texts[i])
-        cdef Place *place = <Place *>room(self.places, sizeof(Place))
+        cdef SortKey *place = <SortKey *>room(self.places, sizeof(SortKey))
         place.order, place.offset = order, self.held.size
-        self.places.size += sizeof(Place)
+        self.places.size += sizeof(SortKey)
         self.held.size += size
         return 0
 
     cdef list pieces(self, keep):
         """Sort the events that are held, and return what `keep` makes of each piece of them."""
-        cdef size_t count = self.places.size // sizeof(Place), at
-        cdef Place *spare = <Place *>room(self.places, self.places.size)
-        cdef Place *places = <Place *>self.places.data
+        cdef size_t count = self.places.size // sizeof(SortKey), at
+        cdef SortKey *spare = <SortKey *>room(self.places, self.places.size)
+        cdef SortKey *places = <SortKey *>self.places.data
         cdef Buffer piece = Buffer()
         cdef const char *event
         sort(places, spare, count)

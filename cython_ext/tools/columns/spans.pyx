@@ -1,4 +1,4 @@
-"""The spans between their enters and their exits, and what an event takes from those around it.
+"""This module keeps the open spans, and gives an event the labels of those around it.
 
 A context is an open range, operator, collective or module. A strand is a thread, or one task on it.
 """
@@ -20,7 +20,7 @@ cdef enum:
 
 @cython.no_gc
 cdef class Labels:
-    """What `report --by` can split an event by."""
+    """The labels are what `report --by` can split an event by."""
 
 
 cdef int64_t put_label(Batch batch, const char *key, bytes text, Buffer arguments) except -1:
@@ -50,7 +50,7 @@ cdef int label_row(Batch batch, Labels labels, Buffer arguments) except -1:
 @cython.final
 @cython.no_gc
 cdef class Span(Labels):
-    """Or an instant, for the moment."""
+    """This is a call that is open, or an instant while its row is made."""
 
 
 @cython.final
@@ -66,8 +66,10 @@ cdef inline size_t bucket_of(const Record *record) noexcept:
 
 @cython.final
 cdef class OpenSpans:
-    """`too_deep` counts the searches that were cut short, and `unlinked` the backward operators
-    whose forward ones may have been forgotten.
+    """This holds the spans whose exits have yet to come.
+
+    `too_deep` counts the searches that were cut short, and `unlinked` the backward operators whose
+    forward ones may have been forgotten.
     """
 
     def __cinit__(self):
@@ -76,7 +78,7 @@ cdef class OpenSpans:
         self.forward_threads, self.callers = {}, {}
 
     cdef Span find(self, const Record *record):
-        """That of the same callback and correlation, or None."""
+        """Return the open span of the same callback and correlation, or None."""
         cdef Span span = <Span>self.buckets[bucket_of(record)]
         while span is not None and not (
             span.enter.correlation == record.correlation
@@ -86,7 +88,7 @@ cdef class OpenSpans:
         return span
 
     cdef Strand strand(self, uint32_t thread, int64_t task):
-        """Return it, or None if it has no open context."""
+        """Return the strand, or None if it has no open context."""
         if task:
             return self.strands.get((thread, task))
         if self.last is None or thread != self.last_thread:
@@ -169,7 +171,10 @@ cdef class OpenSpans:
         return None if found is None else found.title or found.definition.name
 
     cdef int inherit(self, Span span) except -1:
-        """A module that a backward pass runs again is a forward call like any other."""
+        """Give the span the labels of the context around it.
+
+        A module that a backward pass runs again is a forward call like any other.
+        """
         cdef Span outer = self.around(span.enter.thread, span.task, RANGE, MODULE)
         if outer is not None:
             span.is_in_operator = outer.is_in_operator or outer.definition.role == OPERATOR
@@ -184,7 +189,9 @@ cdef class OpenSpans:
         return 0
 
     cdef int link_node(self, Span span, uint64_t node, bint is_backward) except -1:
-        """Of the forward operators that would make a node, the last is the one that does.
+        """Remember a forward operator by its node, or credit a backward one to it.
+
+        Of the forward operators that would make a node, the last is the one that does.
 
         The operator around a backward one adds up its results, so that is credited too.
         """

@@ -1,4 +1,4 @@
-"""One writer's records in a journal, with the definitions and the stacks that they refer to."""
+"""This module reads one writer's records, with the definitions and stacks that they refer to."""
 
 cimport cython
 
@@ -23,7 +23,9 @@ cdef enum:
 
 @cython.final
 cdef class Definition:
-    """`good` says which results are no failure: 0 for zero, 1 for the others, and -1 for all.
+    """A definition says what a journal knows of a callback.
+
+    `good` says which results are no failure: 0 for zero, 1 for the others, and -1 for all.
 
     `has_objects` tells of a Python emit, and `is_abridged` of a payload that was not kept whole.
     """
@@ -40,7 +42,7 @@ cdef class Definition:
 @cython.final
 @cython.no_gc
 cdef class Place:
-    """Where in the program an event was emitted."""
+    """A place says where in the program an event was emitted."""
 
 
 cdef Place new_place(bytes line, bytes stack):
@@ -51,7 +53,7 @@ cdef Place new_place(bytes line, bytes stack):
 
 @cython.final
 cdef class Places:
-    """`ownership` says of a file's name how surely it is the program's own."""
+    """This makes places. `ownership` says of a file's name how surely it is the program's own."""
 
     def __cinit__(self, ownership, bint with_stacks):
         self.ownership = ownership
@@ -60,7 +62,7 @@ cdef class Places:
         self.scratch = Buffer()
 
     cdef tuple frame(self, Reader *reader):
-        """Its ownership, its line and its text."""
+        """Read a frame, and return its ownership, its line and its text."""
         cdef Reader inside = reader[0]
         cdef const Copied *copied = <const Copied *>skip(&inside, sizeof(Copied))
         inside = reader[0]
@@ -75,7 +77,10 @@ cdef class Places:
         return found
 
     cdef Place of_stack(self, list frames):
-        """Its line is the innermost of those with the highest ownership. None without frames."""
+        """Return the stack's place, or None without frames.
+
+        Its line is the innermost of those with the highest ownership.
+        """
         cdef int best = -1
         cdef tuple frame
         if not frames:
@@ -95,7 +100,10 @@ cdef class Places:
 
 @cython.final
 cdef class Stream:
-    """`chunks` gives the records of each. `define` makes a Definition of a record's bytes."""
+    """A stream walks through one writer's records.
+
+    `chunks` gives the records of each chunk. `define` makes a Definition of a record's bytes.
+    """
 
     def __cinit__(self, chunks, define, Places places not None, dict thread_names not None):
         self.chunks, self.define, self.places = chunks, define, places
@@ -156,7 +164,7 @@ cdef class Stream:
                 return True
 
     cdef Place read_stack(self, Reader *reader):
-        """Gives its place."""
+        """Read a record's stack, and return its place."""
         cdef Stack stack = (<const Stack *>skip(reader, sizeof(Stack)))[0]
         if stack.kept > <size_t>len(self.frames) or stack.added > MAX_FRAMES:
             damaged()

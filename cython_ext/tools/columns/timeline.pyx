@@ -1,4 +1,4 @@
-"""What one thread was doing at each moment, and the events that tell its steps apart.
+"""This module finds what a thread was doing at each moment, and the events that mark its steps.
 
 Each span has a level, or none. A moment belongs to the highest level that is open then. Events
 come in the order of their ends, so read backwards, a level is open down to the earliest start that
@@ -58,7 +58,7 @@ cdef bytes text_of(Batch batch, uint32_t id):
 
 @cython.final
 cdef class Kinds:
-    """Asks `classify` once for each name of a batch."""
+    """This asks `classify` once for each name of a batch."""
 
     def __cinit__(self, Batch batch not None, classify):
         self.batch, self.classify, self.memory = batch, classify, Buffer()
@@ -74,7 +74,7 @@ cdef class Kinds:
 
 @cython.final
 cdef class Activity:
-    """Of one thread: how many events it has, collections aside, and when they begin and end."""
+    """This says how many events a thread has, collections aside, and when they begin and end."""
 
     cdef readonly int64_t count, operators, first, last, last_operator
     cdef bint is_in_backward
@@ -121,7 +121,7 @@ def find_marks(Batch batch not None, classify, dict threads):
 
 @cython.final
 cdef class Sweep:
-    """Divides one thread's time among the levels. `sweep` gives it the batches, last first.
+    """A sweep divides a thread's time among the levels. `sweep` gives it the batches, last first.
 
     `edges` are times in order. For each interval between two, `totals` has an int64 for each of
     LEVELS. `samples` are times in order too, and `levels` has the level at each, or 255. A pause is

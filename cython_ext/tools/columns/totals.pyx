@@ -1,4 +1,4 @@
-"""A batch's events, added up."""
+"""This module adds up a batch's events."""
 
 from libc.stdint cimport int64_t, uint32_t, uint64_t, uint8_t
 from libc.string cimport memcmp, memset
@@ -37,7 +37,7 @@ cdef const uint32_t *column_of(Batch batch, name) except? NULL:
 
 
 def add_up(Batch batch not None, first, second):
-    """By the two columns of four bytes that are named, or None; and by domain, name and clock.
+    """Add up the rows by domain, name, clock and up to two named columns of four bytes.
 
     Each item is those two values, the domain's and name's ids, the kind (SPAN for an instant too)
     and the operator's id; and then the count, the total, self and worst times, the bytes, and how

@@ -21,7 +21,7 @@ cdef inline bint base_reaches(const Writer *writer, uint64_t time_ns,
 cdef inline void put_brief(Journal *journal, Writer *writer, const Known *known,
                            const sb_event *event, uint32_t site, uint64_t time_ns,
                            size_t size) noexcept nogil:
-    """Write it with so many bytes of payload. There must be room, and a base that reaches it."""
+    """Write a brief with `size` bytes of payload. It needs room, and a base that reaches it."""
     cdef char *brief = writer.at
     cdef Cursor cursor = Cursor(brief + 8, brief + 8 + padded(size))
     (<uint64_t *>brief)[0] = (

@@ -28,7 +28,10 @@ cdef inline Known *place_of(Writer *writer, uint32_t domain, uint32_t id) noexce
 
 
 cdef inline size_t max_record(const Journal *journal) noexcept nogil:
-    """Half of a chunk is for what is carried, and the rest for a record and what it needs."""
+    """Return the size of the largest record.
+
+    Half of a chunk is for what is carried, and the rest for a record and what it needs.
+    """
     return journal.chunk_size // 4
 
 

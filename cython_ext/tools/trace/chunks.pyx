@@ -1,4 +1,4 @@
-"""What lets a chunk be read alone: its definitions, its thread's name, and the open calls."""
+"""A chunk can be read alone, since it has its definitions, its thread's name and the open calls."""
 
 from libc.stdlib cimport free, malloc, qsort
 from libc.string cimport memcpy, strlen
@@ -27,7 +27,7 @@ cdef bint put_text(Cursor *cursor, const char *text) noexcept nogil:
 
 
 cdef bint put_layout(Cursor *cursor, const Layout *layout) noexcept nogil:
-    """Its size and number of fields; then for each, eight numbers, its name and its layout."""
+    """Write its size and number of fields, then each one's eight numbers, name and layout."""
     cdef uint32_t numbers[8]
     cdef const Field *field
     cdef uint32_t i
@@ -57,7 +57,10 @@ cdef size_t layout_size(const Layout *layout) noexcept nogil:
 
 
 cdef bint learn(const Output *output, Known *known, uint32_t domain, uint32_t id) noexcept nogil:
-    """A layout that is too long to describe is left out, and its payloads with it."""
+    """Fill in `known` for a callback, and return whether the callback exists.
+
+    A layout that is too long to describe is left out, and its payloads with it.
+    """
     cdef const Cell *cell = lookup(output.board, domain, id)
     if cell == NULL:
         return False
@@ -131,7 +134,7 @@ cdef bint reserve_record(Output *output, Writer *writer, Known *known,
 
 
 cdef const char *follow_stack(const Record *record, Frames *frames) noexcept nogil:
-    """Gives where the rest of the record begins."""
+    """Bring `frames` up to date with the record's stack, and return where its rest begins."""
     cdef const Stack *stack = <const Stack *>(record + 1)
     if not record.flags & STACK:
         return <const char *>stack
@@ -146,7 +149,10 @@ cdef const char *follow_stack(const Record *record, Frames *frames) noexcept nog
 
 cdef const char *carry(const Output *output, Writer *writer, const Record *record, const char *rest,
                        const Frames *frames, Frames *last) noexcept nogil:
-    """Gives the copy, or NULL if there is no room. Stacks give way first."""
+    """Copy an open call's enter, and return the copy, or NULL if there is no room.
+
+    Where room is short, the stack is left out first.
+    """
     cdef Known *known = place_of(writer, record.domain, record.id)
     cdef Stack stack = Stack(0, 0)
     cdef size_t rest_size = <const char *>record + record.size - rest
@@ -193,7 +199,7 @@ cdef void note_bases(uint64_t *calls, uint32_t count, const char *chunk,
 
 
 cdef void carry_open_calls(void *output, Writer *writer, const Chunk *old) noexcept nogil:
-    """Copy them into a new chunk, the oldest first. The journal's mutex is held.
+    """Copy the open calls into a new chunk, the oldest first. The journal's mutex is held.
 
     An item of `calls` has an enter's offset, its base's offset in words, and its place.
     """

@@ -1,4 +1,4 @@
-"""Growing a journal's file without taking the job's room, and without drawing a signal.
+"""This module grows a journal's file without taking the job's room or drawing a signal.
 
 The file is opened for each step, because a program may close descriptors that it does not know.
 tools/trace/_journal/room.py has the same reserve and share, to refuse a ring beforehand.

@@ -1,4 +1,4 @@
-"""Which of a journal's chunks each thread writes to.
+"""This module decides which of a journal's chunks each thread writes to.
 
 Page faults on a file cost more than the events that fill the pages, so a background thread keeps
 a growing journal's next chunks ready. A ring needs none.
@@ -58,7 +58,7 @@ cdef void unlock_journals() noexcept nogil:
 
 
 cdef inline size_t first_size(const Journal *journal) noexcept nogil:
-    """A ring is mapped in one piece with its header."""
+    """Return the size of the first mapping, which has the header and the whole of a ring."""
     return HEADER_SIZE + journal.ring_chunks * journal.chunk_size
 
 
@@ -83,7 +83,7 @@ cdef int refuse_for_now(Journal *journal, int error) noexcept nogil:
 
 
 cdef int make_file(Journal *journal) noexcept nogil:
-    """Make the file unless it is there, and return the error. Needs the mutex."""
+    """Make the file unless it is there, and return the error. The caller holds the mutex."""
     cdef Header *header = NULL
     if journal.header != NULL:
         return 0
@@ -131,7 +131,10 @@ cdef bint check_chunk(Journal *journal, Writer *writer) noexcept nogil:
 
 
 cdef void move_to(Journal *journal, Writer *writer, Chunk *chunk, uint64_t until_ns) noexcept nogil:
-    """Needs the mutex. A reader that finds a chunk's sequence unchanged has read nothing torn."""
+    """Move the writer to that chunk. The caller holds the mutex.
+
+    A reader that finds a chunk's sequence unchanged has read nothing torn.
+    """
     cdef Chunk *old = writer.chunk
     store64(&chunk.sequence, 0)
     fence()
@@ -180,7 +183,7 @@ cdef int grow_ring(Journal *journal, size_t needed) noexcept nogil:
 
 
 cdef Writer *longest_vacant(const Journal *journal, size_t *count) noexcept nogil:
-    """Of the writers that have a chunk and no thread, count all and return the first so left."""
+    """Count the writers that have a chunk and no thread, and return the one vacated first."""
     cdef Writer *writer = journal.writers
     cdef Writer *found = NULL
     count[0] = 0
@@ -210,7 +213,7 @@ cdef bint take_over_vacant(Journal *journal, Writer *writer) noexcept nogil:
 
 
 cdef int next_ring_chunk(Journal *journal, Writer *writer) noexcept nogil:
-    """Move to a new chunk, or else to the oldest, and return the error. Needs the mutex.
+    """Move to a new chunk, or else the oldest, and return the error. The caller holds the mutex.
 
     One chunk is no writer's own, so that there is one to move to even if the ring cannot grow.
     """
@@ -309,7 +312,7 @@ cdef bint next_chunk(Journal *journal, Writer *writer) noexcept nogil:
 
 
 cdef bint prepare_chunks(Journal *journal) noexcept nogil:
-    """Do one piece of work for it. False if there is none."""
+    """Map one chunk ahead and unmap a spent one, and return whether there was either to do."""
     cdef char *spent = NULL
     cdef char *chunk = NULL
     if journal.ring_chunks:
@@ -367,7 +370,7 @@ cdef void thread_exits(void *own) noexcept nogil:
 
 
 cdef Writer *vacant_writer(const Journal *journal) noexcept nogil:
-    """Return one for a new thread, or NULL. A ring first keeps the last events of some."""
+    """Return a writer for a new thread, or NULL. A ring first keeps the last events of some."""
     cdef Writer *writer = journal.writers
     cdef size_t count
     while writer != NULL:
@@ -461,7 +464,7 @@ cdef void unmap_all(Journal *journal) noexcept nogil:
 
 
 cdef void close_journal(Journal *journal) noexcept nogil:
-    """No thread may be writing to it."""
+    """Unmap and free the journal. No thread may be writing to it."""
     cdef Journal **link = &journals
     pthread_mutex_lock(&list_mutex)
     lock_journals()

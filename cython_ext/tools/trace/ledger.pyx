@@ -39,7 +39,7 @@ cdef extern from "marshal.h":
 
 
 cdef inline bytes dumps(tuple value):
-    """Version 2 looks for no repeated objects, which would take most of the time."""
+    """Marshal in version 2, since looking for repeated objects would take most of the time."""
     return PyMarshal_WriteObjectToString(value, 2)
 
 
@@ -67,7 +67,7 @@ def read_slots(bytes content):
 
 
 cdef class Ledger:
-    """A handler of `collective.call`. It runs no Python code, since its source may not."""
+    """A ledger handles `collective.call`. It runs no Python code, since its source may not."""
 
     cdef bytes folder
     cdef char *slots
@@ -83,7 +83,7 @@ cdef class Ledger:
             munmap(self.slots, FILE_SIZE)
 
     cdef void begin(self) except *:
-        """The space is taken now, since a write to a mapped file on a full disk would kill."""
+        """Make this process's file, with all its space: a write to a hole on a full disk kills."""
         if self.slots != NULL:
             munmap(self.slots, FILE_SIZE)
         self.slots, self.pid, self.count, self.groups, self.series = NULL, getpid(), 0, {}, {}

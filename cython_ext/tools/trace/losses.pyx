@@ -1,4 +1,4 @@
-"""Counting the events that a journal has no room for.
+"""This module counts the events that a journal has no room for.
 
 The count is in the journal's header. Where there is none, or it cannot be stored to, the count is
 in the name of an empty file, the tally, which needs neither a descriptor nor a block.

@@ -31,7 +31,7 @@ cdef inline uint64_t owner_of(const Journal *journal, const Writer *writer) noex
 
 cdef inline uint64_t open_call(Journal *journal, Writer *writer,
                                const char *record) noexcept nogil:
-    """Gives the ticket."""
+    """Note the enter as open, and return its ticket, or 0 if too many are open."""
     cdef uint32_t place = writer.free_call
     if likely(place):
         writer.free_call = writer.calls[place - 1] >> 1

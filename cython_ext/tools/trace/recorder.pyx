@@ -1,4 +1,4 @@
-"""The C handlers that write events into a journal. Native events never touch the GIL."""
+"""These C handlers write events into a journal. Native events never touch the GIL."""
 
 cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t, uint8_t, uintptr_t
@@ -113,7 +113,7 @@ cdef inline void put_record(Draft *draft, const sb_event *event, size_t size) no
 
 cdef bint begin_with_stack(State *state, Draft *draft, const sb_event *event, Known *known,
                            size_t size) noexcept nogil:
-    """Calls mostly share their outer frames with the call before, so those are not repeated."""
+    """Begin a record with a stack, without the outer frames that the call before had too."""
     cdef Writer *writer = draft.writer
     cdef Seen *frames = writer.frames + MAX_FRAMES * (1 - writer.last_stack)
     cdef const Seen *last = writer.frames + MAX_FRAMES * writer.last_stack
@@ -143,7 +143,7 @@ cdef bint begin_with_stack(State *state, Draft *draft, const sb_event *event, Kn
 
 cdef inline bint begin(State *state, Draft *draft, const sb_event *event, Known *known,
                        size_t size) noexcept nogil:
-    """With room for a payload of that size, or for as much as a record can have."""
+    """Begin a record with room for that much payload, or for as much as a record can have."""
     cdef Writer *writer = draft.writer
     cdef Reader *reader
     cdef bint has_begun
@@ -169,7 +169,7 @@ cdef inline bint begin(State *state, Draft *draft, const sb_event *event, Known 
 
 
 cdef char *put_stamp(Record *record, char *at, int64_t task, const sb_event *event) noexcept nogil:
-    """Write it where `put_record` has left room for it, and return its end."""
+    """Write the stamp where `put_record` has left room for it, and return its end."""
     cdef const sb_stamp *given = &(<const Call *>event).stamp
     (<Stamp *>at)[0] = Stamp(task, given.time_ns if task < 0 else 0)
     record.kind |= STAMPED
@@ -191,7 +191,7 @@ cdef inline void finish(State *state, Draft *draft, const sb_event *event) noexc
 
 
 cdef void put_fields(Json *json, data, result, error, title, bint whole) noexcept:
-    """Of an error only the name of its class is kept."""
+    """Describe a Python emit as JSON. Of an error, only the name of its class is kept."""
     json.size, json.is_abridged = 0, error is not None or not whole
     put_raw(json, "{")
     if data is not None or result is not None:
@@ -210,7 +210,7 @@ cdef void put_fields(Json *json, data, result, error, title, bint whole) noexcep
 
 
 cdef void record_objects(State *state, const sb_event *event, uint8_t flags) noexcept:
-    """A Python emit always comes from `dispatch`, so its event is the start of a Call."""
+    """Record a Python emit. It comes from `dispatch`, so its event is the start of a Call."""
     cdef const void *data = event.data if event.site != SB_EXIT else <void *>None
     cdef const void *result = event.result if event.site == SB_EXIT else <void *>None
     cdef const void *error = (<const Call *>event).error if event.site == SB_EXIT else <void *>None
@@ -298,7 +298,10 @@ cdef void write_event(State *state, const sb_event *event, uint8_t flags) noexce
 
 
 cdef inline void record(State *state, const sb_event *event, bint sequel) noexcept nogil:
-    """The lowest bit of a span's slot remembers whether its enter was outside the window."""
+    """Write the event if it is inside the window, or if it is a `sequel`.
+
+    The lowest bit of a span's slot remembers whether its enter was outside the window.
+    """
     cdef bint outside = False
     if unlikely(load_pointer(&state.window.name) != NULL):
         if event.site != SB_EXIT:
@@ -370,12 +373,12 @@ cdef void on_event(const sb_event *event, void *user) noexcept nogil:
 
 
 cdef void on_device_event(const sb_event *event, void *user) noexcept nogil:
-    """What happened inside the window may be freed, or complete, after it."""
+    """Record a device's event. What began inside the window may be freed or complete after it."""
     record(<State *>user, event, event.callback in (SB_DEVICE_FREE, SB_DEVICE_COMPLETED))
 
 
 cdef void on_every_event(const sb_event *event, void *user) noexcept nogil:
-    """For what the trace needs whenever it happened, such as a thread's name."""
+    """Record what the trace needs even outside the window, such as a thread's name."""
     write_event(<State *>user, event, 0)
 
 
@@ -403,7 +406,7 @@ cdef const char *message_of(const State *state, const sb_event *event) noexcept 
 
 
 cdef void on_range(const sb_event *event, void *user) noexcept nogil:
-    """Runs around the recording handlers."""
+    """Open or close the window at a chosen range. This runs around the recording handlers."""
     cdef Window *window = &(<State *>user).window
     cdef const char *name = <const char *>load_pointer(&window.name)
     cdef const char *message
@@ -418,7 +421,7 @@ cdef void on_range(const sb_event *event, void *user) noexcept nogil:
 
 @cython.final
 cdef class Recorder:
-    """The user data of the handlers below.
+    """A recorder is the user data of this module's handlers.
 
     `titles` has, by a source's domain, the field of a Python payload that names its event.
     """
@@ -451,7 +454,7 @@ cdef class Recorder:
             close_journal(self.native.output.journal)
 
     def choose_ranges(self, bytes name, uint64_t skip, uint64_t count):
-        """Of those that begin from now on. Without a name, everything is recorded."""
+        """Choose among the ranges that begin from now on. Without a name, all is recorded."""
         cdef Window *window = &self.native.window
         store64(&window.first, load64(&window.seen) + skip)
         store64(&window.last, window.first + count - 1)
@@ -469,7 +472,7 @@ cdef class Recorder:
 
     @property
     def has_had_ranges(self):
-        """All those that were chosen."""
+        """This is true once all the chosen ranges have ended."""
         cdef Window *window = &self.native.window
         return load64(&window.seen) > window.last and not load64(&window.inside)
 
@@ -488,7 +491,7 @@ cdef class Recorder:
             writer.epoch += 1
 
     def __index__(self):
-        """Its address as user data, so that a CHandler keeps it alive."""
+        """Return its address as user data, so that a CHandler keeps it alive."""
         return <uintptr_t>&self.native
 
 

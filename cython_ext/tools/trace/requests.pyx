@@ -1,4 +1,4 @@
-"""How `snapshot --next` reaches a program on standby: a few words in a file that both have mapped.
+"""`snapshot --next` reaches a program on standby through a small file that both have mapped.
 
 Waiting on it needs no descriptor, no signal and no polling.
 """
@@ -34,7 +34,7 @@ SIZE = sizeof(Shared)
 
 @cython.final
 cdef class Requests:
-    """Of an open file of that size."""
+    """This maps the open file of the requests, which must have SIZE bytes."""
 
     cdef Shared *shared
 
@@ -49,7 +49,7 @@ cdef class Requests:
             munmap(self.shared, sizeof(Shared))
 
     def make(self, bytes name not None, uint64_t ranges, uint64_t until_ns):
-        """Gives its number. One process may ask at a time."""
+        """Make a request, and return its number. One process may ask at a time."""
         strncpy(self.shared.name, name, sizeof(self.shared.name) - 1)
         store64(&self.shared.ranges, ranges)
         self.extend(until_ns)
@@ -61,7 +61,7 @@ cdef class Requests:
         store64(&self.shared.until_ns, until_ns)
 
     def latest(self):
-        """Its number, name, ranges and end."""
+        """Return the latest request's number, name, count of ranges and end."""
         cdef uint32_t number = load32(&self.shared.number)
         name = <bytes>self.shared.name
         return number, name, load64(&self.shared.ranges), load64(&self.shared.until_ns)

@@ -1,4 +1,4 @@
-"""Finding the domains that a selector's domain stands for."""
+"""This module finds the domains that a selector's domain stands for."""
 
 from switchboard_api cimport sb_import
 

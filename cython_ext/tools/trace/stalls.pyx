@@ -47,7 +47,7 @@ cdef void on_request(const sb_event *event, void *folder) noexcept nogil:
 
 
 cdef void on_request_or_hang(const sb_event *event, void *folder) noexcept nogil:
-    """A flight recording is made for hangs, and a watchdog may kill the job before anyone asks."""
+    """Ask during a long stall too, since a watchdog may kill a hung job before anyone asks."""
     cdef bint has_hung = event.site == SB_ENTER and (<Question *>event.data).stalled_ns >= HUNG_NS
     answer(event, <const char *>folder, has_hung)
 

@@ -18,7 +18,7 @@ from ._record.outputs import advice_to_finish, outputs_of
 from ._record.settings import Settings, split_selector
 from ._views.open_calls import print_calls
 from ._views.progress import progress_of
-from ._views.summaries import print_lacks, print_summary
+from ._views.summaries import print_gaps, print_summary
 
 
 def reasons_of(run: Run) -> list[str]:
@@ -56,7 +56,7 @@ def print_table(summary: Summary, settings: Settings, reasons: list[str], file: 
         print_calls(summary, file)
         print("switchboard: nothing was recorded.", *reasons, sep="\n  ", file=file)
         summary.gaps = {gap: None for gap in summary.gaps if gap not in reasons}
-        print_lacks(summary, file)
+        print_gaps(summary, file)
 
 
 def _never_got_going(run: Run) -> bool:

@@ -115,7 +115,8 @@ def test_it_takes_no_more_once_the_job_has_used_the_room(on_small_disk):
         print(used() - before)
     """
     done = on_small_disk(script)
-    assert int(done.stdout) < 1 << 16 and sum(kept_and_lost(done.stderr)) == 100_010
+    assert int(done.stdout) < MIB // 2  # which is one chunk. The samples of stacks take a little.
+    assert sum(kept_and_lost(done.stderr)) == 100_010
 
 
 def test_a_call_whose_exit_was_lost_is_not_shown_as_unfinished(cli, on_small_disk):
@@ -171,7 +172,7 @@ def test_a_ring_that_cannot_grow_goes_on_as_a_smaller_one(cli, on_small_disk, be
     kept = numbers(cli)
     assert len(kept) >= max(before - 1000, 100) and kept == [*range(100_000 - len(kept), 100_000)]
     assert len(cli.events(cat="db", ph="X")) == 1 and kept_and_lost(table)[1] == 0
-    assert re.search(r"whose ring stayed at [\d.]+ MiB because the recording left", table)
+    assert re.search(r"whose ring stayed at [\d.]+ [KM]iB because the recording left", table)
 
 
 def test_a_ring_grows_again_once_there_is_room(cli, on_small_disk):
@@ -193,7 +194,7 @@ def test_the_check_of_a_ring_agrees_with_how_far_it_can_grow(on_small_disk):
         emit(400_000)
     """
     done = on_small_disk(script, "--ring", "11M", output=False)
-    assert "a ring of 13 MiB does not fit in disk" in done.stdout
+    assert "a ring of 13.0 MiB does not fit in disk" in done.stdout
     assert "overwritten" in done.stderr and "stayed at" not in done.stderr
 
 
@@ -203,7 +204,7 @@ def test_a_ring_past_the_limit_on_a_files_size_does_not_fit(tmp_path):
         from switchboard.tools.trace._journal.room import check_ring_fits
         resource.setrlimit(resource.RLIMIT_FSIZE, (2 << 20, 2 << 20))
         check_ring_fits(sys.argv[1], 2 << 20)
-        with pytest.raises(OSError, match="is 2 MiB.*ulimit -f"):
+        with pytest.raises(OSError, match="is 2.0 MiB.*ulimit -f"):
             check_ring_fits(sys.argv[1], 3 << 20)
     """
     run_python(script, tmp_path)
@@ -326,5 +327,5 @@ def test_the_spill_goes_on_in_memory_up_to_a_limit(tmp_path, monkeypatch):
     store.get_into(place, buffer)
     assert store.get(place) == b"columns" and buffer == b"columns\0\0"
     monkeypatch.setattr(spill, "MAX_IN_MEMORY", MIB)
-    with pytest.raises(TraceError, match=r"No such file.*over 1 MiB of memory"):
+    with pytest.raises(TraceError, match=r"No such file.*over 1.0 MiB of memory"):
         store.put(os.urandom(MIB))

@@ -1,7 +1,7 @@
 from typing import final
 
 from .batch import Batch
-from .nesting import Tracks
+from .hierarchy import Tracks
 
 MAX_MICROSECONDS: int
 

@@ -21,7 +21,7 @@ from .._formats.profiler import ROLES, parts_of_frame
 from .._loop import loop
 from .._sampler import Sample, Samples
 from .._stacks import Frame
-from .idle import IdleSurvey
+from .idle_time import IdleSurvey
 from .leaks import Block, find_held
 from .lines import Lines
 from .overview import Compile, Line, Overview, Step, Steps, Timing

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...._native.tools.columns.batch import COLUMNS, Batch
 from ...._native.tools.columns.buffers import Keys
-from ...._native.tools.columns.nesting import Nesting
+from ...._native.tools.columns.hierarchy import Hierarchy
 from ...._native.tools.columns.sorter import Sorter
 from .metadata import Facts, decode, encode
 from .spill import Place, Spill
@@ -22,9 +22,9 @@ Progress = Callable[[str, float], None]
 ROWS = 1 << 15
 _ZEROS = bytes(8 * ROWS)
 _IN_MEMORY = 4  # batches, so that a short trace needs no file
-_NESTED = "self", "lane", "range", "path", "repeated"  # the columns that nesting fills in
-_FOR_NESTING = ["start", "duration", "origin_tid", "pid", "tid", "task", "domain", "name", "kind"]
-_FOR_NESTING += ["range", "origin", "line", "operator"]  # The last three are for the survey.
+_NESTED = "self", "lane", "range", "path", "repeated"  # the columns that hierarchy fills in
+_FOR_HIERARCHY = ["start", "duration", "origin_tid", "pid", "tid", "task", "domain", "name", "kind"]
+_FOR_HIERARCHY += ["range", "origin", "line", "operator"]  # The last three are for the survey.
 
 
 class Track(NamedTuple):
@@ -107,30 +107,30 @@ class Trace:
 
             roles = roles_of(declarations(lambda *problem: None).values())
         ranges = [encode(domain) for domain, role in roles.items() if role == "range"]
-        self._nesting = nesting = Nesting(ranges, wants_paths)
+        self._hierarchy = hierarchy = Hierarchy(ranges, wants_paths)
         for number, held in reversed(list(enumerate(self._batches))):
             self._progress("nesting", 1 - number / len(self._batches))
             if isinstance(held, Batch):
-                nesting.add(batch := held, number)
+                hierarchy.add(batch := held, number)
             else:
-                nesting.add(batch := held.load(_FOR_NESTING, ["names"]), number)
+                hierarchy.add(batch := held.load(_FOR_HIERARCHY, ["names"]), number)
                 held.save(batch, _NESTED, ["names"])
             if see is not None:
                 see(batch)
-        nesting.finish()
-        self.numbered_tracks = nesting.tracks
+        hierarchy.finish()
+        self.numbered_tracks = hierarchy.tracks
         self.tracks = [
             Track(pid, tid, lane, None if name is None else decode(name))
-            for pid, tid, lane, name in nesting.tracks.all()
+            for pid, tid, lane, name in hierarchy.tracks.all()
         ]
-        if nesting.out_of_order:
+        if hierarchy.out_of_order:
             self.facts.gaps.append(
-                f"what {nesting.out_of_order} events lie inside, and so the self times around "
+                f"what {hierarchy.out_of_order} events lie inside, and so the self times around "
                 "them: the file's events are not in the order of their ends"
             )
-        if nesting.overlapped:
+        if hierarchy.overlapped:
             self.facts.gaps.append(
-                f"some of what lies inside {nesting.overlapped} spans, and so their self times: "
+                f"some of what lies inside {hierarchy.overlapped} spans, and so their self times: "
                 "too many of one thread and task overlap without nesting"
             )
         self.facts.gaps = list(
@@ -142,7 +142,7 @@ class Trace:
             self._progress(task, number / len(self._batches))
             batch = held if isinstance(held, Batch) else held.load(COLUMNS, ["names", "arguments"])
             self_times = memoryview(batch.columns["self"]).cast("q")
-            for row, time in self._nesting.late.get(number, ()):
+            for row, time in self._hierarchy.late.get(number, ()):
                 self_times[row] = time
             yield batch
 

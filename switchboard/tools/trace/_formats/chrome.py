@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 from ...._native.tools.columns import chrome
 from ...._native.tools.columns.batch import Batch
 from .._errors import TraceError
-from . import foreign, profiler
+from . import other_tools, profiler
 from .batches import Trace, new_batch
 from .json_stream import JsonStream
 from .metadata import FOREIGN, FORMAT, MARKER, Facts, NeverFreed, check_format
@@ -164,7 +164,7 @@ def _events(stream: JsonStream, header: dict[str, Any]) -> Iterator[Any]:
     for key in stream.keys() if start == "{" else ():
         if key == "traceEvents":
             yield from stream.items()
-        elif key in foreign.HEADER:
+        elif key in other_tools.HEADER:
             header[key] = stream.value()
         else:
             stream.skip()
@@ -203,7 +203,7 @@ def read(
         if first and type(first[0]) is dict and first[0].get("name") == MARKER:
             yield from _read_own(chain(first, rest), stream, facts, keeps_arguments)
         else:
-            yield from foreign.read(chain(first, rest), stream, header, facts, keeps_arguments)
+            yield from other_tools.read(chain(first, rest), stream, header, facts, keeps_arguments)
     finally:
         with suppress(ValueError):
             text.detach()

@@ -8,8 +8,9 @@ import os
 import tempfile
 import zlib
 
+from ..._text import amount
 from .._errors import TraceError
-from .._journal.room import in_mib, spare_bytes
+from .._journal.room import spare_bytes
 
 Place = tuple[int, int] | bytes
 """A place is an offset and a size in the file, or the compressed data itself."""
@@ -41,7 +42,7 @@ class Spill:
         if self._in_memory > MAX_IN_MEMORY:
             raise TraceError(
                 f"cannot keep the events in {self._folder or 'the temporary folder'} "
-                f"({self._problem}), and they need over {in_mib(MAX_IN_MEMORY)} of memory"
+                f"({self._problem}), and they need over {amount(MAX_IN_MEMORY)} of memory"
             )
         return packed
 

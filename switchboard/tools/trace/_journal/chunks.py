@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...._native.platform.threads import memory_fence
-from .room import in_mib
+from ..._text import amount
 
 _HEADER, _HEADER_SIZE = struct.Struct("<10Q"), 65536
 _CHUNK = struct.Struct("<QQII")
@@ -126,7 +126,7 @@ class Chunks:
         header = self.header
         gaps = [_loss_gap(header.loss_cause)] if header.lost else []
         if header.ring_cause and self.overwritten:
-            lack = f"older events of process {pid}, whose ring stayed at {in_mib(header.ring_size)}"
+            lack = f"older events of process {pid}, whose ring stayed at {amount(header.ring_size)}"
             gaps.append(f"{lack} because {_explain(header.ring_cause)}")
         if self.outran:
             lack = f"{self.outran} threads of process {pid}, which outran the copying"

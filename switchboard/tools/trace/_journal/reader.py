@@ -157,7 +157,7 @@ class Journals:
                 Block(size, time_ns, _short(line))
                 for size, time_ns, line in decoder.blocks.values()
             ]
-        self._describe_lacks(pid, chunks, decoder, devices)
+        self._describe_gaps(pid, chunks, decoder, devices)
         pending = devices.pending(is_partial) if self._may_lack_completions(pid) else []
         self._describe_pending(pid, pending)
         if self._view.is_snapshot or settings.is_flight_recording:
@@ -176,7 +176,7 @@ class Journals:
             facts.streams[pid, tid] = f"{_short(runtime)} device {number}"
             facts.threads[pid, tid] = f"{_short(runtime)} stream {stream:#x}"
 
-    def _describe_lacks(self, pid: int, chunks: Chunks, decoder: Decoder, devices: Devices) -> None:
+    def _describe_gaps(self, pid: int, chunks: Chunks, decoder: Decoder, devices: Devices) -> None:
         self.facts.lost += chunks.header.lost
         self.facts.overwritten += chunks.overwritten
         self.facts.gaps += chunks.gaps(pid)

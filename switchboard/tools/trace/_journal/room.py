@@ -3,6 +3,7 @@
 import os
 import resource
 
+from ..._text import amount
 from .._errors import TraceError
 
 _MAX_RESERVE = 256 << 20
@@ -17,21 +18,17 @@ def spare_bytes(folder: str) -> int | None:
     return max(disk.f_bavail * disk.f_frsize - reserve, 0)
 
 
-def in_mib(size: int) -> str:
-    return f"{size / 2**20:,.1f}".removesuffix(".0") + " MiB"
-
-
 def check_ring_fits(folder: str, size: int) -> None:
     """Raise TraceError unless a ring of `size` bytes could grow to that size in `folder` now."""
     limit, _ = resource.getrlimit(resource.RLIMIT_FSIZE)
     if limit != resource.RLIM_INFINITY and size > limit:
         raise TraceError(
-            f"a ring of {in_mib(size)} does not fit, since the limit on a file's size is "
-            f"{in_mib(limit)}. Choose a smaller ring, or raise `ulimit -f`."
+            f"a ring of {amount(size)} does not fit, since the limit on a file's size is "
+            f"{amount(limit)}. Choose a smaller ring, or raise `ulimit -f`."
         )
     if (spare := spare_bytes(folder)) is not None and size > spare // 2:
         raise TraceError(
-            f"a ring of {in_mib(size)} does not fit in {folder}, where one of {in_mib(spare // 2)} "
+            f"a ring of {amount(size)} does not fit in {folder}, where one of {amount(spare // 2)} "
             "would leave the program enough room. Choose a smaller ring, or set "
             "TMPDIR to a folder on a larger disk."
         )

@@ -236,7 +236,7 @@ def print_summary(
         print(
             f"Allocations never freed: {leak['count']}, of {leak['bytes']} bytes{where}", file=file
         )
-    print_lacks(summary, file)
+    print_gaps(summary, file)
 
 
 def _rest(summary: Summary) -> dict[str, Any]:
@@ -276,7 +276,7 @@ def _lacks(summary: Summary) -> list[str]:
     return lines + [f"Not recorded: {gap}" for gap in summary.gaps]
 
 
-def print_lacks(summary: Summary, file: TextIO, prefix: str = "") -> None:
+def print_gaps(summary: Summary, file: TextIO, prefix: str = "") -> None:
     for line in _lacks(summary):
         print(printable(prefix + line), file=file)
 

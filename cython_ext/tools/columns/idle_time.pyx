@@ -1,4 +1,4 @@
-"""When each device was busy, and what the host was doing when it was not.
+"""This module finds when each device was busy, and what the host was doing when it was not.
 
 The rows come last first, and all work on devices before any event of the host. So the gaps in a
 device's work are known, and wait in a `Sorter`, when the host's spans pass by.
@@ -64,7 +64,9 @@ cdef struct Blame:
 
 @cython.final
 cdef class Device:
-    """`samples` are times in order, and `causes` has the cause at each, or 255 if it was busy.
+    """This adds up one device's busy and idle time.
+
+    `samples` are times in order, and `causes` has the cause at each, or 255 if the device was busy.
 
     `stalled` is the time that is put down to a sync although the next work had been launched.
     """
@@ -92,7 +94,7 @@ cdef class Device:
 
     @property
     def totals(self):
-        """The times for which it was busy, communicated, and communicated without computing."""
+        """These are how long it was busy, communicated, and communicated without computing."""
         exposed = self.computing_or_communicating.total - self.computing.total
         return self.working.total, self.communicating.total, exposed
 
@@ -134,7 +136,7 @@ cdef class Device:
 
 @cython.final
 cdef class Host:
-    """One process. `stacks` has the open spans of each thread that launches, if it has any."""
+    """A host is one process. `stacks` has the open spans of each thread that launches."""
 
     cdef list devices
     cdef set launchers

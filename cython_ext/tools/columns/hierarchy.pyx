@@ -1,4 +1,4 @@
-"""What lies inside what: each event's self time, range and path, and its lane in a viewer.
+"""This module finds what lies inside what: each event's self time, range, path and lane.
 
 Events come in the order of their ends, so they are read backwards. A span then comes before those
 inside it, and only the spans around the present moment need be remembered.
@@ -26,7 +26,7 @@ cdef enum:
 
 @cython.final
 cdef class Tracks:
-    """Numbers them from 1."""
+    """This numbers a viewer's tracks, from 1."""
 
     def __cinit__(self):
         self.keys = Keys()
@@ -131,7 +131,10 @@ cdef class Thread:
 
     cdef bint fits_first_lane(self, int64_t start, int64_t end, int64_t task,
                               bint must_be_own) except -1:
-        """Perfetto's protobuf cannot nest two spans that start together."""
+        """Put the span on lane 0 if it nests there, and return whether it did.
+
+        Perfetto's protobuf cannot nest two spans that start together.
+        """
         cdef const Drawn *drawn = <const Drawn *>self.drawn.data
         cdef size_t count = self.drawn.size // sizeof(Drawn)
         while count and drawn[count - 1].start >= end:
@@ -172,7 +175,7 @@ cdef class Thread:
 
 
 @cython.final
-cdef class Nesting:
+cdef class Hierarchy:
     """Give it the batches last first. `ranges` are the domains whose spans are ranges."""
 
     cdef readonly Tracks tracks
@@ -205,7 +208,7 @@ cdef class Nesting:
         return 0
 
     cdef int64_t path_in(self, uint32_t outer, uint32_t name) except -1:
-        """The names from the outermost in, with a zero byte before each."""
+        """Return the id of a path: the names from the outermost in, with a zero before each."""
         self.scratch.size = 0
         self.scratch.put(key_of(self.batch.names, outer))
         if self.scratch.size > MAX_PATH:

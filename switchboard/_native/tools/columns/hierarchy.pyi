@@ -7,7 +7,7 @@ class Tracks:
     def all(self) -> list[tuple[int, int, int, bytes | None]]: ...
 
 @final
-class Nesting:
+class Hierarchy:
     tracks: Tracks
     late: dict[int, list[tuple[int, int]]]
     out_of_order: int

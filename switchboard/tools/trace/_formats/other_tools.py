@@ -13,8 +13,8 @@ from typing import Any
 
 from ...._native.tools.columns import chrome
 from ...._native.tools.columns.batch import Batch
-from ...._native.tools.columns.foreign import Kind, Parser
 from ...._native.tools.columns.labels import Labeller
+from ...._native.tools.columns.parser import Kind, Parser
 from ...._native.tools.columns.sorter import Sorter
 from .._errors import TraceError
 from .._job.profiler_calls import GroupCalls

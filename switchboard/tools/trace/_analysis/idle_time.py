@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import attrs
 
-from ...._native.tools.columns.idle import CAUSES, WORKS, Device, Idle
+from ...._native.tools.columns.idle_time import CAUSES, WORKS, Device, Idle
 from .._formats.metadata import Facts, decode
 from .._formats.spill import Spill
 from .._names import short_name

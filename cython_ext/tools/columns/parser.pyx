@@ -1,4 +1,4 @@
-"""Another profiler's Chrome events as rows. _formats/foreign.py has the rest of the file.
+"""This module turns another tool's Chrome events into rows. _formats/other_tools.py has the rest.
 
 They come in any order, so they are sorted three times. By correlation, a call meets the work that
 it launched. By start, each event meets the spans around it, which label it. By end, they are in
@@ -36,7 +36,7 @@ cdef enum:
 
 @cython.final
 cdef class Kind:
-    """What the events of one phase, category and name become.
+    """A kind says what the events of one phase, category and name become.
 
     `members` are the arguments that the name stands for, each with a comma before it.
     `for_launch` is what the row of a launch takes from it: of work a name, and of a call more such
@@ -55,7 +55,7 @@ cdef class Kind:
 
 @cython.final
 cdef class Memo:
-    """Calls a function of three texts once for each question, without making objects of it."""
+    """A memo calls a function of three texts once for each question, and makes no object of it."""
 
     cdef object function
     cdef Keys questions
@@ -85,7 +85,7 @@ cdef inline bytes as_bytes(Slice text):
 
 
 cdef inline Slice bare(Slice number) noexcept:
-    """Return it without the quotes that some tools put around a number."""
+    """Return the number without the quotes that some tools put around it."""
     return Slice(number.at + 1, number.size - 2) if is_string(number) else number
 
 
@@ -126,7 +126,7 @@ cdef inline bint is_transfer(const Event *call) noexcept:
 
 @cython.final
 cdef class Parser:
-    """Takes a file's events. `describer` says what they are, and is a `foreign._Describer`.
+    """A parser takes a file's events. `describer`, an `other_tools._Describer`, says what they are.
 
     Until `Labeller` has them, an event's `tid` is the number that `describer.place` gave, and its
     `origin` the operator's id that the profiler calls external. An operator's `task` is the number
