@@ -54,10 +54,10 @@ def alarms_of(cli, *arguments):
         try:
             yield alarms
         finally:
-            if command.poll() is None:
+            if is_killed := command.poll() is None:
                 with suppress(ProcessLookupError):
                     os.killpg(command.pid, signal.SIGKILL)
                 command.stdin.close()  # A launcher's workers may have sessions of their own.
-                for folder in cli.folder.glob(".switchboard-*"):
-                    shutil.rmtree(folder)
-            alarms.reader.join()
+            alarms.reader.join()  # Once stderr has closed, no process writes to the recording.
+            for folder in cli.folder.glob(".switchboard-*") if is_killed else ():
+                shutil.rmtree(folder)

@@ -1,2 +1,2 @@
-from running import traced  # noqa: F401
 from support.cli import cli  # noqa: F401
+from traced_job import traced  # noqa: F401

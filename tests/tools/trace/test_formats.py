@@ -13,6 +13,7 @@ from made_traces import report, run, save, span
 from readers import FORMATS, needs_readers
 from support import ROOT, TESTS
 
+from switchboard.cli import main
 from switchboard.tools.trace._views import progress as _progress
 
 NAMES = ["étape", "训练 🚀", "data\\", 'a "b"', "line\nbreak", "\x1b[2J", "x" * 5000]
@@ -33,6 +34,7 @@ def events_of(path):
 
 
 @needs_readers
+@pytest.mark.pyopencl
 def test_a_run_gives_the_same_in_each_format_and_through_each_conversion(cli):
     paths = [cli.folder / f"run.{suffix}" for suffix in ("json", "pftrace", "parquet")]
     outputs = [part for path in paths for part in ("-o", path)]
@@ -92,8 +94,6 @@ def test_a_cut_or_foreign_file_names_the_cause(tmp_path, capfd, suffix):
 
 @pytest.mark.parametrize("suffix", FORMATS[1:])
 def test_damaged_bytes_give_a_message_or_a_trace(tmp_path, capfd, suffix):
-    from switchboard.cli import main
-
     path = save(tmp_path / f"run.{suffix}", [span(f"s{i}", i, i + 2, **VALUES) for i in range(50)])
     whole, chance, statuses = path.read_bytes(), random.Random(3), set()
     for _ in range(150):
@@ -122,6 +122,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(cli, suffix):
     name = "in.pftrace" if suffix == "json" else "in.json"
     save(cli.folder / name, [span(f"{chance.random()}", i, i + 1) for i in range(9000)])
     before = save(old := cli.folder / f"out.{suffix}", [span("old", 0, 1)]).read_bytes()
+    cli.environment["PYTHONDONTWRITEBYTECODE"] = "1"  # Python would leave truncated .pyc files.
     process = cli.start(
         *("convert", name, old),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000)),

@@ -160,6 +160,7 @@ PAUSING = """
 
 @pytest.mark.slow
 @pytest.mark.parametrize("window", [[], ["--range", "step"]])
+@pytest.mark.pyopencl
 def test_our_own_trace_of_opencl(cli, window):
     printed = cli.trace(PAUSING, *window).err
     (device,) = report(cli.folder / "run.json")["devices"]

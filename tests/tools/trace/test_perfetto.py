@@ -63,6 +63,7 @@ def test_each_kind_of_argument_shows_and_comes_back(tmp_path, suffix):
     assert json.loads(stored) == given
 
 
+@pytest.mark.pyopencl
 def test_kernels_have_arrows_arguments_and_a_counter(cli, suffix):
     cli("trace", "-o", f"run.{suffix}", ROOT / "docs/examples/saxpy.py")
     prefix = {"json": "args", "pftrace": "debug"}[suffix]

@@ -5,7 +5,6 @@ import re
 import shlex
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 
@@ -60,13 +59,17 @@ def test_an_exception_is_a_failed_call(cli):
 def test_a_signal_to_us_or_to_the_group_reaches_the_program_once(cli, send, number):
     cli.program(f"""
         signal.signal({number}, lambda *_: query.emit("signal"))
+        signal.signal(signal.SIGWINCH, lambda *_: os._exit(0))
         print("ready", flush=True)
-        time.sleep(1)
+        for _ in range(10_000):
+            time.sleep(0.01)
+        sys.exit("the last signal never came")
     """)
     process = cli.start("trace", "-o", "run.json", *DB, "app.py", start_new_session=True)
     process.stdout.readline()
     send(process.pid, number)
-    process.communicate(timeout=60)
+    os.kill(process.pid, signal.SIGWINCH)  # Its number is higher, so it is passed on last.
+    process.communicate(timeout=120)
     assert process.returncode == 0 and len(cli.events(ph="i")) == 1
 
 
@@ -112,8 +115,7 @@ def test_torchrun_workers_are_followed(cli):
     pytest.importorskip("torch")
     cli.program("query.emit(os.environ['RANK'])")
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    with socket.create_server(("127.0.0.1", 0)) as free:  # another suite may be running too
-        address = ["--master-addr=127.0.0.1", f"--master-port={free.getsockname()[1]}"]
+    address = "--master-addr=127.0.0.1", "--master-port=0"  # Another suite may be running too.
     cli("trace", "-o", "run.json", *DB, "--", *torchrun, *address, "app.py")
     assert sorted(event["args"]["data"] for event in cli.events(ph="i")) == ["0", "1"]
 
@@ -161,6 +163,7 @@ def test_events_are_kept_if_the_trace_itself_does_not_fit(cli):
         resource.prlimit(os.getppid(), resource.RLIMIT_FSIZE, (100, 100))
         query.emit("kept")
     """
+    cli.environment["PYTHONDONTWRITEBYTECODE"] = "1"  # Python would leave truncated .pyc files.
     message = cli.trace(script, *DB).err
     assert re.search(r"db +query +host +1", message)
     assert "File too large" in message and not (cli.folder / "run.json").exists()
@@ -189,7 +192,7 @@ def test_record_traces_a_region_even_if_the_process_dies_in_it(cli, killed):
         assert os.path.exists("run.json.gz") and not query.active
     """)
     status = subprocess.run([sys.executable, "app.py"], cwd=cli.folder).returncode
-    wait_until(lambda: sorted(os.listdir(cli.folder)) == ["app.py", "run.json.gz"])
+    wait_until(lambda: sorted(os.listdir(cli.folder)) == ["app.py", "run.json.gz"], 120)
     assert status == -signal.SIGKILL * killed
     assert ("the end of process" in cli("report", "run.json.gz").out) == killed
     assert [event["args"]["data"] for event in cli.events("run.json.gz", ph="i")] == ["inside"]

@@ -5,14 +5,19 @@ import re
 
 import pytest
 from support import run_python
+from traced_job import data_of
 
 from switchboard import Process, Run
 from switchboard.tools._quantities import as_bytes, as_ns
 from switchboard.tools.trace._monitor import prune
 
-
-def data_of(cli, name="run.json"):
-    return [event["args"].get("data") for event in cli.events(name, cat="db")]
+# A thread gives its place in the ring back as it exits, which is after `join` has returned.
+JOIN = """
+        def join(thread):
+            thread.join()
+            while os.path.exists(f"/proc/self/task/{thread.native_id}"):
+                time.sleep(0.0001)
+"""
 
 
 def test_it_keeps_the_newest_a_quiet_threads_last_and_open_calls_and_counts_the_rest(cli):
@@ -30,7 +35,7 @@ def test_it_keeps_the_newest_a_quiet_threads_last_and_open_calls_and_counts_the_
                 query.emit(number)
     """
     table = cli.trace(script, "--events", "db", "--ring", "1M", "--stacks").err
-    data = data_of(cli)
+    data = data_of(cli, "run.json")
     numbers = [each for each in data if type(each) is int]
     assert 5000 < len(numbers) < 30_000 and numbers == [*range(200_000 - len(numbers), 200_000)]
     assert {"waiting", "last words", "outer"} <= set(data)
@@ -53,7 +58,7 @@ def test_open_calls_give_up_their_stacks_before_any_is_forgotten(cli):
     """
     table = cli.trace(script, "--events", "db", "--ring", "1M", "--stacks").err
     assert "overwritten" in table and "Not recorded" not in table
-    assert {f"open {depth}" for depth in range(21)} <= set(data_of(cli))
+    assert {f"open {depth}" for depth in range(21)} <= set(data_of(cli, "run.json"))
 
 
 @pytest.mark.unemulated("keeps memory for every thread that has ended")
@@ -66,13 +71,13 @@ def test_disk_and_memory_stay_bounded_as_threads_names_and_stacks_come_and_go(cl
         def sizes():
             for _, work in zip(range(3000), works):
                 thread = threading.Thread(target=work, name=f"worker {time.time()}")
-                thread.start(), thread.join()
+                thread.start(), join(thread)
             files = os.scandir(os.environ["SWITCHBOARD_RUNS"] + "/0")
             return sum(each.stat().st_size for each in files), resident_bytes()
         (disk, memory), (later_disk, later_memory) = sizes(), sizes()
         assert later_disk == disk < 2**20 + 2**14 and later_memory - memory < 2**20
     """
-    cli.trace(script, "--events", "db", "--ring", "1M", "--stacks")
+    cli.trace(JOIN + script, "--events", "db", "--ring", "1M", "--stacks")
     names = [event["args"]["name"] for event in cli.events(name="thread_name")]
     assert len(names) > 100 and all(name.startswith("worker ") for name in names)
 
@@ -95,14 +100,16 @@ def test_a_thread_that_found_no_room_records_once_the_others_have_ended(cli):
                  for _ in range(100)]
         [thread.start() for thread in burst]
         barrier.wait(), query.emit("lost"), barrier.wait()
-        [thread.join() for thread in burst]
+        [join(thread) for thread in burst]
         with query.span("outer"):
             for number in range(1000):
                 query.emit(number)
     """
-    table = cli.trace(script, "--events", "db", "--ring", "1M").err
-    assert [each for each in data_of(cli) if type(each) is int][-200:] == [*range(800, 1000)]
-    assert "outer" in data_of(cli) and "lost" not in data_of(cli)
+    table = cli.trace(JOIN + script, "--events", "db", "--ring", "1M").err
+    assert [each for each in data_of(cli, "run.json") if type(each) is int][-200:] == [
+        *range(800, 1000)
+    ]
+    assert "outer" in data_of(cli, "run.json") and "lost" not in data_of(cli, "run.json")
     assert "than the ring has chunks. Use a larger ring." in table
 
 
@@ -121,11 +128,16 @@ def test_a_program_saves_its_own_last_moments(cli):
     script = """
         import os, sys, time, pytest, switchboard
         from switchboard.tools.trace import TraceError, record
+        from unittest import mock
         os.chdir(sys.argv[1])
         query = switchboard.default().add_domain("db", ["query"])["query"]
         with record(None, ring="1M", events=["db"]) as recording, query.span("open"):
-            query.emit("old"), time.sleep(1), query.emit("new")
-            recording.snapshot("last.json", last="900ms")
+            query.emit("old"), time.sleep(0.001)
+            a_minute_later = time.monotonic_ns() + 60 * 10**9
+            time.sleep(0.001), query.emit("new")
+            with mock.patch("switchboard.tools.trace._record.api.time") as clock:
+                clock.monotonic_ns.return_value = a_minute_later
+                recording.snapshot("last.json", last="60s")
             recording.snapshot("all.json")
             with pytest.raises(TraceError, match="No such file"):
                 recording.snapshot("nowhere/all.json")

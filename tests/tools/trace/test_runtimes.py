@@ -1,5 +1,8 @@
 """What a trace shows of OpenCL, NVTX, PyTorch and CUDA."""
 
+import re
+import time
+
 import pytest
 from support import ROOT
 from support.nvidia import build_stand_in, includes
@@ -14,6 +17,7 @@ STEPS = """
 """
 
 
+@pytest.mark.pyopencl
 def test_kernels_and_copies_get_a_track_and_an_arrow(cli):
     table = cli("trace", "-o", "run.json", SAXPY).err
     launches = cli.events(cat="device", name="saxpy", ph="X")
@@ -34,11 +38,12 @@ def test_kernels_and_copies_get_a_track_and_an_arrow(cli):
     assert len(cli.events(cat="device.completed", name="copy")) == 6
     assert "opencl stream" in cli.events(ph="M", tid=kernels[0]["tid"])[0]["args"]["name"]
     assert [event["args"]["bytes"] for event in cli.events(ph="C")] == [4096, 8192, 4096, 0]
-    clocks = {line.split()[2] for line in table.splitlines() if " saxpy " in line}
+    clocks = set(re.findall(r"(?m)^ *device +saxpy +(\w+)", table))
     assert clocks == {"host", "device"} and "never freed" not in table
     assert cli("report", "run.json").out == table
 
 
+@pytest.mark.pyopencl
 def test_by_line_names_the_programs_own_line_and_leaks_and_failures_show(cli):
     script = """
         import pyopencl as cl
@@ -56,6 +61,7 @@ def test_by_line_names_the_programs_own_line_and_leaks_and_failures_show(cli):
     assert cli("report", "--by", "line", "run.json").out.splitlines()[-2].endswith("app.py:6")
 
 
+@pytest.mark.pyopencl
 def test_by_line_passes_over_code_that_a_library_generated(cli):
     cli("trace", "--stacks", "-o", "run.json", SAXPY)
     lines = {row["line"] for row in cli.rows("--by", "line", "run.json") if row["name"] == "saxpy"}
@@ -115,9 +121,10 @@ def test_cuda_kernels_complete_on_the_hosts_clock(cli, tmp_path_factory):
         cupti.launch(3)
         cupti.lib.run_on_device(99, None, 64)
     """
+    began_ns = time.monotonic_ns()
     cli.trace(script, "--source", "cuda", arguments=[stand_in])
     launches, (*kernels, copy) = cli.events(cat="device"), cli.events(cat="device.completed")
     assert {event["name"] for event in launches + kernels} == {"scale(float*, int)"}
     assert [(k["args"]["index"], k["dur"]) for k in kernels] == [(0, 1), (1, 1), (2, 1)]
-    assert abs(kernels[0]["ts"] - launches[0]["ts"]) < 1e6 and copy["args"]["bytes"] == 64
-    assert len(cli.events(ph="s")) == 3
+    assert all(began_ns < 1000 * each["ts"] < time.monotonic_ns() for each in launches + kernels)
+    assert copy["args"]["bytes"] == 64 and len(cli.events(ph="s")) == 3

@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import time
-from itertools import count
 
 import pytest
 
@@ -29,11 +28,18 @@ def refuse(error):
 
 def sampled(folder):
     (folder / "app.py").write_text(_WAITS)
-    pipes, turns = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}, count()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    deadline = time.monotonic() + 200
+
+    def has_enough(seconds):
+        assert time.monotonic() < deadline, "no sample came"
+        time.sleep(0.01)
+        return len(read_samples(str(folder)).samples) >= 3
+
     with subprocess.Popen([sys.executable, folder / "app.py"], **pipes) as child:
         child.stdout.readline()
         sampler = Sampler(str(folder), (), lambda: {child.pid: str(folder)})
-        sampler.run(lambda seconds: time.sleep(0.01) or next(turns) == 6)
+        sampler.run(has_enough)
     return read_samples(str(folder))
 
 

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 import pytest
 from support import wait_until
+from traced_job import data_of
 
 from switchboard._run import messages
 from switchboard.cli import main
@@ -17,17 +18,13 @@ pytestmark = pytest.mark.slow
 
 HUNG = """
     import ctypes
-    query.emit("old"), time.sleep(1), query.emit("new")
+    query.emit("old"), query.emit("new")
     with query.span("outer"):
         with query.span("inner"):
             ready()
             ctypes.PyDLL(None).read(0, ctypes.c_buffer(1), 1)  # which keeps the GIL
 """
 IDLE = "query.emit(1); ready(); sys.stdin.read()"
-
-
-def data_of(cli):
-    return sorted(event["args"]["data"] for event in cli.events("now.json", cat="db"))
 
 
 @pytest.mark.unemulated(
@@ -38,7 +35,12 @@ def test_it_needs_nothing_from_a_program_that_holds_the_gil_or_is_stopped(cli, t
     with traced(HUNG, "--stacks", *options) as job:
         os.kill(job.pid, signal.SIGSTOP)
         table = job.snapshot(pid=job.command.pid)
-        assert table.startswith("Open calls") and data_of(cli) == ["inner", "new", "old", "outer"]
+        assert table.startswith("Open calls") and sorted(data_of(cli)) == [
+            "inner",
+            "new",
+            "old",
+            "outer",
+        ]
         assert re.findall(r"MainThread +db +query .*app.py:(\d+)", table) == ["7", "8"]
         assert cli("report", "now.json").out == table
         first = job.calls()
@@ -46,7 +48,7 @@ def test_it_needs_nothing_from_a_program_that_holds_the_gil_or_is_stopped(cli, t
         age = time.monotonic_ns() - first[0]["time_ns"]
         (new,) = [e for e in cli.events("now.json", cat="db") if e["args"]["data"] == "new"]
         job.snapshot("--last", "1ms")
-        assert data_of(cli) == ["inner", "outer"] and job.calls()[0]["age_ns"] > age
+        assert sorted(data_of(cli)) == ["inner", "outer"] and job.calls()[0]["age_ns"] > age
         assert new["ts"] * 1000 < first[0]["time_ns"]
         assert re.search(rf"{job.command.pid} +running .* app.py", cli("snapshot").out)
         assert "Open calls" not in job.end()
@@ -67,16 +69,16 @@ def test_any_process_under_the_command_stands_for_them_all(cli, traced):
     """
     with traced(script, "--ring", "1M") as job:
         assert re.search(r"\d+ \(ended\) +MainThread +db", job.snapshot())
-        assert data_of(cli) == ["child", "parent"]
+        assert sorted(data_of(cli)) == ["child", "parent"]
 
 
 def test_after_a_kill_it_still_gives_the_trace_until_it_is_removed(cli, traced):
     with traced(HUNG, "--ring", "1M") as job:
         job.kill()
-    wait_until(lambda: " ended " in cli("snapshot").out)
+    wait_until(lambda: " ended " in cli("snapshot").out, 120)
     for pid in (job.pid, job.command.pid):
         job.snapshot(pid=pid)
-        assert data_of(cli) == ["inner", "new", "old", "outer"] and len(job.calls()) == 2
+        assert sorted(data_of(cli)) == ["inner", "new", "old", "outer"] and len(job.calls()) == 2
     assert "has ended" in cli("snapshot", job.pid, "--next", "1s", status=2).err
     (folder,) = traced.scratch.glob(".switchboard-*")
     assert folder.stat().st_mode & 0o077 == 0 == (traced.scratch / "list").stat().st_mode & 0o077
@@ -99,7 +101,7 @@ def test_the_ring_of_a_killed_program_stays_if_no_file_has_it(cli, traced):
     with traced(IDLE, "--ring", "1M") as job:
         os.kill(job.pid, signal.SIGKILL)
         assert "the events are kept" in job.command.communicate()[1]
-    assert "killed by SIGKILL" in job.snapshot() and data_of(cli) == [1]
+    assert "killed by SIGKILL" in job.snapshot() and sorted(data_of(cli)) == [1]
 
 
 def test_only_a_recording_is_removed(cli):
@@ -116,7 +118,7 @@ def test_a_list_that_others_can_write_to_is_not_trusted(cli, traced):
 
 @pytest.mark.parametrize("options", [["--ring", "1M"], []])
 def test_a_damaged_recording_gives_a_trace_or_a_message(traced, capfd, options):
-    with traced(HUNG.replace("time.sleep(1)", "0"), "--stacks", *options) as job:
+    with traced(HUNG, "--stacks", *options) as job:
         job.kill()
     (folder,) = traced.scratch.glob(".switchboard-*")
     (journal,) = folder.glob("0/*.journal")

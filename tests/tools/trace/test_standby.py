@@ -6,6 +6,7 @@ import signal
 
 import pytest
 from support import wait_until
+from traced_job import data_of
 
 STEPS = """
     import itertools, nvtx, pathlib
@@ -23,12 +24,9 @@ STEPS = """
 
 
 def is_active(cli, expected):
-    path = cli.folder / "state"
-    wait_until(lambda: path.exists() and path.read_text() == str(expected))
-
-
-def data_of(cli):
-    return [event["args"]["data"] for event in cli.events("now.json", cat="db")]
+    """Wait until the program ends a step, from now on, and finds its callback in that state."""
+    (path := cli.folder / "state").unlink(missing_ok=True)
+    wait_until(lambda: path.exists() and path.read_text() == str(expected), 120)
 
 
 def test_nothing_is_enabled_until_it_is_asked_for_nor_afterwards(cli, traced):

@@ -1,9 +1,10 @@
 """What a trace keeps of a payload, and what it keeps apart from one."""
 
 import json
+import random
 
 import pytest
-from made_traces import query, report, run
+from made_traces import query, report, run, save, span
 from readers import FORMATS, needs_readers
 from support import ROOT
 
@@ -42,11 +43,11 @@ def test_a_payloads_fields_are_never_the_tracers(cli, native, suffix):
     query.emit(dict.fromkeys({OWN + FLAGS}, True))
     """
     cli.trace(NATIVE + source, "--events", "db", arguments=[native.path])
-    path, (instant, span) = converted(cli, suffix, name="parse")
+    path, (instant, call) = converted(cli, suffix, name="parse")
     expected = {f"{name}_": "mine" for name in OWN[1:-1]} | {"line__": "mine", "shape": "mine"}
     expected |= {"failed_": True, "unfinished_": True, "allocated_": 7, "result_": 7, "task id_": 7}
     expected |= dict.fromkeys(["bytes", "correlation", "thread", "node", "line_"], 7)
-    assert (instant["args"], span["args"]) == (expected, expected | {"result": 5})
+    assert (instant["args"], call["args"]) == (expected, expected | {"result": 5})
     rows = report(path)["rows"]
     assert sorted((row["count"], row["failed"], row["unfinished"]) for row in rows) == [
         (1, 0, 0),
@@ -59,6 +60,7 @@ def test_a_payloads_fields_are_never_the_tracers(cli, native, suffix):
         assert query(f"select distinct {labels} from events", path) == [(None, None)]
 
 
+@pytest.mark.pyopencl
 def test_a_module_that_a_runtime_loads_is_not_a_models(cli):
     cli("trace", "-o", "run.json", ROOT / "docs/examples/saxpy.py")
     run("report", cli.folder / "run.json", "--by", "module", status=2)
@@ -93,14 +95,16 @@ def test_counters_from_python_and_from_c(cli, native, suffix):
 
 
 @needs_readers
-def test_a_flipped_bit_never_changes_the_answer_of_a_query(cli, capfd):
+def test_a_flipped_bit_never_changes_the_answer_of_a_query(tmp_path, capfd):
+    """The times are made up, since real ones would decide what the flipped bits belong to."""
     import pyarrow.parquet as pq
 
     from switchboard.cli import main
 
-    source = "for step in range(3000):\n    with query.span(step): pass"
-    cli("trace", "--events", "db", "-o", "run.parquet", cli.program(source))
-    whole, path = (cli.folder / "run.parquet").read_bytes(), cli.folder / "run.parquet"
+    chance = random.Random(5)
+    starts = enumerate(1000 * step + chance.randrange(500) for step in range(3000))
+    spans = [span("query", at, at + chance.randrange(1, 500), data=step) for step, at in starts]
+    whole = (path := save(tmp_path / "run.parquet", spans)).read_bytes()
     sql = "select sum(duration_ns), max(start_ns), sum((args->>'data')::int) from events"
     right, refused = run("query", "--format=json", sql, path), 0
     group = pq.read_metadata(path).row_group(0)

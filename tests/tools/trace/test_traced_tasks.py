@@ -120,7 +120,7 @@ def test_what_a_queued_handler_works_out_lands_where_it_happened(cli, suffix):
         for step in range(12_000):
             with query.span(step):
                 time.sleep(0) if step % 1000 else time.sleep(0.001)
-        board.flush()
+        board.flush(None)
     """
     cli("trace", "--events", "db,counters", "-o", f"given.{suffix}", cli.program(source))
     run("convert", cli.folder / f"given.{suffix}", cli.folder / "run.json")

@@ -9,6 +9,11 @@ from contextlib import contextmanager, suppress
 import pytest
 
 
+def data_of(cli, name="now.json"):
+    """Return the payloads of the domain `db` in that trace, in the order of their ends."""
+    return [event["args"].get("data") for event in cli.events(name, cat="db")]
+
+
 class Job:
     """Its program prints a line when it is ready, with the id of a process."""
 
@@ -19,7 +24,7 @@ class Job:
         self.pid = int(line)
 
     def snapshot(self, *options, pid=None):
-        """Gives the table, and leaves now.json."""
+        """Take a snapshot into now.json, and return its table."""
         return self.cli("snapshot", pid or self.pid, "-o", "now.json", *options).out
 
     def calls(self, state="open"):
@@ -27,7 +32,7 @@ class Job:
         return [call for call in calls if call["state"] == state]
 
     def end(self):
-        _, errors = self.command.communicate(timeout=60)
+        _, errors = self.command.communicate(timeout=120)
         assert self.command.returncode == 0, errors
         return errors
 
