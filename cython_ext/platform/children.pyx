@@ -1,9 +1,10 @@
-"""Letting the processes that our threads start take signals.
+"""This module lets the processes that our threads start take signals.
 
 A process inherits the signal mask of the thread that starts it, and ours block everything. A
 forked child is seen to in threads.pyx, but CPython's other ways to start a process run no fork
 hook. So their entries in its method tables are wrapped, which changes no object that a program can
 see. On our threads, and on those that they start, the mask is open for the length of that call.
+`os.system` lasts as long as its child does, so there only the child gets an open mask.
 """
 
 from cpython.ref cimport PyObject
@@ -18,6 +19,9 @@ import sys
 cdef extern from * nogil:
     """
     #include <signal.h>
+    #include <spawn.h>
+    #include <sys/wait.h>
+    #include <unistd.h>
 
     /* No calling convention of CPython's has more arguments, and spare ones are ignored. */
     typedef PyObject *(*sb_method)(void *, void *, void *, void *);
@@ -33,7 +37,41 @@ cdef extern from * nogil:
         pthread_sigmask(SIG_SETMASK, &before, NULL);
         return result;
     }
+
+    /* Returns what system() would, but starts the shell with no signal blocked. */
+    static int sb_run_shell(char *command) {
+        char *words[] = {"sh", "-c", command, NULL};
+        posix_spawnattr_t attributes;
+        sigset_t none;
+        pid_t child;
+        int status;
+        sigemptyset(&none);
+        posix_spawnattr_init(&attributes);
+        posix_spawnattr_setsigmask(&attributes, &none);
+        posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+        int error = posix_spawn(&child, "/bin/sh", NULL, &attributes, words, environ);
+        posix_spawnattr_destroy(&attributes);
+        if (error) return 127 << 8;
+        while (waitpid(child, &status, 0) < 0)
+            if (errno != EINTR) return -1;
+        return status;
+    }
+
+    /* This is os.system with one positional argument. */
+    static PyObject *sb_system(PyObject *argument) {
+        PyObject *command, *result = NULL;
+        if (!PyUnicode_FSConverter(argument, &command)) return NULL;
+        if (PySys_Audit("os.system", "(O)", command) == 0) {
+            PyThreadState *state = PyEval_SaveThread();
+            int status = sb_run_shell(PyBytes_AS_STRING(command));
+            PyEval_RestoreThread(state);
+            result = PyLong_FromLong(status);
+        }
+        Py_DECREF(command);
+        return result;
+    }
     """
+    PyObject *system_unmasked "sb_system"(PyObject *command)
     ctypedef PyObject *(*Method "sb_method")(void *, void *, void *, void *) noexcept nogil
     Method *method_of "sb_method_of"(PyObject *function)
     PyObject *call_unmasked "sb_call_unmasked"(Method, void *, void *, void *, void *)
@@ -65,8 +103,10 @@ cdef PyObject *spawn_from_path(void *a, void *b, void *c, void *d) noexcept nogi
     return call(SPAWN_FROM_PATH, a, b, c, d)
 
 
-cdef PyObject *system(void *a, void *b, void *c, void *d) noexcept nogil:
-    return call(SYSTEM, a, b, c, d)
+cdef PyObject *system(void *module, void *arguments, void *count, void *keywords) noexcept nogil:
+    if has_our_mask() and <size_t>count == 1 and keywords == NULL:
+        return system_unmasked((<PyObject **>arguments)[0])
+    return call(SYSTEM, module, arguments, count, keywords)
 
 
 cdef void wrap(function, int way, Method wrapper) noexcept:
