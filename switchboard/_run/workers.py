@@ -7,10 +7,13 @@ on a FIFO from a native thread, and `terminate` opens that FIFO before it sends 
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
+import time
 
 from .._base.import_hook import after_import
+from .._base.procfs import start_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,15 +52,31 @@ def finish_before_termination(folder: str, finish: Callable[[], object]) -> None
     call_before_termination(os.fsencode(path), finish)
 
 
+def _open_fifo(path: str, pid: int) -> int | None:
+    """Open a worker's FIFO, or return None if no tool has started there or it has ended.
+
+    The FIFO has no reader until the worker's new thread has had its first turn.
+    """
+    deadline = time.monotonic() + _PATIENCE_MS / 1000
+    while True:
+        try:
+            return os.open(path, os.O_WRONLY | os.O_NONBLOCK)
+        except OSError as error:
+            if error.errno != errno.ENXIO or start_of(pid) is None or time.monotonic() > deadline:
+                return None
+        time.sleep(0.001)
+
+
 def _ask_to_finish(pid: int) -> None:
     import select
+    from contextlib import suppress
 
     for folder in _folders:
-        try:
-            fifo = os.open(_fifo(folder, pid), os.O_WRONLY | os.O_NONBLOCK)
-        except OSError:  # No tool has started there, or it has ended.
+        if (fifo := _open_fifo(path := _fifo(folder, pid), pid)) is None:
             continue
         try:
+            with suppress(OSError):
+                os.unlink(path)  # The thread listens once, so a second `terminate` must not wait.
             poll = select.poll()
             poll.register(fifo, 0)  # POLLERR comes unasked, when the worker closes its end.
             poll.poll(_PATIENCE_MS)
