@@ -38,6 +38,6 @@ def write(tmp_path):
 
 @pytest.fixture
 def counted(tmp_path, write):
-    """Writes count.py, and gives a function that reads its findings."""
+    """Write count.py, and return a function that reads its findings."""
     write("count.py", COUNTER)
     return lambda: json.loads((tmp_path / "count.json").read_text())

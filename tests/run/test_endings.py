@@ -4,11 +4,12 @@ import json
 import os
 import signal
 import sys
-import time
+from contextlib import suppress
 from importlib.util import find_spec
 
 import pytest
 from support import ROOT, wait_until
+from support.cli import TIMEOUT, state_of, wait_for_supervision
 
 pytestmark = pytest.mark.slow
 
@@ -25,7 +26,7 @@ ENDINGS = {
     ),
     "a killed child": (f"subprocess.run({CHILD.format('die')})", 0, "the end of process"),
     "a child that stays": (
-        "subprocess.Popen(['sleep', '30'], stdout=-3, stderr=-3)",
+        "subprocess.Popen(['sleep', '900'], stdout=-3, stderr=-3)",
         0,
         "(sleep), which outlived the program",
     ),
@@ -39,14 +40,17 @@ def program(cli, work, ending):
 
 def run_to_its_end(cli, *arguments, status):
     process = cli.start(*arguments, start_new_session=True)
-    _, errors = process.communicate(timeout=240)
-    if "outlived" in errors:
-        os.killpg(process.pid, signal.SIGKILL)
+    try:
+        _, errors = process.communicate(timeout=TIMEOUT)
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
     assert process.returncode == status, errors
     return errors.replace(os.path.basename(sys.executable), "python")
 
 
 @pytest.mark.parametrize("name", ENDINGS)
+@pytest.mark.pyopencl
 def test_a_trace_a_dump_a_profile_and_a_strangers_tool(cli, counted, name):
     ending, status, gap = ENDINGS[name]
     app = program(cli, f"{KERNEL}\nimport nvtx; nvtx.mark('done')", ending)
@@ -69,6 +73,7 @@ def test_a_trace_a_dump_a_profile_and_a_strangers_tool(cli, counted, name):
 
 
 @pytest.mark.parametrize("name", ["os._exit", "a kill"])
+@pytest.mark.pyopencl
 def test_a_replacement(cli, write, name):
     ending, status, gap = ENDINGS[name]
     write("new.cl", "kernel void saxpy(float a, global const float *x, global float *y) {}")
@@ -106,7 +111,7 @@ def test_workers_that_are_ended_by_design_finish_and_a_killed_one_dies(cli, coun
     app = cli.program(f"""
         import multiprocessing, subprocess, nvtx
         def work(name, started):
-            nvtx.mark(name), started.set(), time.sleep(60)
+            nvtx.mark(name), started.set(), time.sleep(600)
         if __name__ == "__main__":
             nvtx.mark("parent")
             subprocess.run(["true"], preexec_fn=os.setsid)
@@ -132,13 +137,40 @@ def test_a_worker_that_handles_sigterm_is_heard_to_its_own_end(cli, counted):
         import multiprocessing, nvtx
         def work():
             signal.signal(signal.SIGTERM, lambda *_: (nvtx.mark("last words"), sys.exit()))
-            started.set(), time.sleep(60)
+            started.set()
+            for _ in range(60_000):  # Python puts off a signal that comes just before a sleep.
+                time.sleep(0.01)
         started = multiprocessing.Event()
         worker = multiprocessing.get_context("fork").Process(target=work)
         worker.start(), started.wait(), worker.terminate(), worker.join()
     """)
     cli("run", "--tool", "count.py", app)
     assert ["finished", None, ["last words"]] in counted()["processes"]
+
+
+def test_terminate_waits_for_a_worker_whose_thread_has_yet_to_run(cli, counted):
+    """The worker's listening thread starts only once its parent has found nobody listening."""
+    app = cli.program("""
+        import multiprocessing, nvtx
+        from switchboard._native.platform import termination
+        context = multiprocessing.get_context("fork")
+        started, asked, held = context.Event(), context.Event(), []
+        listen = termination.call_before_termination
+        termination.call_before_termination = lambda *arguments: held.extend(arguments)
+        def work():
+            nvtx.mark("worker"), started.set(), asked.wait(), listen(*held), time.sleep(600)
+        def open_and_tell(*arguments, real=os.open):
+            try:
+                return real(*arguments)
+            finally:
+                asked.set()
+        worker = context.Process(target=work)
+        worker.start(), started.wait()
+        os.open, sys.modules["switchboard._run.workers"]._PATIENCE_MS = open_and_tell, 600_000
+        worker.terminate(), worker.terminate(), worker.join()
+    """)
+    cli("run", "--tool", "count.py", app)
+    assert ["finished", None, ["worker"]] in counted()["processes"]
 
 
 def test_a_call_that_a_death_cut_off_ends_there(cli):
@@ -165,27 +197,62 @@ def test_a_python_that_replaces_or_ignores_its_path_is_followed(cli, counted, st
     assert counted() == {"processes": [["finished", None, ["heard"]]], "gaps": []}
 
 
+# The census can miss a short process. So this program lives until the census has judged it, which
+# this tool, in the command, tells it.
+AWAIT_CENSUS = """
+import os, time
+deadline = time.monotonic() + 120
+while not os.path.exists("judged") and time.monotonic() < deadline:
+    time.sleep(0.01)
+"""
+CENSUS_SPY = """
+import switchboard
+from switchboard._run.census import Census
+def examine(self, pid, member, fields, real=Census._examine):
+    real(self, pid, member, fields)
+    if member.unreached or member.is_left_out:
+        open("judged", "w").close()
+Census._examine = examine
+class Spy(switchboard.Tool):
+    sources = ["nvtx"]
+"""
+
+
+@pytest.fixture
+def gaps_of(cli, write):
+    """Trace a Python that a shell starts in that way, and return the gaps."""
+
+    def gaps_of(start):
+        tools = "--tool", "trace -o run.json", "--tool", write("spy.py", CENSUS_SPY)
+        line = f"{start.format(sys.executable)} {write('app.py', AWAIT_CENSUS)}"
+        cli("run", *tools, "--", "sh", "-c", line)
+        assert (cli.folder / "judged").exists()
+        return json.loads(cli("report", "--format", "json", "run.json").out)["gaps"]
+
+    return gaps_of
+
+
 @pytest.mark.parametrize(
     ("start", "words"),
     [("env -i {}", "the environment had no SWITCHBOARD_RUNS"), ("{} -S", "without -S")],
 )
-def test_a_process_that_the_run_cannot_reach_is_named(cli, start, words):
-    line = f"{start.format(sys.executable)} -c 'import time; time.sleep(2)'"
-    cli("trace", "-o", "run.json", "--", "sh", "-c", line)
-    (gap,) = json.loads(cli("report", "--format", "json", "run.json").out)["gaps"]
+def test_a_process_that_the_run_cannot_reach_is_named(gaps_of, start, words):
+    (gap,) = gaps_of(start)
     assert words in gap
 
 
-def test_a_child_can_be_left_out_on_purpose(cli, counted):
-    line = f"SWITCHBOARD_RUNS= {sys.executable} {cli.program('import nvtx; time.sleep(1)')}"
-    assert "Not recorded" not in cli("trace", "--", "sh", "-c", line).err
+def test_a_child_can_be_left_out_on_purpose(gaps_of):
+    assert gaps_of("SWITCHBOARD_RUNS= {}") == []
 
 
 def test_killing_the_command_ends_what_killing_the_program_would(cli):
     """The children of a killed shell go on, with or without us."""
-    line = "(read line; echo went on > child) <&3 & echo ready; wait"
+    line = "(read line; echo went on > child) <&3 & echo $$; wait"
     command = cli.start("trace", "--", "sh", "-c", f"exec 3<&0; {line}")
-    command.stdout.readline(), command.kill(), command.wait(), time.sleep(0.1)
-    command.communicate("\n")
-    wait_until((cli.folder / "child").exists)
+    shell = int(command.stdout.readline())
+    wait_for_supervision(command)
+    command.kill()
+    wait_until(lambda: state_of(shell) == "Z", TIMEOUT)
+    command.communicate("\n", timeout=TIMEOUT)
+    assert (cli.folder / "child").read_text() == "went on\n"
     cli("snapshot", "--remove", command.pid)

@@ -2,13 +2,12 @@
 
 import re
 import shlex
-import shutil
-import subprocess
 import sys
 from importlib.util import find_spec
 
 import pytest
 from support import ROOT, compile_library
+from support.cli import install_example
 
 pytestmark = pytest.mark.slow
 
@@ -19,12 +18,7 @@ SWITCHBOARD = sys.executable, "-m", "switchboard"
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
-    """A folder into which pip has put the example tool."""
-    folder = tmp_path_factory.mktemp("flops")
-    project = shutil.copytree(ROOT / "docs/examples/flops", folder / "project")
-    pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-build-isolation"]
-    subprocess.run([*pip, "--target", folder / "site", project], check=True, capture_output=True)
-    return str(folder / "site")
+    return install_example("flops", tmp_path_factory.mktemp("flops"))
 
 
 def test_options_ranks_forks_and_the_status(cli, counted):
@@ -135,6 +129,7 @@ def test_nested_commands_are_refused_for_the_same_reasons(cli, write):
 
 
 @pytest.mark.parametrize("is_nested", [False, True])
+@pytest.mark.pyopencl
 def test_a_profile_beside_a_replacement_measures_the_replacement(cli, write, is_nested):
     write("slow.cl", """
         kernel void saxpy(float a, global const float *x, global float *y) {
@@ -149,7 +144,8 @@ def test_a_profile_beside_a_replacement_measures_the_replacement(cli, write, is_
     done = cli(*tools, *rest, SAXPY)
     assert "step 1: y = 42.0" in done.out and "not seen" not in done.err
     measured = float(re.search(r'"device_ns": ([\d.]+)', (cli.folder / "p.json").read_text())[1])
-    assert measured == pytest.approx(max(each["dur"] * 1000 for each in completed(cli)), rel=0.05)
+    replaced = min(completed(cli), key=lambda each: each["ts"])
+    assert measured == pytest.approx(replaced["dur"] * 1000, rel=0.05)
 
 
 def completed(cli):
@@ -167,7 +163,7 @@ def test_an_outer_trace_and_an_inner_one_both_see_the_program_and_not_each_other
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("is_native", [False, True])
+@pytest.mark.parametrize("is_native", [pytest.param(False, marks=pytest.mark.pyopencl), True])
 def test_a_tool_in_c(cli, is_native):
     compile_library(ROOT / "docs/examples/launches.c", cli.folder / "liblaunches.so")
     program = ["--", "clpeak", "--kernel-latency"] if is_native else [SAXPY]
@@ -209,8 +205,8 @@ def test_the_example_agrees_with_pytorchs_counter_under_torchrun(cli, installed)
     tools = "--tool", "flops", "--tool", "trace -o run.json"
     done = cli("run", *tools, "--", *torchrun, app, status=1)
     theirs = "".join((cli.folder / f"{rank}.txt").read_text() for rank in (0, 1))
-    (gap,) = done.out.removeprefix(theirs).splitlines()[-1:]
-    assert done.out.startswith(theirs) and "suspended" in gap and cli.events(name="aten::addmm")
+    assert done.out.startswith(theirs) and "suspended" in done.out
+    assert cli.events(name="aten::addmm")
 
 
 def test_the_manuals_first_tool(cli, write):

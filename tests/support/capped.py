@@ -1,4 +1,4 @@
-"""Running a scenario or the command under a cap on memory and time, for input past a limit.
+"""These helpers run a scenario or the command under caps, for input past a limit.
 
     run_capped("...script...", argument, megabytes=200).stdout
     assert "too large" in command_capped("report", path, status=2).stderr
@@ -21,7 +21,7 @@ _ENVIRONMENT = {
 
 
 def run_capped(script, *arguments, megabytes=512, seconds=10, status=0, **variables):
-    """As `run_python`. Memory is all that is private and writable, thread stacks included."""
+    """Do as `run_python` does. The cap counts all private, writable memory, stacks included."""
     caps = {"CPU": seconds * SLOWDOWN, "CORE": 0}
     if not SANITIZERS:  # a sanitizer maps terabytes
         caps["DATA"] = megabytes << 20
@@ -32,12 +32,12 @@ def run_capped(script, *arguments, megabytes=512, seconds=10, status=0, **variab
         f"{prelude}\n{textwrap.dedent(script)}",
         *arguments,
         status=status,
-        timeout=12 * seconds,  # for a wait that never ends, which takes no processor time
+        timeout=120 + 12 * seconds,  # for a wait that never ends, which takes no processor time
         **_ENVIRONMENT | variables,
     )
 
 
 def command_capped(*arguments, **options):
-    """`switchboard ARGUMENTS...`, with the options of `run_capped`."""
+    """Run `switchboard ARGUMENTS...`, with the options of `run_capped`."""
     script = "from switchboard.cli import main; raise SystemExit(main())"
     return run_capped(script, *arguments, **options)

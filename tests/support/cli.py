@@ -1,16 +1,20 @@
-"""Running the command."""
+"""These helpers run the command."""
 
 import gzip
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
-from support import TESTS
+from support import ROOT, TESTS, wait_until
 
+TIMEOUT = 600  # This only ends a hang, so it is far above what a busy machine needs.
 PRELUDE = """\
 import os, signal, sys, threading, time, switchboard
 query = switchboard.default().add_domain("db", ["query"])["query"]
@@ -18,7 +22,7 @@ query = switchboard.default().add_domain("db", ["query"])["query"]
 
 
 class Cli:
-    """Runs `switchboard` in a folder of the test's own."""
+    """This runs `switchboard` in a folder of the test's own."""
 
     def __init__(self, folder):
         self.folder, self.python = folder, sys.executable
@@ -35,7 +39,10 @@ class Cli:
 
     def __call__(self, *arguments, status=0, input=""):
         process = self.start(*arguments)
-        process.out, process.err = process.communicate(input, timeout=120)
+        try:
+            process.out, process.err = process.communicate(input, timeout=TIMEOUT)
+        finally:
+            process.kill()
         assert process.returncode == status, process.err
         return process
 
@@ -54,6 +61,26 @@ class Cli:
 
     def rows(self, *arguments):
         return json.loads(self("report", "--format", "json", *arguments).out)["rows"]
+
+
+def state_of(pid):
+    """Return the kernel's letter for the process's state, which is "Z" once it has ended."""
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+    return "Z"
+
+
+def wait_for_supervision(command):
+    """Wait until the command has its threads. Its program may have been quicker to start."""
+    wait_until(lambda: len(os.listdir(f"/proc/{command.pid}/task")) > 1, TIMEOUT)
+
+
+def install_example(name, folder):
+    """Have pip install a project of docs/examples, and return the folder to import it from."""
+    project = shutil.copytree(ROOT / "docs/examples" / name, folder / "project")
+    pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-build-isolation"]
+    subprocess.run([*pip, "--target", folder / "site", project], check=True, capture_output=True)
+    return str(folder / "site")
 
 
 @pytest.fixture

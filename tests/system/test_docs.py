@@ -8,7 +8,6 @@ import inspect
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -16,6 +15,7 @@ from pathlib import Path
 
 import pytest
 from support import ROOT, compile_library, run_python
+from support.cli import install_example
 
 import switchboard
 
@@ -39,19 +39,14 @@ def examples():
         for at, (language, code) in enumerate(blocks):
             if language == "python":
                 before, after = dict(blocks[at - 1 : at]), dict(blocks[at + 1 : at + 2])
-                yield pytest.param(
-                    before.get("c"), code, after.get("text", ""), id=f"{page.stem}-{at}"
-                )
+                values = before.get("c"), code, after.get("text", "")
+                marks = [pytest.mark.pyopencl] if "pyopencl" in code else []
+                yield pytest.param(*values, id=f"{page.stem}-{at}", marks=marks)
 
 
 @pytest.fixture(scope="module")
 def plugins(tmp_path_factory):
-    """A folder into which the example source has been installed."""
-    folder = tmp_path_factory.mktemp("plugins")
-    project = shutil.copytree(ROOT / "docs/examples/gc_source", folder / "project")
-    pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-build-isolation"]
-    subprocess.run([*pip, "--target", folder / "site", project], check=True, capture_output=True)
-    return folder / "site"
+    return install_example("gc_source", tmp_path_factory.mktemp("plugins"))
 
 
 @pytest.mark.parametrize(("c", "python", "output"), list(examples()))
@@ -63,7 +58,7 @@ def test_example(c, python, output, plugins, tmp_path, monkeypatch):
         (tmp_path / "example.c").write_text(c)
         compile_library(tmp_path / "example.c", tmp_path / "example.so")
     monkeypatch.chdir(tmp_path)
-    assert run_python(python, PYTHONPATH=str(plugins)).stdout == output
+    assert run_python(python, PYTHONPATH=plugins).stdout == output
 
 
 def test_the_new_source_works_as_a_package(tmp_path):

@@ -12,7 +12,8 @@ from importlib import import_module
 
 import pytest
 
-MODULES = ["", ".hooks", ".ops", ".testing", ".tools.kernels", ".tools.trace", ".tools.watch"]
+KERNELS = pytest.param(".tools.kernels", marks=pytest.mark.pyopencl)
+MODULES = ["", ".hooks", ".ops", ".testing", KERNELS, ".tools.trace", ".tools.watch"]
 
 
 def documented(module):

@@ -1,11 +1,10 @@
 import pytest
 from support import compile_program
-from support.cli import cli  # noqa: F401
 
 
 @pytest.fixture(scope="session")
 def programs(tmp_path_factory):
-    """Compiles a file of tests/support/native once, and gives the executable's path."""
+    """Compile a file of tests/support/native once, and return the executable's path."""
     folder = tmp_path_factory.mktemp("programs")
 
     def program(source, *flags):

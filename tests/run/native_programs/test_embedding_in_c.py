@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from support import ROOT, compile_library, compile_program, run_python
+from support.cli import TIMEOUT
 
 pytestmark = pytest.mark.unsanitized
 
@@ -20,7 +21,7 @@ def flags(cli):
 
 def run(program, status=0, python=sys.executable):
     variables = {**os.environ, "SWITCHBOARD_PYTHON": python}
-    done = subprocess.run([program], env=variables, capture_output=True, text=True, timeout=120)
+    done = subprocess.run([program], env=variables, capture_output=True, text=True, timeout=TIMEOUT)
     assert done.returncode == status, done.stderr
     return done
 

@@ -51,6 +51,7 @@ def test_a_program_that_calls_no_runtime_loads_nothing_of_ours(cli):
     assert "libc.so" in maps and "switchboard" not in maps and "python" not in maps
 
 
+@pytest.mark.pyopencl
 def test_a_python_without_site_is_reached_through_its_runtime(cli):
     cli.environment["PYTHONPATH"] = sysconfig.get_path("purelib")
     command = "trace", "-o", "run.json", "--", sys.executable, "-S"

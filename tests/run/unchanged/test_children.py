@@ -29,9 +29,9 @@ def test_a_child_forked_during_one_of_our_imports_can_make_it_afresh(first_use, 
                 forked.wait()
         sys.addaudithook(pause)
         threading.Thread(target=lambda: {first_use}).start()
-        assert importing.wait(20)
+        assert importing.wait(100)
         if os.fork() == 0:
-            signal.alarm(20)
+            signal.alarm(100)
             {first_use}
             os._exit(0)
         forked.set()

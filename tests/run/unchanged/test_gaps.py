@@ -50,6 +50,7 @@ def test_a_source_that_the_program_detaches_is_named(cli):
     ("first", "gap"),
     [("pass", "already initialized"), ("switchboard.default().attach('opencl')", "no profiling")],
 )
+@pytest.mark.pyopencl
 def test_record_says_what_an_opencl_that_had_started_hides(tmp_path, first, gap):
     script = f"""
         import sys, switchboard, pyopencl as cl

@@ -1,10 +1,11 @@
 """Greenlets that are switched out inside handlers do not affect the others on their thread."""
 
-import time
+import threading
 import weakref
 
 import pytest
 from greenlet import GreenletExit, getcurrent, greenlet
+from support import wait_until
 
 from switchboard import LimitError, Source, Switchboard
 
@@ -31,7 +32,8 @@ def test_thousands_can_be_inside_handlers_and_end_in_any_order(board, query):
     assert not any(each.dead for each in waiting) and alive() is not None
     for each in waiting[1::2] + waiting[::2]:
         each.switch()
-    assert all(each.dead for each in waiting) and alive() is None
+    assert all(each.dead for each in waiting)
+    wait_until(lambda: alive() is None)
 
 
 def test_one_greenlets_own_nesting_is_still_limited():
@@ -46,18 +48,19 @@ def test_one_greenlets_own_nesting_is_still_limited():
 
 
 def test_another_can_wait_but_the_one_inside_a_handler_cannot(board, db, query):
-    flushed = []
+    flushed, released = [], threading.Event()
 
     def handler(event):
         park(event)
-        db["quit"].emit()
-        flushed.append(board.flush())
+        db["quit"].emit(60)
+        flushed.append(board.flush(None))
+        released.set()
 
     board.register("db", "query", handler)
-    board.register("db", "quit", lambda event: time.sleep(0.05), queued=True)
+    board.register("db", "quit", lambda event: released.wait(event.data), queued=True)
     other = parked(query.emit)
-    db["quit"].emit()
-    flushed.append(board.flush())
+    db["quit"].emit(0.05)
+    flushed.append(board.flush(None))
     other.switch()
     assert flushed == [True, False]
 

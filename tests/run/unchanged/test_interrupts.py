@@ -29,7 +29,7 @@ on_update = on_disconnect = lambda: None
 
 
 def printed(*lines, arguments=()):
-    done = run_python(BOARD + "\n".join(lines), *arguments, timeout=30)
+    done = run_python(BOARD + "\n".join(lines), *arguments)
     assert done.stderr == ""
     return done.stdout.splitlines()
 
@@ -124,7 +124,7 @@ def test_a_timeout_bounds_a_sources_step_and_calling_again_waits_again(call):
         "source, tool, go = board.attach(Runtime()), board.subscriber('t'), threading.Event()",
         "registration = tool.register('rt', 'call', print)",
         "on_update = on_disconnect = go.wait",
-        f"outcome({call}, 0.05); go.set(); outcome({call}, 20)",
+        f"outcome({call}, 0.05); go.set(); outcome({call}, None)",
     ) == ["returned False", "returned True"]
 
 
@@ -134,7 +134,7 @@ def test_finalize_detaches_in_an_atexit_function_that_is_older_than_the_import()
     assert run_python(early + BOARD + late).stdout.split() == ["disconnected", "True"]
 
 
-DELIVER = "board.register('db', 'query', {}, queued=True); query.emit(); board.flush()"
+DELIVER = "board.register('db', 'query', {}, queued=True); query.emit(); board.flush(None)"
 
 
 def test_our_threads_leave_a_blocked_signal_to_sigwait():
@@ -147,8 +147,17 @@ def test_our_threads_leave_a_blocked_signal_to_sigwait():
     ) == ["SIGTERM"]
 
 
+def test_they_leave_it_while_a_handler_waits_in_os_system():
+    assert printed(
+        "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])",
+        DELIVER.format("lambda event: print(os.system('kill $PPID; exit 3') >> 8)"),
+        "print(signal.sigwait([signal.SIGTERM]).name)",
+    ) == ["3", "SIGTERM"]
+
+
 def test_a_signal_that_a_queued_handler_raises_reaches_the_program():
-    script = f"def main():\n {DELIVER.format('alarm')}; time.sleep(20)"
+    """Python puts off a signal that comes just before a sleep, so the sleeps are short."""
+    script = f"def main():\n {DELIVER.format('alarm')}\n for _ in range(6000): time.sleep(0.01)"
     assert printed(script, "outcome(main)") == ["TimeoutError"]
 
 

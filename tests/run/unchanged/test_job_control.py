@@ -3,10 +3,10 @@
 import os
 import signal
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import pytest
 from support import wait_until
+from support.cli import TIMEOUT, state_of, wait_for_supervision
 
 pytestmark = pytest.mark.slow
 
@@ -17,19 +17,21 @@ WAIT = "for _ in range(6000): time.sleep(0.01)"
 
 @contextmanager
 def job(cli, script, *options):
-    """As a shell starts it. Gives the command, and the program's id."""
+    """Start it as a shell does, and yield the command and the program's id."""
     with cli.start("trace", *options, cli.program(script), process_group=0) as command:
         try:
-            yield command, int(command.stdout.readline())
+            program = int(command.stdout.readline())
+            wait_for_supervision(command)
+            yield command, program
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(command.pid, signal.SIGKILL)
 
 
-def state(pid):
-    with suppress(OSError):
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
-    return "Z"
+def add_start_up_hook(cli, source):
+    (cli.folder / "hooks").mkdir()
+    (cli.folder / "hooks/sitecustomize.py").write_text(source)
+    cli.environment["PYTHONPATH"] = str(cli.folder / "hooks")
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
@@ -37,10 +39,10 @@ def test_it_stops_and_goes_on_with_the_program(cli, send):
     with job(cli, READY + "input()") as (command, program):
         for _ in range(3):
             send(command.pid, signal.SIGTSTP)
-            wait_until(lambda: state(command.pid) == state(program) == "T")
+            wait_until(lambda: state_of(command.pid) == state_of(program) == "T")
             send(command.pid, signal.SIGCONT)
-            wait_until(lambda: "T" not in (state(command.pid), state(program)))
-        command.communicate("\n", timeout=60)
+            wait_until(lambda: "T" not in (state_of(command.pid), state_of(program)))
+        command.communicate("\n", timeout=TIMEOUT)
         assert command.returncode == 0
 
 
@@ -48,15 +50,15 @@ def test_a_program_that_handles_ctrl_z_is_not_stopped(cli):
     script = "signal.signal(signal.SIGTSTP, lambda *_: sys.exit(5))" + READY + WAIT
     with job(cli, script) as (command, _):
         os.killpg(command.pid, signal.SIGTSTP)
-        assert command.wait(60) == 5
+        assert command.wait(TIMEOUT) == 5
 
 
 def test_a_program_that_is_stopped_and_continued_alone_is_still_waited_for(cli):
     with job(cli, READY + "input()") as (command, program):
         os.kill(program, signal.SIGSTOP)
-        wait_until(lambda: state(program) == "T")
+        wait_until(lambda: state_of(program) == "T")
         os.kill(program, signal.SIGCONT)
-        command.communicate("\n", timeout=60)
+        command.communicate("\n", timeout=TIMEOUT)
         assert command.returncode == 0
 
 
@@ -65,23 +67,32 @@ def test_any_signal_is_passed_on(cli, number):
     script = f"signal.signal({number}, lambda *_: sys.exit(5))" + READY + WAIT
     with job(cli, script) as (command, _):
         command.send_signal(number)
-        assert command.wait(60) == 5
+        assert command.wait(TIMEOUT) == 5
 
 
 def test_killing_the_command_kills_the_program(cli):
     with job(cli, READY + "time.sleep(600)") as (command, program):
         command.kill()
-        wait_until(lambda: state(program) == "Z")
+        wait_until(lambda: state_of(program) == "Z")
 
 
 def test_ctrl_c_twice_ends_the_writing_and_keeps_the_events(cli):
-    script = "for _ in range(3_000_000): query.emit()" + READY
+    """The hook keeps a writer that is quicker than the test from giving the file its name."""
+    add_start_up_hook(cli, """
+import sys, time
+def hold(event, arguments):
+    if event == "os.rename" and str(arguments[0]).endswith(".partial"):
+        for _ in range(6000):
+            time.sleep(0.01)
+sys.addaudithook(hold)
+""")  # fmt: skip
+    script = "for _ in range(1_000_000): query.emit()" + READY
     with job(cli, script, "-o", "run.json.gz", "--events", "db") as (command, _):
-        wait_until(lambda: list(cli.folder.glob("*.partial")))
+        wait_until(lambda: list(cli.folder.glob("*.partial")), TIMEOUT)
         os.killpg(command.pid, signal.SIGINT)
         assert "Ctrl-C again" in command.stderr.readline()
         os.killpg(command.pid, signal.SIGINT)
-        assert command.wait(60) == -signal.SIGINT and not (cli.folder / "run.json.gz").exists()
+        assert command.wait(TIMEOUT) == -signal.SIGINT and not (cli.folder / "run.json.gz").exists()
         folder = command.stderr.read().split("`")[1].split()[2]
     assert any(name.endswith(".journal") for name in os.listdir(folder))
     cli("snapshot", "--remove", folder)
@@ -101,12 +112,12 @@ SETUPS = {
 def test_the_status_is_the_programs(cli, setup, command):
     script = "query.emit(); sys.exit(7 + (signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN))"
     with cli.start(*command, cli.program(script), preexec_fn=SETUPS[setup]) as process:
-        assert process.wait(120) == 7 + ("SIGCHLD" in setup)
+        assert process.wait(TIMEOUT) == 7 + ("SIGCHLD" in setup)
 
 
+@pytest.mark.pyopencl
 def test_it_needs_no_proc(cli):
-    (cli.folder / "hooks").mkdir()
-    (cli.folder / "hooks/sitecustomize.py").write_text("""
+    add_start_up_hook(cli, """
 import sys
 def refuse(event, arguments):
     if event in ("open", "os.listdir") and str(arguments[0]).startswith("/proc/self"):
@@ -114,8 +125,7 @@ def refuse(event, arguments):
 sys.addaudithook(refuse)
 import os; access = os.access
 os.access = lambda path, *rest: not str(path).startswith('/proc/self') and access(path, *rest)
-""")
-    cli.environment["PYTHONPATH"] = str(cli.folder / "hooks")
+""")  # fmt: skip
     script = "import pyopencl as cl; cl.Buffer(cl.create_some_context(False), 1, 64)"
     cli.trace(script)
     assert cli.events(name="alloc")

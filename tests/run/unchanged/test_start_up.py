@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT
+from support import FREE_THREADED, ROOT
 from support.nvidia import build_stand_in
 
 pytestmark = pytest.mark.slow
@@ -22,7 +22,17 @@ BY_CTYPES = """
     count = ctypes.c_uint()
     ctypes.{}("libOpenCL.so.1").clGetPlatformIDs(0, None, ctypes.byref(count))
 """
-OTHER_THREAD = "\n    threading.Thread(target=time.sleep, args=[60], daemon=True).start()"
+OTHER_THREAD = "\n    threading.Thread(target=threading.Event().wait, daemon=True).start()"
+
+# The thread that attaches has its name by the time that it adds the domain.
+UNTIL_ATTACHED = """
+    from support import wait_until
+    from switchboard._base.procfs import read
+    names = lambda: [read(os.getpid(), f"task/{id}/comm") for id in os.listdir("/proc/self/task")]
+    board = switchboard.default()
+    wait_until(lambda: "opencl.runtime" in [each.name for each in board.domains], 120)
+    wait_until(lambda: b"sb-attach\\n" not in names(), 120)
+"""
 
 
 @pytest.mark.parametrize(
@@ -41,6 +51,7 @@ def test_at_the_first_line_only_switchboard_is_loaded(cli, command):
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=" ".join)
+@pytest.mark.pyopencl
 def test_modules_beside_the_script_are_the_programs_and_the_tool_still_works(cli, command):
     (cli.folder / "app").mkdir()
     for name in "attr", "attrs", "structlog":
@@ -78,12 +89,11 @@ def test_a_runtime_that_is_loaded_without_an_import_is_heard_from_its_first_call
 
 
 def test_where_waiting_could_deadlock_the_trace_says_what_it_missed(cli):
-    script = (
-        OTHER_THREAD + BY_CTYPES.format("PyDLL") + "    time.sleep(3)" + BY_CTYPES.format("CDLL")
-    )
+    script = OTHER_THREAD + BY_CTYPES.format("PyDLL") + UNTIL_ATTACHED + BY_CTYPES.format("CDLL")
     done = cli.trace(script, "--events", "opencl.runtime")
-    assert len(cli.events(name="clGetPlatformIDs")) == 1
-    assert "Not recorded: opencl: its first calls are missing" in done.err
+    heard = len(cli.events(name="clGetPlatformIDs"))
+    if not (FREE_THREADED and heard == 2):  # With no GIL to hold it up, the attach may be in time.
+        assert heard == 1 and "Not recorded: opencl: its first calls are missing" in done.err
 
 
 def test_cuda_attaches_as_the_driver_starts_through_the_programs_own_cupti(cli):

@@ -44,6 +44,7 @@ def test_the_c_profiler_counts_every_span_of_many_threads(cprofiler, native):
     run_python(script, cprofiler, native.path)
 
 
+@pytest.mark.pyopencl
 def test_the_c_profiler_on_opencl(cprofiler):
     script = """
         import runpy, sys
@@ -63,6 +64,7 @@ def only_row(done):
     return kernel, int(launches), int(failed)
 
 
+@pytest.mark.pyopencl
 def test_the_python_profiler_on_opencl():
     done = run_python(RUN, EXAMPLES / "kernel_profiler.py", "opencl", EXAMPLES / "saxpy.py")
     assert only_row(done) == ("saxpy", 6, 0) and "step 6: y = 13.0" in done.stdout

@@ -74,21 +74,27 @@ int leak(void *board) {
 """
 
 
+def run_failing_suite(folder, suite, *options):
+    """Run pytest on a user's tests, and return its output and each test's error, by its name."""
+    (folder / "conftest.py").write_text('pytest_plugins = ["switchboard.testing"]')
+    (folder / "test_theirs.py").write_text(textwrap.dedent(suite))
+    script = "import os, sys, pytest; os.chdir(sys.argv[1]); sys.exit(pytest.main(sys.argv[2:]))"
+    variables = {"PYTHONPATH": str(ROOT), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    done = run_python(script, folder, "--junitxml=out.xml", *options, status=1, **variables)
+    return done.stdout, {
+        case.get("name"): error.text
+        for case in ElementTree.parse(folder / "out.xml").iter("testcase")
+        for error in case.iter("error")
+    }
+
+
 def test_the_fixture_fails_exactly_the_tests_that_leak(tmp_path):
     (tmp_path / "leak.c").write_text(LEAK)
     compile_library(tmp_path / "leak.c", tmp_path / "leak.so")
-    (tmp_path / "conftest.py").write_text('pytest_plugins = ["switchboard.testing"]')
-    (tmp_path / "test_theirs.py").write_text(textwrap.dedent(SUITE))
-    script = "import os, sys, pytest; os.chdir(sys.argv[1]); sys.exit(pytest.main(sys.argv[2:]))"
-    variables = {"PYTHONPATH": str(ROOT), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    done = run_python(script, tmp_path, "--junitxml=out.xml", status=1, **variables)
-    assert "9 passed, 6 errors" in done.stdout
-    leaks = {
-        case.get("name"): error.text.removeprefix("handlers were left on the board: ")
-        for case in ElementTree.parse(tmp_path / "out.xml").iter("testcase")
-        for error in case.iter("error")
-    }
-    assert leaks == {
+    output, errors = run_failing_suite(tmp_path, SUITE)
+    assert "9 passed, 6 errors" in output
+    opening = "handlers were left on the board: "
+    assert {name: text.removeprefix(opening) for name, text in errors.items()} == {
         "test_decorator": "on_query by the board",
         "test_muted_subscriber": "on_query by my tool",
         "test_pending": "on_query by the board",
@@ -114,17 +120,7 @@ def test_the_fixture_fails_a_test_whose_handler_raises(tmp_path):
             with board.register("db", "query", check):
                 query.emit(data)
     """
-    (tmp_path / "conftest.py").write_text('pytest_plugins = ["switchboard.testing"]')
-    (tmp_path / "test_theirs.py").write_text(textwrap.dedent(suite))
-    script = "import os, sys, pytest; os.chdir(sys.argv[1]); sys.exit(pytest.main(sys.argv[2:]))"
-    variables = {"PYTHONPATH": str(ROOT), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    options = "--junitxml=out.xml", "--strict-markers"
-    run_python(script, tmp_path, *options, status=1, **variables)
-    errors = {
-        case.get("name"): error.text
-        for case in ElementTree.parse(tmp_path / "out.xml").iter("testcase")
-        for error in case.iter("error")
-    }
+    _, errors = run_failing_suite(tmp_path, suite, "--strict-markers")
     assert list(errors) == ["test_it[wrong-False]", "test_it[wrong-True]"]
     assert all("assert 'wrong' == 'right'" in text for text in errors.values())
 

@@ -57,6 +57,7 @@ def test_a_target_too_large_to_copy(run):
     """)
 
 
+@pytest.mark.pyopencl
 def test_reads_that_wait_for_a_user_event(run):
     script = """
         buffer, gate = job.buffer(np.zeros(128 << 20, np.uint8)), cl.UserEvent(job.context)
@@ -110,6 +111,7 @@ def test_a_file_of_code(run):
     run(making.format((1 << 30) + 1) + "pytest.raises(LimitError, tool).match('1 GiB')")
 
 
+@pytest.mark.pyopencl
 def test_the_launches_that_are_dumped_and_profiled(run):
     script = """
         buffer = job.buffer(np.zeros(1, np.int32))

@@ -37,6 +37,7 @@ def test_each_process_gets_a_fresh_tool_and_keeps_its_id_and_rank(cli):
     assert "0, 'finished', ['0'])" in live.out and "None, 'finished', [None])] []" in live.out
 
 
+@pytest.mark.pyopencl
 def test_a_tool_in_c(cli):
     library = compile_library(ROOT / "docs/examples/launches.c", cli.folder / "launches.so")
     live, replayed = live_and_replayed(cli, library, "", ROOT / "docs/examples/saxpy.py")

@@ -135,6 +135,7 @@ def test_every_kind_of_payload_comes_back_as_it_was(cli, native, suffix):
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.pyopencl
 def test_a_device_profiler_sees_what_it_saw_live(cli, suffix):
     source = f"""
         import runpy
