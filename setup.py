@@ -38,7 +38,7 @@ LEVELS = dict.fromkeys([
     "service", "status", "subscribers", "tables", "termination", "threads",
 ], ("-Og",)) | dict.fromkeys([
     "additions", "annotations", "builds", "completions", "copies", "describe", "devices",
-    "finding", "inventory", "layer", "objects", "operations", "starting",
+    "inventory", "layer", "objects", "operations", "private_python", "python_paths",
     "services", "tracking",
 ], ("-O1",))  # fmt: skip
 LINK_FLAGS = ["-fno-lto"]  # conda asks for it, but modules call each other through pointers

@@ -1,4 +1,4 @@
-/* Loading libpython and its extension modules as copies in memory, with their symbols renamed.
+/* This file loads libpython and its extension modules as copies in memory, with renamed symbols.
  *
  * Extensions look for CPython's symbols in the whole process, so libpython must be loaded globally.
  * Under its own names it would then capture any Python that the program has or starts. Renamed, the
@@ -91,7 +91,7 @@ static int find_tables(image *file) {
     return file->names && file->dynamic && has_sound_names(file, names_size, dynamic_size);
 }
 
-/* Writes to it stay in this process. */
+/* Maps the file privately, so that writes to it stay in this process. */
 static int map_image(const char *path, image *file) {
     struct stat about;
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
@@ -134,7 +134,7 @@ static void load_from_origin(const char *name, const char *search, const char *o
     free(folders);
 }
 
-/* What a library needs from beside its own file. The copy is beside nothing. */
+/* Loads what a library needs from beside its own file, since the copy is beside nothing. */
 static void load_neighbours(const image *file, const char *original) {
     const char *search = "";
     for (const ElfW(Dyn) *each = file->dynamic; each->d_tag != DT_NULL; each++)

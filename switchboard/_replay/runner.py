@@ -21,7 +21,7 @@ from .._board.discovery import declaration_of
 from .._run import agent, messages
 from .._run.outcome import Outcome
 from .._run.plan import Plan
-from .._run.runner import Choice, make_plan
+from .._run.runner import ChosenTool, make_plan
 from .._run.session import report
 from .._run.store import StoredRun
 from .script import Script
@@ -113,7 +113,7 @@ def _play(script: Script, folder: str, pid: int, sources: list[str]) -> int:
         raise
 
 
-def run_trace(path: str, choices: Iterable[Choice]) -> int:
+def run_trace(path: str, choices: Iterable[ChosenTool]) -> int:
     """Replay the trace to those tools, and return the status to exit with."""
     agent.withdraw()
     stored, failures = StoredRun.make(), list[str]()

@@ -9,7 +9,7 @@ from .._base.device_domain import LAYOUTS
 from .._base.errors import SwitchboardError
 from .._board.board import Switchboard
 from .._board.domain import SOURCE_DOMAIN
-from .._native.tools.replay.player import Player, Target, wishes
+from .._native.tools.replay.player import Player, ReplayedCallback, wishes
 from .._run.plan import ZONES
 from ..tools.trace._errors import TraceError
 from ..tools.trace._formats.callbacks import Callback, Catalogue, argument_names
@@ -63,7 +63,7 @@ class Stage:
         except (SwitchboardError, *_OF_DAMAGE) as error:
             raise TraceError(f"cannot add the callbacks of {script.path}: {error}") from None
 
-    def _target(self, domain: str, name: str) -> Target | None:
+    def _target(self, domain: str, name: str) -> ReplayedCallback | None:
         known = self._known.get((domain, name))
         if not name:  # It is the event that gave one of that domain's operators its shapes.
             family = domain.partition(".")[0]
@@ -72,7 +72,7 @@ class Stage:
         if known is None or domain == SOURCE_DOMAIN:
             return None
         callback = self._board.domain(known.domain)[known.name]
-        return Target(callback, argument_names, known.objects, known.abridged)
+        return ReplayedCallback(callback, argument_names, known.objects, known.abridged)
 
     def play(self) -> None:
         """Emit the events, process by process, and wait until all are delivered."""

@@ -41,8 +41,8 @@ _agents: list[Agent] = []
 _finishing = RLock()
 
 
-class Host:
-    """A host starts and finishes one tool in this process."""
+class ToolHost:
+    """This starts and finishes one tool in this process."""
 
     def __init__(self, agent: Agent, number: int, planned: PlannedTool) -> None:
         self._agent, self._number, self.planned = agent, number, planned
@@ -146,7 +146,7 @@ class Agent:
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
-        self.hosts = [Host(self, *each) for each in enumerate(read_plan(folder).tools)]
+        self.hosts = [ToolHost(self, *each) for each in enumerate(read_plan(folder).tools)]
         self.attached: list[str] = []
         self._waits_for_zones = False
         self._announce()

@@ -43,8 +43,9 @@ class Tool:
 
     @classmethod
     def add_options(cls, parser: ArgumentParser) -> None:
-        """Declare the tool's options. After `parser.set_defaults(words=[])`, the words that
-        no option takes go into that list.
+        """Declare the tool's options.
+
+        After `parser.set_defaults(words=[])`, the words that no option takes go into that list.
         """
 
     @classmethod

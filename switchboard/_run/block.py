@@ -15,17 +15,17 @@ from . import messages, workers
 from .agent import Agent
 from .api import Run, Tool
 from .plan import VARIABLE, folder_of_tool
-from .runner import Choice, make_plan
+from .runner import ChosenTool, make_plan
 from .store import StoredRun
 
 
 class Block:
-    """Making one prepares its tool, which `agent` then starts."""
+    """A new block has prepared its tool, which `agent` then starts."""
 
     def __init__(self, name: str, tool: type[Tool], options: dict[str, Any]) -> None:
         self.stored = StoredRun.make()
         try:
-            choice = Choice(name, f"{tool.__module__}:{tool.__name__}", tool, options)
+            choice = ChosenTool(name, f"{tool.__module__}:{tool.__name__}", tool, options)
             make_plan(self.stored.folder, [], [choice], failures := list[str]())
             if failures:
                 raise StateError(failures[0])

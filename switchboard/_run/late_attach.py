@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class LateAttach:
-    """Calls `attach(name)` once. What goes wrong there goes to `on_problem`, not to the program."""
+    """This calls `attach(name)` once. A failure there goes to `on_problem`, not to the program."""
 
     def __init__(
         self,

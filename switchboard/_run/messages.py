@@ -173,7 +173,7 @@ def has_written(folder: str, pid: int) -> bool:
     return any(os.path.exists(f"{folder}/{pid}.{kind}") for kind in ("messages", "problem"))
 
 
-class Reader:
+class MessageReader:
     """A reader gives each message of a folder once, while more are still being written."""
 
     def __init__(self, folder: str) -> None:

@@ -47,7 +47,7 @@ class Outcome:
 
     def __init__(self, folder: str, plan: Plan) -> None:
         self.folder, self.plan = folder, plan
-        self._reader = messages.Reader(folder)
+        self._reader = messages.MessageReader(folder)
         self._lives: list[_Life] = []
         self._latest: dict[int, _Life] = {}
         self._last_seen_ns: dict[int, int] = {}
@@ -73,9 +73,10 @@ class Outcome:
                 self._take(pid, message)
         for life in self._lives:
             if not life.is_over:
+                now_ns = time.monotonic_ns()  # After the look, the process might have ended.
                 life.is_over = life.start is None or start_of(life.pid) != life.start
                 if not life.is_over:
-                    life.last_seen_ns = time.monotonic_ns()
+                    life.last_seen_ns = now_ns
             if life is self._latest.get(life.pid):
                 seen = self._last_seen_ns.get(life.pid, last_beat_ns)
                 life.last_seen_ns = max(life.last_seen_ns, seen)

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-class Choice(Record):
-    """A choice is a tool that the user has asked for."""
+class ChosenTool(Record):
+    """This is a tool that the user has asked for."""
 
     __slots__ = ("name", "entry", "tool", "options")  # noqa: RUF023
     name: str
@@ -36,7 +36,7 @@ class Choice(Record):
     options: dict[str, Any]
 
 
-def _prepare(choice: Choice, tool: type[Tool], folder: str) -> PlannedTool:
+def _prepare(choice: ChosenTool, tool: type[Tool], folder: str) -> PlannedTool:
     os.makedirs(folder, exist_ok=True)
     run = Run(folder, SimpleNamespace(**choice.options), lambda run, seconds: False)
     with environment.unchanged():
@@ -63,7 +63,7 @@ def _check_conflicts(tools: list[PlannedTool]) -> None:
 
 
 def make_plan(
-    folder: str, command: list[str], choices: Iterable[Choice], failures: list[str]
+    folder: str, command: list[str], choices: Iterable[ChosenTool], failures: list[str]
 ) -> tuple[Plan, list[type[Tool]]]:
     """Return the plan and the classes of its tools. One that is broken is named, and left out."""
     plan, tools = Plan(command, []), list[type[Tool]]()
@@ -86,7 +86,7 @@ def make_plan(
     return plan, tools
 
 
-def run_program(command: list[str], choices: Iterable[Choice]) -> int:
+def run_program(command: list[str], choices: Iterable[ChosenTool]) -> int:
     """Run the command with those tools inside, and return the status to exit with."""
     if agent := sys.modules.get(f"{__package__}.agent"):
         agent.withdraw()

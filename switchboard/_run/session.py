@@ -22,7 +22,7 @@ from .tool_classes import describe_failure
 
 
 class Session:
-    """It follows the run on threads, which inherit the blocked signals of the waiting one."""
+    """This follows the run on threads, which inherit the blocked signals of the waiting one."""
 
     def __init__(
         self,

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class ToolSubscriber(Subscriber):
-    """It waits for domains that are still to come.
+    """This subscriber waits for domains that are still to come.
 
     A tool starts before its program has added its own, and before a second source has attached.
     """

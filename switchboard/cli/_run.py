@@ -8,7 +8,7 @@ import sys
 
 from .._base.errors import ArgumentValueError
 from .._run import environment, tool_classes
-from .._run.runner import Choice, run_program
+from .._run.runner import ChosenTool, run_program
 from . import PARSER_OPTIONS
 
 TYPE_CHECKING = False
@@ -95,7 +95,7 @@ def installed_tools() -> dict[str, str]:
     return {name: summary_of(_load(name, e)) for name, e in tool_classes.installed().items()}
 
 
-def _choose(text: str) -> Choice:
+def _choose(text: str) -> ChosenTool:
     import shlex
 
     try:
@@ -106,11 +106,11 @@ def _choose(text: str) -> Choice:
     tool = _load(name, entry)
     parser = argparse.ArgumentParser(prog=name, description=summary_of(tool), **PARSER_OPTIONS)
     if isinstance(tool := _add_options(name, tool, parser), str):
-        return Choice(name, entry, tool, {})
+        return ChosenTool(name, entry, tool, {})
     if parser.get_default("words") is None:
-        return Choice(name, entry, tool, vars(parser.parse_args(words)))
+        return ChosenTool(name, entry, tool, vars(parser.parse_args(words)))
     options, rest = parser.parse_known_args(words)
-    return Choice(name, entry, tool, {**vars(options), "words": rest})
+    return ChosenTool(name, entry, tool, {**vars(options), "words": rest})
 
 
 class ShortForm:
@@ -138,4 +138,6 @@ class ShortForm:
             self._parser.parse_args(rest, options)
         ours = "module", "program", "version", "_run"
         own = {name: value for name, value in vars(options).items() if name not in ours}
-        return run_program(_command_of(options), [Choice(self._name, self._entry, self._tool, own)])
+        return run_program(
+            _command_of(options), [ChosenTool(self._name, self._entry, self._tool, own)]
+        )

@@ -1,4 +1,4 @@
-"""A batch's rows as the events that made them, in the order in which those happened."""
+"""This module turns a batch's rows into cues: the events that made them, in order of time."""
 
 cimport cython
 from libc.stdint cimport int32_t
@@ -23,22 +23,22 @@ cdef enum:
     ENDING, BEGINNING, PASSING
 
 
-cdef struct Place:
+cdef struct CuePlace:
     int64_t time_ns
     uint64_t order
     size_t offset
 
 
-cdef struct Own:  # the tracer's own arguments of a row, or nothing
+cdef struct OwnArguments:  # the tracer's own arguments of a row, or nothing
     Slice callback, time, thread, payload, shapes, inputs, inputs_after
 
 
-cdef inline bint is_before(const Place *a, const Place *b) noexcept:
+cdef inline bint is_before(const CuePlace *a, const CuePlace *b) noexcept:
     return a.time_ns < b.time_ns or a.time_ns == b.time_ns and a.order < b.order
 
 
-cdef void sort(Place *places, Place *spare, size_t count) noexcept:
-    """Merge sort, which is quick here, since only the enters of outer spans are out of place."""
+cdef void sort(CuePlace *places, CuePlace *spare, size_t count) noexcept:
+    """Sort by merging, which is quick, since only the enters of outer spans are out of place."""
     cdef size_t half = count // 2, left = 0, right = half, at = 0
     if count < 2:
         return
@@ -46,7 +46,7 @@ cdef void sort(Place *places, Place *spare, size_t count) noexcept:
     sort(places + half, spare, count - half)
     if is_before(&places[half - 1], &places[half]):
         return
-    memcpy(spare, places, half * sizeof(Place))
+    memcpy(spare, places, half * sizeof(CuePlace))
     while left < half:
         if right < count and is_before(&places[right], &spare[left]):
             places[at] = places[right]
@@ -76,7 +76,7 @@ cdef Slice last_callback(Slice arguments) noexcept:
     return Slice(start, end - 1 - start)
 
 
-cdef void read_own(Slice arguments, Own *own) noexcept:
+cdef void read_own(Slice arguments, OwnArguments *own) noexcept:
     cdef Members walk = members_of(arguments)
     while next_member(&walk) > 0:
         if equals(walk.key, "callback"):
@@ -97,9 +97,10 @@ cdef void read_own(Slice arguments, Own *own) noexcept:
 
 @cython.final
 cdef class Cues:
-    """`callbacks` numbers the domains and names, with a zero byte between them.
+    """This class makes the cues of one batch after another.
 
-    The event that gave an operator its shapes has the operator's domain, and no name.
+    `callbacks` numbers the domains and names, with a zero byte between them. The event that gave
+    an operator its shapes has the operator's domain, and no name.
     """
 
     cdef readonly Keys callbacks
@@ -121,7 +122,7 @@ cdef class Cues:
         return self.callbacks.add(contents(self.scratch))
 
     cdef int add(self, Cue cue, uint64_t phase, int step, Slice text) except -1:
-        """Rows come by their ends, so of two spans that begin together the later is the outer."""
+        """Add a cue. Of two spans that begin together, the later row is the outer span."""
         cdef uint64_t rank = cue.row if phase != BEGINNING else (1ULL << 60) - cue.row
         cue.order = phase << 62 | rank << 2 | step
         cue.size, cue.text_size = sizeof(Cue) + padded(text.size), text.size
@@ -129,13 +130,14 @@ cdef class Cues:
         memset(at + cue.size - 8, 0, 8)
         (<Cue *>at)[0] = cue
         memcpy(at + sizeof(Cue), text.at, text.size)
-        (<Place *>room(self.places, sizeof(Place)))[0] = Place(
+        (<CuePlace *>room(self.places, sizeof(CuePlace)))[0] = CuePlace(
             cue.time_ns, cue.order, self.cues.size)
-        self.places.size += sizeof(Place)
+        self.places.size += sizeof(CuePlace)
         self.cues.size += cue.size
         return 0
 
-    cdef int add_inputs(self, Cue cue, int64_t duration, Slice domain, const Own *own) except -1:
+    cdef int add_inputs(self, Cue cue, int64_t duration, Slice domain,
+                        const OwnArguments *own) except -1:
         cdef uint64_t after = min(as_unsigned(own.inputs_after), <uint64_t>duration)
         cue.site, cue.callback = SB_INSTANT, self.number(domain, Slice("", 0), False)
         cue.time_ns += after
@@ -153,7 +155,7 @@ cdef class Cues:
         cdef Slice name = key_of(batch.names, rows.name[at])
         cdef int kind = rows.kind[at]
         cdef int64_t duration = rows.duration[at]
-        cdef Own own
+        cdef OwnArguments own
         cdef Cue cue
         memset(&own, 0, sizeof(own))
         memset(&cue, 0, sizeof(cue))
@@ -186,10 +188,10 @@ cdef class Cues:
                                                  Slice("", 0))
 
     cdef bytes take(self):
-        cdef size_t count = self.places.size // sizeof(Place), at
+        cdef size_t count = self.places.size // sizeof(CuePlace), at
         cdef const char *cue
-        cdef Place *spare = <Place *>room(self.places, self.places.size)
-        cdef Place *places = <Place *>self.places.data
+        cdef CuePlace *spare = <CuePlace *>room(self.places, self.places.size)
+        cdef CuePlace *places = <CuePlace *>self.places.data
         sort(places, spare, count)
         self.scratch.size = 0
         for at in range(count):

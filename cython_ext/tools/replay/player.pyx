@@ -1,4 +1,4 @@
-"""Emitting cues onto a board, and finding out what its handlers listen for."""
+"""This module emits cues onto a board, and finds out what its handlers listen for."""
 
 cimport cython
 from cpython.ref cimport PyObject
@@ -19,7 +19,7 @@ from ...core.structs cimport (
 from ...platform.status cimport last_error
 from ..columns.buffers cimport Buffer, Slice, put_unsigned, room, written
 from .cues cimport Cue
-from .rebuilding cimport Memory, Rest, as_object, fill, put_result
+from .payloads cimport Arena, Rest, as_object, fill, put_result
 
 import builtins
 from functools import cache
@@ -40,7 +40,7 @@ cdef int check(int status) except -1:
 
 
 class Fields(dict):
-    """What a trace has of a Python object that it could not keep as it was."""
+    """This stands for a Python object of which the trace has kept only the fields."""
 
     def __getattr__(self, name):
         if name not in self:
@@ -50,7 +50,7 @@ class Fields(dict):
 
 @cache
 def error_named(str name):
-    """A trace has only the name of an exception's class."""
+    """Return an exception class of that name, which is all that a trace has of one."""
     known = getattr(builtins, name, None)
     if isinstance(known, type) and issubclass(known, BaseException):
         return known if not issubclass(known, BaseExceptionGroup) else type(name, (Exception,), {})
@@ -58,8 +58,8 @@ def error_named(str name):
 
 
 @cython.final
-cdef class Target:
-    """A callback to emit. `rename` gives the names that a payload's fields have in a trace."""
+cdef class ReplayedCallback:
+    """This is a callback to emit. `rename` gives the names that its fields have in a trace."""
 
     cdef Callback callback
     cdef list keys
@@ -80,37 +80,37 @@ cdef class Target:
 @cython.final
 @cython.no_gc
 @cython.freelist(64)
-cdef class Call:
-    """One event's payload, or a span's for as long as it is open."""
+cdef class ReplayedCall:
+    """This holds one event's payload, or a span's for as long as it is open."""
 
     cdef OpenSpan span
-    cdef Memory memory  # None for Python's objects
+    cdef Arena arena  # None for Python's objects
     cdef const char *at_enter
     cdef const char *data
     cdef const char *result
     cdef object data_object, result_object, error
 
-    cdef int rebuild(self, Target target, Slice arguments) except -1:
+    cdef int rebuild(self, ReplayedCallback target, Slice arguments) except -1:
         cdef const Layout *layout = target.callback.cell.layout
-        cdef Memory memory = Memory.__new__(Memory)
-        cdef char *structure = memory.take(layout.size) if layout != NULL else NULL
+        cdef Arena arena = Arena.__new__(Arena)
+        cdef char *structure = arena.take(layout.size) if layout != NULL else NULL
         cdef Rest rest
         memset(&rest, 0, sizeof(rest))
-        if fill(memory, layout, target.keys, structure, arguments, &rest):
+        if fill(arena, layout, target.keys, structure, arguments, &rest):
             self.data = self.at_enter = structure
         elif target.has_objects:
             return self.rebuild_objects(target, &rest)
-        self.memory = memory
+        self.arena = arena
         if layout != NULL and rest.at_enter.size:
-            self.at_enter = structure = memory.take(layout.size)
-            fill(memory, layout, target.keys, structure, arguments, NULL)
-            fill(memory, layout, target.keys, structure, rest.at_enter, NULL)
+            self.at_enter = structure = arena.take(layout.size)
+            fill(arena, layout, target.keys, structure, arguments, NULL)
+            fill(arena, layout, target.keys, structure, rest.at_enter, NULL)
         if layout != NULL and layout.result != NULL and rest.result.size:
-            self.result = structure = memory.take(layout.result.size)
-            put_result(memory, layout.result, structure, rest.result)
+            self.result = structure = arena.take(layout.result.size)
+            put_result(arena, layout.result, structure, rest.result)
         return 0
 
-    cdef int rebuild_objects(self, Target target, const Rest *rest) except -1:
+    cdef int rebuild_objects(self, ReplayedCallback target, const Rest *rest) except -1:
         self.data_object = as_object(rest.data, target.mapping)
         self.result_object = as_object(rest.result, target.mapping)
         if rest.error.size:
@@ -121,7 +121,7 @@ cdef class Call:
 
 @cython.final
 cdef class Player:
-    """Plays one process's cues. `targets` has a Target, or None, for each of their callbacks."""
+    """A player emits one process's cues. `targets` has their callbacks, with None to skip one."""
 
     cdef list targets
     cdef dict open_calls
@@ -131,32 +131,32 @@ cdef class Player:
         self.targets, self.open_calls = targets, {}
 
     cdef int begin(self, const Cue *cue, const sb_stamp *stamp) except -1:
-        cdef Target target = self.targets[cue.callback]
+        cdef ReplayedCallback target = self.targets[cue.callback]
         if target is None or not is_live(target.callback.cell):
             return 0
         cdef Cell *cell = target.callback.cell
         cdef sb_origin origin = sb_origin(cue.correlation, NULL, 0)
-        cdef Call call = Call.__new__(Call)
+        cdef ReplayedCall call = ReplayedCall.__new__(ReplayedCall)
         try:
             call.rebuild(target, Slice(<const char *>(cue + 1), cue.text_size))
         except ValueError:
             name = f"{target.callback.domain}:{target.callback.name}"
             raise TraceError(f"a payload of {name} is damaged") from None
-        self.backlog += 2 * (QUEUED_EVENT + (call.memory.size if call.memory else cue.text_size))
+        self.backlog += 2 * (QUEUED_EVENT + (call.arena.size if call.arena else cue.text_size))
         if cue.site == SB_INSTANT:
-            if call.memory is None:
+            if call.arena is None:
                 return emit_object_at(cell, <PyObject *>call.data_object, &origin, stamp)
             return check(emit_at(cell, call.data, &origin, stamp))
         self.open_calls[cue.row] = call
-        if call.memory is None:
+        if call.arena is None:
             return enter_object_at(cell, <PyObject *>call.data_object, &call.span, &origin, stamp)
         return check(enter_at(cell, call.at_enter, &call.span, &origin, stamp))
 
     cdef int end(self, const Cue *cue, const sb_stamp *stamp) except -1:
-        cdef Call call = self.open_calls.pop(cue.row, None)
+        cdef ReplayedCall call = self.open_calls.pop(cue.row, None)
         if call is None or call.span.cell == NULL:
             return 0
-        if call.memory is None:
+        if call.arena is None:
             return leave_object_at(
                 &call.span, <PyObject *>call.result_object, <PyObject *>call.error, stamp)
         return check(leave_at(&call.span, call.data, call.result, NULL, stamp))
@@ -190,10 +190,10 @@ cdef class Player:
 
     def close(self):
         """End the spans that never ended. As in the program, no handler hears of that."""
-        cdef Call call
+        cdef ReplayedCall call
         while self.open_calls:
             call = self.open_calls.popitem()[1]
-            if call.memory is not None:
+            if call.arena is not None:
                 abandon_native(&call.span)
             elif call.span.cell != NULL:
                 abandon(&call.span)

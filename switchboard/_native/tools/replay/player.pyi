@@ -5,7 +5,7 @@ from ...api.callback import Callback
 from ...api.handles import Table
 
 @final
-class Target:
+class ReplayedCallback:
     def __init__(
         self,
         callback: Callback,
@@ -16,7 +16,7 @@ class Target:
 
 @final
 class Player:
-    def __init__(self, targets: list[Target | None]) -> None: ...
+    def __init__(self, targets: list[ReplayedCallback | None]) -> None: ...
     def play(self, cues: bytes, time_ns: int, order: int, flush: Callable[[], object]) -> int: ...
     def close(self) -> None: ...
 

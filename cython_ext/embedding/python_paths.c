@@ -1,4 +1,4 @@
-/* Finding the Python that this library was installed for, without running anything. */
+/* This file finds the Python that the library was installed for, without running anything. */
 #include <Python.h>
 
 #include "embedding.h"
@@ -23,7 +23,7 @@ static char *if_there(const char *folder, const char *name) {
     return length < sizeof path && access(path, R_OK) == 0 ? strdup(path) : NULL;
 }
 
-/* Takes off the last name. False if nothing is left. */
+/* Takes off the last name, and returns whether anything is left. */
 static int go_up(char *path) {
     char *slash = strrchr(path, '/');
     *(slash ? slash : path) = '\0';
@@ -43,7 +43,7 @@ char *find_python(const char *package) {
                          "the Python that switchboard is installed in", package);
 }
 
-/* In the installation whose executables are in `folder`. */
+/* Returns the libpython of the installation whose executables are in `folder`, or NULL. */
 static char *library_beside(char *folder) {
     static const char *const names[] = {
         "lib/" LIBPYTHON, "lib64/" LIBPYTHON, "lib/" MULTIARCH "/" LIBPYTHON,

@@ -1,4 +1,4 @@
-"""A payload again, from the JSON that a trace has of it: a C structure, or Python's objects."""
+"""This module rebuilds a payload from a trace's JSON, as a C structure or as Python objects."""
 
 cimport cython
 from libc.math cimport isnan
@@ -31,8 +31,8 @@ cdef object ESCAPED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
 @cython.final
 @cython.no_gc
 @cython.freelist(64)
-cdef class Memory:
-    """Zeroed memory for one event's structures, and for all that they point to."""
+cdef class Arena:
+    """An arena holds one event's structures, and all that they point to."""
 
     def __dealloc__(self):
         cdef void *block
@@ -41,7 +41,7 @@ cdef class Memory:
             free(block)
 
     cdef char *take(self, size_t size) except NULL:
-        """The eight bytes before it have its size."""
+        """Return that many zeroed bytes. The eight bytes before them hold their count."""
         cdef size_t needed = 8 + padded(size)
         cdef void **block
         self.size += needed
@@ -80,8 +80,8 @@ cdef object as_byte(found):
     return bytes([int(found[1], 16)])
 
 
-cdef int put_text(Memory memory, const Field *field, char *at, Slice value) except -1:
-    """A byte that was not UTF-8 is in the trace as its escape."""
+cdef int put_text(Arena arena, const Field *field, char *at, Slice value) except -1:
+    """Store a string. A byte that was not UTF-8 is in the trace as its escape."""
     cdef Slice text = Slice(value.at + 1, value.size - 2)
     cdef char *copy
     if memchr(text.at, c"\\", text.size) != NULL:
@@ -90,7 +90,7 @@ cdef int put_text(Memory memory, const Field *field, char *at, Slice value) exce
     if field.type == SB_CHAR and not field.flags & SB_INDIRECT:
         memcpy(at, text.at, min(text.size, max(field.length, 1u)))
         return 0
-    copy = memory.take(text.size + 1)
+    copy = arena.take(text.size + 1)
     memcpy(copy, text.at, text.size)
     memcpy(at, &copy, sizeof(copy))
     return 0
@@ -103,7 +103,7 @@ cdef inline uint64_t as_bits(Slice value) noexcept:
 
 
 cdef double as_real(Slice value) except? -1:
-    """Infinities and NaN are strings."""
+    """Return the value as a float. Infinities and NaN are strings in a trace."""
     cdef bint quotes = is_string(value)
     return float(value.at[quotes:value.size - quotes])
 
@@ -116,8 +116,8 @@ cdef inline bint is_whole(Slice value) noexcept:
     return True
 
 
-cdef int put_element(Memory memory, const Field *field, char *at, Slice value) except -1:
-    """In a union, a NaN or a truth leaves alone the bytes that already say the same."""
+cdef int put_element(Arena arena, const Field *field, char *at, Slice value) except -1:
+    """Store one element. In a union, a NaN or a bool keeps bytes that already say the same."""
     cdef uint64_t bits = 0, mask = UINT64_MAX, wanted
     cdef uint32_t kind
     cdef double real
@@ -126,10 +126,10 @@ cdef int put_element(Memory memory, const Field *field, char *at, Slice value) e
         if field.flags & SB_OPTIONAL:
             memset(at, 0xFF, field.size)
     elif field.type == SB_STRUCT:
-        fill(memory, field.layout, None, at, value, NULL)
+        fill(arena, field.layout, None, at, value, NULL)
     elif field.type in (SB_STRING, SB_CHAR):
         if is_string(value):
-            put_text(memory, field, at, value)
+            put_text(arena, field, at, value)
     elif field.type == SB_NUMBER:
         kind = SB_INT64 if value.at[0] == c"-" or not as_bits(value) >> 63 else SB_UINT64
         bits = as_bits(value)
@@ -158,7 +158,7 @@ cdef int put_element(Memory memory, const Field *field, char *at, Slice value) e
     return 0
 
 
-cdef int put_field(Memory memory, const Field *field, char *at, Slice value) except -1:
+cdef int put_field(Arena arena, const Field *field, char *at, Slice value) except -1:
     cdef bint is_array = value.at[0] == c"["
     cdef size_t count = max(field.length, 1u), i
     cdef Slice item = Slice(value.at, 1)
@@ -168,30 +168,30 @@ cdef int put_field(Memory memory, const Field *field, char *at, Slice value) exc
         while is_array and next_item(value, &item):
             count += 1
         if not equals(value, "null") and field.type != SB_CHAR:
-            elements = memory.take(count * field.size)
+            elements = arena.take(count * field.size)
         memcpy(at, &elements, sizeof(elements))
         if elements == NULL:
             return 0
         at = elements
     if not is_array:
-        return put_element(memory, field, at, value)
+        return put_element(arena, field, at, value)
     item = Slice(value.at, 1)
     for i in range(count if field.type != SB_CHAR else 0):
         if next_item(value, &item):
-            put_element(memory, field, at + i * field.size, item)
+            put_element(arena, field, at + i * field.size, item)
         else:
             break
     return 0
 
 
-cdef int lengthen(Memory memory, const Field *field, char *structure) except -1:
+cdef int lengthen(Arena arena, const Field *field, char *structure) except -1:
     """Give a pointee all the elements that its counter promises, as text may lack some."""
     cdef size_t size = element_count(field, structure) * field.size
     cdef char *elements
     cdef char *longer
     memcpy(&elements, structure + field.offset, sizeof(elements))
     if elements != NULL and (<uint64_t *>elements)[-1] < size:
-        longer = memory.take(size)
+        longer = arena.take(size)
         memcpy(longer, elements, (<uint64_t *>elements)[-1])
         memcpy(structure + field.offset, &longer, sizeof(longer))
     return 0
@@ -203,7 +203,7 @@ cdef inline bint is_named(const Layout *layout, list keys, uint32_t index, Slice
     return name.size == key.size and memcmp(name.at, key.at, key.size) == 0
 
 
-cdef bint fill(Memory memory, const Layout *layout, list keys, char *structure, Slice members,
+cdef bint fill(Arena arena, const Layout *layout, list keys, char *structure, Slice members,
                Rest *rest) except -1:
     """Set the fields that an object has, and return whether there were any.
 
@@ -223,7 +223,7 @@ cdef bint fill(Memory memory, const Layout *layout, list keys, char *structure, 
             index = index if index < count else 0
             index += 1
             if is_named(layout, keys, index - 1, key):
-                put_field(memory, &layout.fields[index - 1],
+                put_field(arena, &layout.fields[index - 1],
                           structure + layout.fields[index - 1].offset, walk.value)
                 has_fields = True
                 break
@@ -240,14 +240,14 @@ cdef bint fill(Memory memory, const Layout *layout, list keys, char *structure, 
                 rest.error = walk.value
     for index in range(count if layout != NULL and layout.deep else 0):
         if layout.fields[index].flags & SB_INDIRECT:
-            lengthen(memory, &layout.fields[index], structure)
+            lengthen(arena, &layout.fields[index], structure)
     return has_fields
 
 
-cdef int put_result(Memory memory, const Layout *layout, char *structure, Slice value) except -1:
-    """A result's layout has one field."""
-    put_field(memory, layout.fields, structure + layout.fields.offset, value)
-    return lengthen(memory, layout.fields, structure) if layout.fields.flags & SB_INDIRECT else 0
+cdef int put_result(Arena arena, const Layout *layout, char *structure, Slice value) except -1:
+    """Store a result, whose layout has one field."""
+    put_field(arena, layout.fields, structure + layout.fields.offset, value)
+    return lengthen(arena, layout.fields, structure) if layout.fields.flags & SB_INDIRECT else 0
 
 
 # ---- Objects

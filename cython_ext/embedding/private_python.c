@@ -1,4 +1,4 @@
-/* Starting the private Python, and the three ways in that the public headers use. */
+/* This file starts the private Python, and has the three ways in that the public headers use. */
 #include <Python.h>
 
 #include <dlfcn.h>
@@ -37,7 +37,7 @@ void *fail(const char *format, ...) {
 static int state_now(void) { return __atomic_load_n(&state, __ATOMIC_ACQUIRE); }
 static void set_state(int value) { __atomic_store_n(&state, value, __ATOMIC_RELEASE); }
 
-/* With the GIL. What Python gave, or NULL with its exception as the problem. */
+/* Returns what Python gave, or NULL with its exception as the problem. It needs the GIL. */
 static void *checked(void *result) {
     PyObject *type, *value, *traceback;
     if (result) return result;
@@ -74,7 +74,7 @@ static int initialize(const char *python) {
     return !status.err_msg;
 }
 
-/* With the GIL. `search` is a whole sys.path, or NULL. */
+/* It needs the GIL. `search` is a whole sys.path, or NULL. */
 static PyObject *import_switchboard(const char *root, const char *search) {
     static const char code[] = "import os, sys\n"
                                "if search: sys.path[:] = os.fsdecode(search).split(os.pathsep)\n"
@@ -125,7 +125,7 @@ static void *start_python(void) {
     return module ? call("start", NULL) : NULL;
 }
 
-/* Under `starting`. */
+/* The caller holds `starting`. */
 static int is_running(void) {
     if (state_now() == UNTRIED) {
         set_state(STARTING);
@@ -228,7 +228,7 @@ static const sb_api *private_table(void) {
     return api;
 }
 
-/* Of the program's own Python, so that C and Python tools share one board. */
+/* Returns the table of the program's own Python, so that C and Python tools share one board. */
 static const sb_api *programs_table(void) {
     PyObject *type, *value, *traceback;
     if (!PROGRAMS(_IsInitialized) || !PROGRAMS(_IsInitialized)()) return NULL;
@@ -240,13 +240,13 @@ static const sb_api *programs_table(void) {
     return api;
 }
 
-/* NULL unless the private Python is what has called the caller. */
+/* Returns NULL unless the private Python is what has called the caller. */
 EXPORTED const sb_api *sb_import_private_v2(void) {
     int is_up = (state_now() == RUNNING || state_now() == STARTING) && module;
     return is_up && PRIVATELY(GILState_Check)() ? private_table() : NULL;
 }
 
-/* Also for `switchboard doctor`. NULL if the private Python runs. */
+/* Returns why the private Python cannot run, or NULL. `switchboard doctor` calls it too. */
 EXPORTED const char *sb_start_private_v1(void) {
     caller saved;
     if (!enter(&saved)) return "another thread is taking too long to start switchboard";

@@ -6,7 +6,7 @@ from ..columns.buffers cimport Buffer, Slice
 
 @cython.final
 @cython.no_gc
-cdef class Memory:
+cdef class Arena:
     cdef void *blocks  # each begins with a pointer to the one before
     cdef char *at
     cdef size_t left
@@ -18,7 +18,7 @@ cdef struct Rest:  # a row's arguments that are no field of its payload, or noth
     Slice result, at_enter, data, error
 
 
-cdef bint fill(Memory memory, const Layout *layout, list keys, char *structure, Slice members,
+cdef bint fill(Arena arena, const Layout *layout, list keys, char *structure, Slice members,
                Rest *rest) except -1
-cdef int put_result(Memory memory, const Layout *layout, char *structure, Slice value) except -1
+cdef int put_result(Arena arena, const Layout *layout, char *structure, Slice value) except -1
 cdef object as_object(Slice value, type mapping)
