@@ -37,9 +37,9 @@ LEVELS = dict.fromkeys([
     "forks", "handlers", "handles", "libraries", "requests", "runtime_starts", "sampler",
     "service", "status", "subscribers", "tables", "termination", "threads",
 ], ("-Og",)) | dict.fromkeys([
-    "additions", "annotations", "builds", "completions", "copies", "describe", "devices",
+    "additions", "annotations", "builds", "completions", "copies", "descriptions", "devices",
     "inventory", "layer", "objects", "operations", "private_python", "python_paths",
-    "services", "tracking",
+    "services", "maps",
 ], ("-O1",))  # fmt: skip
 LINK_FLAGS = ["-fno-lto"]  # conda asks for it, but modules call each other through pointers
 if SANITIZERS:

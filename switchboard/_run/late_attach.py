@@ -9,7 +9,7 @@ import atexit
 
 from .._base.import_hook import after_import
 from .._native.platform.runtime_starts import RuntimeStart
-from ..sources._loaded import may_be_loaded
+from ..sources._presence import may_be_loaded
 from .own_imports import own_imports
 
 TYPE_CHECKING = False

@@ -18,7 +18,7 @@ def offer(variable: str, library: str) -> None:
 
 
 class setting:
-    """Set a variable for good, unless the block fails."""
+    """This context manager sets a variable for good, unless its block fails."""
 
     def __init__(self, variable: str, value: str) -> None:
         self._variable, self._value, self._before = variable, value, os.environ.get(variable)

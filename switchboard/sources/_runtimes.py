@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from .._base.errors import SourceError
 from .._board.board import default
 from .._board.discovery import declaration_of, declarations, resolve
-from ._loaded import may_be_loaded
+from ._presence import may_be_loaded
 from .device import MissingPartError, Region, Runtime
 
 installed = cache(declarations)

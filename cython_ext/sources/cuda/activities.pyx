@@ -15,12 +15,12 @@ from ...platform.machine cimport (
     swap32,
 )
 from ..shared.calls cimport address_of, import_table, sb
-from . cimport contexts, cupti, unfinished
+from . cimport contexts, cupti, stream_heads
 from .declarations cimport (
     SB_ACTIVITY_COPY, SB_ACTIVITY_DRIVER, SB_ACTIVITY_FILL, SB_ACTIVITY_KERNEL,
     SB_ACTIVITY_PEER_COPY, SB_NO_MORE_RECORDS, sb_cupti_copy, sb_cupti_kernel, sb_cupti_peer_copy,
 )
-from .tracking cimport LENT, demangled, is_empty, map_erase, map_get, map_least, map_put
+from .maps cimport LENT, demangled, is_empty, map_erase, map_get, map_least, map_put
 
 
 cdef struct Functions:
@@ -162,9 +162,9 @@ cdef void report(const void *record, uint64_t shift) noexcept nogil:
     facts.stream |= facts.device << 32
     if facts.start_ns == 0 or facts.end_ns < facts.start_ns:  # unfinished, or short of memory
         add64(&lost, 1)
-        unfinished.note_unfinished(name_of(&facts), facts.stream, origin.correlation)
+        stream_heads.note_unfinished(name_of(&facts), facts.stream, origin.correlation)
         return
-    unfinished.note_finished(facts.stream)
+    stream_heads.note_finished(facts.stream)
     store32(&has_moved, True)
     facts.start_ns += shift
     facts.end_ns += shift
@@ -234,8 +234,9 @@ cdef int set_kind(uint32_t kind, bint on) noexcept nogil:
 
 
 cdef int set_calls(bint on) noexcept nogil:
-    """By the manual, work has a correlation id only if the call that submits it is recorded too.
+    """Turn the records of the calls that submit work on or off, and return CUPTI's status.
 
+    By CUPTI's manual, work has a correlation id only if the call that submits it is recorded too.
     Nearly all of a program's calls are others, so the whole kind is for a CUPTI that cannot choose.
     One that is older than our tables refuses some of the ids.
     """
@@ -266,7 +267,10 @@ cdef bint has_other_kinds() noexcept nogil:
 
 
 cdef bint has_company() noexcept nogil:
-    """CUPTI tells only what all of its subscribers have enabled together."""
+    """Return whether another subscriber takes records beside us.
+
+    CUPTI tells only what all of its subscribers have enabled together, so ours are off meanwhile.
+    """
     if not cupti.is_shared:
         return False
     set_kinds(False)
@@ -280,14 +284,16 @@ cdef bint has_lent() noexcept nogil:
 
 
 cdef void force_flush() noexcept nogil:
-    """It returns every buffer, so one that stays away has gone to another tool's callback."""
+    """Fetch every buffer. One that stays away has gone to another tool's callback."""
     cdef uint64_t before = load64(&lent)
     if v1.flush_all(FLUSH_FORCED) == 0 and 0 < map_least(LENT) <= before:
         store32(&was_displaced, True)
 
 
 cdef bint flush_if_enabled(bint forced) noexcept nogil:
-    """Unforced, CUPTI keeps each buffer that has an unfinished record. It never waits for one.
+    """Fetch CUPTI's buffers, without waiting for the device.
+
+    Unless the flush is forced, CUPTI keeps each buffer that has an unfinished record.
 
     A forced flush hits all subscribers, and costs each the records of its running work. So it is
     left out beside another that takes records, and the result is then false.
@@ -337,7 +343,7 @@ def restore_clock():
 
 
 def enable():
-    """Return CUPTI's status."""
+    """Start the records, and return CUPTI's status."""
     cdef int status
     with nogil:
         pthread_mutex_lock(&mutex)
@@ -382,12 +388,12 @@ def take_displacement():
 
 
 def forget():
-    """CUPTI has been given up, or finalized by someone else. Buffers that it kept are leaked."""
+    """Forget a CUPTI that was given up or finalized by another. Buffers that it kept are leaked."""
     with nogil:
         pthread_mutex_lock(&mutex)
         store32(&enabled, False)
         map_erase(LENT, 0)
-        unfinished.forget_unfinished()
+        stream_heads.forget_unfinished()
         pthread_mutex_unlock(&mutex)
 
 

@@ -21,7 +21,7 @@ cdef bint is_waiting_thread() noexcept nogil
 
 
 cdef inline uint32_t device_of(uint64_t handle) noexcept nogil:
-    """From then on, the context is one of those that `synchronize` waits for."""
+    """Return the context's device. From then on, `synchronize` waits for that context."""
     cdef Context *context = <Context *>load_pointer(&known)
     while context != NULL and load64(&context.live_handle) != handle:
         context = context.next

@@ -1,4 +1,4 @@
-"""The contexts that have been given work, and waiting for them.
+"""This module lists the contexts that have been given work, and waits for them.
 
 CUDA's wait has no timeout, so a thread of ours makes it. It would spoil a capture, so that thread
 stands back from one, and a capture that is about to begin lets it end first.
@@ -12,7 +12,7 @@ from ...platform.machine cimport (
 )
 from ...platform.threads cimport after_seconds, init_thread, poll, spawn
 from .cupti cimport driver_function, identify
-from .tracking cimport may_be_capturing
+from .maps cimport may_be_capturing
 
 
 ctypedef int (*Push)(uint64_t context) noexcept nogil
@@ -31,7 +31,7 @@ cdef uint64_t waiting_thread = 0  # atomic
 
 
 cdef uint32_t add(uint64_t handle) noexcept nogil:
-    """Gives its device. Two threads may both add it, which does no harm."""
+    """Add a context, and return its device. Two threads may both add it, which does no harm."""
     cdef uint32_t device = 0, id = 0
     if handle == 0 or not identify(handle, &device, &id):
         return 0
@@ -70,7 +70,7 @@ cdef uint64_t handle_of(uint32_t id) noexcept nogil:
 
 
 def forget():
-    """We are no longer told which ones end, and a new subscription may number them anew."""
+    """Forget all contexts: we no longer hear which end, and CUPTI may number them anew."""
     pthread_mutex_lock(&mutex)
     cdef Context *context = <Context *>known
     while context != NULL:
@@ -113,7 +113,7 @@ cdef void *wait_for_each(void *_) noexcept nogil:
 
 
 def synchronize(double seconds):
-    """Whether the work that was submitted until now has ended in time."""
+    """Return whether the work that was submitted until now has ended in time."""
     cdef uint64_t deadline = after_seconds(seconds)
     cdef bint has_ended = load_pointer(&known) == NULL
     with nogil:

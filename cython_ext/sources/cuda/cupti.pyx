@@ -1,5 +1,7 @@
-"""Calls into CUPTI. Each returns its status, and releases the GIL: CUPTI may wait for a callback
-on another thread, and that for the GIL. The caller makes one at a time.
+"""This module makes the calls into CUPTI.
+
+Each returns its status, and releases the GIL: CUPTI may wait for a callback on another thread, and
+that for the GIL. The caller makes one at a time.
 """
 
 from libc.stdint cimport uint8_t, uintptr_t
@@ -63,7 +65,7 @@ cdef int look_up(void *table, list names, bint required) except -1:
 
 
 def load(bytes path):
-    """The library is never unloaded: CUDA may keep pointers into it."""
+    """Load CUPTI. It is never unloaded, since CUDA may keep pointers into it."""
     global has_v2, library
     library = dlopen(path, RTLD_LAZY | RTLD_NODELETE)
     if library == NULL:
@@ -161,7 +163,7 @@ cdef bint identify(uint64_t context, uint32_t *device, uint32_t *id) noexcept no
 
 
 cdef void *driver_function(const char *name) noexcept nogil:
-    """NULL unless the program has loaded the driver."""
+    """Return the driver's function of that name, or NULL unless the program has loaded it."""
     cdef void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)
     if driver == NULL:
         return NULL
@@ -171,7 +173,7 @@ cdef void *driver_function(const char *name) noexcept nogil:
 
 
 cdef bint ask_driver() noexcept nogil:
-    """Whether it has started. The call is harmless, and has an exit callback if so."""
+    """Return whether the driver has started. If so, this harmless call has an exit callback."""
     cdef GetCurrentContext call = <GetCurrentContext>driver_function("cuCtxGetCurrent")
     cdef void *context
     return call != NULL and call(&context) != SB_CUDA_NOT_INITIALIZED
@@ -185,18 +187,21 @@ def has_driver_started():
 
 
 cdef bint is_running() noexcept nogil:
-    """After a finalize, which does nothing beside another subscriber. It does not start CUPTI."""
+    """Return whether CUPTI still runs after a finalize, without starting it.
+
+    A finalize does nothing beside another subscriber.
+    """
     cdef uint8_t answer = 0
     return has_v2 and cupti.is_running(&answer) == 0 and answer
 
 
 def has_ended():
-    """After a finalize: whether CUPTI has given up all that it had."""
+    """Return whether the last finalize has made CUPTI give up all that it had."""
     return finalize_status == 0 and not is_running()
 
 
 def finalize_now():
-    """For taking over, when there is no subscription of ours to get an exit callback through."""
+    """Finalize CUPTI for a takeover, when no subscription of ours could get an exit callback."""
     cdef int status
     with nogil:
         status = cupti.finalize()
@@ -204,7 +209,7 @@ def finalize_now():
 
 
 cdef void finalize_at_exit() noexcept nogil:
-    """NVIDIA's way beside running threads: each one that reaches an API exit callback joins in.
+    """Join a pending finalize from an API exit callback, as NVIDIA asks of every running thread.
 
     We stay subscribed until they are all back. Otherwise CUPTI would end under another subscriber.
     """
@@ -238,7 +243,10 @@ cdef bint is_at_rest(const void *_) noexcept nogil:
 
 
 def finalize(double seconds):
-    """Needs our subscription. The status; or None if it is left to the program's next call."""
+    """Finalize CUPTI, to which we must be subscribed.
+
+    Return the status, or None if the finalize is left to the program's next call.
+    """
     with nogil:
         # From `PENDING` on, any thread may invalidate the handle, so enable first.
         cupti.enable_domain(True, subscriber, SB_DRIVER)
@@ -252,7 +260,7 @@ def finalize(double seconds):
 
 
 def cancel_finalize(double seconds):
-    """False if one is under way on another thread, and has not ended in time."""
+    """Cancel a pending finalize. Return False if one is under way, and has not ended in time."""
     with nogil:
         if not replace32(&teardown, PENDING, NOT_ASKED):
             poll(is_at_rest, NULL, after_seconds(seconds))

@@ -16,8 +16,8 @@ from ...platform.machine cimport (
 )
 from ...platform.threads cimport after_seconds, init_thread, poll, spawn
 from ..shared.calls cimport address_of, import_table, sb
-from . cimport activities, unfinished
-from .tracking cimport may_be_capturing
+from . cimport activities, stream_heads
+from .maps cimport may_be_capturing
 
 
 cdef enum:
@@ -42,23 +42,29 @@ def install(callback):
 
 
 cdef void ask(uint64_t stalled_ns) noexcept nogil:
-    """The span ends after the flush, so that a listener knows when it has its answer."""
+    """Ask the listeners whether to force a flush.
+
+    The span ends after the flush, so that a listener knows when it has its answer.
+    """
     cdef Question question = Question(stalled_ns, False)
     cdef sb_span span
     sb_span_clear(&span)
     sb.enter(questions, &question, &span)
     if question.reveal:
-        unfinished.begin_noting()
+        stream_heads.begin_noting()
         activities.flush_if_enabled(True)
-        unfinished.show_noted()
+        stream_heads.show_noted()
     sb.exit(&span, NULL)
 
 
-cdef bint goes_on() noexcept nogil:
-    """Work that is submitted just as the thread ends finds it running, and so does not start it."""
+cdef bint must_stay() noexcept nogil:
+    """Return whether the thread has to stay.
+
+    Work that is submitted just as the thread ends finds it running, and so does not start it.
+    """
     if load32(&activities.enabled):
         return True
-    unfinished.end_spans()
+    stream_heads.end_spans()
     store32(&is_running, False)
     fence()
     return load32(&activities.enabled) and replace32(&is_running, False, True)
@@ -76,13 +82,13 @@ cdef void *run(void *_) noexcept nogil:
             return NULL
         if not may_be_capturing():
             activities.flush_if_enabled(False)
-        unfinished.end_spans()
+        stream_heads.end_spans()
         if swap32(&activities.has_moved, False) or may_be_capturing() or not activities.has_lent():
             moved_ns = now()
         elif now() - moved_ns >= STALL_NS:
             ask(now() - moved_ns)
         store32(&is_busy, False)
-        if not goes_on():
+        if not must_stay():
             return NULL
 
 
@@ -91,14 +97,14 @@ cdef bint is_idle(const void *_) noexcept nogil:
 
 
 cdef void before_exit() noexcept nogil:
-    """It is registered after CUPTI's destructors, and so keeps the thread out before they run."""
+    """Keep the thread out of CUPTI. This runs before CUPTI's destructors, as it came after them."""
     store32(&is_exiting, True)
     fence()  # pairs with that in `run`
     poll(is_idle, NULL, after_seconds(2))
 
 
 cdef void note_work() noexcept nogil:
-    """The first work starts the thread."""
+    """Note that work was submitted, and start the thread if it is not running."""
     global is_registered
     if not load32(&activities.has_moved):  # Reading first keeps the cache line shared.
         store32(&activities.has_moved, True)

@@ -108,7 +108,7 @@ def identifiers(text: str, prefix: str) -> dict[int, str]:
 
 
 def functions(text: str, kind: str, types: dict[str, dict[str, str]]) -> list[object]:
-    """Rows of id, name, CUPTI's name, parameters.
+    """Return a row for each function, with its id, name, CUPTI's name and parameters.
 
     A runtime function's suffix, such as _v7000, is the release that added it. The newest of a
     name goes without, as it does in the runtime's header.
@@ -123,7 +123,7 @@ def functions(text: str, kind: str, types: dict[str, dict[str, str]]) -> list[ob
 
 
 def generate(folders: list[Path]) -> tuple[int, str]:
-    """CUDA's major version, and its table."""
+    """Return CUDA's major version, and its table."""
     includes = [f"-I{folder}" for folder in (*folders, HERE / "interop")]
     compiler = ["c++", "-std=c++17", "-w", *includes, "-x", "c++", "-"]
     text = subprocess.check_output(

@@ -8,7 +8,7 @@ from switchboard_api cimport sb_active, sb_callback, sb_origin
 
 from ..shared.calls cimport address_of, import_table, sb
 from . cimport cupti
-from .tracking cimport CAPTURED, map_get, map_put
+from .maps cimport CAPTURED, map_get, map_put
 
 
 cdef struct Node:  # as in sources/cuda/_work_domains.py

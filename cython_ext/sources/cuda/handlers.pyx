@@ -1,4 +1,4 @@
-"""The C handlers that the kernel tools need on CUDA.
+"""These are the C handlers that the kernel tools need on CUDA.
 
 Most keep copies of the modules that are loaded. CUPTI shows a cubin only while it is being loaded,
 which may be inside any launch.
@@ -68,7 +68,7 @@ cdef void on_module(const sb_event *event, void *_) noexcept nogil:
 
 
 cdef void on_load_call(const sb_event *event, void *_) noexcept nogil:
-    """Around a cuModuleLoad*, whose first argument gets the handle of what is loaded inside it."""
+    """Give the handle that a cuModuleLoad* returns to the cubins that were loaded inside it."""
     cdef bint succeeded = event.result != NULL and (<const int32_t *>event.result)[0] == 0
     pthread_mutex_lock(&mutex)
     cdef Cubin *cubin = cubins
@@ -85,7 +85,7 @@ ON_LOAD_CALL = <uintptr_t>on_load_call
 
 
 def holding(uint64_t context, bytes text):
-    """The id and the handle of each of a context's modules that has this text."""
+    """Return the id and the handle of each of a context's modules that has this text."""
     cdef uint64_t found[256][2]
     cdef int count = 0, i
     pthread_mutex_lock(&mutex)
@@ -137,7 +137,7 @@ cdef Timing *timings = NULL
 
 
 cdef void on_work(const sb_event *event, void *_) noexcept nogil:
-    """Of a launch's enter, and of `completed`. Both payloads begin with the runtime."""
+    """Handle a launch's enter, or `completed`. Both payloads begin with the runtime."""
     cdef const sb_device_completed *work = <const sb_device_completed *>event.data
     if event.flags & SB_PYOBJECT or strcmp(work.runtime, "cuda") != 0:
         return
@@ -158,7 +158,7 @@ ON_WORK = <uintptr_t>on_work
 
 @cython.final
 cdef class Timer:
-    """Of the next launch of this thread whose enter reaches ON_WORK."""
+    """A timer measures the next launch of this thread whose enter reaches ON_WORK."""
 
     cdef Timing timing
 
@@ -203,7 +203,10 @@ ON_GET_VERSION = <uintptr_t>on_get_version
 
 
 def are_obeyed(uintptr_t get_version):
-    """Of cuDriverGetVersion, to which the handler listens. Not for a thread inside a callback."""
+    """Return whether the driver obeys ON_GET_VERSION's change to a call of cuDriverGetVersion.
+
+    The calling thread must not be inside a callback.
+    """
     global redirected
     redirected = 0
     with nogil:

@@ -1,4 +1,4 @@
-"""The one callback that CUPTI knows."""
+"""This module has the one callback that CUPTI knows, and turns its calls into events."""
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdio cimport snprintf
@@ -75,12 +75,15 @@ def resume_in_child():
 
 
 def set_connected(bint on):
-    """Off, no span begins, but those that are open still get their exits."""
+    """Turn events on or off. While they are off, spans that are open still get their exits."""
     store32(&connected, on)
 
 
 cdef sb_callback *find_cell(uint32_t number, uint32_t id, const char *name) noexcept nogil:
-    """An id newer than our tables is added, so that globs cover it, though without arguments."""
+    """Return the callback of one of CUPTI's ids.
+
+    An id newer than our tables is added, so that globs cover it, though without arguments.
+    """
     cdef char numbered[24]
     cdef sb_declaration declared = sb_declaration(name, id, NULL)
     cdef sb_callback *cell = sb.find_or_add(domains[number], &declared)
@@ -100,7 +103,7 @@ cdef inline sb_callback *cell_of(uint32_t number, uint32_t id, const char *name)
 
 cdef void exit_failed(Outputs declared, const sb_cupti_call *call, sb_span *span,
                       const sb_origin *origin) noexcept nogil:
-    """A call that fails need not write its outputs, so they may hold anything.
+    """End the span of a call that has failed, whose outputs may therefore hold anything.
 
     Handlers get a copy of the arguments whose outputs point to `unwritten`. Null pointers would
     crash a C handler that reads an output without looking at the status.
@@ -240,7 +243,7 @@ cdef uint64_t overflows = 0  # atomic
 
 
 cdef Stack *new_stack() noexcept nogil:
-    """Our own waits get none, so that they are no events."""
+    """Give this thread a stack. Our own waiting thread gets none, so its calls are no events."""
     if contexts.is_waiting_thread():
         return NULL
     cdef Stack *stack = <Stack *>load_pointer(&stacks)
@@ -274,7 +277,7 @@ cdef void abandon_if(OpenCall *call, uint32_t state) noexcept nogil:
 
 
 cdef void abandon(OpenCall *call) noexcept nogil:
-    """On its own thread."""
+    """Abandon a call of this thread's own."""
     abandon_if(call, load32(&call.state))
 
 
@@ -285,7 +288,7 @@ cdef void abandon_stack(Stack *stack) noexcept nogil:
 
 
 cdef inline OpenCall *push_call(uint64_t key) noexcept nogil:
-    """Room for an enter, claimed; or NULL."""
+    """Claim room for an enter, and return it, or NULL if there is none."""
     cdef Stack *stack = <Stack *>pthread_getspecific(key_of_stack)
     if stack == NULL:
         stack = new_stack()
@@ -318,7 +321,10 @@ cdef inline void publish_call(OpenCall *call) noexcept nogil:
 
 
 cdef inline bint claim(OpenCall *call) noexcept nogil:
-    """No other thread takes a call of the current generation, so that needs no atomic exchange."""
+    """Take a call for its exit, and return whether it was still open.
+
+    No other thread takes a call of the current generation, so that needs no atomic exchange.
+    """
     cdef uint32_t state = call.generation + OPEN
     if load32(&call.state) != state:
         return False
@@ -331,7 +337,7 @@ cdef inline bint claim(OpenCall *call) noexcept nogil:
 
 
 cdef inline OpenCall *claim_call(uint64_t key) noexcept nogil:
-    """The call that is ending, or NULL. Any that began inside it have lost their exits."""
+    """Return the call that is ending, or NULL. Any that began inside it have lost their exits."""
     cdef Stack *stack = <Stack *>pthread_getspecific(key_of_stack)
     cdef uint32_t at = stack.depth if stack != NULL else 0, inner
     while at:
@@ -375,7 +381,7 @@ def wait_for_exits(double seconds):
 
 
 def abandon_calls():
-    """The subscription has ended, so no open call will get its exit."""
+    """Abandon every open call, since the subscription has ended and no exit will come."""
     cdef Stack *stack
     cdef uint32_t state
     cdef int i

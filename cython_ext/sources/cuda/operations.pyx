@@ -17,12 +17,12 @@ from switchboard_api cimport (
 
 from ...platform.machine cimport load32, thread_pointer, unlikely
 from ..shared.calls cimport CurrentCall, address_of, import_table, is_heard, sb, set_current_call
-from . cimport activities, contexts, flusher, graph_nodes, unfinished
+from . cimport activities, contexts, flusher, graph_nodes, stream_heads
 from .declarations cimport (
     SB_CONTEXT_CREATED, SB_CONTEXT_DESTROYING, SB_MODULE_LOADED, SB_MODULE_UNLOADING,
     SB_NODE_CREATED,
 )
-from .tracking cimport (
+from .maps cimport (
     ALLOCATIONS, BEGINNING, EVENTS, NO_ID, NODES, STREAMS, demangled, is_empty, map_erase, map_get,
     map_put,
 )
@@ -91,7 +91,7 @@ def install(device):
 
 
 def set_signature(uint32_t id, Role role, int traits, dict operands):
-    """Operands are (via, offset, size, output), by slot."""
+    """Declare a driver function's operation. Each slot's operand is (via, offset, size, output)."""
     if id >= MAX_IDS:
         raise ValueError(f"callback id {id} is too high for a signature")
     if signatures[id] == NULL:
@@ -188,7 +188,10 @@ cdef void describe_launch(const Signature *signature, const sb_cupti_call *call,
 
 cdef int memory_type(const Signature *signature, const sb_cupti_call *call,
                      int first) noexcept nogil:
-    """Of one end of a copy, whose slots are its type, and a host, a device and an array address."""
+    """Return the memory type of one end of a copy.
+
+    From `first` on, that end's slots are its type, and a host, a device and an array address.
+    """
     if has(signature, first):
         return read(signature, call, first, 0)
     if has(signature, first + 1):
@@ -332,10 +335,10 @@ cdef void notice_node(const Signature *signature, const sb_cupti_call *call,
 
 
 cdef void end(uint32_t id, const sb_cupti_call *call, Operation *operation) noexcept nogil:
-    """`operation` is NULL if nobody heard the enter."""
+    """Handle the exit of an operation's call. `operation` is NULL if nobody heard the enter."""
     cdef const Signature *signature = signatures[id]
     if signature.role == SYNC or signature.role == COPY:  # Any copy may have waited.
-        unfinished.note_wait_ended()
+        stream_heads.note_wait_ended()
     if signature.role <= FILL:
         if unlikely(not is_empty(NODES)):
             notice_node(signature, call, operation)

@@ -1,4 +1,4 @@
-"""NVTX's marks and ranges as instants and spans."""
+"""This module turns NVTX's marks and ranges into instants and spans."""
 
 from libc.stdint cimport uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport calloc, free, malloc
@@ -130,7 +130,7 @@ cdef size_t newest_in(const Stack *stack, const char *domain, uint64_t task) noe
 
 
 cdef void pop(const char *domain) noexcept nogil:
-    """Each domain nests on its own, and so does each task."""
+    """End the newest range. Each domain nests on its own, and so does each task."""
     cdef Stack *stack = <Stack *>pthread_getspecific(key_of_stack)
     if stack == NULL:
         return
@@ -167,7 +167,7 @@ cdef void unlock() noexcept nogil:
 
 
 cdef uint64_t start(const sb_nvtx_data *data) noexcept nogil:
-    """An id is a number, not an address, so that a stale one is harmless."""
+    """Begin a range, and return its id. That is no address, so that a stale one is harmless."""
     cdef uint64_t id = add64(&next_id, 1)
     cdef Range *opened = open_range(data)
     if opened != NULL:
@@ -214,7 +214,7 @@ cdef uint64_t hook(int action, const sb_nvtx_data *data, uint64_t id) noexcept n
 
 
 def use_injection(uintptr_t address):
-    """The address of the library's sb_nvtx_injection."""
+    """Use the library whose sb_nvtx_injection is at that address."""
     global injection
     injection = <sb_nvtx_injection_t *>address
 

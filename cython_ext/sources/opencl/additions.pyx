@@ -1,4 +1,4 @@
-"""What we add to a program's queues and events, and keeping that out of its sight.
+"""This module adds profiling and events to a program's queues, and hides that from the program.
 
 A queue to which we have added profiling is annotated, with the list that it was made from. That
 lasts until the handle is given out again, since the queue's events may outlive it.
@@ -75,7 +75,7 @@ cdef void forward_creation(sb_cl_call *call, bint adds, const void *given,
 
 
 cdef void create_queue(sb_cl_call *call, bint with_profiling) noexcept nogil:
-    """Profiling can be turned on only now."""
+    """Create the queue, with profiling if that is wanted, since it cannot be turned on later."""
     cdef cl.CreateCommandQueue *args = <cl.CreateCommandQueue *>call.args
     cdef uint64_t given = args.properties
     if not with_profiling:
@@ -89,7 +89,7 @@ cdef void create_queue(sb_cl_call *call, bint with_profiling) noexcept nogil:
 
 
 cdef void answer(sb_cl_call *call, const void *value, size_t size) noexcept nogil:
-    """As a clGet...Info function does."""
+    """Answer the call with that value, as a clGet...Info function does."""
     cdef cl.Question *question = <cl.Question *>call.args
     cdef bint fits = question.param_value == NULL or question.param_value_size >= size
     (<int32_t *>call.result)[0] = 0 if fits else CL_INVALID_VALUE
@@ -129,7 +129,10 @@ cdef void set_queue_property(sb_cl_call *call) noexcept nogil:
 
 
 cdef bint find_stand_in(uint64_t event, int references, StandIn *copy) noexcept nogil:
-    """It also adds to the count of references, and forgets one that has none left."""
+    """Copy an event's stand-in, and return whether it has one.
+
+    `references` is added to its count, and one that has none left is forgotten.
+    """
     if not load64(&stand_in_count):
         return False
     pthread_mutex_lock(&mutex)
@@ -176,7 +179,7 @@ cdef void time_event(sb_cl_call *call) noexcept nogil:
 
 
 cdef bint hide_additions(sb_cl_call *call) noexcept nogil:
-    """Make the call if it could show them, and say whether it could."""
+    """Make the call if it could show our additions, and return whether it could."""
     cdef StandIn found
     if call.id == cl.SB_clGetCommandQueueInfo:
         describe_queue(call)
@@ -200,7 +203,7 @@ cdef bint hide_additions(sb_cl_call *call) noexcept nogil:
 
 
 def stand_in(uint64_t event, uint64_t original, uint64_t queue, bint has_times):
-    """The program is about to get `event`. This takes over the reference to another `original`."""
+    """Note that the program will get `event`, and take over the reference to another `original`."""
     cdef StandIn *new = <StandIn *>malloc(sizeof(StandIn))
     cdef StandIn earlier
     if new == NULL:

@@ -1,4 +1,4 @@
-"""Bytes that we keep about a queue, a program or a mapping, which the runtime would not tell."""
+"""An annotation holds what the runtime would not tell us of a queue, a program or a mapping."""
 
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcpy
@@ -46,7 +46,7 @@ cdef bint is_annotated(uint64_t handle) noexcept nogil:
 
 
 cdef bint append_annotation(uint64_t handle, Bytes *to) noexcept nogil:
-    """False if the object has none. The caller frees `to.start`."""
+    """Append the object's annotation, or return False without one. The caller frees `to.start`."""
     pthread_mutex_lock(&mutex)
     cdef Annotation *found = <Annotation *>tree_get(&handle, &tree, compare_keys)
     cdef bint is_whole = found != NULL and (to == NULL or append(to, found + 1, found.size))

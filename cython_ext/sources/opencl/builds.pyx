@@ -1,4 +1,4 @@
-"""Building, compiling and linking: how each ended, and what a linked program was compiled from.
+"""This module reports how each build, compile and link ends, and remembers a program's units.
 
 A compiled or linked program is annotated with the options and the source of each of its units,
 every one ending in a zero. A runtime tells only the options of the last step.
@@ -76,7 +76,7 @@ cdef void end(Build *build, uint64_t program, bint has_failed) noexcept nogil:
         built(program)
 
 
-cdef void let_go(Build *build) noexcept nogil:
+cdef void drop_holder(Build *build) noexcept nogil:
     if add64(&build.holders, -1) == 1:
         free(build.units.start)
         free(build)
@@ -102,7 +102,7 @@ cdef void on_end(uint64_t program, void *user) noexcept nogil:
     if program and not load32(&state.inert):
         end(build, program, has_an_error(build.runtime, program))
     build.notify(program, build.user)
-    let_go(build)
+    drop_holder(build)
 
 
 cdef void add_unit(Build *build, uint64_t program, const char *options) noexcept nogil:
@@ -121,7 +121,7 @@ cdef void add_text(Bytes *to, const char *text) noexcept nogil:
 
 
 cdef void **describe(sb_cl_call *call, Build *build) noexcept nogil:
-    """Gives where the callback is among the arguments. Its user data is next."""
+    """Fill in the build, and return where the callback and then its user data are in the call."""
     cdef cl.CompileProgram *compiling = <cl.CompileProgram *>call.args
     cdef cl.LinkProgram *linking = <cl.LinkProgram *>call.args
     cdef uint32_t i
@@ -165,5 +165,5 @@ cdef bint follow_build(sb_cl_call *call) noexcept nogil:
         end(build, program, False)
     elif program and (status == 0 or call.id == cl.SB_clLinkProgram):
         announce(build, program)
-    let_go(build)  # after a refusal a runtime may or may not call back, so its hold stays
+    drop_holder(build)  # after a refusal a runtime may or may not call back, so its hold stays
     return True

@@ -1,4 +1,4 @@
-"""`device.completed`, from the profiling times of a command's event."""
+"""`device.completed` comes from the profiling times of a command's event."""
 
 from libc.stdint cimport int64_t, uint32_t
 from libc.stdlib cimport free, malloc
@@ -53,7 +53,7 @@ cdef uint64_t time_of(Command *command, void *event, uint32_t what) noexcept nog
 
 
 cdef uint64_t clock_shift(const Command *command, uint64_t queued, uint64_t end) noexcept nogil:
-    """What to add to the device's clock to get ours.
+    """Return what to add to the device's clock to get ours.
 
     The command was queued after `enqueued_at`, and has ended by now. Within those bounds a queue
     keeps its last shift, so that its commands do not overlap.
@@ -153,7 +153,7 @@ cdef int32_t forward_and_time(sb_cl_call *call, const sb_device_completed *facts
 
 
 def count_untimed():
-    """How many commands have ended without times."""
+    """Return how many commands have ended without times."""
     return load64(&untimed)
 
 

@@ -1,4 +1,4 @@
-"""The layer's hook: every OpenCL call in the process passes through here."""
+"""Every OpenCL call in the process passes through the layer's hook, which is here."""
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport free
@@ -49,13 +49,13 @@ cdef int fill(sb_callback **cells, int count, domain) except -1:
 
 
 def use_layer(uintptr_t address):
-    """The address of the layer's sb_opencl_layer."""
+    """Use the layer whose sb_opencl_layer is at that address."""
     global layer
     layer = <sb_layer *>address
 
 
 def install(runtime, resource, device, event_offsets):
-    """`event_offsets` says for each function that enqueues where its argument `event` is."""
+    """Install the hook. `event_offsets` has where each enqueueing function keeps its `event`."""
     cdef int id
     import_table()
     for id in range(RUNTIME_CALLBACKS):
@@ -75,7 +75,7 @@ def is_inert():
 
 
 def loaders():
-    """For each loader that has taken the layer, an address inside it."""
+    """Return an address inside each loader that has taken the layer."""
     cdef uint32_t count = min(load32(&layer.loaders), <uint32_t>SB_MAX_LOADERS), i
     return [<uintptr_t>load_pointer(<void **>&layer.loader[i].code) for i in range(count)]
 
@@ -102,12 +102,15 @@ def has_uncounted_extensions():
 
 
 def table_below(uint32_t loader):
-    """Its address. Calls through it raise no events, and it serves any loader's handles."""
+    """Return the address of the table below the layer.
+
+    Calls through it raise no events, and it serves any loader's handles.
+    """
     return <uintptr_t>layer.loader[loader].runtime
 
 
 def platform_version(uint32_t loader):
-    """The runtime's status, and the version of the loader's first platform or None."""
+    """Return the runtime's status, and the version of the loader's first platform or None."""
     cdef void **runtime = <void **>layer.loader[loader].runtime
     cdef uint64_t platform = 0
     cdef int32_t status = (<GetPlatforms>runtime[<int>SB_clGetPlatformIDs])(1, &platform, NULL)
@@ -121,7 +124,7 @@ def platform_version(uint32_t loader):
 
 
 cdef void after_fork_in_child() noexcept nogil:
-    """The runtime's threads are gone, and one of them may have held our mutex."""
+    """Become inert, since the runtime's threads are gone, and one may have held our mutex."""
     if layer != NULL and layer.loaders:
         layer.hook = NULL
         state.connected = False

@@ -1,4 +1,4 @@
-"""The OpenCL objects that are alive, by handle, and what the tools ask about them."""
+"""The inventory has the live OpenCL objects by handle, and answers the tools' questions."""
 
 from libc.stdint cimport int32_t, uint32_t, uintptr_t
 from libc.stdlib cimport calloc, free, malloc, realloc
@@ -32,7 +32,7 @@ cdef uint64_t end_of(const Object *item) noexcept nogil:
 
 
 cdef int compare(const void *a, const void *b) noexcept nogil:
-    """Shared memory equals any address inside it."""
+    """Order two objects by handle. Shared memory equals any address inside it."""
     cdef const Object *first = <const Object *>a
     cdef const Object *second = <const Object *>b
     return (first.facts.handle >= end_of(second)) - (second.facts.handle >= end_of(first))
@@ -46,14 +46,14 @@ cdef Object *find(uint64_t handle) noexcept nogil:
 
 
 cdef uint64_t owner_of(const Object *item) noexcept nogil:
-    """The object that this one keeps alive."""
+    """Return the object that this one keeps alive."""
     if item.kind == KERNEL:
         return item.facts.parent
     return 0 if item.kind in (CONTEXT, SHARED_MEMORY) else item.facts.context
 
 
 cdef void insert(Object *item) noexcept nogil:
-    """Fills in a kernel's context."""
+    """Store a copy of the object, and fill in a kernel's context."""
     cdef Object *stored = <Object *>malloc(sizeof(Object))
     if stored == NULL:
         return
@@ -83,7 +83,10 @@ cdef void add_reference(uint64_t handle) noexcept nogil:
 
 
 cdef bint take_away(uint64_t handle, int kind, bint destroyed, Object *gone) noexcept nogil:
-    """One reference, or with `destroyed` all. If none is left, moves the object to `gone`."""
+    """Drop one reference, or with `destroyed` all of them.
+
+    If none is left, move the object to `gone` and return True.
+    """
     pthread_mutex_lock(&mutex)
     cdef Object *item = find(handle)
     cdef bint ends = item != NULL and item.kind == kind and item.facts.handle == handle
@@ -117,8 +120,9 @@ cdef bint is_shared_memory(const void *address) noexcept nogil:
 
 
 def memory_at(uint64_t handle):
-    """For a live cl_mem, or an address in shared memory: its start, size, context and serial
-    number, and whether it is shared memory. Otherwise None.
+    """Describe a live cl_mem or an address in shared memory, or return None for anything else.
+
+    The answer is its start, size, context and serial number, and whether it is shared memory.
     """
     cdef Object copy
     pthread_mutex_lock(&mutex)
@@ -171,12 +175,12 @@ cdef list all_of(int kind, uint64_t context, Retain retain):
 
 
 def shared_memory_of(uint64_t context):
-    """Each allocation's address and size."""
+    """Return the address and size of each of the context's shared allocations."""
     return all_of(SHARED_MEMORY, context, NULL)
 
 
 def retain_queues_of(uint64_t context, uint64_t runtime):
-    """The program's queues, for the caller to release."""
+    """Return the program's queues in that context, for the caller to release."""
     cdef Retain retain = <Retain>(<void **>runtime)[<int>cl.SB_clRetainCommandQueue]
     return [handle for handle, _ in all_of(QUEUE, context, retain)]
 
@@ -286,9 +290,10 @@ cdef void forget_arguments(uint64_t handle) noexcept nogil:
         free(kernel)
 
 
-def of(uintptr_t handle):
-    """The form, size and bytes of each. Only inside that kernel's launch, where OpenCL forbids
-    other threads to change them.
+def arguments_of(uintptr_t handle):
+    """Return the form, size and bytes of each of a kernel's arguments.
+
+    Call it only inside that kernel's launch, where OpenCL forbids other threads to change them.
     """
     cdef Argument argument
     cdef uint32_t i

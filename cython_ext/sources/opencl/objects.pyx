@@ -1,4 +1,4 @@
-"""The lives of OpenCL's objects, and the resource events and frees that come of them.
+"""This module follows the lives of OpenCL's objects, and emits their resource events and frees.
 
 A release is not a destruction. Buffers, and contexts from OpenCL 3.0 on, have destructor
 callbacks. For the rest we count references ourselves, the program's and those of dependent
@@ -79,7 +79,7 @@ cdef void announce_end(const Object *item, sb_cl_call *freeing) noexcept nogil:
 
 
 cdef bint drop(uint64_t handle, int kind, bint destroyed, sb_cl_call *freeing) noexcept nogil:
-    """Drop a reference, or with `destroyed` all of them. True if that was the object's end."""
+    """Drop a reference, or with `destroyed` all of them, and return whether the object ended."""
     cdef Object gone
     cdef bint ends = take_away(handle, kind, destroyed, &gone)
     if ends:
@@ -131,7 +131,7 @@ cdef void add_context(sb_cl_call *call) noexcept nogil:
 
 
 cdef void add_memory(sb_cl_call *call, bint allocated) noexcept nogil:
-    """After a call that has returned a cl_mem, or NULL."""
+    """Add the cl_mem that the call has returned, unless that is NULL."""
     cdef uint64_t handle = returned_handle(call)
     if not handle:
         return
@@ -184,7 +184,7 @@ cdef void retain(sb_cl_call *call) noexcept nogil:
 
 
 cdef void release(sb_cl_call *call, int kind) noexcept nogil:
-    """The event comes first, while the handle is valid and cannot have been given out again."""
+    """Emit before releasing, while the handle is valid and cannot have been given out again."""
     drop(first_argument(call), kind, False, NULL)
     call.forward(call)
 
@@ -203,7 +203,7 @@ cdef void add_kernels(sb_cl_call *call) noexcept nogil:
 
 
 cdef void free_shared_memory_later(sb_cl_call *call) noexcept nogil:
-    """With a callback, it is the program that frees the memory, through clSVMFree."""
+    """Enqueue the free, and drop the memory unless the program's callback will call clSVMFree."""
     cdef cl.EnqueueSVMFree *args = <cl.EnqueueSVMFree *>call.args
     cdef uint32_t i
     call.forward(call)
@@ -274,5 +274,5 @@ cdef bint track(sb_cl_call *call) noexcept nogil:
 
 
 def has_unset_user_events():
-    """If so, queued work may be waiting for the program."""
+    """Return whether a user event is unset, so that queued work may be waiting for the program."""
     return load64(&unset_user_events) != 0

@@ -1,4 +1,4 @@
-"""OpenCL's many entry points as the `device` domain's launch, copy, fill, alloc and sync."""
+"""This module turns OpenCL's calls into the `device` domain's operations."""
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdlib cimport free
@@ -59,7 +59,7 @@ cdef bint is_wanted(uint32_t callback) noexcept nogil:
 
 cdef void describe_command(sb_cl_call *call, uint64_t size,
                            sb_device_completed *facts) noexcept nogil:
-    """What launches, copies and fills all say, which is also what their completions do."""
+    """Fill in the facts that launches, copies, fills and their completions all share."""
     memset(facts, 0, sizeof(sb_device_completed))
     facts.runtime, facts.bytes, facts.stream = RUNTIME, size, first_argument(call)
     facts.device = ask(call.runtime, cl.SB_clGetCommandQueueInfo, facts.stream, CL_QUEUE_DEVICE)
@@ -302,8 +302,9 @@ cdef bint change_mapping(sb_cl_call *call) noexcept nogil:
 
 cdef void allocate(sb_cl_call *call, uint64_t size, uint64_t flags, const void *contents,
                    int32_t **errcode_ret) noexcept nogil:
-    """The size of an image or a pipe is not known until the runtime has chosen it.
+    """Make a call that allocates, inside the span of an alloc.
 
+    The size of an image or a pipe is not known until the runtime has chosen it.
     With CL_MEM_COPY_HOST_PTR the call is also a copy, whose span lies inside that of the alloc.
     """
     cdef sb_device_memory payload = [RUNTIME, 0, size, first_argument(call)]
@@ -373,7 +374,7 @@ cdef bint create_memory(sb_cl_call *call) noexcept nogil:
 
 
 cdef bint operate(sb_cl_call *call) noexcept nogil:
-    """Make the call if `device` has something to say of it, and say whether it had."""
+    """Make the call if it is one of `device`'s operations, and return whether it was made."""
     cdef sb_device_sync sync = [RUNTIME, 0]
     if call.id in (cl.SB_clEnqueueNDRangeKernel, cl.SB_clEnqueueTask, cl.SB_clEnqueueNativeKernel):
         if not is_wanted(SB_DEVICE_LAUNCH):

@@ -1,4 +1,4 @@
-"""Keeping stale memory out of a call's exit: handlers see only the outputs that were written."""
+"""Handlers of a call's exit see only the outputs that were written, and never stale memory."""
 
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
@@ -45,7 +45,10 @@ cdef uint32_t *ask_for_count(sb_cl_call *call, uint32_t *room) noexcept nogil:
 
 
 cdef void exit_call(sb_cl_call *call, sb_span *span, uint32_t *count, bint is_ours) noexcept nogil:
-    """`count` is from `ask_for_count`, and `is_ours` says whether that was the room given to it."""
+    """End the call's span, with the outputs that it wrote.
+
+    `count` is from `ask_for_count`, and `is_ours` says whether that was the room given to it.
+    """
     cdef Outputs declared = outputs[call.id]
     cdef const void *copy[MAX_WORDS]
     cdef void *listed = NULL

@@ -1,4 +1,4 @@
-"""Sampling the instruction that each running thread is at.
+"""This module samples the instruction that each running thread is at.
 
 The kernel's CPU-time timers tick only every few milliseconds, which is longer than many kernels
 run. So a thread of ours looks at the others' CPU clocks far more often, and signals those that
@@ -93,7 +93,7 @@ cdef uint64_t cpu_time(int32_t thread) noexcept nogil:
 
 
 def prepare(ids):
-    """False if every signal that could be used is in use."""
+    """Prepare to sample those threads. Return False if every signal that could serve is in use."""
     global signal_number
     store32(&thread_count, 0)
     for at, id in enumerate(ids[:MAX_THREADS]):
@@ -106,7 +106,7 @@ def prepare(ids):
 
 
 def run():
-    """Until `stop`, or until there is no more room."""
+    """Take samples until `stop`, or until there is no more room."""
     cdef timespec period = timespec(0, PERIOD_NS)
     cdef uint64_t used
     cdef uint32_t i

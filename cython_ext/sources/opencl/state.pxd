@@ -51,7 +51,7 @@ cdef inline sb_callback *if_connected(sb_callback *cell) noexcept nogil:
 
 
 cdef inline uint64_t first_argument(const sb_cl_call *call) noexcept nogil:
-    """For the functions that start with a handle: a queue, a context, or their subject."""
+    """Return the handle that most functions start with: a queue, a context, or their subject."""
     return (<const uint64_t *>call.args)[0]
 
 

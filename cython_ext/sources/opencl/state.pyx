@@ -1,4 +1,4 @@
-"""Our own questions to the runtime. They go below the layer, so they raise no events."""
+"""These are our own questions to the runtime. They go below the layer, so they raise no events."""
 
 from libc.stdlib cimport calloc, free
 
@@ -10,7 +10,7 @@ RUNTIME = "opencl"
 
 
 cdef uint64_t ask(void **runtime, uint32_t function, uint64_t handle, uint32_t what) noexcept nogil:
-    """A size or a handle from a clGet...Info function, or 0 if it refuses."""
+    """Return a size or a handle from a clGet...Info function, or 0 if it refuses."""
     cdef uint64_t answer = 0
     if (<GetInfo>runtime[function])(<void *>handle, what, sizeof(answer), &answer, NULL) != 0:
         return 0
@@ -19,7 +19,7 @@ cdef uint64_t ask(void **runtime, uint32_t function, uint64_t handle, uint32_t w
 
 cdef void *ask_many(void **runtime, uint32_t function, uint64_t handle,
                     uint32_t what) noexcept nogil:
-    """A string or an array that ends in a zero, for the caller to free; or NULL."""
+    """Return a string or an array that ends in a zero, for the caller to free, or else NULL."""
     cdef size_t size = 0
     if (<GetInfo>runtime[function])(<void *>handle, what, 0, NULL, &size) != 0:
         return NULL

@@ -1,4 +1,4 @@
-"""A function for `gc.callbacks`. One in Python could swallow what a signal's handler raises."""
+"""This function for `gc.callbacks` is native, as one in Python could swallow a signal's error."""
 
 from libc.stdint cimport uint64_t
 from switchboard_api cimport sb_callback, sb_span

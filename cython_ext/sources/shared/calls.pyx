@@ -1,4 +1,4 @@
-"""Calls from a source to the board, and the runtime's own call that a `device` span stands for.
+"""Sources call the board through this module, which also keeps the call behind a `device` span.
 
 A source's Python reads and edits that call for the tools, inside a handler of the span.
 """
@@ -25,14 +25,14 @@ cdef const CurrentCall *current_call() noexcept nogil:
 
 
 cdef void *set_current_call(void *call) noexcept nogil:
-    """For as long as handlers run. Afterwards, set_current_call what this returns."""
+    """Set the call while handlers run, and return the earlier one, to be set again afterwards."""
     cdef void *outer = pthread_getspecific(key)
     pthread_setspecific(key, call)
     return outer
 
 
 def call():
-    """The function's id, its arguments' address, the table's and the symbol; or None."""
+    """Return the current call's id, arguments' address, table's address and symbol, or None."""
     cdef const CurrentCall *current = current_call()
     if current == NULL:
         return None

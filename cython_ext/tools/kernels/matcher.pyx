@@ -1,5 +1,7 @@
-"""The C handler that picks launches. Those that match go on to a tool's Python handler, as spans
-of a callback of its own. The others never touch the GIL.
+"""This C handler picks the launches that a tool acts on.
+
+Those that match go on to the tool's Python handler, as spans of a callback of its own. The others
+never touch the GIL.
 """
 
 cimport cython
@@ -67,7 +69,7 @@ cdef bint fits(const char *pattern, const char *text) noexcept nogil:
 
 
 cdef char *without_parameters(const char *name, bint keep_template) noexcept nogil:
-    """From `void a::f<int>(float*)`, `a::f<int>` or `a::f`. For the caller to free."""
+    """Turn `void a::f<int>(float*)` into `a::f<int>` or `a::f`, for the caller to free."""
     cdef size_t end = strlen(name)
     cdef const char *brackets = "()<>"
     cdef int depth, pair
@@ -189,7 +191,7 @@ cdef Ranges as_ranges(bytes bounds):
 
 @cython.final
 cdef class Matcher:
-    """The user data of ON_LAUNCH.
+    """A matcher is the user data of ON_LAUNCH.
 
     A launch matches if its kernel fits one of `names` and one of `choices`, its index is in
     `indices`, and its place among that kernel's launches is in `ordinals`. What is empty allows
@@ -224,11 +226,11 @@ cdef class Matcher:
         return <uintptr_t>&self.state
 
     def set_enabled(self, bint is_enabled):
-        """Disabled, it still counts."""
+        """Turn matching on or off. While it is off, launches are still counted."""
         store32(&self.state.is_enabled, is_enabled)
 
     def seen(self):
-        """Each kernel's name, number of launches, and first and last launch index."""
+        """Return each kernel's name, number of launches, and first and last launch index."""
         cdef Kernel *kernel
         cdef int i
         found = []

@@ -23,7 +23,7 @@ from ...platform.machine cimport (
     add64, likely, load64, load_pointer, opaque, prefetch_write, store64, store_pointer, unlikely,
 )
 from ...platform.memory cimport Cursor, padded, take
-from ...sources.shared.describe cimport (
+from ...sources.shared.descriptions cimport (
     MAX_JSON, Json, put_field, put_object, put_raw, put_type_name,
 )
 from .briefs cimport base_reaches, put_brief

@@ -15,7 +15,7 @@ class Completions:
         self._was_held_back = False
 
     def collect(self, seconds: float) -> bool:
-        """A flush does not wait for the device, and leaves out the buffers that are unfinished."""
+        """Wait for the device and then flush, since a flush leaves out the unfinished buffers."""
         if not activities.is_enabled():
             return True
         if activities.is_in_handler():

@@ -13,7 +13,7 @@ from typing import Any
 from switchboard import SourceError
 
 from ..._native.platform.threads import start_python_thread
-from .._polling import poll
+from .._waits import poll
 
 # Each argument's width: w for 64 bits, h for 32. Tests hold these, and CU, to NVIDIA's headers.
 FUNCTIONS = {
@@ -155,7 +155,10 @@ def describe(ordinal: int) -> dict[str, str]:
 
 
 def is_capturing(stream: int) -> bool:
-    """Also if the driver cannot say, as for the legacy stream beside a capture."""
+    """Return whether the stream is capturing.
+
+    It is taken to be if the driver cannot say, as for the legacy stream beside a capture.
+    """
     status = c_uint32()
     return bool(raw("cuStreamIsCapturing", stream, byref(status)) or status)
 

@@ -17,7 +17,7 @@ class _Capture(NamedTuple):
 
 
 class Graphs:
-    """Its handler is queued, and so takes the calls of all threads one by one."""
+    """This follows the program's graphs. Its handler is queued, so calls come one by one."""
 
     def __init__(self, tool: Subscriber, on_unseen: Callable[[], object]) -> None:
         self._on_unseen = on_unseen

@@ -39,9 +39,9 @@ from . import _edits, _memory
 from ._driver import CU, LaunchAttribute
 from ._modules import LoadedKernel, allows_large_clusters, as_function, layout_of, module_of
 from ._readings import AfterGroup, end_group, read_when_idle
-from ._sampling import Sampling
+from ._sampler import Sampling
 from ._source import CudaSource
-from ._timing import Stopwatch
+from ._stopwatch import Stopwatch
 
 _LOWEST_ADDRESS = 1 << 32
 _NEAR = 40  # bits: CUDA's allocations lie within a few terabytes of each other

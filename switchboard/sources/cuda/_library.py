@@ -13,7 +13,7 @@ NEEDS_DRIVER = "It needs an NVIDIA GPU, and a driver at least as new as itself: 
 
 
 def check_driver() -> None:
-    """Opening the driver does not start it, and leaves the choice of libcupti to the program."""
+    """Raise if there is no driver. This does not start it, or choose the program's libcupti."""
     try:
         ctypes.CDLL("libcuda.so.1")
     except OSError as error:
@@ -21,7 +21,7 @@ def check_driver() -> None:
 
 
 def _check_driver_of_cuda_13(library: Path) -> None:
-    """Any call of CUPTI 13.2 overflows the stack if it cannot use the driver."""
+    """Raise unless CUPTI 13 can use the driver, or any call of 13.2 would overflow the stack."""
     version = ctypes.c_int()
     try:
         status = ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))

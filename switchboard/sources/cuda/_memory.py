@@ -12,7 +12,7 @@ import numpy as np
 from switchboard import SourceError
 from switchboard.sources.device import Bytes, Memory, Region
 
-from .._polling import TIMEOUT_SECONDS
+from .._waits import TIMEOUT_SECONDS
 from . import _driver as driver
 from ._driver import CU
 
@@ -108,14 +108,17 @@ def _mapped_around(address: int, low: int, high: int) -> Memory | None:
 
 
 def region_from(address: int) -> Region | None:
-    """To the end of all that is mapped around it. None unless it is on a device."""
+    """Return the region up to the end of what is mapped there, or None unless on a device."""
     if (memory := _mapped_around(address, 0, 1 << 64)) is None:
         return None
     return Region(memory, address - memory.handle, memory.handle + memory.size - address)
 
 
 def region_at(address: int, size: int) -> Region | None:
-    """Its memory is only the mappings that it lies in, since an allocator may unmap the others."""
+    """Return the region, or None unless it is on a device.
+
+    Its memory is only the mappings that it lies in, since an allocator may unmap the others.
+    """
     memory = _mapped_around(address, address, address + size)
     return None if memory is None else Region(memory, address - memory.handle, size)
 

@@ -10,7 +10,7 @@ from itertools import count
 from switchboard import CHandler, Event, SourceError, Subscriber
 from switchboard.sources.device import Code, Geometry, Kernel, Parameter
 
-from ..._native.sources.cuda import handlers, tracking
+from ..._native.sources.cuda import handlers, maps
 from . import _driver as driver
 from ._driver import CU, Status
 
@@ -46,14 +46,14 @@ def _context_ends(event: Event) -> None:
 
 
 def _unload_retired(context: int) -> None:
-    """Unloading waits for the context, which would spoil a capture."""
-    if not tracking.is_anything_capturing():
+    """Unload the retired modules, unless the wait for their context would spoil a capture."""
+    if not maps.is_anything_capturing():
         for module in _retired.pop(context, ()):
             driver.raw("cuModuleUnload", module)
 
 
 def as_function(handle: int) -> int:
-    """A launch takes a CUkernel too."""
+    """Return the CUfunction of a launch's handle, which may be a CUkernel."""
     if driver.raw("cuFuncGetModule", byref(c_uint64()), handle) == 0:
         return handle
     return driver.get("cuKernelGetFunction", handle)
@@ -66,7 +66,7 @@ def module_of(context: int, function: int, symbol: str) -> int | None:
 
 @lru_cache(maxsize=1 << 14)
 def _search(context: int, function: int, symbol: str, unloaded: int) -> int | None:
-    """It reads every cubin. `unloaded` is in the key because an unload frees handles for reuse.
+    """Search every cubin. `unloaded` is in the key because an unload frees handles for reuse.
 
     An autotuner's variants share a name, and are told apart by their handles.
     """
@@ -98,7 +98,7 @@ def layout_of(function: int) -> list[tuple[int, int]]:
 
 
 class LoadedKernel(Kernel):
-    """It is loaded into the current context, from a cubin, PTX or a fatbin."""
+    """This kernel is loaded into the current context, from a cubin, PTX or a fatbin."""
 
     def __init__(self, context: int, code: Code, symbol: str) -> None:
         _unload_retired(context)

@@ -1,4 +1,4 @@
-"""Reading memory at an operation's place in its stream."""
+"""This module reads memory at an operation's place in its stream."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from switchboard import SourceError
 from switchboard.sources.device import Reading, Region
 
-from ..._native.sources.cuda import tracking
+from ..._native.sources.cuda import maps
 from ..._native.sources.shared import calls
-from .._polling import TIMEOUT_SECONDS
+from .._waits import TIMEOUT_SECONDS
 from . import _driver as driver
 from ._driver import CU
 from ._memory import read
@@ -25,7 +25,7 @@ _thread = _Thread()
 
 
 def is_collective(symbol: str | None) -> bool:
-    """NCCL's kernels wait for their other ranks, which the same thread may be about to launch."""
+    """Return whether it is NCCL's kernel, which waits for ranks that this thread may yet launch."""
     return (symbol or "").removeprefix("_Z").lstrip("0123456789").startswith("nccl")
 
 
@@ -39,7 +39,7 @@ def read_when_idle(stream: int, regions: Sequence[Region]) -> Reading:
 
 
 def end_group(if_in: int | None = None) -> None:
-    """This thread has moved on from its collectives, or has come back to the context of one."""
+    """Finish this thread's readings of collectives. With `if_in`, one must be in that context."""
     if if_in is None or any(reading.context == if_in for reading in _thread.group):
         while _thread.group:
             _thread.group.pop(0).finish(TIMEOUT_SECONDS)
@@ -58,14 +58,14 @@ class AfterGroup(Reading):
         _thread.group.append(self)
 
     def wait(self, seconds: float | None = None) -> bool:
-        if self._event and not tracking.is_anything_capturing():
+        if self._event and not maps.is_anything_capturing():
             call = calls.call()
             may_block = self in _thread.group and not (call and is_collective(call[3]))
             self.finish(TIMEOUT_SECONDS if may_block and seconds != 0 else 0)
         return not self._event
 
     def finish(self, seconds: float) -> None:
-        """Without any seconds, it reads only if the collective has ended."""
+        """Wait for the collective, and read. With no seconds, read only if it has ended."""
         with self._lock:
             if not self._event:
                 return

@@ -23,7 +23,7 @@ from switchboard.sources.device import (
 )
 
 from . import _driver as driver
-from . import _timing
+from . import _stopwatch
 from ._driver import CU, LaunchAttribute
 from ._memory import copy, read
 from ._modules import LoadedKernel
@@ -48,7 +48,7 @@ class CudaReplayContext(ReplayContext):
         self.device = max(devices, key=lambda device: len(device.items() & wanted.items()))
         ordinal = devices.index(self.device)
         self._tool = default().subscriber("replay")
-        _timing.prepare(self._tool)
+        _stopwatch.prepare(self._tool)
         self._owned = ExitStack()
         self._is_stuck = False
         self._context = driver.get("cuDevicePrimaryCtxRetain", ordinal)
@@ -99,7 +99,7 @@ class CudaReplayContext(ReplayContext):
         config = LaunchConfig(
             *geometry.grid, *geometry.block, geometry.shared, 0, addressof(attributes), len(extras)
         )
-        stopwatch = _timing.Stopwatch(self._source)
+        stopwatch = _stopwatch.Stopwatch(self._source)
         driver.call("cuLaunchKernelEx", byref(config), kernel.handle, places, None)
         try:
             return stopwatch.stop(0, seconds)

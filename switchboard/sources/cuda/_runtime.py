@@ -23,10 +23,10 @@ from switchboard.sources.device import (
     Runtime,
 )
 
-from ..._native.sources.cuda import tracking
-from .._polling import TIMEOUT_SECONDS
+from ..._native.sources.cuda import maps
+from .._waits import TIMEOUT_SECONDS
 from . import _driver as driver
-from . import _edits, _memory, _modules, _timing
+from . import _edits, _memory, _modules, _stopwatch
 from ._graphs import Graphs
 from ._launch import Call, CollectiveCall, KernelCall
 from ._readings import is_collective
@@ -35,8 +35,8 @@ from ._source import CudaSource
 
 
 def _is_capturing(stream: int) -> bool:
-    """Waiting for the device, on any thread, would break a capture."""
-    return tracking.is_anything_capturing() or driver.is_capturing(stream)
+    """Return whether a capture is open, which a wait for the device on any thread would break."""
+    return maps.is_anything_capturing() or driver.is_capturing(stream)
 
 
 class CudaRuntime(Runtime):
@@ -98,4 +98,4 @@ class CudaRuntime(Runtime):
         return graphs is not None and graphs.holds_any(kernel.captured_at)
 
     def prepare_measuring(self, tool: Subscriber) -> None:
-        _timing.prepare(tool)
+        _stopwatch.prepare(tool)

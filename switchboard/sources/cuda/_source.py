@@ -16,11 +16,11 @@ from ..._native.sources.cuda import (
     flusher,
     graph_nodes,
     hook,
+    maps,
     operations,
-    tracking,
-    unfinished,
+    stream_heads,
 )
-from . import _kineto, _sampling
+from . import _kineto, _sampler
 from ._completions import Completions
 from ._library import load_cupti
 from ._signatures import install_signatures
@@ -41,7 +41,7 @@ _RESOURCES_OF_GRAPHS = "graphnode_cloned", "graphnode_destroy_starting"
 
 
 class CudaSource(Source):
-    """With `takeover`, it finalizes CUPTI when another tool holds that, and subscribes."""
+    """This source subscribes to CUPTI. With `takeover`, it first finalizes another tool's hold."""
 
     name = "cuda"
 
@@ -71,7 +71,7 @@ class CudaSource(Source):
         )
         graph_nodes.install(graph["node"])
         flusher.install(stall["question"])
-        unfinished.install(stall["unfinished"])
+        stream_heads.install(stall["unfinished"])
         self._subscription = Subscription(self._version, known)
         self._completions = Completions(self._subscription)
         self._subscription.take(self.takeover)  # to find out now whether it can be had
@@ -126,7 +126,7 @@ class CudaSource(Source):
         hook.set_connected(False)
         hook.wait_for_exits(_EXIT_SECONDS)
         if self._subscription.finalize():
-            _sampling.free_names()
+            _sampler.free_names()
         self._forget_unwatched(set())
 
     def collect_completed(self, seconds: float) -> bool:
@@ -171,7 +171,7 @@ class CudaSource(Source):
 
     @contextmanager
     def suspended(self, timeout: float | None = 5.0, *, takeover: bool = False) -> Iterator[None]:
-        """CUPTI is free for another tool inside the block. `takeover` is for its end."""
+        """Leave CUPTI to another tool inside the block. `takeover` applies at the block's end."""
         with self._taking_over(takeover), super().suspended(timeout):
             yield
 
@@ -186,7 +186,7 @@ class CudaSource(Source):
                 self.takeover = before
 
     def _step_aside(self) -> None:
-        """Nothing here may raise, since the caller is the program's own profiler."""
+        """Give CUPTI up. Nothing here may raise, since the program's own profiler calls it."""
         if self._stepping_aside is not None or not self.status.attached:
             return
         self._was_at_work = bool(cupti.handle())
@@ -219,9 +219,9 @@ class CudaSource(Source):
             self._gaps.append(f"the GPU's work after the program's own torch.profiler: {error}")
 
     def _forget_unwatched(self, device: set[str]) -> None:
-        """What we are no longer told of would go stale."""
+        """Forget what we are no longer told of, since it would go stale."""
         if "free" not in device:
-            tracking.forget_allocations()
+            maps.forget_allocations()
         if not device & _WORK:
             contexts.forget()
-            tracking.forget_captures()
+            maps.forget_captures()

@@ -27,7 +27,7 @@ class Subscription:
         self.last_status: int | None = None
         self.is_shared = False
         self.is_paused = False
-        """For a fork, before CUDA has started."""
+        """CUPTI has been given back for a fork, before CUDA has started."""
         self.has_leftovers = False
         """The program's own profiler has run since we last had CUPTI."""
         self._version = version
@@ -139,7 +139,10 @@ class Subscription:
         return gaps
 
     def _pause(self) -> None:
-        """A child can use CUDA if its parent has not. CUPTI's threads would be missing there."""
+        """Give CUPTI back before a fork, unless CUDA has started.
+
+        A child can use CUDA if its parent has not, and CUPTI's threads would be missing there.
+        """
         self._has_cuda_started = self._has_cuda_started or cupti.has_driver_started()
         if not self._has_cuda_started and self._lock.acquire(timeout=_FORK_SECONDS):
             self.is_paused = True
@@ -183,7 +186,10 @@ class Subscription:
         return not self._in_use and cupti.has_ended()
 
     def _subscribe(self) -> str:
-        """Sharing is refused by an older driver, and after a subscriber that did not ask for it."""
+        """Subscribe, sharing if possible, and return the name of any tool that holds CUPTI.
+
+        Sharing is refused by an older driver, and after a subscriber that did not ask for it.
+        """
         for shared in (True, False) if cupti.can_share() else (False,):
             self.last_status, holder = cupti.subscribe(shared)
             if self.last_status == 0:
@@ -192,7 +198,7 @@ class Subscription:
         return holder
 
     def _end_the_holders_work(self) -> None:
-        """NVIDIA requires this of a finalize outside an API exit callback."""
+        """Wait and flush, as NVIDIA requires of a finalize outside an API exit callback."""
         if cupti.has_driver_started() and not driver.drain_all(_TAKEOVER_SECONDS):
             raise SourceError(
                 f"taking over waits for the devices, whose work did not end in "
@@ -211,7 +217,7 @@ class Subscription:
         hook.abandon_calls()
 
     def _enable(self, wanted: Mapping[int, frozenset[int]]) -> bool:
-        """Return false if the handle is stale."""
+        """Enable just those callbacks, or return False if the handle is stale."""
         before, self._enabled = self._enabled, None
         if not cupti.accepts_handle():
             return False
@@ -236,7 +242,7 @@ class Subscription:
         return True
 
     def _check(self, status: int) -> None:
-        """An older library rejects the ids and domains that it does not have."""
+        """Raise for a refusal, unless it is an older library's of an id or domain it lacks."""
         self.last_status = 0 if status == _INVALID_PARAMETER else status
         if self.last_status:
             raise SourceError(f"CUPTI refuses to change a callback: {self._explain(status)}")

@@ -81,7 +81,7 @@ class KernelCommand(Command, Launch):
         return known
 
     def arguments(self, parameters: Sequence[Parameter] = ()) -> list[Argument]:
-        given = inventory.of(self._kernel)
+        given = inventory.arguments_of(self._kernel)
         return [
             _argument(form, size, value, parameter or Parameter())
             for (form, size, value), parameter in zip_longest(given, parameters[: len(given)])

@@ -12,7 +12,7 @@ from switchboard import SourceError
 from switchboard.sources.device import Bytes, Memory, Reading, Region
 
 from ..._native.sources.opencl import hook, inventory, objects
-from .._polling import TIMEOUT_SECONDS, poll
+from .._waits import TIMEOUT_SECONDS, poll
 from ._api import CL, quiet
 
 _GATED_PATIENCE = 0.05  # seconds, for work that may be waiting for the program itself

@@ -23,7 +23,7 @@ from switchboard.sources.device import (
 )
 
 from ..._native.sources.opencl import hook
-from .._polling import poll
+from .._waits import poll
 from ._api import CL, Api, words
 from ._loaders import library_at, start_loader
 from ._programs import BuiltKernel

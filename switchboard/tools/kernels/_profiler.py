@@ -12,7 +12,7 @@ import attrs
 
 from ..._base.arguments import as_integer
 from ..._base.errors import ArgumentValueError, SourceError, StateError
-from ...sources._polling import TIMEOUT_SECONDS
+from ...sources._waits import TIMEOUT_SECONDS
 from ...sources.device import HeldError, Measurement, Runtime
 from ._errors import KernelToolError
 from ._profile import Measured, Profile, combine, profiles_in

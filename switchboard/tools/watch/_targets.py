@@ -11,7 +11,7 @@ from switchboard import ArgumentTypeError, ArgumentValueError, SourceError, defa
 
 from ..._base.arguments import kind_of
 from ..._base.ranks import rank as launcher_rank
-from ...sources._loaded import is_imported
+from ...sources._presence import is_imported
 from ...sources._runtimes import attach, device_region, installed
 from ...sources.device import ADDRESSES, Array, GoneError, OperatorCall, Region
 from ._elements import Elements, in_a_row

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from switchboard._native.sources.shared.describe import describe
+from switchboard._native.sources.shared.descriptions import describe
 
 calls = []
 SPIED = [

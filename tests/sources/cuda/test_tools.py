@@ -6,7 +6,7 @@ import pytest
 from support import check_cpp, same_offsets
 from support.nvidia import includes
 
-from switchboard.sources.cuda import _driver, _replay, _sampling
+from switchboard.sources.cuda import _driver, _replay, _sampler
 
 
 def test_the_watcher_names_a_kernel_that_overruns_inside_an_allocation(run):
@@ -137,9 +137,9 @@ def test_dropped_samples_are_said_and_the_period_grows(run):
 
 def test_a_sampled_name_is_freed_once_when_no_record_can_have_it(run):
     run("""
-        from switchboard.sources.cuda import _sampling
+        from switchboard.sources.cuda import _sampler
         freed = []
-        _sampling._free = freed.append
+        _sampler._free = freed.append
         with profile():
             scale = app.load(two)
             app.scale(scale, 0, 1), app.scale(scale, 0, 1)
@@ -274,8 +274,8 @@ def test_our_declarations_against_the_headers(major):
     for prefix, constants in {
         "CU_": _driver.CU,
         "CUDA_ERROR_": _driver.Status,
-        "CUPTI_ERROR_": _sampling.Refusal,
-        "CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_": _sampling.Attribute,
+        "CUPTI_ERROR_": _sampler.Refusal,
+        "CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_": _sampler.Attribute,
     }.items():
         lines += [f"static_assert({prefix}{k} == {v});" for k, v in constants.__members__.items()]
     structures = {
@@ -283,9 +283,9 @@ def test_our_declarations_against_the_headers(major):
         "CUlaunchAttribute": _driver.LaunchAttribute,
     }
     for name in ("StallReason", "PCData", "Data", "ConfigurationInfo"):
-        structures[f"CUpti_PCSampling{name}"] = getattr(_sampling, name)
+        structures[f"CUpti_PCSampling{name}"] = getattr(_sampler, name)
     for name, layout in structures.items():
         lines += same_offsets(name, layout)
         lines.append(f"static_assert(sizeof({name}) == {ctypes.sizeof(layout)});")
-    lines.append(f"static_assert(CUPTI_STALL_REASON_STRING_SIZE == {_sampling._NAME_SIZE});")
+    lines.append(f"static_assert(CUPTI_STALL_REASON_STRING_SIZE == {_sampler._NAME_SIZE});")
     check_cpp(lines, *includes(major))

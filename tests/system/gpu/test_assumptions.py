@@ -106,7 +106,7 @@ def test_a_capture_keeps_a_substitute_with_static_shared_memory(on_both):
 
 def test_sampling_works_beside_activity_records_and_one_fetch_gets_it_all(on_both):
     script = """
-        from switchboard.sources.cuda._sampling import Sampling
+        from switchboard.sources.cuda._sampler import Sampling
         collect, late = Sampling._collect, []
 
         def collect_and_look_again(self, symbol):

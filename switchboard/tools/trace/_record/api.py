@@ -13,7 +13,7 @@ from switchboard import SourceError, StateError, default
 from ...._base import log
 from ...._base.arguments import as_strings
 from ...._run.block import Block
-from ....sources._loaded import is_imported, is_loaded, libraries_of
+from ....sources._presence import is_imported, is_loaded, libraries_of
 from ..._paths import expand
 from ..._quantities import as_ns
 from .._errors import TraceError

@@ -8,7 +8,7 @@ from typing import Any
 from switchboard import Event, Site
 
 from ...._base.stderr import printable
-from ...._native.sources.shared.describe import describe
+from ...._native.sources.shared.descriptions import describe
 from .settings import Settings
 
 _HANDLE = 1 << 32  # a number this large is an address or a handle

@@ -112,7 +112,7 @@ class Sampling:
             self._reason = str(error)
 
     def _call(self, step: str, *rest: int) -> None:
-        """Each takes a structure of words: its size, a null, the context, and the rest."""
+        """Call CUPTI with a structure of words: its size, a null, the context, and the rest."""
         function = getattr(self._library, f"cuptiPCSampling{step}", None)
         if function is None:
             raise SourceError("this CUPTI has no PC sampling")

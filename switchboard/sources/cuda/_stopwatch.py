@@ -19,7 +19,7 @@ def prepare(tool: Subscriber) -> None:
 
 
 class Stopwatch:
-    """It times this thread's next launch, or the one whose enter it is handling."""
+    """A stopwatch times this thread's next launch, or the one whose enter it is handling."""
 
     def __init__(self, source: CudaSource) -> None:
         self._source, self._timer = source, handlers.Timer()

@@ -104,7 +104,10 @@ cdef void show_noted() noexcept nogil:
 
 
 cdef void note_finished(uint64_t stream) noexcept nogil:
-    """During the forced flush itself, finished records may come after their successors."""
+    """Free the head of a stream whose work has finished, unless it has only just been noted.
+
+    During the forced flush itself, finished records may come after their successors.
+    """
     cdef int at
     if load32(&is_in_use):
         pthread_mutex_lock(&mutex)

@@ -31,5 +31,8 @@ cdef inline bint is_empty(Map map) noexcept nogil:
 
 
 cdef inline bint may_be_capturing() noexcept nogil:
-    """A call that begins a capture joins the second map before it leaves the first."""
+    """Return whether a capture has begun, or is about to.
+
+    A call that begins a capture joins the second map before it leaves the first.
+    """
     return not is_empty(BEGINNING) or not is_empty(STREAMS)

@@ -45,7 +45,7 @@ cdef void erase(Map map, Entry *entry) noexcept nogil:
 
 
 cdef uint64_t map_get(Map map, uint64_t key) noexcept nogil:
-    """0 if it is not there."""
+    """Return the key's value, or 0 if it is not there."""
     if is_empty(map):
         return 0
     pthread_mutex_lock(&mutex)
@@ -56,7 +56,7 @@ cdef uint64_t map_get(Map map, uint64_t key) noexcept nogil:
 
 
 cdef void map_put(Map map, uint64_t key, uint64_t value) noexcept nogil:
-    """A value of 0 erases the entry."""
+    """Set the key's value. A value of 0 erases the entry."""
     if value == 0 and is_empty(map):
         return
     pthread_mutex_lock(&mutex)
@@ -117,7 +117,7 @@ cdef Name *new_name(const char *symbol) noexcept nogil:
 
 
 cdef const char *demangled(const char *symbol) noexcept nogil:
-    """Kept for good, once for each kernel."""
+    """Return a symbol's readable name, which is made once for each kernel and never freed."""
     cdef Name key
     if symbol == NULL:
         return "<unknown>"

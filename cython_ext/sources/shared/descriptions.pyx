@@ -1,4 +1,4 @@
-"""A program's objects as short JSON, in a time that does not depend on their size.
+"""This module writes a program's object as short JSON, in a time that its size does not affect.
 
 Nothing that the program wrote is called: no `repr`, `__getattr__`, property or overridden method.
 No bytecode runs at all, so no signal handler does. What cannot be read that way is named by its
@@ -116,7 +116,7 @@ cdef list first_items(mapping, Py_ssize_t most):
 
 
 cdef object stored(value, str name):
-    """An attribute that is in a slot or in the instance's dict; or ABSENT."""
+    """Return an attribute that is in a slot or in the instance's dict, or else ABSENT."""
     cdef PyObject *descriptor = class_attribute(Py_TYPE(value), name)
     if descriptor != NULL and is_member(descriptor):
         try:
@@ -138,7 +138,7 @@ cdef PyTypeObject *base_named(value, const char *name) noexcept:
 
 
 cdef object computed(value, PyTypeObject *base, str name):
-    """What that C class itself gives for the attribute, whatever a subclass would."""
+    """Return what that C class itself gives for the attribute, whatever a subclass would."""
     cdef PyObject *descriptor = class_attribute(base, name)
     if descriptor == NULL or not (is_getter(descriptor) or is_member(descriptor)):
         raise AttributeError(name)
@@ -146,7 +146,7 @@ cdef object computed(value, PyTypeObject *base, str name):
 
 
 cdef list field_names(value):
-    """Of an attrs class or a dataclass; else None."""
+    """Return the names of the fields of an attrs class or a dataclass, or else None."""
     cdef PyObject *fields = class_attribute(Py_TYPE(value), "__attrs_attrs__")
     if fields != NULL and isinstance(<object>fields, tuple):
         return [stored(field, "name") for field in first_of(<object>fields)]
@@ -182,7 +182,7 @@ cdef str array_text(dtype, shape):
 
 
 cdef str tensor_text(value, PyTypeObject *base):
-    """A subclass that dispatches in Python may also work out its shape there."""
+    """Return a tensor's type and shape, or None for a subclass that may work them out in Python."""
     plain = sys.modules["torch._tensor"].Tensor
     cdef PyObject *dispatch = class_attribute(Py_TYPE(value), "__torch_dispatch__")
     if dispatch != class_attribute(<PyTypeObject *>plain, "__torch_dispatch__"):
@@ -211,7 +211,7 @@ cdef bint is_small_integer(value):
 
 
 cdef str as_text(value):
-    """For what is no number and holds no items."""
+    """Return the text for a value that is no number and holds no items."""
     if isinstance(value, bytes):
         start = bytes.__getitem__(value, slice(BYTES))
         return repr(start) + "..." * (bytes.__len__(value) > BYTES)
@@ -231,7 +231,7 @@ cdef str as_text(value):
 
 
 cdef object as_scalar(value):
-    """A number's, a boolean's or None's JSON as bytes, a str, or None for anything else."""
+    """Return a number's, a boolean's or None's JSON as bytes, a text as a str, and else None."""
     if isinstance(value, str):
         return value
     if value is None or value is True or value is False:
@@ -272,7 +272,7 @@ cdef int put_items(Json *json, list items, int levels) except -1:
 
 
 cdef bint is_kept_whole(value, int levels) except -1:
-    """Leaving aside its items, and the length of a text."""
+    """Return whether JSON keeps all of the value, leaving aside its items and a text's length."""
     kind = type(value)
     if kind is list or kind is dict:
         return levels > 0 and len(value) <= ITEMS
@@ -338,7 +338,7 @@ cdef void put_field(Json *json, value, str name) noexcept:
 
 
 def describe(value):
-    """Its JSON."""
+    """Return the value's JSON."""
     cdef Json *json = <Json *>malloc(sizeof(Json))
     if json == NULL:
         raise MemoryError
