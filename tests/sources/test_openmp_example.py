@@ -11,7 +11,7 @@ from ctypes.util import find_library
 from pathlib import Path
 
 import pytest
-from support import ROOT, SANITIZERS, compile_library, run_python
+from support import ROOT, SANITIZERS, TESTS, compile_library, run_python
 from support.cli import cli  # noqa: F401
 
 import switchboard
@@ -46,7 +46,7 @@ def variables(tmp_path_factory):
     )
     llvm = ["-Wl,--as-needed", f"-l:{find_library('omp')}"]
     builds = {"LLVM": llvm, "GCC": [], "OTHER_TOOL": [*llvm, "-DOTHER_TOOL"]}
-    return {"PYTHONPATH": str(folder / "site")} | {
+    return {"PYTHONPATH": f"{folder / 'site'}:{TESTS}"} | {
         name: str(compile_library("openmp_program.c", folder / f"{name}.1.so", "-fopenmp", *more))
         for name, more in builds.items()
     }
@@ -113,7 +113,18 @@ def test_it_attaches_late_and_shows_each_thread(omp):
 
 
 def test_work_leaves_out_waiting_and_takes_in_tasks(omp):
-    trace(omp, "p = load('LLVM'); p.take_turns(100); time.sleep(0.1); p.run_tasks(4, 20)")
+    """Each thread works until the other's span has ended, which it must when that one waits."""
+    script = """
+        import switchboard
+        from support import wait_until
+        program, board, ended = load("LLVM"), switchboard.default(), []
+        board.attach("openmp")
+        board.register("openmp.work", "work", ended.append, site=switchboard.Site.EXIT)
+        work = lambda thread: wait_until(lambda: len(ended) > 2 * thread)
+        program.take_turns(ctypes.CFUNCTYPE(None, ctypes.c_int)(work))
+        program.run_tasks(4, 20)
+    """
+    trace(omp, script)
     for function in "take_turns", "run_tasks":
         [region] = spans(omp, "region", function)
         for each in spans(omp, "work", function):
@@ -122,8 +133,7 @@ def test_work_leaves_out_waiting_and_takes_in_tasks(omp):
         spans(omp, "work", "take_turns"), key=lambda s: (s["args"]["thread_num"], s["ts"])
     )
     first, primary_after, worker_before, second = turns
-    assert first["dur"] >= 100 * MS and second["dur"] >= 100 * MS
-    assert worker_before["dur"] < 90 * MS and primary_after["dur"] < 90 * MS
+    assert end(worker_before) < end(first) <= second["ts"] and end(primary_after) < end(second)
     assert sum(each["dur"] for each in spans(omp, "work", "run_tasks")) >= 4 * 20 * MS
 
 
@@ -202,7 +212,7 @@ def test_it_passes_the_authors_check(python):
         from switchboard.testing import check_source
         program = load("LLVM")
         for domain in "openmp.region", "openmp.work":
-            check_source("openmp", lambda: program.take_turns(0), domain)
+            check_source("openmp", lambda: program.take_turns(None), domain)
         print("passed")
     """
     assert python(script) == "passed\n"

@@ -82,6 +82,15 @@ def listen(domain, callbacks):
     return taken
 
 
+def finalize_while_stalled(owner):
+    """Only the wait for the device is cut short, so that the rest has all the time it needs."""
+    from switchboard._board import attachment
+
+    usual, attachment._DRAIN_SECONDS = attachment._DRAIN_SECONDS, 0.1
+    assert owner.finalize(60)
+    attachment._DRAIN_SECONDS = usual
+
+
 class Program:
     """One allocation of 256 floats, all ones. Its device's context becomes the current one."""
 

@@ -1,5 +1,7 @@
 """A small pyopencl program, for the tools to act on."""
 
+import ctypes
+
 import numpy as np
 import pyopencl as cl
 
@@ -8,6 +10,11 @@ READ_WRITE = cl.mem_flags.READ_WRITE
 
 def pocl():
     return next((each for each in cl.get_platforms() if "Portable" in each.name), None)
+
+
+def loader():
+    """The module's library finds the functions of pyopencl's loader."""
+    return ctypes.CDLL(cl._cl.__file__)
 
 
 class Device:

@@ -33,10 +33,14 @@ def tool(board):
 
 @pytest.fixture
 def listen(board, tool):
-    """Gives a function that returns the events since it was last called."""
+    """Gives a function that returns the events since it was last called.
+
+    With a `context`, those of other OpenCL contexts are left out: the runtime's own threads may
+    destroy an earlier test's objects at any time.
+    """
     gc.collect()  # or an earlier test's garbage would release its resources during this one
 
-    def listen(domain, callback=ALL, **options):
+    def listen(domain, callback=ALL, context=None, **options):
         events = []
         tool.register(domain, callback, lambda event: events.append(event.copy()), **options)
 
@@ -44,7 +48,9 @@ def listen(board, tool):
             assert board.flush()
             count = len(events)
             batch, events[:count] = events[:count], []
-            return batch
+            if context is None:
+                return batch
+            return [e for e in batch if getattr(e.data, "context", 0) in (0, context.int_ptr)]
 
         return taken
 

@@ -114,7 +114,7 @@ def test_what_is_lost_is_counted_and_what_had_ended_is_kept(run, stops):
         assert board.collect() and (len(taken()), source.status.dropped) == (1, 3)
         app.scale(scale, 0, 1), app.call("cuCtxSynchronize"), app.scale(scale, 0, 1)
         cupti["stalled"], cupti["stops_at_incomplete"] = 1, {stops}
-        board.finalize(0.4)
+        finalize_while_stalled(board)
         cupti["stalled"] = 0
         assert (len(taken()), source.status.dropped) == (1, 4)
         assert "at least 4 of its records" in source.take_gaps()[0] and source.take_gaps() == []

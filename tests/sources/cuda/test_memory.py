@@ -69,8 +69,6 @@ def test_the_watcher_waits_only_where_a_watch_can_be_reached(run):
 
 def test_a_collective_of_one_thread_is_checked_after_its_whole_group(run):
     done = run("""
-        from switchboard.sources.cuda import _readings
-        _readings.TIMEOUT_SECONDS = 2
         ranks, name = [app, Program(1)], "ncclDevKernel_AllReduce"
         with Watcher() as watcher:
             for rank in ranks:

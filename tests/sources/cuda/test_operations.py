@@ -165,7 +165,7 @@ def test_a_free_knows_the_size_of_every_kind_of_allocation(call, listen):
     call("cuMemFreeAsync_ptsz", dptr=200)
     call("cuMemRelease", handle=300)
     call("cuMemFree_v2", dptr=400)
-    sizes = [(event.data.address, event.data.bytes) for event in taken()]
+    sizes = [(e.data.address, e.data.bytes) for e in taken() if e.data.runtime == "cuda"]
     assert sizes == [(100, 1536), (200, 7), (300, 8), (400, None)]
 
 

@@ -93,7 +93,7 @@ def test_a_tool_that_takes_the_records_unannounced_is_reported_and_keeps_its_buf
         assert board.attach("cuda").status.dropped == 1
         cupti["stalled"] = 1
         app.scale(scale, 0, 1), cupti.lib.kineto_start()
-        board.finalize(0.2)
+        finalize_while_stalled(board)
         assert any("another profiler took" in gap for gap in tool.gaps())
     """
     run(PRELUDE + script, 130001)

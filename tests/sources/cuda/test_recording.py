@@ -142,7 +142,7 @@ def test_device_has_each_launch_once(listen, replay, recording):
 def test_device_has_the_other_operations(listen, replay, recording):
     taken = listen("device", ALL)
     replay()
-    events = [event for event in taken() if event.site is not Site.ENTER]
+    events = [e for e in taken() if e.site is not Site.ENTER and e.data.runtime == "cuda"]
     counts = Counter(event.name for event in events)
     assert counts == {
         "launch": 263,

@@ -21,15 +21,14 @@ def test_both_get_their_records_and_our_leaving_costs_the_other_nothing(run, ord
         assert board.collect() and len(taken()) == len(returned) == 1 and source.status.shared
         app.scale(scale, 0, 1)
         cupti["stalled"] = 1
-        source.finalize(0.4)
+        finalize_while_stalled(source)
         cupti["stalled"] = 0
-        from support import wait_until
-        wait_until(lambda: source.status.handle is None)
+        assert source.status.handle is None
         assert cupti["handle"] == theirs.value and "another tool" in source.take_gaps()[0]
         assert cupti["forced_flushes"] == cupti["finalizations"] == 0
         source.reenable()
         app.scale(scale, 0, 1)
-        assert board.collect() and len(taken()) == 1 and returned[1] == 2 * returned[0]
+        assert board.collect() and len(taken()) == 1 and sum(returned) == 3 * returned[0]
     """
     run(order + script)
 

@@ -258,6 +258,7 @@ def test_the_allocators_deadlock_cannot_happen_with_the_default_delivery(stand_i
     for domain, callbacks in {"cuda.driver": "*", "cuda.runtime": "*", "device": "launch"}.items():
         board.register(domain, callbacks, seen.append)
     work = lambda: [stand_in.lib.launch_under_lock() for _ in range(5000)]
+    sys.setswitchinterval(1e-5)  # The thread needs the GIL back after each of its launches.
     thread = threading.Thread(target=work)
     thread.start()
     launches = 5000

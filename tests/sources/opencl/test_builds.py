@@ -3,9 +3,8 @@
 import ctypes
 from ctypes import byref, c_char_p, c_void_p
 
-import pyopencl as cl
 import pytest
-from support.opencl import Device
+from support.opencl import Device, loader
 
 pytestmark = pytest.mark.pyopencl
 
@@ -15,7 +14,7 @@ Notify = ctypes.CFUNCTYPE(None, c_void_p, c_void_p)
 
 class Builder:
     def __init__(self):
-        self.device, self.api = Device(), ctypes.CDLL(cl._cl.__file__)
+        self.device, self.api = Device(), loader()
         self.context, self.notified = c_void_p(self.device.context.int_ptr), []
         for name in ("clCreateProgramWithSource", "clLinkProgram", "clCreateKernel"):
             getattr(self.api, name).restype = c_void_p
@@ -36,18 +35,21 @@ def builder(board, pocl):
 
 
 @pytest.mark.parametrize("notifies", [False, True])
-@pytest.mark.parametrize("source", [GOOD, BAD])
-def test_a_build(builder, listen, source, notifies):
-    program, heard = builder.program(source), listen("opencl.resource")
+@pytest.mark.parametrize("code", [GOOD, BAD])
+def test_a_build(builder, listen, code, notifies):
+    program, heard = (
+        builder.program(code),
+        listen("opencl.resource", context=builder.device.context),
+    )
     callback = (builder.notify, c_void_p(7)) if notifies else (None, None)
     status = builder.api.clBuildProgram(program, 0, None, None, *callback)
     built = ["program_built", *["kernel_created"] * notifies]
-    assert [event.name for event in heard()] == (built if source == GOOD else ["program_failed"])
-    assert (status == 0, builder.notified) == (source == GOOD, [7] * notifies)
+    assert [event.name for event in heard()] == (built if code == GOOD else ["program_failed"])
+    assert (status == 0, builder.notified) == (code == GOOD, [7] * notifies)
 
 
 def test_a_link(builder, listen):
-    unit, heard = builder.program(GOOD), listen("opencl.resource")
+    unit, heard = builder.program(GOOD), listen("opencl.resource", context=builder.device.context)
     assert builder.api.clCompileProgram(unit, 0, None, None, 0, None, None, None, None) == 0
     assert heard() == []
     callback = builder.notify, c_void_p(7)
@@ -60,6 +62,6 @@ def test_a_link(builder, listen):
 
 
 def test_a_compile_that_fails(builder, listen):
-    unit, heard = builder.program(BAD), listen("opencl.resource")
+    unit, heard = builder.program(BAD), listen("opencl.resource", context=builder.device.context)
     assert builder.api.clCompileProgram(unit, 0, None, None, 0, None, None, None, None) != 0
     assert [event.name for event in heard()] == ["program_failed"]

@@ -1,7 +1,6 @@
 """A C library, loaded into Python, on the system's loader."""
 
 import ctypes
-import gc
 import os
 import subprocess
 
@@ -15,7 +14,6 @@ pytestmark = pytest.mark.pyopencl
 
 
 def test_its_operations_appear_beside_pyopencls_loader(c_program, listen):
-    gc.collect()
     platforms = listen("opencl.runtime", "clGetPlatformIDs", site=Site.EXIT)
     cl.get_platforms()
     assert platforms()
@@ -36,9 +34,15 @@ def test_its_operations_appear_beside_pyopencls_loader(c_program, listen):
 
 
 def test_objects_go_after_those_that_depend_on_them(c_program, listen, tool):
-    gc.collect()
-    log = []
-    tool.register("opencl.resource", "*", lambda event: log.append(event.name))
+    log, contexts = [], []
+
+    def note(event):  # The runtime's threads may still be destroying an earlier test's objects.
+        if event.name == "context_created":
+            contexts.append(event.data.context)
+        if event.data.context in contexts:
+            log.append(event.name)
+
+    tool.register("opencl.resource", "*", note)
     tool.register("opencl.runtime", "clFlush", lambda event: log.append("flush"), site=Site.EXIT)
     assert ctypes.CDLL(str(c_program)).run() == 0
     wait_until(lambda: "context_destroyed" in log)

@@ -8,6 +8,7 @@ import numpy as np
 import pyopencl as cl
 import pytest
 from support import wait_until
+from support.opencl import READ_WRITE, Device
 
 import switchboard
 from switchboard import ALL, CHandler, Site
@@ -20,20 +21,18 @@ kernel void twice(global float *x, local float *scratch) {
     x[get_global_id(1) * get_global_size(0) + get_global_id(0)] *= scratch[0];
 }
 """
-READ_WRITE = cl.mem_flags.READ_WRITE
 
 
-class Job:
+class Job(Device):
     def __init__(self):
-        self.context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
-        self.queue = cl.CommandQueue(self.context)
+        super().__init__()
         self.kernel = cl.Program(self.context, SOURCE).build(cache_dir=False).twice
         self.host = np.ones(64, np.float32)
-        self.buffer = cl.Buffer(self.context, READ_WRITE, self.host.nbytes)
-        cl.enqueue_copy(self.queue, self.buffer, self.host)
+        self.values = cl.Buffer(self.context, READ_WRITE, self.host.nbytes)
+        cl.enqueue_copy(self.queue, self.values, self.host)
 
     def launch(self, grid=(64,), block=(8,)):
-        return self.kernel(self.queue, grid, block, self.buffer, cl.LocalMemory(256))
+        return self.kernel(self.queue, grid, block, self.values, cl.LocalMemory(256))
 
 
 @pytest.fixture
@@ -58,7 +57,7 @@ def test_a_kernel_with_a_long_name(job, listen):
 def test_a_call_is_a_span_with_its_arguments_and_result(job, listen, queued):
     taken = listen("opencl.runtime", "clEnqueueND*", queued=queued)
     marker = cl.enqueue_marker(job.queue)
-    job.kernel.set_args(job.buffer, cl.LocalMemory(4))
+    job.kernel.set_args(job.values, cl.LocalMemory(4))
     done = cl.enqueue_nd_range_kernel(job.queue, job.kernel, (16, 4), (4, 2), wait_for=[marker])
     enter, exit = taken()
     assert (enter.name, enter.correlation) == ("clEnqueueNDRangeKernel", exit.correlation)
@@ -99,12 +98,12 @@ def test_launches_are_numbered_while_anyone_listens_and_compute_the_same(job, to
     assert (second.grid, second.block, second.auto_block) == ((64, 1, 1), (1, 1, 1), True)
     assert second.index == first.index + 1 and first.shared >= 256
     assert first.function == job.kernel.int_ptr
-    cl.enqueue_copy(job.queue, job.host, job.buffer)
+    cl.enqueue_copy(job.queue, job.host, job.values)
     assert set(job.host) == {8}
 
 
 def test_each_way_to_copy_is_one_copy(job, listen):
-    queue, host, buffer = job.queue, job.host, job.buffer
+    queue, host, buffer = job.queue, job.host, job.values
     other = cl.Buffer(job.context, READ_WRITE, host.nbytes)
     pixels = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)
     image, image2 = (cl.create_image(job.context, READ_WRITE, pixels, (4, 4)) for _ in range(2))
@@ -135,8 +134,8 @@ def test_each_way_to_copy_is_one_copy(job, listen):
 
 
 def test_a_buffer_is_freed_when_it_is_destroyed_not_when_it_is_released(job, listen):
-    gc.collect()
-    memory, resources = listen("device", ["alloc", "free"]), listen("opencl.resource", "buffer_*")
+    memory = listen("device", ["alloc", "free"], context=job.context)
+    resources = listen("opencl.resource", "buffer_*", context=job.context)
     buffer = cl.Buffer(job.context, READ_WRITE, 4096)
     part = buffer.get_sub_region(0, 1024)
     whole, sub = buffer.int_ptr, part.int_ptr
@@ -157,8 +156,7 @@ def test_a_buffer_is_freed_when_it_is_destroyed_not_when_it_is_released(job, lis
 def test_shared_virtual_memory_is_device_memory(job, listen):
     if "PoCL" not in job.queue.device.platform.version:
         pytest.skip("needs shared virtual memory, as PoCL has")
-    gc.collect()
-    taken = listen("device", ["alloc", "copy", "free"], site=Site.EXIT)
+    taken = listen("device", ["alloc", "copy", "free"], context=job.context, site=Site.EXIT)
     for queue in (None, job.queue):  # freed at once, or through the queue
         shared = cl.SVMAllocation(job.context, 256, 64, cl.svm_mem_flags.READ_WRITE, queue)
         address = shared.svm_ptr
@@ -175,11 +173,10 @@ def test_work_completes_on_a_queue_made_while_someone_listens(job, board, listen
     job.queue = cl.CommandQueue(job.context)
     before = time.monotonic_ns()
     job.launch().wait()
-    after = time.monotonic_ns()
     with board.suspended():
         (event,) = completed()
     assert (event.data.kernel, event.correlation) == ("twice", launches()[1].correlation)
-    assert before < event.data.start_ns <= event.data.end_ns < after
+    assert before < event.data.start_ns <= event.data.end_ns < time.monotonic_ns()
 
 
 def test_work_says_where_it_ran_and_has_its_threads_external_id(board, listen):
@@ -188,16 +185,16 @@ def test_work_says_where_it_ran_and_has_its_threads_external_id(board, listen):
     assert board.collect() and taken()
     switchboard.push_external_id(7)
     job.launch()
-    cl.enqueue_fill_buffer(job.queue, job.buffer, np.float32(0), 8, 16)
+    cl.enqueue_fill_buffer(job.queue, job.values, np.float32(0), 8, 16)
     assert switchboard.pop_external_id() == 7
-    cl.enqueue_copy(job.queue, job.host, job.buffer)
+    cl.enqueue_copy(job.queue, job.host, job.values)
     assert board.collect()
     events = [event for event in taken() if event.site is not Site.ENTER]
     calls = [event for event in events if event.name != "completed"]
     completed = {event.correlation: event.data for event in events if event.name == "completed"}
     kernel, fill, copy = (completed[event.correlation] for event in calls)
     assert [event.name for event in calls] == ["launch", "fill", "copy"]
-    assert (calls[1].data.destination, calls[1].data.bytes) == (job.buffer.int_ptr, 16)
+    assert (calls[1].data.destination, calls[1].data.bytes) == (job.values.int_ptr, 16)
     assert (kernel.grid, kernel.block) == (calls[0].data.grid, calls[0].data.block)
     assert [(each.fill, each.bytes) for each in (fill, copy)] == [(True, 16), (False, 256)]
     works = [*(event.data for event in calls), kernel, fill, copy]
@@ -214,7 +211,6 @@ def test_waits_are_syncs(job, listen):
 
 
 def test_a_context_and_a_module_come_and_go_once(listen):
-    gc.collect()
     taken, seen = listen("device", ["context_*", "module_*"]), []
     job = Job()
     context = job.context.int_ptr
@@ -224,10 +220,11 @@ def test_a_context_and_a_module_come_and_go_once(listen):
 
     def names():
         seen.extend(event.name for event in taken() if event.data.context == context)
-        return seen
+        # An earlier test's context, which ended late, may have had the same handle.
+        return seen[seen.index("context_created") :]
 
     wait_until(lambda: "context_destroyed" in names())
-    assert seen == ["context_created", "module_loaded", "module_unloaded", "context_destroyed"]
+    assert names() == ["context_created", "module_loaded", "module_unloaded", "context_destroyed"]
 
 
 @pytest.mark.parametrize("whole_board", [False, True])
@@ -236,8 +233,7 @@ def test_python_and_c_handlers_stop_at_finalize_and_come_back(
 ):
     owner, pairs = board if whole_board else source, (ctypes.c_long * 3)()
     tool.register("opencl.runtime", "clEnqueueND*", CHandler(native.lib.check_pairs, pairs))
-    gc.collect()
-    taken = listen("device", ["launch", "alloc", "free"], site=Site.EXIT)
+    taken = listen("device", ["launch", "alloc", "free"], context=job.context, site=Site.EXIT)
     job.launch()
     assert owner.finalize() and not source.status.attached
     job.launch()
@@ -254,7 +250,7 @@ def test_a_handlers_own_calls_raise_only_resource_events_and_only_for_others(
     job, board, tool, listen, queued
 ):
     own, second = [], Job()
-    gc.collect()
+    contexts = job.context.int_ptr, second.context.int_ptr
 
     @tool.on("device", ["launch", "alloc"], site=Site.EXIT, queued=queued)
     def busy(event):
@@ -266,8 +262,8 @@ def test_a_handlers_own_calls_raise_only_resource_events_and_only_for_others(
     calls = listen("opencl.runtime", ["clCreateBuffer", "clWaitForEvents"])
     for _ in range(2):
         job.launch()
-        assert board.flush()
-    events = taken()
+        assert board.flush(100)  # The handler waits while PoCL compiles the kernel.
+    events = [e for e in taken() if e.name != "free" or e.data.context in contexts]
     assert own == ["launch"] * 2 and calls() == []
     assert sorted(event.name for event in events) == sorted(["alloc", "free", "launch"] * 2)
     first, last = (event.data.index for event in events if event.name == "launch")

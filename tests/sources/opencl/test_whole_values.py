@@ -7,6 +7,7 @@ from ctypes import byref, c_int32, c_size_t, c_uint32, c_uint64, c_void_p
 import numpy as np
 import pyopencl as cl
 import pytest
+from support import opencl
 from support.opencl import READ_WRITE, Device
 
 from switchboard import Site
@@ -24,7 +25,7 @@ def device():
 
 @pytest.fixture
 def loader():
-    return ctypes.CDLL(cl._cl.__file__)  # which finds the functions of pyopencl's loader
+    return opencl.loader()
 
 
 def handle(thing):

@@ -13,12 +13,12 @@ int count(void) {
 }
 
 /* Thread 0 works before the barrier, and thread 1 after it. */
-void take_turns(int ms) {
+void take_turns(void (*work)(int thread)) {
 #pragma omp parallel num_threads(2)
     {
-        if (omp_get_thread_num() == 0) usleep(ms * 1000);
+        if (omp_get_thread_num() == 0 && work) work(0);
 #pragma omp barrier
-        if (omp_get_thread_num() == 1) usleep(ms * 1000);
+        if (omp_get_thread_num() == 1 && work) work(1);
     }
 }
 

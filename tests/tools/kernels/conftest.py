@@ -43,7 +43,9 @@ def make_job(board):  # noqa: F811
 
 @pytest.fixture
 def job(make_job):
-    return make_job()
+    job = make_job()
+    yield job
+    job.queue.finish()  # or its kernels would run during the next test
 
 
 @pytest.fixture

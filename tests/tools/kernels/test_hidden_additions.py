@@ -6,6 +6,7 @@ from contextlib import nullcontext
 import numpy as np
 import pyopencl as cl
 import pytest
+from support import opencl
 
 from switchboard.tools.kernels import dump, profile, replace
 from switchboard.tools.trace import record
@@ -49,7 +50,7 @@ def test_a_queue_and_its_events_answer_as_they_do_alone(
 
 @pytest.mark.parametrize("given", [(), (0,), (QUEUE_PROPERTIES, OUT_OF_ORDER, 0)])
 def test_a_queue_reads_back_the_list_that_it_was_made_from(job, listen, pocl, given):
-    loader = ctypes.CDLL(cl._cl.__file__)  # which finds the functions of pyopencl's loader
+    loader = opencl.loader()
     create = loader.clCreateCommandQueueWithProperties
     create.restype = ctypes.c_void_p
     owners = [ctypes.c_void_p(each.int_ptr) for each in (job.context, job.device)]

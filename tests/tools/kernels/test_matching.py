@@ -1,9 +1,9 @@
 import ctypes
-import threading
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import in_threads
 
 from switchboard import ArgumentTypeError, ArgumentValueError, StateError
 from switchboard._native.sources.opencl import hook
@@ -86,14 +86,10 @@ def test_a_launch_that_does_not_match_never_takes_the_gil(job, libraries):
 
 def test_threads_share_one_count(make_job):
     jobs = [make_job() for _ in range(4)]
-    threads = [
-        threading.Thread(target=lambda job=job: [job.twice() for _ in range(50)]) for job in jobs
-    ]
     with Noting(nth="101-") as tool:
-        for thread in threads:
-            thread.start()
-        for thread in threads:
-            thread.join()
+        in_threads(*(lambda job=job: [job.twice() for _ in range(50)] for job in jobs))
+    for job in jobs:
+        job.queue.finish()
     assert len(set(tool.indices)) == 100
 
 

@@ -1,5 +1,6 @@
 import json
 import threading
+import time
 
 import numpy as np
 import pyopencl as cl
@@ -7,6 +8,7 @@ import pytest
 from support import run_python
 
 from switchboard import StateError
+from switchboard.sources.opencl._launch import KernelCommand
 from switchboard.tools.kernels import NoMatchError, Profiler, profile
 
 pytestmark = [pytest.mark.pyopencl, pytest.mark.usefixtures("pocl")]
@@ -25,8 +27,8 @@ SLOW = """kernel void slow(global double *x, double d, int rounds) {
 def slow(job):
     kernel, values = job.kernels(SLOW, "-g")["slow"], job.buffer(np.ones(16))
 
-    def slow(rounds=1_000_000):
-        return kernel(job.queue, (16,), (1,), values, np.float64(1 + 1e-9), np.int32(rounds))
+    def slow():
+        return kernel(job.queue, (16,), (1,), values, np.float64(1 + 1e-9), np.int32(1_000_000))
 
     slow.values = values
     return slow
@@ -77,8 +79,9 @@ def test_the_steps(job, profiler):
         profiler.arm()
     with pytest.raises(NoMatchError, match=r"in 0\.01 s[\s\S]*twice"):
         profiler.wait(0.01)
-    threading.Timer(0.05, job.saxpy).start()
+    (later := threading.Timer(0.05, job.saxpy)).start()
     assert profiler.wait(60).kernel == "saxpy"
+    later.join()
     profiler.arm()
     profiler.reset()
     job.saxpy()
@@ -98,12 +101,26 @@ def test_a_launch_behind_a_user_event_is_not_waited_for(job, profiler):
     assert found.status == "stood_down" and "user event" in str(found) and job.result() == 2
 
 
-def test_a_kernel_that_outlasts_the_timeout_keeps_its_place_in_the_queue(job, slow):
-    slow(1).wait()
-    with Profiler(timeout=0.2) as profiler:
-        found = profiler.profile(lambda: slow(50_000_000))
-    assert found.status == "stood_down" and "did not end in 0.2 s" in found.reason
-    assert job.read(slow.values, float) == pytest.approx(np.exp(-0.05))
+def test_a_kernel_that_outlasts_the_timeout_keeps_its_place_in_the_queue(job, monkeypatch):
+    (held,) = job.kernels("""kernel void held(volatile global int *gate, global float *y) {
+        while (!*gate) continue;
+        y[1] = 7;
+    }""").values()
+    gate, result = cl.fsvm_empty(job.context, 1, np.int32), np.zeros(256, np.float32)
+    gate[0], start = 0, KernelCommand.start_measuring
+    # The short timeout is for the kernel alone, and not for the work before it.
+    monkeypatch.setattr(KernelCommand, "start_measuring", lambda launch, _: start(launch, 60))
+    try:
+        with Profiler(timeout=0.2) as profiler:
+            found = profiler.profile(lambda: held(job.queue, (1,), None, cl.SVM(gate), job.y))
+        read = cl.enqueue_copy(job.queue, result, job.y, is_blocking=False)
+        job.queue.flush()
+        time.sleep(0.05)  # A read that had lost its place would run now.
+    finally:
+        gate[0] = 1
+    read.wait()
+    assert (found.status, found.reason) == ("stood_down", "the kernel did not end in 0.2 s")
+    assert result[1] == 7
 
 
 def test_a_second_profiler_gives_the_time_and_the_reason(slow, profiler):
@@ -138,7 +155,8 @@ def test_where_sampling_is_not_possible_there_is_the_timing_and_the_reason():
     done = run_python("""
         import signal
         import numpy as np
-        from switchboard.tools.kernels import Profiler
+        from switchboard.sources.opencl._launch import KernelCommand
+from switchboard.tools.kernels import Profiler
         from support.opencl import Device
         for number in range(signal.SIGRTMIN, signal.SIGRTMAX + 1):
             signal.signal(number, print)

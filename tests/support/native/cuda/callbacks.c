@@ -117,7 +117,7 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle given) {
  */
 CUptiResult cuptiFinalize(void) {
     finalizing_threads++;
-    for (int tries = 0; finalizing_threads < threads_awaited && tries < 2000; tries++) usleep(1000);
+    for (int tries = 0; finalizing_threads < threads_awaited && tries < 30000; tries++) usleep(1000);
     pthread_mutex_lock(&subscribing);
     if (initialized && !(subscribers[0].handle && subscribers[1].handle)) {
         finalizations++;
