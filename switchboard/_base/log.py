@@ -8,6 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from structlog.stdlib import BoundLogger
 
+BOARD_NAME = "the board"  # the name of the subscriber that owns a board's own handlers
 _BURST = 5  # a handler's first failures are all logged
 _INTERVAL = 10.0  # seconds between the later ones
 
@@ -33,34 +34,39 @@ class FailureLog:
         if self._failures > _BURST and monotonic() < self._quiet_until:
             return
         self._quiet_until = monotonic() + _INTERVAL
-        _logger().error(
-            "a handler failed",
-            handler=self._handler,
-            domain=domain,
-            callback=callback,
-            failures=self._failures,
-            exc_info=error,
-        )
+        message = f"{self._handler} failed in {domain}.{callback}"
+        if self._failures >= _BURST:
+            message += (
+                f"; it has failed {self._failures} times, and only one failure in "
+                f"{_INTERVAL:g} s is logged now"
+            )
+        fields = {"handler": self._handler, "domain": domain, "callback": callback}
+        _logger().error(message, extra={**fields, "failures": self._failures}, exc_info=error)
+
+
+def _recipient(subscriber: str) -> str:
+    return "the board's handlers" if subscriber == BOARD_NAME else f"the subscriber {subscriber!r}"
 
 
 def warn_of_drops(subscriber: str) -> None:
     _logger().warning(
-        "events were dropped because the queue was full or they were too large for it; "
-        "stats().dropped counts them",
-        subscriber=subscriber,
+        f"events were dropped on their way to {_recipient(subscriber)}, because the queue was full "
+        "or they were too large for it; switchboard counts them in stats().dropped",
+        extra={"subscriber": subscriber},
     )
 
 
 def warn_of_drops_at_exit(subscriber: str, count: int) -> None:
+    events = "1 queued event was" if count == 1 else f"{count} queued events were"
     _logger().warning(
-        f"{count} queued events were dropped, because the process ended before their handlers "
-        "had taken them; call flush(timeout=None) before the exit to wait for all",
-        subscriber=subscriber,
+        f"{events} dropped, because the process ended before switchboard could deliver everything "
+        f"to {_recipient(subscriber)}; call flush(timeout=None) before the exit to wait for that",
+        extra={"subscriber": subscriber},
     )
 
 
 def source_failed(source: str, error: BaseException) -> None:
-    _logger().error("a source failed", source=source, exc_info=error)
+    _logger().error(f"the source {source!r} failed", extra={"source": source}, exc_info=error)
 
 
 def service_failed(error: BaseException) -> None:
@@ -72,4 +78,4 @@ def warn_of_gap(trace: str, gap: str) -> None:
 
 
 def source_unusable(source: str, problem: str) -> None:
-    _logger().warning(problem, source=source)
+    _logger().warning(problem, extra={"source": source})

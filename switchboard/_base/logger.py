@@ -7,11 +7,11 @@ from structlog.typing import EventDict
 
 
 def _to_record(_logger: object, _method: str, entry: EventDict) -> tuple[tuple[str], EventDict]:
-    """Put the fields into the message, for plain formatters, and onto the record, for others."""
-    error = entry.pop("exc_info", None)
+    """Put the fields onto the record, and into the message unless they are given as `extra`."""
+    error, extra = entry.pop("exc_info", None), entry.pop("extra", {})
     message = entry.pop("event")
     fields = "".join(f" {key}={value!r}" for key, value in entry.items())
-    return (message + fields,), {"exc_info": error, "extra": entry}
+    return (message + fields,), {"exc_info": error, "extra": entry | extra}
 
 
 def get() -> structlog.stdlib.BoundLogger:

@@ -7,6 +7,7 @@ from _thread import RLock
 
 from .._base.arguments import TIMEOUT, as_seconds
 from .._base.errors import ArgumentValueError
+from .._base.log import BOARD_NAME
 from .._native.api import handles
 from . import first_use
 from .domain import Directory, Domain
@@ -47,7 +48,7 @@ class Switchboard(Listener):
         if errors not in ("log", "raise"):
             raise ArgumentValueError(f'errors must be "log" or "raise", not {errors!r}')
         table = handles.Table(errors == "raise")
-        super().__init__(table, Directory(table), GapReaders(), "the board")
+        super().__init__(table, Directory(table), GapReaders(), BOARD_NAME)
 
     def add_domain(
         self,

@@ -101,7 +101,7 @@ def _logging(domain: str) -> Report:
     logs: dict[tuple[str, str | None], FailureLog] = {}
 
     def report(plugin: str, hook: str | None, error: Exception) -> None:
-        log = logs.setdefault((plugin, hook), FailureLog(f"plugin {plugin}"))
+        log = logs.setdefault((plugin, hook), FailureLog(f"the plugin {plugin!r}"))
         log.report(domain, hook or "(loading)", error)
 
     return report
