@@ -1,11 +1,10 @@
 import ctypes
-import gc
 import os
 import weakref
 
 import numpy as np
 import pytest
-from support import TESTS, delivery_held, run_python
+from support import TESTS, collect_until, delivery_held, run_python
 from test_queue import Number, Text
 
 from switchboard import ALL, ArgumentValueError, Site
@@ -129,8 +128,7 @@ def test_python_objects_live_as_long_as_their_batch(board, query):
     assert board.flush() and seen[0][["data", "result", "error"]].tolist() == [(alive(), 42, None)]
     assert alive() is not None
     seen.clear()
-    gc.collect()  # free-threaded, this takes in what the delivery thread has released
-    assert alive() is None
+    collect_until(lambda: alive() is None)
 
 
 @pytest.mark.parametrize("ending", ["remove", "finalize"])

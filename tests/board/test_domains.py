@@ -4,7 +4,7 @@ import gc
 import weakref
 
 import pytest
-from support import run_python
+from support import collect_until, run_python
 
 import switchboard
 from switchboard import (
@@ -165,7 +165,7 @@ def test_handles_to_a_removed_domain_do_nothing(board, db, query, native):
 def test_domains_subscribers_and_boards_that_come_and_go_leave_nothing():
     run_python("""
         import gc
-        from support import resident_bytes
+        from support import assert_flat, resident_bytes
         from switchboard import ALL, Switchboard
         board = Switchboard()
         def use(board):
@@ -184,8 +184,7 @@ def test_domains_subscribers_and_boards_that_come_and_go_leave_nothing():
                     gc.collect()
             gc.collect()
             return resident_bytes()
-        warm = rounds(3000)
-        assert rounds(20_000) - warm < 2 << 20
+        assert_flat(rounds, 3000, 20_000, limit=2 << 20)
     """)
 
 
@@ -203,8 +202,7 @@ def test_a_dropped_board_lets_go_of_handlers_that_refer_to_it():
     tool.query.emit()
     alive = weakref.ref(tool)
     del tool
-    gc.collect()
-    assert alive() is None
+    collect_until(lambda: alive() is None)
 
 
 def test_a_callback_keeps_its_board_working():

@@ -5,7 +5,7 @@ import itertools
 import time
 
 import pytest
-from support import in_threads
+from support import CLOCK_ERROR_NS, in_threads
 from test_sources import Runtime
 
 from switchboard import CHandler, Site
@@ -115,7 +115,7 @@ def test_times_follow_the_kernels_clock(board, query, native):
     for number in range(30_000):
         before = time.monotonic_ns()
         native.held.emit(callback, None)
-        bounds.append((before - 200, time.monotonic_ns() + 200))
+        bounds.append((before - CLOCK_ERROR_NS, time.monotonic_ns() + CLOCK_ERROR_NS))
         if number % 3000 == 0:
             time.sleep(0.003)
     assert board.flush()

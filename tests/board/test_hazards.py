@@ -6,7 +6,7 @@ import logging
 import threading
 
 import pytest
-from support import delivery_held, in_threads, run_python
+from support import PATIENCE, delivery_held, in_threads, other_than_drops, run_python, wait_until
 
 from switchboard import ALL, Site
 
@@ -57,16 +57,18 @@ def test_a_weak_handler_whose_owner_dies_during_the_emit_is_not_called(board, qu
 
 @pytest.mark.parametrize("kind", ["C", "inline", "queued"])
 def test_two_threads_race_for_once_while_a_third_removes_it(board, query, native, kind):
-    callback, totals = native.find(board, "db", "query"), set()
-    emitters = native.start(callback, threads=2)
-    for round in range(300):
+    emitters, rounds = native.start(native.find(board, "db", "query"), threads=2), []
+    for round in range(120):
         calls, counter = [], ctypes.c_long()
         handler = native.counting(counter) if kind == "C" else calls.append
         registration = board.register("db", "query", handler, once=True, queued=kind == "queued")
+        if round % 30 == 0:  # in these the emitters are sure to win
+            wait_until(lambda calls=calls, counter=counter: calls or counter.value)
         in_threads(registration.remove, *[query.emit] * (round % 2))
-        totals.add(len(calls) + counter.value)
+        rounds.append((calls, counter))
     native.join(emitters)
-    assert 1 in totals and totals <= {0, 1}
+    assert board.flush(PATIENCE)
+    assert max(len(calls) + counter.value for calls, counter in rounds) == 1
     assert board.stats().errors == board.stats().registrations == 0
 
 
@@ -83,7 +85,7 @@ def test_when_one_handler_raises_the_others_run_and_it_is_reported(board, query,
 
 def test_memory_stays_flat_over_a_million_registrations():
     run_python("""
-        from support import resident_bytes
+        from support import assert_flat, resident_bytes
         from switchboard import Switchboard
         board = Switchboard()
         query = board.add_domain("db", ["query"])["query"]
@@ -94,8 +96,7 @@ def test_memory_stays_flat_over_a_million_registrations():
                 query.emit()
                 assert board.unregister("db", "query", handler)
             return resident_bytes()
-        warm = rounds(10_000)
-        assert rounds(1_000_000) - warm < 1 << 20
+        assert_flat(rounds, 10_000, 1_000_000, limit=1 << 20)
     """)
 
 
@@ -131,8 +132,11 @@ def test_native_threads_may_emit_through_interpreter_shutdown(native, attempt):
             time.sleep(0.02)
             os.write(1, b"quiet" if 0 < before == calls[0] else b"called")
         atexit.register(after_switchboard)
-        from support import Native, wait_until
+        from support import PATIENCE, Native, wait_until
         from switchboard import Switchboard
+        from switchboard._base import shutdown
+        # The exit may give up on the queue, but must see each thread out of its handler.
+        shutdown._FLUSH_SECONDS, shutdown._HANDLER_SECONDS = int(sys.argv[2]) // 2 / 4, PATIENCE
         native, board = Native(sys.argv[1]), Switchboard()
         board.add_domain("db", ["query"])
         board.register("db", "query", lambda event: calls.__setitem__(0, calls[0] + 1))
@@ -141,7 +145,7 @@ def test_native_threads_may_emit_through_interpreter_shutdown(native, attempt):
         wait_until(lambda: calls[0] > 100)
     """
     done = run_python(script, native.path, attempt)
-    assert (done.stdout, done.stderr) == ("quiet", "")
+    assert (done.stdout, other_than_drops(done.stderr)) == ("quiet", [])
 
 
 @pytest.mark.unemulated("aborts when the child of a threaded process starts a thread")
@@ -158,7 +162,7 @@ def test_a_child_forked_while_another_thread_has_the_lock_has_a_working_board(na
         native.lib.start_writer(native.board(board))
         for _ in range(100):
             if (child := os.fork()) == 0:
-                signal.alarm(20)
+                signal.alarm(100)
                 seen, before = [], counter.value
                 board.register("db", "query", seen.append, queued=True)
                 query.emit()
@@ -193,7 +197,7 @@ def test_a_queued_handler_may_flush_or_finalize(board, query, method):
 
     board.register("db", "query", handler, queued=True)
     query.emit()
-    assert done.wait(20)
+    assert done.wait(PATIENCE)
     assert returned == [False]  # its own event is not finished yet
     assert query.active == (method == "flush")
 

@@ -58,7 +58,7 @@ def test_no_extension_module_turns_the_gil_on():
 def test_memory_stays_flat_over_short_lived_threads(native, gil):
     script = """
         import sys, threading
-        from support import Native, resident_bytes
+        from support import Native, assert_flat, resident_bytes
         from switchboard import Switchboard
         native, board, local, calls = Native(sys.argv[1]), Switchboard(), threading.local(), [0]
         board.add_domain("db", ["query"])
@@ -68,14 +68,12 @@ def test_memory_stays_flat_over_short_lived_threads(native, gil):
             calls[0] += 1
         query = native.find(board, "db", "query")
         def rounds(count):
+            calls[0] = 0
             for _ in range(count):
                 native.lib.run_emitters(query, 1, 1)
-            assert board.flush()
+            assert board.flush(None) and calls == [count]
             return resident_bytes()
-        warm = rounds(2000)
-        growth = rounds(20_000) - warm
-        assert growth < 2 << 20, growth
-        assert calls == [22_000]
+        assert_flat(rounds, 2000, 20_000, limit=2 << 20)
     """
     run_python(script, native.path, PYTHON_GIL=gil)
 

@@ -102,7 +102,8 @@ def test_without_logging_set_up_a_failure_goes_to_stderr():
         query.emit()
     """)
     assert done.stdout == ""
-    assert all(part in done.stderr for part in ("broken", "query", "Traceback", "the cause"))
+    assert "broken" in done.stderr.splitlines()[0] and "the cause" in done.stderr
+    assert " failed in db.query\nTraceback" in done.stderr
 
 
 def test_endless_recursion_in_python_is_a_handlers_error(strict):
@@ -132,7 +133,7 @@ def test_a_wait_without_a_limit_can_be_interrupted():
             threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
             board.flush(timeout=None)
     """
-    assert "KeyboardInterrupt" in run_python(script, status=-signal.SIGINT, timeout=40).stderr
+    assert "KeyboardInterrupt" in run_python(script, status=-signal.SIGINT).stderr
 
 
 def test_errors_takes_only_its_two_values():

@@ -4,7 +4,7 @@ import threading
 import weakref
 
 import pytest
-from support import Gate, delivery_held, wait_until
+from support import PATIENCE, Gate, delivery_held, wait_until
 
 from switchboard import ALL, ArgumentTypeError, ArgumentValueError, CHandler
 
@@ -26,7 +26,7 @@ def test_it_waits_for_a_c_call_in_flight(board, query, native, ending, spans, co
     if ending != "remove_domain":
         # The timer needs the GIL, so the wait must have released it.
         threading.Timer(0.05, setattr, [gate, "open", 1]).start()
-        assert end(20) and gate.left == 1
+        assert end(PATIENCE) and gate.left == 1
     gate.open = 1
     native.join(emitters)
     assert gate.entered == 1
@@ -57,7 +57,8 @@ def test_a_c_handlers_objects_live_until_its_last_call_returns(board, query, nat
     assert not registration.remove(timeout=0)
     alive().open = 1
     native.join(emitters)
-    assert registration.remove() and alive() is None
+    assert registration.remove()
+    wait_until(lambda: alive() is None)
 
 
 def test_an_inline_python_call_in_flight_is_not_waited_for(board, query):

@@ -85,17 +85,14 @@ def test_a_handler_may_fork():
 
 
 def test_a_stuck_handler_cannot_keep_the_process_alive():
-    run_python(
-        """
+    run_python("""
         import threading
         from switchboard import Switchboard
         board = Switchboard()
         query = board.add_domain("db", ["query"], queued=True)["query"]
         board.register("db", "query", lambda event: threading.Event().wait())
         query.emit()
-        """,
-        timeout=60,
-    )
+    """)
 
 
 def test_python_may_emit_while_the_interpreter_is_being_torn_down():
@@ -135,7 +132,7 @@ def test_a_fork_never_meets_a_native_thread_making_its_python_state(native):
         for _ in range(1000):
             if (child := os.fork()) == 0:
                 os._exit(0)
-            signal.alarm(30)
+            signal.alarm(100)
             assert os.waitpid(child, 0)[1] == 0
     """
     run_python(script, native.path)

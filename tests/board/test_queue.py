@@ -5,7 +5,7 @@ import time
 import weakref
 
 import pytest
-from support import delivery_held, run_python, wait_until
+from support import CLOCK_ERROR_NS, PATIENCE, delivery_held, run_python, wait_until
 
 from switchboard import ALL, Site, Switchboard
 
@@ -32,9 +32,9 @@ def test_it_arrives_unasked_on_another_thread_with_the_emits_facts(board):
     query = board.add_domain("db", ["query"], queued=True)["query"]
     board.register("db", ALL, lambda event: seen.append((event, threading.get_native_id())))
     for count in (1, 2):
-        before = time.monotonic_ns()
+        before = time.monotonic_ns() - CLOCK_ERROR_NS
         query.emit(payload)
-        after = time.monotonic_ns()
+        after = time.monotonic_ns() + CLOCK_ERROR_NS
         wait_until(lambda count=count: len(seen) == count)
         time.sleep(0.2)  # the delivery thread goes to sleep, and must be woken
     event, handling_thread = seen[1]
@@ -75,7 +75,8 @@ def test_a_payload_is_released_after_its_delivery(board, query):
         alive = weakref.ref(payload)
         del payload
         assert alive() is not None
-    assert board.flush() and alive() is None
+    assert board.flush()
+    wait_until(lambda: alive() is None)
 
 
 def test_a_full_queue_drops_counts_and_warns_once(board, native, emitted, caplog):
@@ -83,12 +84,14 @@ def test_a_full_queue_drops_counts_and_warns_once(board, native, emitted, caplog
     board.register("c", "number", lambda event: seen.append(event.data.value))
     with delivery_held(board):
         native.held.run_emitters(emitted("number"), 1, ctypes.c_long(count))
-    assert board.flush(60)
+    assert board.flush(PATIENCE)
     assert len(seen) > 500_000 and seen == list(range(len(seen)))
     assert board.stats().dropped == count - len(seen) > 0
     native.emit(emitted("number"), Number(-1))
     assert board.flush() and seen[-1] == -1
-    assert ["dropped" in record.message for record in caplog.records] == [True]
+    (record,) = caplog.records
+    assert record.message.startswith("events were dropped on their way to the board's handlers, ")
+    assert record.message.endswith(" stats().dropped") and record.subscriber == "the board"
 
 
 def test_a_span_is_dropped_whole_or_not_at_all(board, native, emitted):

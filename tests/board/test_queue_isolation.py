@@ -6,7 +6,7 @@ import threading
 from contextlib import contextmanager
 
 import pytest
-from support import run_python, wait_until
+from support import PATIENCE, run_python, wait_until
 
 from switchboard import ALL, Site, Switchboard
 
@@ -36,7 +36,7 @@ def test_another_tool_hears_everything_and_waits_for_nobody(board, query):
         wait_until(lambda: len(seen) == 20)
         query.emit("last")
         assert tool.flush(None) and tool.finalize(None) and tool.close(None)
-        assert Switchboard().flush(0) and not board.flush(0) and not slow.flush(0)
+        assert Switchboard().flush(PATIENCE) and not board.flush(0) and not slow.flush(0)
     assert seen == [*sorted([*range(10)] * 2), "last"]
     assert board.flush() and len(heard) == 21
 
@@ -50,7 +50,8 @@ def test_a_full_queue_drops_only_its_own_events(board, db, native, caplog):
             assert tool.flush(None)
     assert board.flush(None) and sum(rows) == 1_000_000 and tool.gaps() == []
     assert board.stats().dropped == slow.stats().dropped == 1_000_000 - len(heard) > 0
-    assert len(heard) % 2 == 0 and "stalled" in caplog.text and "tool" not in caplog.text
+    assert len(heard) % 2 == 0 and [record.subscriber for record in caplog.records] == ["stalled"]
+    assert "on their way to the subscriber 'stalled', because" in caplog.text
 
 
 def test_each_subscriber_keeps_its_order_of_handlers(board, query):
@@ -137,7 +138,7 @@ def test_what_the_exit_drops_is_counted_aloud_for_its_own_tool(ending):
             quick.register("db", "query", lambda event: print(event.data, flush=True))
             for number in range(70):
                 query.emit(number)
-            assert entered.wait(20) and quick.flush(20)
+            assert entered.wait() and quick.flush(None)
         if sys.argv[1] == "exit":
             work()
         else:

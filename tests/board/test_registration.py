@@ -6,7 +6,7 @@ import time
 import weakref
 
 import pytest
-from support import wait_until
+from support import CLOCK_ERROR_NS, wait_until
 
 from switchboard import (
     ALL,
@@ -33,10 +33,10 @@ def heard(domain, seen):
 def test_an_event_describes_its_emit(board, db, query):
     seen, payload = [], object()
     assert board.on("db", "query")(handler := seen.append) is handler
-    before = time.monotonic_ns()
+    before = time.monotonic_ns() - CLOCK_ERROR_NS
     query.emit(payload)
     query.emit(data=2)
-    after = time.monotonic_ns()
+    after = time.monotonic_ns() + CLOCK_ERROR_NS
     first, second = seen
     assert (first.domain, first.name, first.id, first.site) == ("db", "query", 1, Site.INSTANT)
     assert (first.data, second.data, first.result, first.error) == (payload, 2, None, None)
@@ -198,7 +198,7 @@ def test_removal_releases_the_handler_even_from_inside_it(board, query):
     registration = board.register("db", "query", handler)
     del handler
     query.emit()
-    assert alive() is None
+    wait_until(lambda: alive() is None)
 
 
 @pytest.mark.parametrize("queued", [False, True])

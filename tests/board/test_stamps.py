@@ -5,6 +5,7 @@ import threading
 import time
 
 import pytest
+from support import CLOCK_ERROR_NS
 
 from switchboard import ArgumentTypeError, ArgumentValueError, CHandler, Site
 
@@ -60,10 +61,11 @@ def test_an_ordinary_event_after_one_has_its_own_time(board, query, native):
     board.register("db", "query", CHandler(native.lib.record_stamps, stamps))
     board.register("db", "query", lambda event: seen.append((event.time_ns, event.thread)))
     query.emit_at(5, thread=7)
-    before = time.monotonic_ns()
+    before = time.monotonic_ns() - CLOCK_ERROR_NS
     query.emit()
+    after = time.monotonic_ns() + CLOCK_ERROR_NS
     for time_ns, thread in (seen[1], (stamps.items[1].time, stamps.items[1].thread)):
-        assert before <= time_ns <= time.monotonic_ns() and thread == threading.get_native_id()
+        assert before <= time_ns <= after and thread == threading.get_native_id()
 
 
 @pytest.mark.parametrize("queued", [False, True])

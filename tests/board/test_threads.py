@@ -108,7 +108,7 @@ def test_nothing_is_called_between_finalize_and_reenable(board, query, native, c
     native.join(emitters)
 
 
-def test_a_native_thread_keeps_its_python_state_until_it_ends(board, query, native):
+def test_a_native_thread_keeps_its_python_state_until_it_ends(board, query, native, counter):
     local, counts, ended = threading.local(), [], []
 
     class Witness:
@@ -122,8 +122,9 @@ def test_a_native_thread_keeps_its_python_state_until_it_ends(board, query, nati
         if local.count == 1:
             local.witness = Witness()
 
+    board.register("db", "query", native.counting(counter))  # it runs once Python has been left
     emitters = native.start(native.find(board, "db", "query"), count=3)
-    wait_until(lambda: len(counts) == 3)
+    wait_until(lambda: counter.value == 3)
     native.held.join_emitters(emitters)  # with the GIL, which the ending thread must not need
     assert counts == [1, 2, 3]
     wait_until(lambda: ended)

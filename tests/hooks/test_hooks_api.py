@@ -158,7 +158,7 @@ def test_a_missing_argument_warns_at_the_caller(lib, pm):
         pm.hook.work()
         pm.hook.work.call_extra([], {})
         pm.hook.ready.call_historic()
-    assert [warning.filename for warning in caught] == [__file__] * 3
+    assert [each.filename for each in caught if each.category is UserWarning] == [__file__] * 3
     pm.register(plugin(lambda value: value))
     with pytest.warns(UserWarning), pytest.raises(lib.HookCallError, match="argument 'value'"):
         pm.hook.work()

@@ -8,7 +8,7 @@ import weakref
 
 import pytest
 from hook_support import answering, manager, plugin, raising
-from support import delivery_held
+from support import PATIENCE, assert_flat, collect_until, delivery_held
 
 import switchboard
 from switchboard import Site, Switchboard, hooks
@@ -121,8 +121,7 @@ def test_dropped_managers_leave_nothing(board):
         (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
         return sys.getallocatedblocks()
 
-    before = blocks_after(20)
-    assert blocks_after(400) - before < 300
+    assert_flat(blocks_after, 20, 400, limit=300)
     assert (board.domains, board.stats().registrations) == ((), 0)
 
 
@@ -133,8 +132,7 @@ def test_a_board_goes_with_its_managers():
         hooks.PluginManager("x" * 300, board=board)
     reference = weakref.ref(board)
     del board
-    gc.collect()
-    assert reference() is None
+    collect_until(lambda: reference() is None)
 
 
 def test_switchboard_trace_records_every_call(tmp_path):
@@ -149,9 +147,9 @@ def test_switchboard_trace_records_every_call(tmp_path):
         "    del pm\n"
     )
     command = ["-m", "switchboard", "trace", "-o", "run.json", "app.py"]
-    subprocess.run([sys.executable, *command], cwd=tmp_path, check=True, timeout=120)
+    subprocess.run([sys.executable, *command], cwd=tmp_path, check=True, timeout=PATIENCE)
     events = json.loads((tmp_path / "run.json").read_text())["traceEvents"]
-    spans = [event for event in events if event["ph"] == "X" and event["cat"] != "python.gc"]
+    spans = [event for event in events if event["ph"] == "X" and "hooks" in event["cat"]]
     assert {(span["cat"], span["name"]) for span in spans} == {("hooks.app", "work")}
     assert [span["args"] for span in spans] == [
         {"data": {"value": 2}, "result": [3]},

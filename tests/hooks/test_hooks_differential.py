@@ -227,6 +227,7 @@ class Run:
         for name, *arguments in operations:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
+                warnings.simplefilter("ignore", ResourceWarning)  # of an earlier test's garbage
                 try:
                     outcome = getattr(self, name)(*arguments)
                 except Divergence as stop:

@@ -6,6 +6,7 @@ import weakref
 
 import pytest
 from hook_support import answering, hookimpl, manager, passing, plugin, raising
+from support import assert_flat
 
 from switchboard import hooks
 
@@ -32,8 +33,7 @@ def test_temporary_subset_callers_are_freed():
         gc.collect()
         return sys.getallocatedblocks()
 
-    before = blocks_after(100)
-    assert blocks_after(5000) - before < 500
+    assert_flat(blocks_after, 100, 5000, limit=500)
 
 
 def test_a_plugin_that_fails_on_its_third_hook_leaves_nothing(board):

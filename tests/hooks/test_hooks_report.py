@@ -46,7 +46,7 @@ def test_a_plugin_has_the_time_of_what_it_calls_and_its_wrapper_has_not(cli):  #
     assert setup["innocent"]["total_us"] < setup["slow"]["total_us"]
     around = next(row for row in rows if row["name"] == "pytest_runtestloop" and row["count"] == 1)
     assert around["total_us"] - around["self_us"] >= 500_000
-    table = cli("report", "run.pftrace", "--by", "plugin").out
+    table = cli("report", "run.pftrace", "--by", "plugin", "--top", 100).out
     assert re.search(r"^slow .* \d+% +pytest_runtest_setup", table, re.M)
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 from hook_support import answering, hookimpl, manager, passing, plugin
-from support import TESTS, in_threads, run_python
+from support import PATIENCE, TESTS, in_threads, run_python
 
 
 @pytest.fixture(autouse=True)
@@ -58,7 +58,7 @@ def test_each_plugin_gets_each_historic_call_once():
 
 
 def test_one_of_the_threads_that_race_for_a_name_wins():
-    pm, barrier, winners = manager(), threading.Barrier(3, timeout=60), []
+    pm, barrier, winners = manager(), threading.Barrier(3, timeout=PATIENCE), []
 
     def race():
         for number in range(100):
@@ -77,7 +77,7 @@ def test_a_plugin_may_wait_for_a_thread_that_registers():
     def ready():
         thread = threading.Thread(target=pm.register, args=[answering("other")], daemon=True)
         thread.start()
-        thread.join(20)
+        thread.join(PATIENCE)
         return thread.is_alive()
 
     pm, stuck = manager(), []

@@ -1,8 +1,7 @@
-import gc
 from pathlib import Path
 
 import pytest
-from support import compile_library
+from support import collect_until, compile_library
 
 from switchboard.ops import Registry
 
@@ -48,9 +47,7 @@ def demo(ops, demo_library):
     """A registry with the library loaded. The test fails if a buffer or an instance outlives it."""
     ops.load_library(demo_library)
     yield ops
-    if ops["demo::live"]() != (0, 0):
-        gc.collect()
-    assert ops["demo::live"]() == (0, 0)
+    collect_until(lambda: ops["demo::live"]() == (0, 0))
 
 
 @pytest.fixture(params=["numpy", "torch"])

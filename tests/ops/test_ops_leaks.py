@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from support import SANITIZERS
+from support import SANITIZERS, wait_until
 
 from switchboard import SwitchboardError
 from switchboard.ops import Registry
@@ -75,10 +75,13 @@ def is_flat(run):
         gc.enable()
 
 
-def test_the_measure_sees_the_smallest_leaks():
+def is_a_leak_of_tuples_seen():
     gc.collect()  # which empties the free list of tuples
     kept = [None]
-    assert not is_flat(lambda: kept.__setitem__(0, (kept[0],)))
+    return not is_flat(lambda: kept.__setitem__(0, (kept[0],)))
+
+
+def is_a_leak_of_16_bytes_seen():
     libc = ctypes.CDLL(None)
     libc.malloc.restype = ctypes.c_void_p
     pointers = (ctypes.c_void_p * (ATTEMPTS * ROUNDS))()
@@ -86,7 +89,12 @@ def test_the_measure_sees_the_smallest_leaks():
     flat = is_flat(lambda: pointers.__setitem__(next(slots), libc.malloc(16)))
     for pointer in pointers:
         libc.free(ctypes.c_void_p(pointer))
-    assert not flat
+    return not flat
+
+
+@pytest.mark.parametrize("is_seen", [is_a_leak_of_tuples_seen, is_a_leak_of_16_bytes_seen])
+def test_the_measure_sees_the_smallest_leaks(is_seen):
+    wait_until(is_seen)  # an earlier test's thread may end meanwhile, and free as much
 
 
 @pytest.mark.parametrize("name", MISTAKES)

@@ -1,10 +1,7 @@
 """Each call is a span, for a subscriber and for the tracer."""
 
-import json
-import subprocess
-import sys
-
 import pytest
+from support.cli import cli  # noqa: F401
 
 from switchboard import ALL, Site, SwitchboardError
 from switchboard.ops import Registry
@@ -108,15 +105,10 @@ B().get()
 """
 
 
-def test_switchboard_trace_records_each_call(demo_library, tmp_path):
-    (tmp_path / "host.py").write_text(PROGRAM)
-    trace = [sys.executable, "-m", "switchboard", "trace", "-o", "run.json"]
-    done = subprocess.run(
-        [*trace, "host.py", demo_library], cwd=tmp_path, capture_output=True, text=True, timeout=120
-    )
-    assert done.returncode == 0 and "demo::scale" in done.stderr, done.stderr
-    events = json.loads((tmp_path / "run.json").read_text())["traceEvents"]
-    spans = {each["name"]: each for each in events if each["ph"] == "X" and each["cat"] == "ops"}
+def test_switchboard_trace_records_each_call(demo_library, cli):  # noqa: F811
+    cli.trace(PROGRAM, arguments=[demo_library])
+    assert "demo::scale" in cli("report", "run.json", "--top", 100).out
+    spans = {each["name"]: each for each in cli.events(ph="X", cat="ops")}
     names = {"demo::call", "demo::scale", "demo::attempt", "demo::fail", "a::B", "a::B.get"}
     assert spans.keys() == names
     assert spans["demo::scale"]["args"] == {

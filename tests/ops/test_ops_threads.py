@@ -16,7 +16,7 @@ def test_python_runs_while_c_does(demo):
         wait_until(lambda: flags[0])
         flags[1] = 1
 
-    in_threads(lambda: results.append(demo["demo::rendezvous"](flags, 20_000)), answer)
+    in_threads(lambda: results.append(demo["demo::rendezvous"](flags, 200_000)), answer)
     assert results == [True]
 
 
@@ -31,7 +31,7 @@ def test_native_threads_call_operators_with_one_new_tensor(demo):
     for _ in range(100):
         assert [each[0] for each in demo["demo::in_threads"]("a::f", np.float32)] == [6.0] * 4
     assert len(threads) >= 4 and threading.get_native_id() not in threads
-    assert demo["demo::live"]() == (0, 0)
+    wait_until(lambda: demo["demo::live"]() == (0, 0))  # ended threads' objects go a moment later
 
 
 def test_calls_see_whole_states_while_others_register(demo, board, demo_library):

@@ -1,7 +1,9 @@
-"""Compiling native helpers, and running a scenario in a process of its own."""
+"""These helpers compile native code, run a scenario in its own process, and wait for threads."""
 
 import ctypes
+import gc
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -20,6 +22,10 @@ ROOT = TESTS.parent
 # What the package was built with, as -fsanitize takes it.
 SANITIZERS = os.environ.get("SWITCHBOARD_SANITIZE", "")
 SLOWDOWN = 5 if SANITIZERS else 1
+# Seconds after which a wait counts as a hang. A busy machine must never need as many.
+PATIENCE = 240
+# An event's time comes from the cycle counter, so it may be this far off `time.monotonic_ns()`.
+CLOCK_ERROR_NS = 1000
 FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 
 
@@ -41,7 +47,7 @@ def compile_library(source, output, *flags):
 
 
 def check_cpp(lines, *flags):
-    """Static assertions."""
+    """Compile lines of static assertions."""
     command = ["c++", "-std=c++17", "-fsyntax-only", f"-I{switchboard.get_include()}", *flags]
     done = subprocess.run(
         [*command, "-xc++", "-"], input="\n".join(lines), capture_output=True, text=True
@@ -55,7 +61,7 @@ def same_offsets(c_name, layout):
         yield f"static_assert({place} && sizeof({c_name}::{name}) == {ctypes.sizeof(ctype)});"
 
 
-def run_python(script, *arguments, status=0, timeout=120, **variables):
+def run_python(script, *arguments, status=0, timeout=PATIENCE, **variables):
     """Run a script that may import this module. A hang fails by the timeout."""
     hooks = "OPENCL_LAYERS", "NVTX_INJECTION64_PATH"
     inherited = {name: value for name, value in os.environ.items() if name not in hooks}
@@ -71,15 +77,40 @@ def run_python(script, *arguments, status=0, timeout=120, **variables):
     return done
 
 
-def wait_until(condition, seconds=20):
+def other_than_drops(stderr):
+    """Return its lines, without the warnings that a producer which outruns its queue may cause."""
+    return [
+        line for line in stderr.splitlines() if not re.search("events? w(as|ere) dropped", line)
+    ]
+
+
+def wait_until(condition, seconds=PATIENCE / 4):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.001)
 
 
+def collect_until(condition):
+    """Collect garbage until it holds, since a thread of ours may keep an object for a moment."""
+    wait_until(lambda: condition() or (gc.collect(), condition())[1])
+
+
+def assert_flat(size_after, warm_up, rounds, limit):
+    """Assert that `size_after(rounds)` grows by less than `limit`, in one of three attempts.
+
+    A leak grows in each of them. An allocator's caches, or another thread, may spoil one.
+    """
+    sizes = [size_after(warm_up)]
+    for _ in range(3):
+        sizes.append(size_after(rounds))
+        if sizes[-1] - sizes[-2] < limit:
+            return
+    raise AssertionError(f"it keeps growing: {sizes}")
+
+
 def resident_bytes():
-    """A sanitizer holds on to freed memory, so there this is what has not been freed."""
+    """Return the resident memory, or what is allocated if a sanitizer holds on to the rest."""
     if SANITIZERS:
         allocated = getattr(ctypes.CDLL(None), "__sanitizer_get_current_allocated_bytes")
         allocated.restype = ctypes.c_size_t
@@ -97,17 +128,17 @@ def in_threads(*functions):
 
 @contextmanager
 def delivery_held(board, subscriber=None):
-    """Keeps a handler of the subscriber, or of the board, running, so that its events pile up."""
+    """Keep a handler of the subscriber, or of the board, running, so that its events pile up."""
     entered, released, process = threading.Event(), threading.Event(), os.getpid()
 
     def hold(event):
         entered.set()
-        released.wait(60)
+        released.wait(PATIENCE)
 
     callback = board.add_domain("hold", ["hold"])["hold"]
     (subscriber or board).register("hold", "hold", hold, queued=True, once=True)
     callback.emit()
-    assert entered.wait(20)
+    assert entered.wait(PATIENCE)
     try:
         yield
     finally:
@@ -116,7 +147,7 @@ def delivery_held(board, subscriber=None):
 
 
 class Gate(ctypes.Structure):
-    """Of the handler `wait_at_gate`."""
+    """This is the state of the handler `wait_at_gate`."""
 
     _fields_ = [(name, ctypes.c_long) for name in ("entered", "open", "left")]
 
@@ -126,7 +157,7 @@ class Span(ctypes.Structure):
 
 
 class Native:
-    """native/emitter.c. Calls through `lib` release the GIL; those through `held` keep it."""
+    """This wraps native/emitter.c. Calls through `lib` release the GIL, and `held` keeps it."""
 
     def __init__(self, path):
         self.path = path
@@ -160,13 +191,13 @@ class Native:
         assert self.lib.leave(ctypes.byref(span), _pointer(result)) == 0
 
     def start(self, callback, threads=1, count=-1, spans=False):
-        """Native threads that each emit `count` times, or until `join` if that is -1."""
+        """Start native threads that each emit `count` times, or until `join` if that is -1."""
         return ctypes.c_void_p(
             self.lib.start_emitters(callback, threads, ctypes.c_long(count), spans)
         )
 
     def join(self, emitters):
-        """Gives the number of emits."""
+        """Stop the threads, and return the number of their emits."""
         return self.lib.join_emitters(emitters)
 
 

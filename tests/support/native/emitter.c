@@ -1,6 +1,7 @@
 /* Native emitters and handlers, for tests to drive through ctypes. It needs no Python.h. */
 #define _GNU_SOURCE
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <switchboard.h>
@@ -140,14 +141,15 @@ void wait_for_more(atomic_long *counter, long more) {
     for (long goal = *counter + more; *counter < goal;) usleep(100);
 }
 
-/* Two threads take turns, so that each emit returns before the next begins. */
-static struct { sb_callback *callback; long count; atomic_long next; } relay;
+/* Two threads take turns, so that each emit returns before the next begins. They sleep in between,
+ * since on a busy machine a thread that yields loses a whole time slice. */
+static struct { sb_callback *callback; long count; sem_t turns[2]; } relay;
 
 static void *take_turns(void *parity) {
     for (long turn = (long)parity; turn < relay.count; turn += 2) {
-        while (relay.next != turn) sched_yield();
+        while (sem_wait(&relay.turns[turn % 2])) continue;
         sb->emit(relay.callback, &turn);
-        relay.next++;
+        sem_post(&relay.turns[(turn + 1) % 2]);
     }
     return NULL;
 }
@@ -156,7 +158,8 @@ void emit_in_turns(sb_callback *callback, long count) {
     pthread_t other;
     relay.callback = callback;
     relay.count = count;
-    relay.next = 0;
+    sem_init(&relay.turns[0], 0, 1);
+    sem_init(&relay.turns[1], 0, 0);
     pthread_create(&other, NULL, take_turns, (void *)1);
     take_turns((void *)0);
     pthread_join(other, NULL);

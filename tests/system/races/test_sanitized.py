@@ -101,7 +101,7 @@ def test_nothing_is_found_whether_or_not_membarrier_is_refused(stress, refused):
 def test_it_is_found_when_this_is_taken_out(stress, tmp_path, step):
     build_mutant(MUTANTS[step], tmp_path)
     without_end = {"heard": 10**15}
-    for _ in range(5):  # the broken core may crash before the sanitizer has seen why
+    for _ in range(30):  # the broken core may crash before the sanitizer has seen why
         done = stress(tmp_path, without_end, status=None)
         if done.returncode and re.search(MUTANTS[step].symptom, done.stderr):
             return

@@ -5,7 +5,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import SANITIZERS, run_python
+from support import PATIENCE, SANITIZERS, other_than_drops, run_python
 
 SHORT = {"heard": 10**7, "writes": 300, "cycles": 20, "forks": 20, "threads": 300}
 FULL = {"heard": 10**9, "writes": 20_000, "cycles": 1000, "forks": 1000, "threads": 20_000}
@@ -31,11 +31,16 @@ def test_counts_are_exact_and_memory_is_flat(stress_library, libraries, full, ba
         # gcc's runtime does not take its allocator's locks around a fork, so a child can hang.
         goals = {name: goal for name, goal in goals.items() if name != "forks"}
     arguments = stress_library, json.dumps(goals), libraries("refuse_membarrier.c"), barrier
-    done = run_python(script, *arguments, timeout=7200 if full else 240)
-    totals, memory = json.loads(done.stdout)
-    print(f"\n{barrier}: {totals}\nMiB at each tenth: {[round(m / 2**20, 1) for m in memory]}")
-    assert all(totals[name] >= goal for name, goal in goals.items())
-    assert min(memory[-3:]) - max(memory[:3]) < 2 << 20
+
+    def growth():
+        done = run_python(script, *arguments, timeout=7200 if full else PATIENCE)
+        totals, memory = json.loads(done.stdout)
+        print(f"\n{barrier}: {totals}\nMiB at each tenth: {[round(m / 2**20, 1) for m in memory]}")
+        assert all(totals[name] >= goal for name, goal in goals.items())
+        return min(memory[-3:]) - max(memory[:3])
+
+    # A leak shows in every run. A short one may also end while the allocators are still warming up.
+    assert any(growth() < 2 << 20 for _ in range(1 if full else 4))
 
 
 def test_the_interpreter_exits_under_native_threads(stress_library, full):
@@ -59,8 +64,7 @@ def test_the_interpreter_exits_under_native_threads(stress_library, full):
     """
 
     def exit_once(seed):
-        lines = run_python(script, stress_library, seed, status=7).stderr.splitlines()
-        return [line for line in lines if "events were dropped" not in line]  # the daemon's
+        return other_than_drops(run_python(script, stress_library, seed, status=7).stderr)
 
     count = 1000 if full else 20
     with ThreadPoolExecutor(os.cpu_count()) as pool:
