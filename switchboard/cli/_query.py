@@ -9,7 +9,7 @@ from ..tools._tables import print_values
 from ..tools.trace._analysis.summary import Summary
 from ..tools.trace._formats.suffixes import require
 from ..tools.trace._views.progress import progress_of
-from ..tools.trace._views.summaries import print_gaps as print_lacks
+from ..tools.trace._views.summaries import print_gaps
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -32,5 +32,5 @@ def run(options: argparse.Namespace) -> int:
     summary = Summary()
     for facts in answer.facts:
         summary.add_facts(facts)
-    print_lacks(summary, sys.stderr)
+    print_gaps(summary, sys.stderr)
     return 0

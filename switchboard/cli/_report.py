@@ -20,9 +20,9 @@ from ..tools.trace._views.summaries import (
     SORTS,
     print_diff,
     print_folded,
+    print_gaps,
     print_summary,
 )
-from ..tools.trace._views.summaries import print_gaps as print_lacks
 from ..tools.trace._views.verdict import print_dumps
 
 # Why a trace would have nothing to split its rows by.
@@ -116,7 +116,7 @@ def run(options: argparse.Namespace) -> int:
         if options.diff or options.by != "name" or options.sort or options.top:
             raise ArgumentValueError("--format folded takes no --diff, --by, --sort or --top")
         print_folded(summary := _summarize(options.traces, "path", own), sys.stdout)
-        print_lacks(summary, sys.stderr)
+        print_gaps(summary, sys.stderr)
     elif not options.diff:
         summary = _summarize(options.traces, options.by, own)
         if options.by == "plugin":  # It imports the hooks, which takes longer than a short report.
@@ -126,12 +126,12 @@ def run(options: argparse.Namespace) -> int:
         else:
             print_summary(summary, *shape)
         if options.format == "csv":  # It has no room for them.
-            print_lacks(summary, sys.stderr)
+            print_gaps(summary, sys.stderr)
     elif len(options.traces) == 2:
         before, after = (_summarize([path], options.by, own, False) for path in options.traces)
         print_diff(before, after, *shape)
         for path, summary in zip(options.traces, (before, after), strict=True):
-            print_lacks(summary, sys.stderr, f"{path}: ")
+            print_gaps(summary, sys.stderr, f"{path}: ")
         if options.fail_over is not None:
             return _gate(before, after, options.fail_over)
     else:
