@@ -1,4 +1,4 @@
-"""The host's tensor memory: an allocator that stands in front of PyTorch's own, and counts.
+"""This allocator stands in front of PyTorch's own, and counts the host's tensor memory.
 
 PyTorch's interface for reporting memory would take the place of `torch.profiler`'s state, and is
 for one thread only.
@@ -56,7 +56,7 @@ cdef uint64_t total = 0
 
 
 cdef sb_torch_data allocate(void *_, size_t size) noexcept nogil:
-    """An exception of PyTorch's passes through this, which has nothing to undo by then."""
+    """Allocate a counted block. PyTorch's exceptions pass through before anything needs undoing."""
     global total
     cdef sb_torch_data made = (<Allocate>(<void ***>original)[0][<int>ALLOCATE])(original, size)
     cdef Block *block = <Block *>malloc(sizeof(Block)) if made.data != NULL else NULL
@@ -117,7 +117,7 @@ def install(functions, callback):
 
 
 def listen(bint on):
-    """False if the program has an allocator of its own, which is left in place."""
+    """Start or stop counting. Return False if the program has its own allocator, which stays."""
     if get_allocator() == (original if on else <void *>&ours):
         set_allocator(<void *>&ours if on else original, 0)
     return not on or get_allocator() == <void *>&ours

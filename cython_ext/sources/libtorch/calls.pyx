@@ -1,4 +1,4 @@
-"""Which of RecordFunction's calls are operators that do work, and their spans in `torch.op`.
+"""This module emits the spans of `torch.op`, for those of RecordFunction's calls that do work.
 
 RecordFunction also reports operators that only pass the work on to others, and those that a kernel
 calls. Leaving both out gives each piece of work once.
@@ -76,8 +76,10 @@ cdef void add_stretch(const Tensor *tensor, void *state) noexcept nogil:
 
 
 cdef bint may_be_constructing(const Call *call) noexcept:
-    """Return whether a subclass's constructor may be making the tensor, and would refuse it if it
-    had a Python object already. A constructor converts only tensors that Python has not seen.
+    """Return whether a subclass's constructor may be making the tensor.
+
+    The constructor would refuse it if it had a Python object already. A constructor converts only
+    tensors that Python has not seen.
     """
     return call.operator.constructs or (
         strcmp(call.operator.name, "aten::_to_copy") == 0 and is_new_tensor(call.arguments.items))
@@ -88,7 +90,7 @@ cdef bint is_default(value, default) except -1:
 
 
 cdef class OperatorCall(Values):
-    """The payload of `torch.op`."""
+    """This is the payload of `torch.op`."""
 
     @property
     def effects(self):
@@ -121,8 +123,9 @@ cdef class OperatorCall(Values):
         return self.operator.written == 1 and self.operator.is_builtin and is_temporary(self.items)
 
     def written_ranges(self):
-        """Return the addresses of the dense tensors that it could write, and whether it could write
-        others. A custom operator's schema is only a claim, so all that it is given counts.
+        """Return the dense tensors' addresses that it could write, and whether there are others.
+
+        A custom operator's schema is only a claim, so all that it is given counts.
         """
         found = []
         cdef Stretches stretches = Stretches(<PyObject *>found, False)
@@ -133,7 +136,7 @@ cdef class OperatorCall(Values):
         return found, stretches.is_partial
 
     cdef tuple arrange(self):
-        """As the operator would be called from Python, without what is left at its default."""
+        """Return the arguments as Python would pass them, without those left at their defaults."""
         if self.arranged is not None:
             return self.arranged
         args, kwargs, needed = [], {}, 0
@@ -241,7 +244,10 @@ cdef inline uint64_t hashed(uint64_t hash, const char *text) noexcept nogil:
 
 
 cdef const Operator *operator_of(const char *schema) noexcept nogil:
-    """A schema begins with two strings. Its address alone is no key, since it can be freed."""
+    """Return a schema's operator.
+
+    A schema begins with two strings. Its address alone is no key, since it can be freed.
+    """
     cdef Lookup lookup
     lookup.name = (<const char **>schema)[0]
     lookup.overload = (<const char **>(schema + string_size))[0]
@@ -270,15 +276,17 @@ cdef inline uint64_t word_at(const char *at) noexcept nogil:
 
 cdef inline sb_torch_values last_of(const sb_torch_value *items, size_t count,
                                     size_t wanted) noexcept nogil:
-    """TorchScript shows its whole stack, with the operator's values on top."""
+    """Return the operator's own values. TorchScript shows its whole stack, with those on top."""
     wanted = min(wanted, count)
     return sb_torch_values(items + count - wanted, wanted)
 
 
 cdef bint passes_on(const Operator *operator, sb_torch_values given,
                     const Thread *thread) noexcept nogil:
-    """Whether its work will come back as other calls: those of its parts, or its own again after
-    autocast, a mode, a subclass or a function transform has had its turn.
+    """Return whether the operator's work will come back as other calls.
+
+    They are those of its parts, or its own again after autocast, a mode, a subclass or a function
+    transform has had its turn.
     """
     cdef uint64_t own = keys_among(given.items, given.count)
     cdef uint64_t on = (own | thread.keys[0]) & ~thread.keys[1]
@@ -323,7 +331,7 @@ cdef Call *begin_call(const char *function) noexcept nogil:
 
 cdef Call *report(const Operator *operator, sb_torch_values given, Thread *thread,
                   const Observer *watching) noexcept nogil:
-    """PyTorch's own copies of the arguments are gone before the operator runs."""
+    """Begin to report a call, and keep its arguments, since PyTorch's are gone before it runs."""
     cdef bint has_span = is_heard(operator.cell)
     cdef bint is_observed = watching != NULL and operator.kind != VIEW
     cdef size_t at, count = given.count if has_span or is_observed else 0
@@ -345,7 +353,7 @@ cdef Call *report(const Operator *operator, sb_torch_values given, Thread *threa
 
 
 cdef void end_call(Call *call, const char *function) noexcept nogil:
-    """Without `function`, it counts as failed."""
+    """End a call. Without `function`, it counts as failed."""
     cdef const sb_torch_value **ends
     cdef size_t at
     call.has_failed = function == NULL or count_exceptions() > call.exceptions
@@ -363,7 +371,7 @@ cdef void end_call(Call *call, const char *function) noexcept nogil:
 
 
 cdef void set_observer(const Observer *new) noexcept nogil:
-    """There is one in a process, which may come and go."""
+    """Set the process's one observer, or remove it with NULL."""
     global last_observer
     if new != NULL:
         last_observer = new
@@ -381,7 +389,7 @@ def configure(layout, symbols):
 
 
 def install(describer, payload):
-    """`describer` gives an operator's `Effects` and its callback, from its name and overload."""
+    """Set the module up. `describer` gives `Effects` and a callback for a name and an overload."""
     global describe, payload_type
     import_table()
     describe, payload_type = describer, payload

@@ -11,7 +11,7 @@ from switchboard_api cimport SB_NOT_KNOWN
 
 from ...platform.machine cimport load64, store64
 from .abi cimport sb_torch_list, sb_torch_value, sb_torch_values
-from .failures cimport Failure, Watch, begin_watch, end_enqueue, is_pair
+from .failures cimport Failure, Ticket, begin_ticket, end_enqueue, is_pair
 from .shapes cimport MAX_SHAPES, describe_tensors
 
 from itertools import count
@@ -223,7 +223,7 @@ cdef inline uint64_t highest_bit(uint64_t bits) noexcept nogil:
 
 
 cdef uint16_t first_key(uint64_t keys) noexcept nogil:
-    """A key is a functionality, which for some functionalities comes with a backend."""
+    """Return a set's first dispatch key: a functionality, which may come with a backend."""
     cdef uint64_t functionality = highest_bit(keys & ~backends)
     cdef uint64_t with_backend = functionality | highest_bit(keys & backends)
     cdef uint16_t key = load64(&last_choice), plain = 0
@@ -246,9 +246,9 @@ cdef const char *work_in(const Vector *stack) noexcept nogil:
 
 
 cdef void on_call(void *functor, void **operator, uint64_t keys, Vector *stack) noexcept nogil:
-    """PyTorch's exceptions unwind through this frame, so it must own nothing.
+    """Report the call and pass it on. This frame must own nothing, since exceptions unwind it.
 
-    A call that raises leaks its watch, which is a few words.
+    A call that raises leaks its ticket, which is a few words.
     """
     cdef void *entry = operator[0]  # It begins with the operator's name, a std::string.
     cdef Failure call = Failure(NULL, 0, NULL, 0)
@@ -258,10 +258,10 @@ cdef void on_call(void *functor, void **operator, uint64_t keys, Vector *stack) 
     cdef const Kernel *due = kernel_for(entry, dispatcher, first_key(keys))
     if due.boxed == NULL:
         report_error(entry, first_key(keys))
-    cdef Watch *watch = begin_watch(&call) if call.group != NULL else NULL
+    cdef Ticket *ticket = begin_ticket(&call) if call.group != NULL else NULL
     due.boxed(due.functor, operator, keys, stack)
-    if watch != NULL:
-        end_enqueue(watch, work_in(stack) if is_pair(call.operation) else NULL)
+    if ticket != NULL:
+        end_enqueue(ticket, work_in(stack) if is_pair(call.operation) else NULL)
 
 
 def configure(layout, dict keys, uint64_t dense, uint64_t dense_meta, uint64_t own_key):

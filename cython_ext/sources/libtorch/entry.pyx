@@ -1,4 +1,4 @@
-"""Running Python inside a RecordFunction callback, and getting an error from there to the program.
+"""This module runs Python inside a RecordFunction callback, and takes its errors to the program.
 
 PyTorch swallows what a callback throws. But it hands an operator's warnings to Python as the
 program's call returns, and the call raises whatever that raises. So an error travels as a warning,
@@ -68,7 +68,7 @@ cdef object numbers = itertools.count()
 
 
 cdef Thread *this_thread() noexcept nogil:
-    """NULL if memory has run out."""
+    """Return this thread's state, or NULL if memory has run out."""
     cdef Thread *thread = <Thread *>pthread_getspecific(key)
     if thread == NULL:
         thread = <Thread *>calloc(1, sizeof(Thread))
@@ -115,7 +115,7 @@ cdef void after_fork_in_child() noexcept nogil:
 @cython.final
 @cython.freelist(8)
 cdef class Aside:
-    """A block whose operators no profiler, tracer, compiler, autocast or autograd graph sees.
+    """This block hides its operators from profilers, tracers, the compiler, autocast and autograd.
 
     With `plainly`, neither does a mode, a subclass or a function transform.
     """
@@ -179,7 +179,7 @@ cdef void *swap_warning_handler(void *handler) noexcept nogil:
 
 
 cdef class Courier:
-    """Stands for the pattern in a filter of warnings, and raises the error when its own arrives."""
+    """A courier acts as a warning filter's pattern, and raises its error at its own warning."""
 
     cdef object error
     cdef str text

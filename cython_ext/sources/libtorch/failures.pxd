@@ -8,12 +8,12 @@ cdef struct Failure:  # switchboard.sources.collective.Failure
     uint64_t peer
 
 
-cdef struct Watch
+cdef struct Ticket
 
 
-cdef Watch *begin_watch(const Failure *call) noexcept nogil
-cdef void end_enqueue(Watch *watch, const char *work) noexcept nogil
+cdef Ticket *begin_ticket(const Failure *call) noexcept nogil
+cdef void end_enqueue(Ticket *ticket, const char *work) noexcept nogil
 cdef bint is_pair(const char *name) noexcept nogil
-cdef Watch *take_watch(const char *name) noexcept nogil
-cdef bint report_if_failed(Watch *watch, bint is_in_catch) noexcept nogil
-cdef void release_watch(Watch *watch) noexcept nogil
+cdef Ticket *take_ticket(const char *name) noexcept nogil
+cdef bint report_if_failed(Ticket *ticket, bint is_in_catch) noexcept nogil
+cdef void release_ticket(Ticket *ticket) noexcept nogil

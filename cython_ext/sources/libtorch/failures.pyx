@@ -1,8 +1,9 @@
 """This module tells which collective has failed, when the span of its work ends.
 
-A *watch* joins a call to that span. If the backend begins the span inside the call, the thread says
-which it is. Gloo begins most on a thread of its own, and then the call is known only if no other is
-waiting for a span. A span may end under a lock of PyTorch's, so nothing here takes the GIL.
+A *ticket* joins a call to that span. If the backend begins the span inside the call, the thread
+says which it is. Gloo begins most on a thread of its own, and then the call is known only if no
+other is waiting for a span. A span may end under a lock of PyTorch's, so nothing here takes the
+GIL.
 """
 
 from libc.stdint cimport uintptr_t
@@ -37,13 +38,13 @@ cdef extern from * nogil:
         void *exception
 
 
-cdef struct Watch:
+cdef struct Ticket:
     uint64_t owners  # atomic: the call, its thread until a span takes over, and that span
     void *work  # atomic; only that of a send or a receive of gloo's
     Failure call
 
 
-cdef pthread_key_t key_of_watch  # the watch of the call that this thread is in
+cdef pthread_key_t key_of_ticket  # the ticket of the call that this thread is in
 cdef sb_callback *failed = NULL
 cdef uintptr_t send_methods = 0, receive_methods = 0
 cdef pthread_mutex_t mutex  # protects the next two; nothing nests inside it
@@ -68,72 +69,72 @@ cdef Failure stop_waiting() noexcept nogil:
     return call
 
 
-cdef Watch *new_watch(Failure call, uint64_t owners) noexcept nogil:
-    cdef Watch *watch = <Watch *>calloc(1, sizeof(Watch))
-    if watch != NULL:
-        watch.owners, watch.call = owners, call
-    return watch
+cdef Ticket *new_ticket(Failure call, uint64_t owners) noexcept nogil:
+    cdef Ticket *ticket = <Ticket *>calloc(1, sizeof(Ticket))
+    if ticket != NULL:
+        ticket.owners, ticket.call = owners, call
+    return ticket
 
 
-cdef void release_watch(Watch *watch) noexcept nogil:
-    if watch != NULL and add64(&watch.owners, -1) == 1:
-        free(watch)
+cdef void release_ticket(Ticket *ticket) noexcept nogil:
+    if ticket != NULL and add64(&ticket.owners, -1) == 1:
+        free(ticket)
 
 
-cdef Watch *take_from_thread() noexcept nogil:
-    cdef Watch *watch = <Watch *>pthread_getspecific(key_of_watch)
-    if watch != NULL:
-        pthread_setspecific(key_of_watch, NULL)
-    return watch
+cdef Ticket *take_from_thread() noexcept nogil:
+    cdef Ticket *ticket = <Ticket *>pthread_getspecific(key_of_ticket)
+    if ticket != NULL:
+        pthread_setspecific(key_of_ticket, NULL)
+    return ticket
 
 
-cdef Watch *take_watch(const char *name) noexcept nogil:
-    """Return the watch for a span of that name, which begins now."""
-    cdef Watch *watch = take_from_thread()
-    if watch == NULL:
-        return new_watch(unknown() if is_pair(name) else stop_waiting(), 1)
-    if not is_pair(watch.call.operation):
+cdef Ticket *take_ticket(const char *name) noexcept nogil:
+    """Return the ticket for a span of that name, which begins now."""
+    cdef Ticket *ticket = take_from_thread()
+    if ticket == NULL:
+        return new_ticket(unknown() if is_pair(name) else stop_waiting(), 1)
+    if not is_pair(ticket.call.operation):
         stop_waiting()
-    return watch
+    return ticket
 
 
-cdef Watch *begin_watch(const Failure *call) noexcept nogil:
+cdef Ticket *begin_ticket(const Failure *call) noexcept nogil:
     global only_one, waiting
-    if pthread_getspecific(key_of_watch) != NULL:  # A call that raised has left it behind.
-        release_watch(take_watch(""))
+    if pthread_getspecific(key_of_ticket) != NULL:  # A call that raised has left it behind.
+        release_ticket(take_ticket(""))
     if not is_pair(call.operation):
         pthread_mutex_lock(&mutex)
         only_one = unknown() if waiting else call[0]
         waiting += 1
         pthread_mutex_unlock(&mutex)
-    cdef Watch *watch = new_watch(call[0], 2)
-    pthread_setspecific(key_of_watch, watch)
-    return watch
+    cdef Ticket *ticket = new_ticket(call[0], 2)
+    pthread_setspecific(key_of_ticket, ticket)
+    return ticket
 
 
-cdef void end_enqueue(Watch *watch, const char *work) noexcept nogil:
+cdef void end_enqueue(Ticket *ticket, const char *work) noexcept nogil:
     """Note the work that the call has returned. Gloo's owns the span, and so outlives it."""
     cdef const sb_torch_work *known = <const sb_torch_work *>work
-    if watch != NULL and work != NULL and known.methods in (send_methods, receive_methods):
-        store_pointer(&watch.work, <void *>work)
-    release_watch(take_from_thread())
-    release_watch(watch)
+    if ticket != NULL and work != NULL and known.methods in (send_methods, receive_methods):
+        store_pointer(&ticket.work, <void *>work)
+    release_ticket(take_from_thread())
+    release_ticket(ticket)
 
 
-cdef bint report_if_failed(Watch *watch, bint is_in_catch) noexcept nogil:
+cdef bint report_if_failed(Ticket *ticket, bint is_in_catch) noexcept nogil:
     """Return whether the call whose span is ending has failed.
 
     Gloo ends a collective's span inside the block that caught its error. It ends that of a send or
     a receive after storing the error in the work, and with the work's lock held.
     """
-    if watch == NULL:
+    if ticket == NULL:
         return is_in_catch
-    cdef const sb_torch_work *work = <const sb_torch_work *>load_pointer(&watch.work)
+    cdef const sb_torch_work *work = <const sb_torch_work *>load_pointer(&ticket.work)
     cdef bint has_failed = is_in_catch
     if work != NULL:
         has_failed = work.is_completed == 1 and work.exception != NULL
     if has_failed:
-        sb.emit(failed, &watch.call)
+        sb.emit(failed, &ticket.call)
     return has_failed
 
 
@@ -154,5 +155,5 @@ cdef void reset() noexcept nogil:
 
 reset()
 pthread_atfork(NULL, NULL, reset)
-if pthread_key_create(&key_of_watch, NULL) != 0:
+if pthread_key_create(&key_of_ticket, NULL) != 0:
     raise ImportError("the libtorch source needs a pthread key, and this process has none left")

@@ -1,4 +1,4 @@
-"""The one RecordFunction callback, which serves both sources.
+"""This is the one RecordFunction callback, which serves both sources.
 
 It emits the spans of `libtorch` itself, without the GIL, and leaves those of `torch` to `calls`.
 """
@@ -19,7 +19,7 @@ from .abi cimport (
     sb_torch_values,
 )
 from .calls cimport Call, begin_call, end_call
-from .failures cimport Watch, release_watch, report_if_failed, take_watch
+from .failures cimport Ticket, release_ticket, report_if_failed, take_ticket
 from .operators cimport callback_named, use_domain
 from .shapes cimport MAX_SHAPES, describe_tensors
 
@@ -57,7 +57,7 @@ cdef struct Context:  # an at::ObserverContext
     const char *message
     sb_span span
     Call *call
-    Watch *watch
+    Ticket *ticket
     bint is_collective
 
 
@@ -93,12 +93,12 @@ cdef inline uint64_t word_at(const char *function, size_t offset) noexcept nogil
 
 
 cdef inline const sb_torch_values *inputs_of(const char *function) noexcept nogil:
-    """None unless some callback needs them."""
+    """Return the call's inputs, which are empty unless some callback needs them."""
     return <const sb_torch_values *>(function + sequence_offset + 8)
 
 
 cdef bint is_collective(const char *function, const char *name) noexcept nogil:
-    """A process group marks its work as asynchronous, and names it as in `gloo:all_reduce`."""
+    """Return whether it is a process group's work: asynchronous, and named as `gloo:all_reduce`."""
     while c"a" <= name[0] <= c"z":
         name += 1
     return name[0] == c":" and is_async(function)
@@ -113,7 +113,7 @@ cdef void emit_inputs(const char *function, uint64_t correlation) noexcept nogil
 
 
 cdef void take_note(const char *function) noexcept nogil:
-    """It follows no pointer that a layout of ours, if that were wrong, would have made up."""
+    """Note the call's fields, but follow no pointer that a wrong layout would have made up."""
     cdef const sb_torch_values *given = inputs_of(function)
     observed.is_wanted = False
     observed.sequence = word_at(function, sequence_offset)
@@ -127,7 +127,7 @@ cdef void take_note(const char *function) noexcept nogil:
 cdef inline Context *new_context() noexcept nogil:
     cdef Context *context = <Context *>malloc(sizeof(Context))
     if context != NULL:
-        context.methods, context.call, context.watch = context_methods, NULL, NULL
+        context.methods, context.call, context.ticket = context_methods, NULL, NULL
         context.is_collective = False
         sb_span_clear(&context.span)
     return context
@@ -147,7 +147,7 @@ cdef inline Context *enter_span(const char *function) noexcept nogil:
     if context != NULL:
         context.message, context.is_collective = name, is_work
         if unlikely(is_work):
-            context.watch = take_watch(name)
+            context.ticket = take_ticket(name)
         context.operator_data.backward = scope == SB_BACKWARD_SCOPE
         thread = word_at(function, forward_thread_offset if scope == SB_BACKWARD_SCOPE
                          else <size_t>SB_THREAD_OFFSET)
@@ -161,8 +161,10 @@ cdef inline Context *enter_span(const char *function) noexcept nogil:
 
 
 cdef void *on_start "sb_on_start"(const char *function) noexcept nogil:
-    """An operator's span in `libtorch` lies inside its span in `torch`, and so leaves out the time
-    of that one's handlers.
+    """Begin the call's spans.
+
+    An operator's span in `libtorch` lies inside its span in `torch`, and so leaves out the time of
+    that one's handlers.
     """
     if unlikely(observed.is_wanted):
         take_note(function)
@@ -182,7 +184,7 @@ cdef void on_end(const char *function, Context *context) noexcept nogil:
     if context == NULL:
         return
     if unlikely(context.is_collective):
-        has_failed = report_if_failed(context.watch, caught_exception() != NULL)
+        has_failed = report_if_failed(context.ticket, caught_exception() != NULL)
     if likely(sb_span_is_open(&context.span)):
         sb.exit(&context.span, &has_failed if unlikely(context.is_collective) else NULL)
     if unlikely(context.call != NULL):
@@ -192,8 +194,8 @@ cdef void on_end(const char *function, Context *context) noexcept nogil:
 cdef void destroy(Context *context) noexcept nogil:
     if sb_span_is_open(&context.span):
         sb.abandon(&context.span)
-    if unlikely(context.watch != NULL):
-        release_watch(context.watch)
+    if unlikely(context.ticket != NULL):
+        release_ticket(context.ticket)
 
 
 cdef void delete(Context *context) noexcept nogil:
@@ -224,7 +226,7 @@ def configure(layout, functions):
 
 
 def observe(call):
-    """What we read of the first operator that it runs. Only before `install`."""
+    """Return what we read of the first operator that `call` runs. Use this before `install`."""
     memset(&observed, 0, sizeof(observed))
     observed.is_wanted = True
     cdef uint64_t own = add_local(new_callback(True))
@@ -252,7 +254,7 @@ cdef uint64_t keep_added(uint64_t added, bint is_wanted, sb_torch_callback callb
 
 
 cdef uint64_t keep_asking(uint64_t added, bint is_wanted, bint for_outputs) noexcept:
-    """All callbacks get what one of them needs, so one that does nothing asks for it."""
+    """Keep an idle callback that asks for inputs or outputs, since all get what one needs."""
     cdef sb_torch_callback asking = new_callback(True)
     asking.start = asking.end = NULL
     asking.needs_outputs = for_outputs
@@ -262,7 +264,7 @@ cdef uint64_t keep_asking(uint64_t added, bint is_wanted, bint for_outputs) noex
 
 
 cdef void keep_listening() noexcept:
-    """A callback for ranges alone costs operators nothing. To change its scopes, it is replaced."""
+    """Replace the callback if its scopes must change. One for ranges costs operators nothing."""
     global handle, has_operators
     cdef sb_torch_callback callback = new_callback(False)
     cdef bint with_operators = wants_operators or wants_calls
@@ -275,7 +277,10 @@ cdef void keep_listening() noexcept:
 
 
 def listen(bint on, bint to_operators, bint to_inputs):
-    """PyTorch locks its list of callbacks, and a call in progress keeps those it began with."""
+    """Set what `libtorch` hears.
+
+    PyTorch locks its list of callbacks, and a call in progress keeps those that it began with.
+    """
     global inputs_handle, wants_operators
     with changing:
         store32(&wants_spans, on)

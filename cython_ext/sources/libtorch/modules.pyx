@@ -1,4 +1,4 @@
-"""A span around a module's call, and another where no module has made that call."""
+"""This module emits a span for a module's call, and one for a model's if no module called it."""
 
 cimport cython
 from switchboard_api cimport sb_callback, sb_span
@@ -25,9 +25,10 @@ cdef sb_callback *model = NULL
 
 @cython.final
 @cython.freelist(32)
-cdef class Call:
-    """`describe` gives the module's path and type, and is called only if `known` lacks its id.
+cdef class ModuleCall:
+    """This holds the spans of one call of a module.
 
+    `describe` gives the module's path and type, and is called only if `known` lacks its id.
     `models` and `name_model` are the same for its name as a model.
     """
 

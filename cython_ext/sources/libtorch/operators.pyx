@@ -1,4 +1,4 @@
-"""Each operator's callback, by its name. Finding one takes no lock.
+"""This table finds each operator's callback by its name, without a lock.
 
 A model's step pushes all this out of the caches, so the operators lie side by side, in the order of
 their first use, and the first few thousand bytes of `slots` serve most programs.
@@ -43,7 +43,7 @@ cdef void use_domain(sb_callback *others, const sb_layout *layout) noexcept nogi
 
 
 cdef inline Operator *find(const char *name, size_t size, size_t *slot) noexcept nogil:
-    """If there is none, `slot` is the empty one where it belongs."""
+    """Return the operator of that name, or NULL with the empty `slot` where it belongs."""
     cdef uint64_t hash = size, word = 0
     cdef size_t at = 0
     cdef Operator *found

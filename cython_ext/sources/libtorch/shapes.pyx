@@ -1,4 +1,4 @@
-"""The tensors among an operator's inputs, as text such as `float32[8,64], [int64[3], int64[3]]`."""
+"""This module writes an operator's input tensors as text: `float32[8,64], [int64[3], int64[3]]`."""
 
 from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcpy, strlen
@@ -69,7 +69,7 @@ cdef char *put_values(char *at, const char *end, const sb_torch_value *value,
 
 
 cdef bint describe_tensors(const sb_torch_values *inputs, char *text) noexcept nogil:
-    """False if there are none. `text` has room for MAX_SHAPES bytes."""
+    """Write the tensors into `text`, of MAX_SHAPES bytes, and return whether there are any."""
     cdef const char *end = text + MAX_SHAPES - PIECE
     cdef char *at = put_values(text, end, inputs.items, inputs.items + inputs.count, False)
     if at >= end:
@@ -79,7 +79,7 @@ cdef bint describe_tensors(const sb_torch_values *inputs, char *text) noexcept n
 
 
 def configure(layout, uintptr_t undefined_tensor, list types):
-    """`types` has the names of the ScalarTypes, by number. One that does not fit shows as `?`."""
+    """Take the layout, and the ScalarTypes' names by number. One that does not fit shows as `?`."""
     global sizes_offset, type_offset, policy_offset, list_tag, custom_sizes, undefined
     sizes_offset, type_offset, policy_offset = layout.sizes, layout.dtype, layout.policy
     list_tag, custom_sizes = layout.list_tag, layout.custom_sizes

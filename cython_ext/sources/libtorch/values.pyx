@@ -1,4 +1,4 @@
-"""An operator's arguments and results, which are c10::IValues: keeping, reading and converting."""
+"""This module keeps, reads and converts operators' arguments and results (c10::IValues)."""
 
 from cpython.ref cimport Py_DECREF
 from libc.math cimport isfinite
@@ -73,7 +73,7 @@ cdef inline bint is_counted(const sb_torch_value *value) noexcept nogil:
 
 
 cdef void retain(const sb_torch_value *value) noexcept nogil:
-    """The value has a reference already, so a Python object has been told that it is shared."""
+    """Add a reference. There is one already, so a Python object has been told that it is shared."""
     if is_counted(value):
         add64(<uint64_t *>(value.payload + <int>COUNTS), 1)
 
@@ -90,7 +90,7 @@ cdef void release(const sb_torch_value *value) noexcept nogil:
 
 
 cdef void retain_weakly(char *target) noexcept nogil:
-    """This keeps its address from being used again, and none of its memory."""
+    """Add a weak reference, which keeps the address from being used again, but keeps no memory."""
     add64(<uint64_t *>(target + <int>COUNTS), WEAK)
 
 
@@ -231,7 +231,7 @@ cdef object alias_of(const sb_torch_value *value):
 
 
 cdef object number_in(const char *identity):
-    """PyTorch passes the 1 of `x + 1` as a tensor."""
+    """Return the number in a tensor, since PyTorch passes the 1 of `x + 1` as a tensor."""
     cdef Tensor tensor
     read_tensor(identity, &tensor)
     cdef const double *parts = <const double *>tensor.data
@@ -291,7 +291,7 @@ cdef list as_objects(const sb_torch_value *values, size_t count, dict aliases, b
 
 
 cdef class Values(Deferred):
-    """Some values, kept alive. They get Python objects only when those are asked for."""
+    """This keeps some values alive. They get Python objects only when those are asked for."""
 
     def __dealloc__(self):
         cdef size_t at
@@ -310,7 +310,7 @@ cdef class Values(Deferred):
         return 0
 
     cdef list as_objects(self, bint spare_new):
-        """With `spare_new`, a tensor that has no Python object yet is given as an alias."""
+        """Return the values. With `spare_new`, one without a Python object comes as an alias."""
         return as_objects(self.items, self.count, None, spare_new)
 
     def aliases(self, dict made not None):

@@ -1,4 +1,4 @@
-"""Looking for NaN and infinity in the host's memory, without the GIL."""
+"""This module looks for NaN and infinity in the host's memory, without the GIL."""
 
 from libc.stdint cimport INT64_MAX, INT64_MIN, uint64_t, uint8_t, uintptr_t
 
@@ -125,7 +125,7 @@ cdef void search_pieces(void *state) noexcept nogil:
 
 cdef void search_from(Search *search, const Tensor *tensor, const char *bytes, size_t dimension,
                       size_t row) noexcept nogil:
-    """`row` is the dimension along which the elements are neighbours, if there is one."""
+    """Search from a dimension inwards. Along `row`, if there is one, elements are neighbours."""
     cdef int64_t at, step
     if dimension == tensor.dimensions:
         step = tensor.sizes[row] if row < tensor.dimensions else 1
@@ -169,13 +169,13 @@ cdef void find_bounds(const Tensor *tensor, int64_t *bounds) noexcept nogil:
 
 
 cdef void after_fork_in_child() noexcept nogil:
-    """OpenMP's threads are gone, and it would wait for them."""
+    """Search on one thread from now on, since OpenMP would wait for threads that are gone."""
     global in_parallel
     in_parallel = NULL
 
 
 def configure(list types, uintptr_t parallel, uintptr_t threads):
-    """`types` has, for each ScalarType: whether it has floats, their width and their exponents."""
+    """Take, for each ScalarType, whether it has floats, their width and their exponents."""
     global in_parallel, count_threads
     in_parallel, count_threads = <InParallel>parallel, <CountThreads>threads
     cdef int number

@@ -1,4 +1,4 @@
-"""Where in the program a thread is, and where each of autograd's nodes was made, without the GIL.
+"""This module tells where a thread is, and where autograd's nodes were made, without the GIL.
 
 A place is a number that Python gives out, and 0 is nowhere. Python is asked only about a stack that
 has not been seen, so in a training loop only during the first step.
@@ -58,7 +58,7 @@ cdef inline void put(uint64_t *at, uint64_t hash, uint32_t place) noexcept nogil
 
 
 cdef uint64_t hash_of_stack() noexcept nogil:
-    """Of its instructions, and of the modules that are being called. 0 if it has no frames."""
+    """Return a hash of the thread's instructions and running modules, or 0 if it has no frames."""
     cdef sb_frame_walk walk
     cdef uint64_t hash = 0
     if not hold_interpreter():
@@ -116,7 +116,7 @@ cdef inline uint64_t *slot_of(uint64_t key) noexcept nogil:
 
 
 cdef void make_node(Node node) noexcept nogil:
-    """Each call is told the number of the next node, and the last to be told it has made it."""
+    """Note where a node is made. Of the calls that are told its number, the last has made it."""
     cdef uint64_t key = key_of(node)
     put(slot_of(key), mixed(0, key), place_here())
 
@@ -151,7 +151,7 @@ def here():
 
 
 def configure(module_call, learner):
-    """`module_call` is the code of `Module.__call__`. `learner` gives its thread's place."""
+    """Take the code of `Module.__call__`, and a function that returns its own thread's place."""
     global module_table, module_lines, learn
     module_table, learn = module_call.co_linetable, learner
     module_lines = module_table

@@ -1,4 +1,4 @@
-"""The NaN finder's usual path: testing what each operator returns and writes, without the GIL.
+"""The scanner tests what each operator returns and writes for the NaN finder, without the GIL.
 
 Python is shown only the calls that it has to judge: those with a bad value, those that write
 memory which it is following, and those whose tensors cannot be read from here.
@@ -62,16 +62,16 @@ cdef size_t max_copied = 0
 
 @cython.final
 cdef class Scanned:
-    """A call that Python has to judge."""
+    """This is a call that Python has to judge."""
 
     cdef readonly OperatorCall call
     cdef readonly Values results
     cdef readonly dict copies
-    """By the identity of a tensor that it overwrote: its earlier bytes, or their bounds' bits."""
+    """This has each overwritten tensor's earlier bytes, or its bounds' bits, by its identity."""
     cdef readonly uint64_t finite
-    """Of a custom operator: a bit for each argument that was finite as it began."""
+    """This has a bit for each argument of a custom operator that was finite as it began."""
     cdef readonly dict notes
-    """For what each finder keeps from the call's beginning to its end."""
+    """Each finder keeps here what it needs from the call's beginning to its end."""
 
 
 cdef Scanned scanned_of(Call *call):
@@ -206,7 +206,7 @@ cdef bint is_finite_at(const Call *call, size_t at) noexcept nogil:
 
 
 cdef bint is_part_of_collective(Thread *thread) noexcept nogil:
-    """Gloo's threads do some of their work with operators. A program's callbacks run there too."""
+    """Return whether gloo itself calls the operator. A program's callbacks share its threads."""
     cdef char name[16]
     if not thread.is_named:
         thread.is_named = True
@@ -215,7 +215,7 @@ cdef bint is_part_of_collective(Thread *thread) noexcept nogil:
 
 
 cdef void begin_collective(Call *call) noexcept nogil:
-    """What it receives is not read, since that arrives at any time from now on."""
+    """Mark what a collective receives as untested, since that arrives at any time from now on."""
     cdef Verdict verdict = Verdict(load32(&shows_all), NULL)
     visit_tensors(call.arguments.items, call.arguments.count, check_unheld, &verdict)
     if verdict.needs_python:
@@ -301,7 +301,7 @@ cdef void enter_label(const char *name) noexcept nogil:
 
 @cython.final
 cdef class Region:
-    """A block of compiled code. It is judged as a whole, so its operators are not."""
+    """A region is a block of compiled code. It is judged as a whole, so its operators are not."""
 
     cdef Thread *thread
     cdef uint32_t collectives
@@ -358,7 +358,7 @@ def await_compiler(bint on):
 
 
 def start(bint saves_calls, bint on_host, size_t most_copied):
-    """Without `on_host`, even the host's tensors are left to Python."""
+    """Start to scan. Without `on_host`, even the host's tensors are left to Python."""
     global max_copied
     max_copied = most_copied
     store32(&saves, saves_calls)

@@ -1,4 +1,4 @@
-"""The storages that the NaN finder has to know of: those that Python holds, and untested ones.
+"""This table has the storages that Python holds for the NaN finder, and the untested ones.
 
 Each entry has a weak reference, which keeps no memory alive and gives the storage no Python object.
 """
@@ -65,7 +65,7 @@ cdef bint unlink_if_needless(Entry **link, Entry **unlinked) noexcept nogil:
 
 
 cdef void unlock_and_free(Entry *unlinked) noexcept nogil:
-    """The end of a storage can take the GIL, which must not be waited for under the lock."""
+    """Unlock and then free the entries, since the end of a storage can wait for the GIL."""
     cdef Entry *entry
     unlock()
     while unlinked != NULL:
@@ -152,7 +152,7 @@ cdef void note_filled(char *storage, bint wholly) noexcept nogil:
 
 @cython.final
 cdef class Storage:
-    """Stands for a dense tensor's storage. While one exists, writes to that are shown to Python."""
+    """This stands for a dense tensor's storage. While it exists, Python is shown writes to that."""
 
     cdef Entry *entry
 
@@ -189,7 +189,7 @@ cdef class Storage:
 
     @property
     def is_untouched(self):
-        """Whether it has been allocated, and nothing has written to it."""
+        """This says whether the storage has been allocated, and nothing has written to it."""
         compare_sample(self.entry.storage)
         cdef Untested untested = copy_of(self.entry.storage).untested
         return untested.operator != NULL and untested.is_untouched and not untested.is_foreign

@@ -39,26 +39,26 @@ _REQUIRED = object()
 class Effects:
     op: Any
     full_name: str
-    """As in `aten.add.Tensor`."""
+    """This is a name such as `aten.add.Tensor`."""
     name: str
-    """Without its namespace and overload."""
+    """This is the name without its namespace and overload."""
     kind: Kind = "computes"
     is_builtin: bool = False
     parameters: tuple[str, ...] = ()
     signature: tuple[tuple[str, bool, Any, dict[int, Any]], ...] = ()
-    """Each parameter's name, whether it is a keyword, its default, and what its numbers mean."""
+    """Each parameter has its name, whether it is a keyword, its default, and its enumeration."""
     written: tuple[str, ...] = ()
     unread: frozenset[str] = frozenset()
     returns: int = 1
     is_composite: bool = False
-    """It only calls other operators, unless a tensor has one of `own_keys`."""
+    """If so, it only calls other operators, unless a tensor has one of `own_keys`."""
     own_keys: int = 0
     autocast_keys: int = 0
-    """Under these, autocast converts its arguments and calls it again."""
+    """Under these keys, autocast converts its arguments and calls it again."""
     constructs: bool = False
-    """A tensor's constructor may call it."""
+    """If so, a tensor's constructor may call it."""
     is_list_wise: bool = False
-    """It does the same to each position of its lists."""
+    """If so, it does the same to each position of its lists."""
     is_pointwise: bool = False
 
 
@@ -108,7 +108,7 @@ def effects_of(qualified: str, overload: str) -> Effects:
 
 
 def _find(namespace: str, name: str, overload: str) -> Any:
-    """Return None for one that `torch.ops` cannot name."""
+    """Return the operator, or None if `torch.ops` cannot name it."""
     packet = getattr(getattr(torch.ops, namespace, None), name, None)
     return getattr(packet, overload or "default", None)
 
@@ -147,7 +147,7 @@ def _describe_parameter(argument: Any) -> tuple[str, bool, Any, dict[int, Any]]:
 
 @cache
 def _members_of(kind: str) -> dict[int, Any]:
-    """RecordFunction gives a member of one of these enumerations as its number."""
+    """Return an enumeration's members by number, which is how RecordFunction gives them."""
     names = {
         "ScalarType": TYPES,
         "Layout": [

@@ -3,9 +3,9 @@
 import sys
 
 MODELS = "libtorch.model"
-"""The domain of the calls of whole models."""
+"""This domain has the calls of whole models."""
 STEPS = "libtorch.range", "Optimizer.step#"
-"""The domain of an optimizer's steps, and how their names begin."""
+"""This domain has an optimizer's steps, whose names begin with this prefix."""
 PHASES = (
     ("libtorch.op", "autograd::engine::evaluate_function", "backward"),
     ("libtorch.op", "c10d::", "collective"),
@@ -15,20 +15,20 @@ PHASES = (
     ("libtorch.range", "enumerate(DataLoader)#", "data"),
     ("libtorch.compile", "", "compile"),
 )
-"""A domain, how a span's name begins, and the phase that the span is."""
+"""Each row has a domain, the prefix of a span's name, and the phase that the span is."""
 
 CACHE = "libtorch.", b"cuda", 2 << 20
-"""How its domains begin, the runtime whose memory it keeps, and what divides a segment's size."""
+"""PyTorch's domains have this prefix. It keeps this runtime's memory, in multiples of this size."""
 
 COMPUTING_FILES = "torch/nn/", "torch/autograd/", "torch/optim/", "torch/_tensor.py"
-"""How the files begin whose code runs operators all the time."""
+"""The code in files with these prefixes runs operators all the time."""
 LOADER_FILES = "torch/utils/data/"
 WORKER_FILE = "torch/utils/data/_utils/worker.py"
 FETCH_FILE = "torch/utils/data/_utils/fetch.py"
 
 
 def has_optimizer() -> bool:
-    """PyTorch marks a class's `step` when it makes the first optimizer of that class."""
+    """Return whether an optimizer was made. PyTorch marks a class's `step` at its first one."""
     classes = [sys.modules["torch.optim.optimizer"].Optimizer]
     for each in classes:
         classes += type.__subclasses__(each)

@@ -12,7 +12,7 @@ from typing import Any
 from torch.compiler import is_dynamo_compiling
 from torch.nn import Module
 
-from ..._native.sources.libtorch.modules import Call
+from ..._native.sources.libtorch.modules import ModuleCall
 from ._dynamo import compiled_only_inline, without_compiler
 from ._modules import known, learn, name_model, named_models
 
@@ -32,7 +32,7 @@ class ModuleCalls:
         def __call__(self: Any, *args: Any, **kwargs: Any) -> Any:
             if is_dynamo_compiling():
                 return original(self, *args, **kwargs)
-            with Call(self, known, _describe, named_models, _name_model):
+            with ModuleCall(self, known, _describe, named_models, _name_model):
                 try:
                     return original(self, *args, **kwargs)
                 except BaseException as error:  # The program's traceback has no frame of ours.
@@ -42,7 +42,9 @@ class ModuleCalls:
         self._ours = __call__
 
     def listen(self, on: bool, may_recompile: bool) -> None:
-        """Where something else has wrapped ours meanwhile, that stays, and only passes calls on.
+        """Put our wrapper in, or take it out.
+
+        Where something else has wrapped ours meanwhile, that stays, and only passes calls on.
 
         Compiled code checks that `Module.__call__` is what it was. So once there is any, ours stays
         too, and is put in only if the program may be made to compile again.

@@ -20,8 +20,8 @@ def without_wrappers(path: str) -> str:
     return _WRAPPERS.sub("", path).rstrip(".")
 
 
-class ByModule:
-    """A weak table that goes by identity, since a module can define its own equality."""
+class ModuleMap:
+    """This weak table goes by identity, since a module can define its own equality."""
 
     def __init__(self) -> None:
         self._entries: dict[int, tuple[object, Any]] = {}
@@ -35,7 +35,7 @@ class ByModule:
         entries[key] = weakref.ref(module, lambda _: entries.pop(key, None)), value
 
 
-_parents = ByModule()
+_parents = ModuleMap()
 _hooks: list[Any] = []
 
 
@@ -70,25 +70,26 @@ def model_around(module: Any) -> Any:
             return module
 
 
-class Known(NamedTuple):
-    """Native code reads the first two."""
+class ModuleEntry(NamedTuple):
+    """This is what is known of a module. Native code reads the first two fields."""
 
     title: bytes
-    """Its path, after its model's name if another model has such paths. A model goes by its name,
-    and a wrapper by its type's.
+    """This is its path, after its model's name if another model has such paths.
+
+    A model goes by its name, and a wrapper by its type's.
     """
     type: bytes
     path: str
     reference: object
 
 
-known: dict[int, Known] = {}  # by id
+known: dict[int, ModuleEntry] = {}  # by id
 named_models: dict[int, tuple[bytes, bytes, object]] = {}
-"""By id: its name, its type's, and a weak reference. Native code reads the first two."""
+"""A model's id gives its name, its type's, and a weak reference. Native code reads the names."""
 _model_names: set[bytes] = set()
-_prefixed = ByModule()  # the models whose paths another model had first
+_prefixed = ModuleMap()  # the models whose paths another model had first
 on_forgetting: list[Callable[[], object]] = []
-"""Called when a module that has a path is freed."""
+"""These are called when a module that has a path is freed."""
 _models: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()  # by id
 
 
@@ -103,7 +104,7 @@ def _encode(text: str) -> bytes:
 
 
 def name_model(model: Any) -> tuple[bytes, bytes, object]:
-    """Name it by its type, with a number if a living model has that name already."""
+    """Name a model by its type, with a number if a living model has that name already."""
     key, kind = id(model), _encode(type(model).__name__)
     names = (b"%s#%d" % (kind, n) if n > 1 else kind for n in range(1, _MOST_OF_A_TYPE + 1))
     name = next((each for each in names if each not in _model_names), kind)
@@ -119,7 +120,9 @@ def name_model(model: Any) -> tuple[bytes, bytes, object]:
 def _add(module: Any, path: str, title: bytes = b"") -> None:
     key, name = id(module), _encode(type(module).__name__)
     title = title or _encode(path) or name
-    known.setdefault(key, Known(title, name, path, weakref.ref(module, lambda _: _forget(key))))
+    known.setdefault(
+        key, ModuleEntry(title, name, path, weakref.ref(module, lambda _: _forget(key)))
+    )
 
 
 def _walk(model: Any) -> Iterator[tuple[str, Any]]:
@@ -133,7 +136,7 @@ def _walk(model: Any) -> Iterator[tuple[str, Any]]:
             paths += [(f"{path}.{name}".lstrip("."), c) for name, c in children if c is not None]
 
 
-def learn(module: Any) -> Known:
+def learn(module: Any) -> ModuleEntry:
     """Enter the module's whole model in the table."""
     model = model_around(module)
     _models[id(model)] = model

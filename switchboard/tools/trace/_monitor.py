@@ -20,7 +20,7 @@ def monitor(run: Run) -> None:
     if not settings.is_flight_recording:  # That must cost next to nothing, for days.
         sample(run)
         return
-    from ._stuck import StuckCalls
+    from ._watchdog import StuckCalls
 
     stuck = settings.stuck_ns and StuckCalls(run, outputs_of(run))
     period = min(max(settings.stuck_ns / 10**10, 0.02), 1.0) if stuck else _PRUNE_SECONDS

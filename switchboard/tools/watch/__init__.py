@@ -4,10 +4,10 @@ Use a `Watcher` in a block, or the process's own `watcher` from anywhere.
 """
 
 from ...sources._runtimes import attach_early
+from ._bad_values import NonFinite
 from ._changes import Change, ChangeError, Step, log_change
 from ._dumps import OutputError
 from ._models import Input
-from ._nonfinite import NonFinite
 from ._watcher import Watcher
 
 __all__ = [

@@ -14,12 +14,12 @@ from switchboard import Event, Site, default
 from ..._base.stderr import printable
 from .._notes import Note
 from . import _targets
+from ._bad_values import NonFinite, short_location
 from ._changes import UNCERTAIN, Change, Step
 from ._dumps import OutputError
 from ._groups import Group, Options
 from ._guard import thread
 from ._models import Finder, Model
-from ._nonfinite import NonFinite, short_location
 from ._watcher import Watcher
 
 MAX_SHOWN = 20  # changes with different causes, in one process

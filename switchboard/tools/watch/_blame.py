@@ -31,14 +31,14 @@ class Label:
 
 
 @attrs.define(eq=False)
-class Running:
+class OpenOperation:
     """This is an operation in progress.
 
     An operator has its `call`, and a launch or a copy its `extents`.
     """
 
     label: Label
-    outer: Running | None
+    outer: OpenOperation | None
     call: Any = None
     extents: Sequence[Extent] = ()
     checked: set[int] = attrs.field(factory=set)
@@ -47,7 +47,7 @@ class Running:
     """These are the swept watches that it could write."""
 
     @property
-    def operator(self) -> Running | None:
+    def operator(self) -> OpenOperation | None:
         return self if self.call is not None else self.outer and self.outer.operator
 
     def may_be_writing(self, view: View) -> bool:
@@ -84,8 +84,8 @@ class Running:
 
 
 def blame(
-    suspects: Sequence[Running], view: View, positions: NDArray[np.intp] | None
-) -> tuple[Running, bool, bool]:
+    suspects: Sequence[OpenOperation], view: View, positions: NDArray[np.intp] | None
+) -> tuple[OpenOperation, bool, bool]:
     """Return the culprit, whether it overran, and whether another could have made the change.
 
     Of several threads' operations, one that may write the memory is likelier than one that was only

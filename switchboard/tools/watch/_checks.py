@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from switchboard import SourceError
 
 from ...sources.device import ADDRESSES, GoneError, Operation, Reading
-from ._blame import Running
+from ._blame import OpenOperation
 from ._changes import Change, log_problem
 from ._dumps import Dumps
 from ._models import Range
@@ -52,7 +52,7 @@ class Checks:
         """These watches are checked around every operation."""
         self.dumps: Dumps | None = None
         self.allowances = 0
-        self.running: dict[int, Running] = {}  # each thread's innermost
+        self.running: dict[int, OpenOperation] = {}  # each thread's innermost
         self.found: list[tuple[When | None, Change]] = []
         self._index: _AddressIndex | None = None
 
@@ -71,7 +71,7 @@ class Checks:
         return index.overlapping(ranges)
 
     def moment(
-        self, site: Literal["before", "after", "check"] | None, running: Running | None = None
+        self, site: Literal["before", "after", "check"] | None, running: OpenOperation | None = None
     ) -> Moment:
         """Return this moment.
 

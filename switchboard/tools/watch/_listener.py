@@ -14,7 +14,7 @@ from ...sources import _runtimes
 from ...sources.device import MissingPartError, Operation, Runtime
 from .._lines import own_line
 from . import _targets
-from ._blame import Label, Running
+from ._blame import Label, OpenOperation
 from ._changes import log_problem
 from ._checks import Checks
 from ._guard import Guard, thread
@@ -84,7 +84,7 @@ class OperationListener:
             is_concerned = sweeps.groups and sweeps.is_concerned(domain, name, call)
             if is_concerned or checks.exact:
                 with guard.own_call():
-                    running = event.slot = Running(Label(name, None, own_line()), None, call)
+                    running = event.slot = OpenOperation(Label(name, None, own_line()), None, call)
                     if is_concerned:
                         running.watches = sweeps.before_operator(domain, running)
                     self._begin(running, None if checks.allowances else checks.on_host)
@@ -98,18 +98,18 @@ class OperationListener:
         if guard.stop is not None and event.error is None:
             event.data.stop_with(guard.take_stop())
 
-    def _chosen(self, running: Running) -> list[Watch]:
+    def _chosen(self, running: OpenOperation) -> list[Watch]:
         watches: dict[Watch, None] = dict.fromkeys([*self._checks.exact.values(), *running.watches])
         return [each for each in watches if self._checks.watches.get(each.name) is each]
 
-    def _begin(self, running: Running, look: Look | None) -> None:
+    def _begin(self, running: OpenOperation, look: Look | None) -> None:
         checks = self._checks
         running.outer = checks.running.get(get_ident())
         if look is not None:
             look(checks.moment("before", running), self._chosen(running))
         checks.running[get_ident()] = running
 
-    def _finish(self, running: Running, look: Look | None) -> None:
+    def _finish(self, running: OpenOperation, look: Look | None) -> None:
         checks = self._checks
         try:
             if look is not None:
@@ -146,7 +146,7 @@ class OperationListener:
         if (operation := runtime.operation(event.data)) is None:
             return
         name, launch = getattr(event.data, "kernel", event.name), getattr(event.data, "index", None)
-        running = Running(Label(name, launch, own_line()), None)
+        running = OpenOperation(Label(name, launch, own_line()), None)
         event.slot = running, operation
         running.extents = operation.extents()
         with self._guard.own_call():

@@ -11,7 +11,7 @@ from typing import Any
 from ...sources.device import ADDRESSES
 from .._lines import own_line
 from . import _targets
-from ._blame import Label, Running
+from ._blame import Label, OpenOperation
 from ._checks import Checks
 from ._groups import Group
 from ._models import Models, OptimizerStep, Range, Steps
@@ -60,7 +60,7 @@ class Sweeps:
             may_have_moved and any(group.has_moved() for group in list(self.groups.values()))
         )
 
-    def before_operator(self, domain: str, running: Running) -> list[Watch]:
+    def before_operator(self, domain: str, running: OpenOperation) -> list[Watch]:
         """Sweep if that is due, and return the watches that the operator could write."""
         self._next_follow = self.operations + FOLLOW_EVERY
         is_stepping = self._is_stepping()
@@ -74,7 +74,7 @@ class Sweeps:
                 running.checked.add(watch.number)
         return watches
 
-    def before_launch(self, running: Running) -> list[Watch]:
+    def before_launch(self, running: OpenOperation) -> list[Watch]:
         """Return the watches that a launch or a copy was given, or all if a sweep is due.
 
         A sweep has to be read in the launch's own order, since the device may not be waited for.
@@ -99,7 +99,9 @@ class Sweeps:
         self.follow()
         self._steps.remove(step)
         self._are_all_allowed = False
-        moment = self._checks.moment("after", Running(Label(step.name, None, own_line()), None))
+        moment = self._checks.moment(
+            "after", OpenOperation(Label(step.name, None, own_line()), None)
+        )
         for group in self.groups.values():
             for watch in group.watches.values():
                 if step in watch.steps:
@@ -114,7 +116,7 @@ class Sweeps:
             for group in moved:
                 group.follow(
                     self._checks,
-                    self._checks.moment(None, Running(before, None) if before else None),
+                    self._checks.moment(None, OpenOperation(before, None) if before else None),
                 )
             for step in self._steps:
                 self._allow(step)
@@ -153,4 +155,4 @@ class Sweeps:
         return [each for each in watches if self._checks.watches.get(each.name) is each]
 
     def _sweep(self, label: Label) -> None:
-        self._checks.on_host(self._checks.moment("before", Running(label, None)), self._all())
+        self._checks.on_host(self._checks.moment("before", OpenOperation(label, None)), self._all())

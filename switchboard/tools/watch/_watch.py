@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from switchboard import ArgumentValueError, LimitError, StateError
 
 from ...sources.device import ADDRESSES, GoneError, Reading
-from ._blame import Label, Running, blame
+from ._blame import Label, OpenOperation, blame
 from ._changes import Change
 from ._dumps import Dumps, checksum
 from ._elements import in_a_row
@@ -35,8 +35,8 @@ class Moment:
     """
 
     site: Literal["before", "after", "check"] | None
-    running: Running | None
-    suspects: Sequence[Running]
+    running: OpenOperation | None
+    suspects: Sequence[OpenOperation]
     is_allowed: bool
 
 

@@ -15,6 +15,7 @@ from switchboard import ArgumentValueError, ConflictError, StateError, UnknownNa
 from .._paths import expand
 from . import _arguments as arguments
 from . import _targets
+from ._bad_values import NAME, NonFiniteWatch
 from ._changes import Change, ChangeError, log_problem
 from ._checks import Checks
 from ._dumps import Dumps, make_folder
@@ -22,7 +23,6 @@ from ._groups import Group, Options
 from ._guard import Guard
 from ._listener import OperationListener
 from ._models import Finder
-from ._nonfinite import NAME, NonFiniteWatch
 from ._sweeps import Sweeps
 from ._watch import Watch, When, first_look
 

@@ -9,7 +9,7 @@ import pytest
 from support.stuck import alarms_of
 
 from switchboard.tools.trace._formats.metadata import Call
-from switchboard.tools.trace._stuck import StuckCalls, is_stuck
+from switchboard.tools.trace._watchdog import StuckCalls, is_stuck
 
 LIMIT = 10**9
 

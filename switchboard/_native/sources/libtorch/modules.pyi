@@ -4,7 +4,7 @@ from typing import Any, final
 from switchboard import Callback
 
 @final
-class Call:
+class ModuleCall:
     def __init__(
         self,
         module: Any,

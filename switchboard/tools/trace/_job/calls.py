@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from .records import Call, Record, Series
 
 Key = tuple[str, int, int, int]
-"""A group, a sequence number, and for a message its sender and receiver; otherwise -1 and -1."""
+"""A key is a group, a sequence number, and a message's sender and receiver or else -1 and -1."""
 
 _TENSOR = re.compile(r"(\w+)\[([\d,]*)\]")
 _EQUAL_SIZES = {"all_reduce", "broadcast", "reduce", "reduce_scatter"}
@@ -27,9 +27,9 @@ class Calls:
         self.ranks = ranks
         self.members = {name: each for r in ranks.values() for name, each in r.groups.items()}
         self.keys: dict[int, list[Key | None]] = {}
-        """Those of each rank's calls. Messages to a rank that takes them from anyone have none."""
+        """Each rank's calls have these keys. Messages to a rank that takes anyone's have none."""
         self.places: defaultdict[Key, dict[int, int]] = defaultdict(dict)
-        """For each call, the ranks whose records have it, and where in their lists."""
+        """Each call is in the records of these ranks, at these places in their lists."""
         self._least: dict[str, int] = {}
         to_anyone = {
             (group, rank)

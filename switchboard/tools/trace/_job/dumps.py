@@ -1,4 +1,4 @@
-"""Reading the dumps of PyTorch's flight recorder, which are pickles of plain values or JSON."""
+"""This module reads the dumps of PyTorch's flight recorder: pickles of plain values, or JSON."""
 
 import json
 import pickle
@@ -43,7 +43,10 @@ def _operation(name: str) -> str:
 
 
 def _is_done(entry: dict[str, Any]) -> bool | None:
-    """Gloo never updates `state`, and also retires a call that has failed."""
+    """Return whether a call is done, or None if gloo has retired it, as it does a failed one too.
+
+    Gloo never updates `state`.
+    """
     if entry["state"] == "completed":
         return True
     return None if entry["profiling_name"].startswith("gloo:") and entry["retired"] else False
@@ -62,7 +65,7 @@ def _call(entry: dict[str, Any], is_done: bool | None) -> Call:
 
 
 def _names_of_ids(dump: dict[str, Any], groups: Sequence[str]) -> dict[int, str]:
-    """A dump's status goes by ids. They, and names that are numbers, count groups as made."""
+    """Return the groups' names by id. Ids, and names that are numbers, count groups as made."""
     known = {int(each["pg_id"]): str(each["process_group"][0]) for each in dump["entries"]}
     ids = sorted(map(int, dump.get("pg_status", {})))
     if len(ids) == len(groups) and all(name.isdecimal() for name in groups):
@@ -72,8 +75,10 @@ def _names_of_ids(dump: dict[str, Any], groups: Sequence[str]) -> dict[int, str]
 
 
 def _add_calls(record: Record, entries: list[dict[str, Any]], idle: set[str]) -> None:
-    """A batch's state is in its last entry alone. Sends and receives have no number by peer, so
-    the open ones are given one.
+    """Add a dump's entries to the record.
+
+    A batch's state is in its last entry alone. Sends and receives have no number by peer, so the
+    open ones are given one.
     """
     states = {
         (each["pg_id"], each["collective_seq_id"], each["p2p_seq_id"]): each for each in entries

@@ -49,7 +49,7 @@ def group_as_text(members: Sequence[int]) -> str:
 
 
 def call_as_text(call: Call, rank: int, members: Sequence[int]) -> str:
-    """A dump's sends and receives have no number of their own to show."""
+    """Name a call. A dump's sends and receives have no number of their own to show."""
     number = "" if call.is_pair and call.is_done is not None else f" #{call.sequence}"
     name = f"{call.operation}{number}"
     if call.is_pair:

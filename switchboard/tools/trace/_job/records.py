@@ -11,7 +11,7 @@ PATIENCE_NS = 10**9
 """A rank that has waited for less is taken to be at work."""
 
 Series = tuple[str, str, int | None]
-"""A group's collectives, or its sends to one peer, or its receives from one."""
+"""A series is a group's collectives, or its sends to one peer, or its receives from one."""
 Frame = tuple[str, int, str]  # a file, a line and a function
 
 
@@ -49,27 +49,27 @@ class Record:
 
     rank: int | None
     state: str
-    """`running`, `stopped`, `finished`, `died`, or `dumped` for one that a dump describes."""
+    """This is `running`, `stopped`, `finished`, `died`, or `dumped` if it comes from a dump."""
     pid: int = 0
     host: str | None = None
     end_ns: int = 0
-    """The Unix time of the snapshot, or the last at which the process was known to live."""
+    """This is the Unix time of the snapshot, or the last at which the process was known to live."""
     world_size: int = 0
     groups: dict[str, tuple[int, ...]] = attrs.Factory(dict)
     calls: list[Call] = attrs.Factory(list)
-    """The newest, and the newest of each series, in the order in which they were made."""
+    """These are the newest calls, and the newest of each series, in the order of their making."""
     counts: dict[Series, int | None] = attrs.Factory(dict)
-    """How many calls of each series it has made: none if that is absent, and None if unknown."""
+    """This counts its calls in each series. An absent series has none, and None means unknown."""
     problem: str | None = None
-    """Why its calls cannot be compared with those of the others."""
+    """This says why its calls cannot be compared with those of the others."""
     threads: list[Thread] = attrs.Factory(list)
     stacks_problem: str | None = None
     is_in_wait: bool = False
-    """Whether the source line that its main thread is at calls a `wait`."""
+    """If so, the source line that its main thread is at calls a `wait`."""
     open_ns: int = 0
-    """For how long the span of a collective has been open, under a backend whose spans last."""
+    """A collective's span has been open for this long, under a backend whose spans last."""
     unfinished: str | None = None
-    """The oldest work that its device has not finished, if the device has stalled."""
+    """This is the oldest work that its device has not finished, if the device has stalled."""
 
     @property
     def has_ended(self) -> bool:
@@ -126,7 +126,7 @@ def from_json(job: dict[str, Any]) -> list[Record]:
 
 
 def as_json(records: Iterable[Record]) -> dict[str, Any]:
-    """Each stack, and each kind of call, is written once and then goes by its number."""
+    """Return the records as JSON's values, with each stack and each kind of call written once."""
     stacks: dict[tuple[Frame, ...], int] = {}
     names = "rank", "state", "pid", "host", "end_ns", "world_size", "groups", "problem"
     processes = []

@@ -26,11 +26,11 @@ class Verdict:
     kind: Kind
     ranks: Sequence[int] = ()
     findings: Sequence[str] = ()
-    """Whole sentences."""
+    """Each finding is one or more whole sentences."""
     absent: Sequence[Record] = ()
-    """The processes that have not arrived, of which a reader wants to know where they are."""
+    """These processes have not arrived, so a reader wants to know where they are."""
     waiting: Sequence[str] = ()
-    """Sentences on the ranks that wait in their turn."""
+    """These sentences tell of the ranks that wait in their turn."""
     is_standstill: bool = True
 
 
@@ -73,7 +73,7 @@ class _Judge:
         return call_as_text(call, rank, self._calls.members[call.group])
 
     def _outlived(self, waiter: Record, other: Record) -> bool:
-        """Ranks that are killed together end in any order, which says nothing."""
+        """Return whether the waiter outlived the other. Ranks killed together end in any order."""
         if not other.has_ended or not waiter.has_ended:
             return other.has_ended
         lead = waiter.end_ns - other.end_ns
@@ -176,7 +176,7 @@ class _Judge:
         return Verdict(kind, sorted(found), findings, absent, self._chain(found, told))
 
     def _first_to_die(self, survivors: Iterable[Record]) -> Verdict | None:
-        """A rank that is killed inside a call has made it, and takes the other parties with it."""
+        """Name the ranks that were killed inside a call, and took the other parties with them."""
         dead: dict[int, Key] = {}
         for record in survivors:
             key = self._calls.keys[record.rank or 0][-1] if record.calls else None
@@ -230,7 +230,7 @@ class _Judge:
         return Verdict(kind, others, [f"Rank {others[0]} is not there. {findings[0]}"], absent)
 
     def _on_a_device(self) -> Verdict | None:
-        """Under NCCL every host may have made a call, while one device has not come to it.
+        """Name the rank whose device has not come to a call that every host has made, under NCCL.
 
         A kernel of another library may wait for other ranks too, so several such decide nothing.
         """
@@ -246,7 +246,7 @@ class _Judge:
         return Verdict("missing", others, [finding])
 
     def _inside_a_call(self) -> Verdict | None:
-        """Nobody is missing, and yet a call has failed or does not end."""
+        """Judge a job in which nobody is missing, and yet a call has failed or does not end."""
         waiters = [
             each
             for each in self._ranks.values()
@@ -290,7 +290,7 @@ class _Judge:
         return Verdict("late", sorted(each.rank for each in delays), findings, is_standstill=False)
 
     def _roots(self) -> list[int]:
-        """A rank is no root if it may itself be waiting, in a way that its calls do not show."""
+        """Return the missing ranks, but not those that may wait in a way that no call shows."""
         roots = [
             rank
             for rank in self._waits.roots()
@@ -326,7 +326,7 @@ class _Judge:
 
 
 def judge(records: Iterable[Record], has_failures: bool = False) -> Verdict | None:
-    """Return None unless some process has made a collective, or is making a group.
+    """Return the verdict, or None unless some process has made a collective or is making a group.
 
     `has_failures` says whether a collective is known to have failed.
     """

@@ -16,12 +16,12 @@ class Waits:
     def __init__(self, calls: Calls, all_block: bool = False) -> None:
         self._calls, self._all_block = calls, all_block
         self.missed: defaultdict[int, list[Key]] = defaultdict(list)
-        """For each rank, the calls that others have made and it has not."""
+        """Each rank has not made these calls, which others have."""
         self.waits_for: defaultdict[int, set[int]] = defaultdict(set)
         self.held: defaultdict[int, set[int]] = defaultdict(set)
-        """For each rank, the places of its calls that are held."""
+        """Each rank's calls at these places are held."""
         self.left_behind: dict[int, Key] = {}
-        """The ranks whose oldest open call has finished on another rank."""
+        """These ranks' oldest open calls have finished on another rank."""
         self._barriers: dict[int, int] = {}
         todo = []
         for key in calls.places:

@@ -175,7 +175,7 @@ def _owners(threads: Sequence[tuple[Record, Thread]], callers: set[int | None]) 
 
 
 def print_stacks(summary: Summary, file: TextIO) -> None:
-    """Those of the ranks that are blamed come first, and then those with the program's lines."""
+    """Print the stacks: first those with the program's lines, and of those the blamed ranks'."""
     records, verdict = job_of(summary)
     blamed, callers = set(verdict.ranks if verdict else ()), {r.rank for r in records if r.groups}
     stacks = sorted(

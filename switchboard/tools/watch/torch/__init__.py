@@ -51,7 +51,7 @@ class TorchModels:
 
     def discover(self, gradients: bool) -> Callable[[], tuple[str, TorchModel] | None]:
         _modules.follow_parents()
-        called, found = _modules.ByModule(), _modules.ByModule()
+        called, found = _modules.ModuleMap(), _modules.ModuleMap()
 
         def new_model() -> tuple[str, TorchModel] | None:
             module = places.outermost_module()
