@@ -111,4 +111,4 @@ def log_change(change: Change) -> None:
 
 
 def log_problem(watch: str, problem: str) -> None:
-    log._logger().warning("a watch has a problem", watch=watch, problem=problem)
+    log._logger().warning(f"the watch {watch!r} has a problem: {problem}")

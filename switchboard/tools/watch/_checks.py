@@ -132,7 +132,8 @@ class Checks:
             self._see(watch, moment, watch.view.among(reading.arrays[at], watch.known))
         elif moment.running is not None:
             moment.running.checked.discard(watch.number)
-            log_problem(watch.name, f"no check at {moment.running.label.name}: {reading.problem}")
+            label = moment.running.label.name
+            log_problem(watch.name, f"it was not checked at {label}: {reading.problem}")
 
     def _see(self, watch: Watch, moment: Moment, seen: NDArray[Any]) -> None:
         if change := watch.see(moment, seen, self.dumps):

@@ -132,7 +132,7 @@ class OperationListener:
         except MissingPartError as missing:
             self._lacking.add(event.data.runtime)
             for name in self._checks.watches:
-                log_problem(name, f"no check around launches and copies: {missing}")
+                log_problem(name, f"it is not checked around launches and copies: {missing}")
 
     def _before_device(self, event: Event) -> None:
         """Check before a launch or a copy.

@@ -284,7 +284,7 @@ class Watcher:
 
     def _conclude(self, finder: Finder) -> None:
         for gap in finder.gaps():
-            log_problem(NAME, f"not checked: {gap}")
+            log_problem(NAME, f"it could not check {gap}")
 
     def _tidy(self) -> None:
         if self._listener is not None and not (self._checks.watches or self._sweeps.groups):
