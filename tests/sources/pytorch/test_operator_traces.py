@@ -10,6 +10,8 @@ import pytest
 from support import run_python
 from support.stuck import alarms_of
 
+from switchboard.tools._text import duration
+
 pytestmark = pytest.mark.slow
 
 pytest.importorskip("torch")
@@ -70,7 +72,9 @@ def test_modules_lines_shapes_and_memory_in_every_format(cli):
     table = cli.trace(TRAINING, "--shapes", "--modules", "--memory", "--stacks", *outputs).err
     _, operators, rest = table.split("\n\n")
     rows = [row for row in cli.rows("--sort", "self", "run.json") if row["domain"] == "libtorch.op"]
-    assert rows[0]["name"][:9] in operators.splitlines()[2] and "libtorch.range" not in operators
+    # Any operator may come first, and a long name is shortened, so its row is known by its time.
+    assert duration(rows[0]["self_us"] * 1000) in operators.splitlines()[2]
+    assert "libtorch.range" not in operators
     whole = cli("report", "--sort=total", "run.json").out
     assert "gc of generation 2" in rest and "Optimizer.step#SGD.step" in whole
     assert re.search(r"libtorch.module +blocks.0 +host +6 ", whole)
@@ -134,7 +138,7 @@ def test_a_collective_lasts_until_its_work_ends_and_names_the_slow_rank(cli):
     first = min(cli.events(name="gloo:all_reduce"), key=lambda event: event["ts"])
     assert first["pid"] != loading["pid"]
     assert first["ts"] + first["dur"] > loading["ts"] + loading["dur"]
-    assert by(cli, "rank", "gloo:all_reduce")[0]["total_us"] > 0.6e6
+    assert by(cli, "rank", "gloo:all_reduce")[0]["total_us"] == pytest.approx(first["dur"], abs=1)
     assert "The others waited for rank 1." in cli("report", "--by", "rank", "run.json").out
 
 

@@ -6,7 +6,7 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import in_threads, run_python
+from support import in_threads, run_python, wait_until
 from support.shared_board import board, listen, tool  # noqa: F401
 
 import switchboard
@@ -109,7 +109,8 @@ def test_a_tensor_gets_a_python_object_only_when_a_handler_asks(tool):
         result = event.result
         counts.append((before, count_tensors(), result is event.result))
 
-    gc.collect()
+    while gc.collect():  # What a finalizer lets go of takes another pass.
+        pass
     start = count_tensors()
     tool.register("torch.op", "aten.neg.*", at_exit, site=Site.EXIT)
     x.neg()
@@ -233,11 +234,15 @@ def test_listening_can_come_and_go_at_any_moment_of_a_training_loop(tool):
         return inferred, torch.autograd.grad(model(x).square().sum(), model.bias)[0].tolist()
 
     def toggle():
-        for _ in range(300):
-            with tool.register("torch.op", ALL, lambda event: seen.append(None)):
+        try:
+            for turn in range(300):
+                with tool.register("torch.op", ALL, lambda event: seen.append(None)):
+                    time.sleep(0.001)
+                    if turn == 0:
+                        wait_until(lambda: seen)
                 time.sleep(0.001)
-            time.sleep(0.001)
-        stop.set()
+        finally:
+            stop.set()
 
     expected, thread = step(), threading.Thread(target=toggle)
     thread.start()

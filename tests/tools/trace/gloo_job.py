@@ -117,9 +117,13 @@ def work(rank, shape, fault, seed):
     ranks = sorted([victim, (victim + 1) % SIZE])
     pair = [dist.new_group(ranks) for _ in range(2)] if fault == "deadlock" else None
     step = SHAPES[shape](rank, seed)
-    for number in range(STEPS):
-        plant(fault, rank, victim, number == due, pair)
-        step()
+    try:
+        for number in range(STEPS):
+            plant(fault, rank, victim, number == due, pair)
+            step()
+    finally:  # A killed process closes its sockets before it has ended, so others could end first.
+        while fault == "died" and not Path("ended").exists():
+            time.sleep(0.01)
     if fault == "pause":
         pause(rank, victim, store, began)
     dist.barrier()
@@ -146,5 +150,9 @@ if __name__ == "__main__":
     if shape == "returns-at-once":
         import torch.testing._internal.distributed.fake_pg
     start = multiprocessing.get_context("fork").Process
-    for process in [start(target=work, args=(r, shape, fault, int(seed))) for r in range(SIZE)]:
+    processes = [start(target=work, args=(r, shape, fault, int(seed))) for r in range(SIZE)]
+    for process in processes:
         process.start()
+    if fault == "died":
+        processes[plan(int(seed))[0]].join()
+        Path("ended").touch()

@@ -1,3 +1,4 @@
+import ctypes
 import sys
 
 import pytest
@@ -16,6 +17,14 @@ def operators(board):  # noqa: F811
     yield
     if source:
         source.finalize()
+
+
+@pytest.fixture(scope="session")
+def fill(libraries):
+    """This C function writes one element more than it is asked to."""
+    fill = ctypes.CDLL(str(libraries("overrun.c"))).fill
+    fill.argtypes = [ctypes.c_void_p, ctypes.c_long, ctypes.c_float]
+    return fill
 
 
 @pytest.fixture

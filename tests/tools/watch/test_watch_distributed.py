@@ -10,10 +10,10 @@ WAYS = ["ddp", "fsdp"] if hasattr(torch.cpu.Stream, "record_event") else ["ddp"]
 pytestmark = [pytest.mark.slow, pytest.mark.unsanitized]
 
 JOB = """
-import json, os, sys, torch, torch.distributed as dist
+import json, os, sys, torch, torch._dynamo, torch.distributed as dist
 from torch import nn
 from torch.distributed.fsdp import fully_shard
-from torch.distributed.tensor import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor, init_device_mesh
 from switchboard.tools.watch import Watcher
 
 def model_for(way):
@@ -43,10 +43,26 @@ def watch_shards():
         model[0].bias.detach().add_(1)
     return [[c.name, c.kind, c.culprit] for c in watcher.changes]
 
-def main(rank, folder, ways):
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-    dist.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
-    found = {}
+def corrupt_one_rank(rank, folder):
+    weight, gradient = torch.ones(8), torch.ones(8)
+    sharded = distribute_tensor(torch.zeros(4), init_device_mesh("cpu", (2,)), [Shard(0)])
+    with Watcher(output=folder + "/rank-{rank}") as watcher:
+        watcher.watch(weight, name="weight")
+        watcher.watch(sharded, name="sharded", when="overrun")
+        dist.all_reduce(gradient)
+        sharded.add_(1)
+        if rank == 1:
+            weight[3:].mul_(gradient[3:])
+        dist.barrier()
+    rows = map(json.loads, open(f"{folder}/rank-{rank}/index.jsonl"))
+    dumped = [row["operation"] for row in rows if row["changed"] and row["name"] == "weight"]
+    return gradient[0].item(), [[c.culprit, c.element] for c in watcher.changes], dumped
+
+def main(rank, folder, *ways):
+    os.environ.update(RANK=str(rank), GLOO_SOCKET_IFNAME="lo")
+    store = dist.FileStore(f"{folder}/store", 2)
+    dist.init_process_group("gloo", store=store, rank=rank, world_size=2)
+    found = {"corrupted": corrupt_one_rank(rank, folder)}
     for way in ways:
         for name, between in ("healthy", lambda _, y: y), ("spoilt", spoil):
             model = model_for(way)
@@ -58,21 +74,25 @@ def main(rank, folder, ways):
         found["watched"] = watch_shards()
     with open(f"{folder}/{rank}.json", "w") as file:
         json.dump(found, file)
-    dist.destroy_process_group()
+    # Gloo's threads take the GIL to free tensors, which races with the end of a group or of Python.
+    store.set(f"done {rank}", ""), store.wait(["done 0", "done 1"])
+    os._exit(0)
 
-if __name__ == "__main__":
-    torch.multiprocessing.spawn(main, (os.path.dirname(__file__), sys.argv[2:]), 2)
+torch.multiprocessing.start_processes(main, sys.argv[1:], 2, start_method="fork")
 """
 
 
 @pytest.fixture(scope="module")
 def ranks(tmp_path_factory):
     folder = tmp_path_factory.mktemp("job")
-    (folder / "job.py").write_text(JOB)
-    script = "import runpy, sys; runpy.run_path(sys.argv[1], run_name='__main__')"
     # With this, glibc fills new memory with 0xff, so whatever is not yet written is a NaN.
-    run_python(script, folder / "job.py", *WAYS, timeout=280, MALLOC_PERTURB_="256")
+    run_python(JOB, folder, *WAYS, timeout=280, MALLOC_PERTURB_="256")
     return [json.loads((folder / f"{rank}.json").read_text()) for rank in range(2)]
+
+
+def test_a_corruption_on_one_of_two_ranks(ranks):
+    culprit = "aten.mul_.Tensor"
+    assert [each["corrupted"] for each in ranks] == [[2, [], []], [2, [[culprit, [3]]], [culprit]]]
 
 
 @pytest.mark.parametrize("way", WAYS)

@@ -1,6 +1,5 @@
 """Modules and mappings: the checks of what an operator could write, the sweeps, the optimizer."""
 
-import ctypes
 import gc
 import json
 import tracemalloc
@@ -204,10 +203,7 @@ def test_members_that_have_no_memory_yet(watcher, caplog):
 
 
 @pytest.mark.parametrize("when", ["changed", "overrun"])
-def test_a_sweep_finds_an_overrun_and_the_next_one_is_named(watcher, libraries, when):
-    fill = ctypes.CDLL(str(libraries("overrun.c"))).fill
-    fill.argtypes = [ctypes.c_void_p, ctypes.c_long, ctypes.c_float]
-
+def test_a_sweep_finds_an_overrun_and_the_next_one_is_named(watcher, fill, when):
     @torch.library.custom_op(f"bugs::fill_{when}", mutates_args=[])
     def overrun(x: torch.Tensor, value: float) -> None:
         fill(x.data_ptr(), x.numel(), value)

@@ -1,6 +1,5 @@
 """Bugs planted in PyTorch programs."""
 
-import ctypes
 import inspect
 import json
 import threading
@@ -8,7 +7,7 @@ import warnings
 
 import numpy as np
 import pytest
-from support import in_threads, run_python
+from support import in_threads
 
 from switchboard import ArgumentTypeError, ArgumentValueError
 from switchboard.tools.watch import ChangeError, Watcher
@@ -21,10 +20,7 @@ def is_here(location, lines_up):
 
 
 @pytest.fixture(scope="module")
-def overrunning_fill(libraries):
-    fill = ctypes.CDLL(str(libraries("overrun.c"))).fill
-    fill.argtypes = [ctypes.c_void_p, ctypes.c_long, ctypes.c_float]
-
+def overrunning_fill(fill):
     @torch.library.custom_op("bugs::fill", mutates_args=["x"])
     def operator(x: torch.Tensor, value: float) -> None:
         fill(x.data_ptr(), x.numel(), value)
@@ -123,42 +119,6 @@ def test_an_operator_that_writes_to_an_array_is_named(watcher):
     watcher.watch(values, name="values")
     torch.from_numpy(values).fill_(1)
     assert [change.culprit for change in watcher.changes] == ["aten.fill_.Scalar"]
-
-
-@pytest.mark.unsanitized
-def test_a_corruption_on_one_of_two_gloo_ranks(tmp_path):
-    (tmp_path / "ranks.py").write_text("""
-import os, torch, torch.distributed as dist
-from torch.distributed.tensor import Shard, distribute_tensor, init_device_mesh
-from switchboard.tools.watch import Watcher
-
-def main(rank, folder):
-    os.environ.update(RANK=str(rank), GLOO_SOCKET_IFNAME="lo")
-    dist.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
-    weight, gradient = torch.ones(8), torch.ones(8)
-    sharded = distribute_tensor(torch.zeros(4), init_device_mesh("cpu", (2,)), [Shard(0)])
-    with Watcher(output=folder + "/rank-{rank}") as watcher:
-        watcher.watch(weight, name="weight")
-        watcher.watch(sharded, name="sharded", when="overrun")
-        dist.all_reduce(gradient)
-        sharded.add_(1)
-        if rank == 1:
-            weight[3:].mul_(gradient[3:])
-        dist.barrier()
-    found = [(change.culprit, change.element) for change in watcher.changes]
-    os.write(1, f"{rank} {gradient[0].item()} {found};".encode())
-    dist.destroy_process_group()
-
-
-if __name__ == "__main__":
-    torch.multiprocessing.spawn(main, (os.path.dirname(__file__),), 2)
-""")
-    script = "import runpy, sys; runpy.run_path(sys.argv[1], run_name='__main__')"
-    done = run_python(script, tmp_path / "ranks.py", timeout=280)
-    assert sorted(done.stdout.split(";")) == ["", "0 2.0 []", "1 2.0 [('aten.mul_.Tensor', (3,))]"]
-    for rank, expected in enumerate([[], ["aten.mul_.Tensor"]]):
-        rows = map(json.loads, (tmp_path / f"rank-{rank}/index.jsonl").read_text().splitlines())
-        assert [r["operation"] for r in rows if r["changed"] and r["name"] == "weight"] == expected
 
 
 def test_raise_comes_out_of_the_culprit_or_the_next_operator(overrunning_fill):
@@ -300,9 +260,11 @@ def test_another_threads_operator_is_not_blamed(watcher):
     watcher.watch(x, name="x")
 
     def write():
-        for _ in range(100):
-            x.add_(1)
-        done.set()
+        try:
+            for _ in range(100):
+                x.add_(1)
+        finally:
+            done.set()
 
     def read():
         while not done.is_set():
