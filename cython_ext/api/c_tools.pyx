@@ -1,4 +1,4 @@
-"""Calling a tool that is written in C, as switchboard_tool.h describes it."""
+"""This module calls a tool that is written in C, as switchboard_tool.h describes it."""
 
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport calloc
@@ -26,7 +26,10 @@ cdef str as_text(const char *text):
 
 
 cdef class LoadedTool:
-    """A library's tool, started. Its memory is never freed, since its threads may still use it."""
+    """This is a library's tool, once started.
+
+    Its memory is never freed, since its threads may still use it.
+    """
 
     cdef sb_tool *tool
 

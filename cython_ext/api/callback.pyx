@@ -1,4 +1,4 @@
-"""A Python emitter's handles: one cell of the table, and a span on it."""
+"""A Python emitter has two handles: one for a cell of the table, and one for a span on it."""
 
 cimport cython
 from cpython.ref cimport PyObject
@@ -138,7 +138,7 @@ cdef class Callback:
 
 
 cdef Callback new_callback(Cell *cell, object table):
-    """The caller holds the cell's domain."""
+    """Return a new handle for the cell. The caller holds the cell's domain."""
     cdef Callback callback = Callback.__new__(Callback)
     callback.label = label_of(cell)
     callback.table = table

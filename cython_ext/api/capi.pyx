@@ -1,4 +1,4 @@
-"""The table of functions in switchboard.h. Each checks what C can get wrong, and passes it on."""
+"""These are the functions of switchboard.h. Each checks what C can get wrong, and passes it on."""
 
 from cpython.object cimport PyObject_TypeCheck, PyTypeObject
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer, PyCapsule_New
@@ -364,7 +364,7 @@ def table_for(default):
 
 
 def open_capsule(capsule):
-    """Any capsule's name, and the address in it."""
+    """Return any capsule's name, and the address in it."""
     cdef const char *name = PyCapsule_GetName(capsule)
     return name if name != NULL else b"", <uintptr_t>PyCapsule_GetPointer(capsule, name)
 

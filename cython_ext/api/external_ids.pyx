@@ -1,4 +1,4 @@
-"""Each task's stack of external ids, with which a tool labels the device's work.
+"""Each task has a stack of external ids, with which a tool labels the device's work.
 
 A thread keeps those of all its tasks in one list, newest first.
 """
@@ -99,7 +99,10 @@ cdef uint64_t pop() noexcept nogil:
 
 
 cdef uint64_t top() noexcept nogil:
-    """A task without an id of its own has the one that was pushed outside any task."""
+    """Return the id in force.
+
+    A task without an id of its own has the one that was pushed outside any task.
+    """
     if not load32(&is_used) or newest() == NULL:
         return 0
     cdef Entry *entry = newest_of(current_task())

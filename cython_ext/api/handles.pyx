@@ -1,4 +1,4 @@
-"""The core as the Python API sees it: native operations, with statuses turned into exceptions.
+"""The Python API reaches the core through these handles, which turn statuses into exceptions.
 
 Arguments arrive checked, and names encoded. A selector is a domain's name and a list of terms,
 each a name or glob (bytes) or an id (int).
@@ -19,11 +19,11 @@ from ..core cimport boards, subscribers
 from ..core.delivery cimport stop_delivery
 from ..core.interpreter cimport close_python as close_to_native_threads
 from ..core.interpreter cimport postpone, raise_postponed, release_deferred
-from ..core.invoke cimport Target, adopt_targets, dispose_target, release_slots
+from ..core.python_calls cimport Target, adopt_targets, dispose_target, release_slots
 from ..core.lock cimport lock_table, unlock_table
 from ..core.owed_exits cimport is_wanted
 from ..core.queues cimport close_queues, queues
-from ..core.reclaim cimport collect, release_registration, release_subscriber
+from ..core.reclamation cimport collect, release_registration, release_subscriber
 from ..core.service cimport (
     ANNOUNCE, COLLECT_COMPLETED, FORCE_COMPLETED, INTERRUPTED, RECONCILE, RECONNECT, WIDEN,
     Deadline, Request, ask_sources, deadline_in, defer_sources, set_board_work, set_sources_call,
@@ -65,7 +65,7 @@ cdef dict ERRORS = {
 
 
 cdef int check(int status) except -1:
-    """Raise for an error. Also drops the Python objects that the operation has released."""
+    """Raise if the status is an error, and drop the objects that the operation has released."""
     if status == INTERRUPTED:
         reraise_pending(-1)
     message = last_error().decode(errors="replace") if status < 0 else None
@@ -79,7 +79,7 @@ cdef int check(int status) except -1:
 @cython.final
 @cython.internal
 cdef class Chosen:
-    """Owns a native selector."""
+    """This owns a native selector."""
 
     cdef Selector selector
     cdef bytes domain
@@ -107,7 +107,7 @@ cdef Identity identity_from(tuple identity) except *:
 
 
 cdef sb_declaration declaration_from(tuple callback) except *:
-    """From a name, an id, and None or a ctypes object that is an sb_layout."""
+    """Make a declaration of a name, an id, and None or a ctypes object that is an sb_layout."""
     cdef Py_buffer layout
     layout.buf = NULL
     if callback[2] is not None:
@@ -122,7 +122,7 @@ cdef inline Deadline deadline(double timeout) noexcept:
 
 @cython.final
 cdef class DomainHandle:
-    """Keeps a native domain, also after its removal."""
+    """This keeps a native domain, also after its removal."""
 
     cdef Domain *domain
     cdef Table table
@@ -153,7 +153,7 @@ cdef class DomainHandle:
         return cell
 
     def callback(self, term):
-        """A new handle for that exact name or id, or None."""
+        """Return a new handle for that exact name or id, or None."""
         cdef const char *name = <const char *><bytes>term if type(term) is bytes else NULL
         cdef uint32_t number = term if name == NULL else 0
         lock_table()
@@ -165,7 +165,7 @@ cdef class DomainHandle:
         return new_callback(cell, self.table) if cell != NULL else None
 
     def ids(self):
-        """In order of addition."""
+        """Return the callbacks' ids, in the order in which they were added."""
         cdef size_t i
         return [self.cell_at(i).id for i in range(<size_t>len(self))]
 
@@ -174,7 +174,7 @@ cdef class DomainHandle:
         return [self.cell_at(i).name.decode(errors="replace") for i in range(<size_t>len(self))]
 
     def is_awaited(self):
-        """Whether it grows, and a handler waits for callbacks that are still to come."""
+        """Return whether it grows, and a handler waits for callbacks that are still to come."""
         lock_table()
         cdef bint awaited = self.domain.flags & GROWS and is_awaited(self.domain)
         unlock_table()
@@ -194,7 +194,7 @@ cdef class DomainHandle:
         return working, finalized
 
     def wanted(self):
-        """The ids that have a listener, or that still owe an exit."""
+        """Return the ids that have a listener, or that still owe an exit."""
         cdef size_t count = 0, i
         cdef size_t most = len(self)
         cdef Cell *cell
@@ -220,7 +220,7 @@ cdef tuple read_counts(Counts *counts):
 
 @cython.final
 cdef class SubscriberHandle:
-    """Keeps a native subscriber's counts, also after it has closed."""
+    """This keeps a native subscriber's counts, also after it has closed."""
 
     cdef Subscriber *subscriber
     cdef Table table
@@ -273,7 +273,7 @@ cdef class SubscriberHandle:
 
 @cython.final
 cdef class Table:
-    """Owns a native board."""
+    """This owns a native board."""
 
     def __cinit__(self, bint raises):
         self.targets = set()
@@ -323,7 +323,7 @@ cdef class Table:
         return check(boards.remove_domain(self.board, name, even_sourced, deadline(timeout))) == 0
 
     def domain(self, key):
-        """A new handle for that name or id, or None."""
+        """Return a new handle for that name or id, or None."""
         cdef DomainHandle handle = DomainHandle.__new__(DomainHandle)
         if type(key) is bytes:
             handle.domain = boards.hold_domain(self.board, <bytes>key, 0)
@@ -366,7 +366,7 @@ cdef class Table:
     def register(self, uint64_t subscriber, bytes domain, list terms, registration, handler,
                  tuple identity, *, bint native, uint32_t site, int32_t priority, bint once,
                  bint weak, uint32_t stack, bint batch, bint task, queued, pending):
-        """Returns `registration`, or that of an identical earlier call.
+        """Return `registration`, or that of an identical earlier call.
 
         The identity of a native handler is its function and its user data.
         """
@@ -427,7 +427,7 @@ cdef class Table:
         return load32(&self.board.silent) != 0
 
     def set_sources(self, sources):
-        """The object that hears when the board's sources must change."""
+        """Set the object that hears when the board's sources must change."""
         self.sources = sources
         store32(&self.board.has_sources, 1)
 
@@ -460,7 +460,7 @@ def remove(uint64_t registration, double timeout):
 
 
 def forget(uint64_t registration):
-    """`remove` for the garbage collector, which may run anywhere."""
+    """Remove a registration without waiting, since the garbage collector may run anywhere."""
     subscribers.forget(registration)
     release_deferred()
 
@@ -489,12 +489,12 @@ def is_enabled(uint64_t subscriber, bytes domain, list terms):
 
 
 def builtin_definition(function):
-    """What `a.append` and `b.append` have in common."""
+    """Return what `a.append` and `b.append` have in common."""
     return <uintptr_t>(<PyCFunctionObject *><void *>function).m_ml
 
 
 cdef bint ask(sources, Request request, const Cells *cells, double timeout) except -1:
-    """Whether they have finished."""
+    """Pass the request on to the sources, and return whether they have finished."""
     cdef size_t i
     if request == WIDEN:
         ids = frozenset([cells.items[i].id for i in range(cells.count)])
@@ -509,7 +509,10 @@ cdef bint ask(sources, Request request, const Cells *cells, double timeout) exce
 
 
 cdef int call_sources(Board *board, Request request, const Cells *cells, double timeout) noexcept:
-    """The caller may be C, so what is raised, other than a refusal, has to wait for `check`."""
+    """Pass the core's request on to the sources.
+
+    The caller may be C, so what is raised, other than a refusal, has to wait for `check`.
+    """
     try:
         if ask((<Table>board.python).sources, request, cells, timeout):
             return SB_OK
@@ -528,7 +531,7 @@ cdef int call_sources(Board *board, Request request, const Cells *cells, double 
 
 
 cdef int warn_of_drops() except -1:
-    """Once for each subscriber."""
+    """Log that events were dropped, once for each subscriber."""
     cdef Queue *queue = <Queue *>load_pointer(<void **>&queues.first)
     cdef char name[256]
     while queue != NULL and not load32(&queues.is_closed):
@@ -545,7 +548,7 @@ cdef int warn_of_drops() except -1:
 
 
 cdef void serve_boards() noexcept:
-    """On the service thread."""
+    """Do the work that has been left to the service thread."""
     cdef Table table
     collect()
     release_deferred()
@@ -565,7 +568,7 @@ cdef void serve_boards() noexcept:
             log.service_failed(error)
 
 
-cdef int give_up_queues() except -1:
+cdef int abandon_queues() except -1:
     for name, count in stop_delivery():
         log.warn_of_drops_at_exit(name, count)
     return 0
@@ -584,7 +587,7 @@ def finish_queues(double timeout, bint is_last):
         unlock_table()
         status = check(wait_for_queues(NULL, 0, end))
     if status != SB_OK:
-        give_up_queues()
+        abandon_queues()
     elif is_last:
         stop_delivery()  # all that is left was emitted after the queues had closed
 
@@ -592,7 +595,7 @@ def finish_queues(double timeout, bint is_last):
 def close_python(double timeout):
     """Keep native threads out of Python, and wait that long for those that are in."""
     try:
-        give_up_queues()
+        abandon_queues()
     finally:
         with nogil:
             close_to_native_threads(timeout)

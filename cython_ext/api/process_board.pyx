@@ -1,4 +1,4 @@
-"""Showing the default board to the whole process, so that the process has only one.
+"""This module shows the default board to the whole process, so that the process has only one.
 
 A process may hold two copies of switchboard: that of its own Python, and that of the private Python
 which libswitchboard.so starts. Each exports `sb_copy`, which switchboard.h looks for.

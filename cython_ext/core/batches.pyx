@@ -1,4 +1,4 @@
-"""Queued events as rows of a NumPy array, for handlers that take many in a call.
+"""Queued events become rows of a NumPy array here, for handlers that take many in a call.
 
 All of it runs on the thread that delivers their queue.
 """
@@ -18,7 +18,7 @@ from ..platform.memory cimport Cursor, padded, take
 from ..platform.ndarray cimport Ndarray
 from ..platform.ring cimport CAPACITY, record_at
 from .event cimport Label, Memory, label_of, plain, read_field
-from .invoke cimport Target, call_with, check_result, finish_native, note_failure
+from .python_calls cimport Target, call_with, check_result, finish_native, note_failure
 from .layout cimport read_integer, same_layout
 from .queues cimport queues, task_of
 from .structs cimport TASK, Call, Field, Layout
@@ -47,7 +47,7 @@ cdef list FORMATS = [None, "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?", 
 
 
 cdef bint is_number(const Field *field) noexcept:
-    """Or a fixed array of those. Any other field is shown as an object."""
+    """Return whether it is a number or a fixed array of them. Others are shown as objects."""
     return (field.type <= SB_DOUBLE or field.type == SB_POINTER) and not (
         field.flags & SB_INDIRECT or field.bit_width)
 
@@ -171,7 +171,7 @@ cdef class Shape:
         return 0
 
     cdef void release(self, char *rows, size_t count) noexcept:
-        """The objects of those rows."""
+        """Release the objects of those rows."""
         cdef size_t row, at
         for row in range(count if self.objects_at != self.size else 0):
             for at in range(self.objects_at // 8, self.size // 8):
@@ -180,7 +180,7 @@ cdef class Shape:
 
 @cython.final
 cdef class Batcher:
-    """One registration's rows that wait for their call. They all have one shape."""
+    """This holds one registration's rows until their call. They all have one shape."""
 
     cdef char *rows
     cdef size_t count, capacity
@@ -194,7 +194,10 @@ cdef class Batcher:
         PyMem_RawFree(self.rows)
 
     cdef Shape shape_of(self, Label label, uint32_t lacks, bint has_task):
-        """Callbacks whose layouts are the same share one, and so share batches."""
+        """Return the rows' shape.
+
+        Callbacks whose layouts are the same share one, and so share batches.
+        """
         cdef Shape shape
         self.shapes = self.shapes or {}
         if (label, lacks) not in self.shapes:
@@ -208,7 +211,7 @@ cdef class Batcher:
         return self.shapes[label, lacks]
 
     cdef int reshape(self, Shape shape) except -1:
-        """There must be no rows."""
+        """Change to another shape. There must be no rows."""
         if self.rows == NULL or shape.size > BYTES:
             PyMem_RawFree(self.rows)
             self.rows = <char *>PyMem_RawMalloc(max(shape.size, <size_t>BYTES))
@@ -219,7 +222,10 @@ cdef class Batcher:
         return 0
 
     cdef object take_array(self):
-        """The array takes over our references. `empty` would be slower to fill object fields."""
+        """Return the rows as an array.
+
+        The array takes over our references. `empty` would be slower to fill object fields.
+        """
         array = self.shape.zeros(self.count, self.shape.dtype)
         cdef char *memory = (<Ndarray *>array).data
         self.shape.release(memory, self.count)
@@ -254,9 +260,12 @@ cdef class Batcher:
                 finish_native(&call)
         self.drop_rows()
 
-    cdef bint make_way(self, Binding *binding, const Record *record, uint32_t lacks,
-                       Frame *frame) except -1:
-        """False if the handler that this had to call wants no more."""
+    cdef bint prepare_row(self, Binding *binding, const Record *record, uint32_t lacks,
+                          Frame *frame) except -1:
+        """Get ready for the record's row.
+
+        Return False if the handler that this had to call wants no more.
+        """
         cdef Label label = None if record.flags & SB_PYOBJECT else label_of(binding.cell)
         cdef Shape shape = self.shape_of(label, lacks, binding.flags & TASK)
         cdef uint32_t forks = queues.forks
@@ -280,7 +289,7 @@ cdef class Batcher:
         if is_alike and record.site != SB_EXIT:
             lacks |= self.shape.lacks & NO_RESULT  # or each end of a span would begin a batch
         if not is_alike or lacks != self.shape.lacks or self.count == self.capacity:
-            if not self.make_way(binding, record, lacks, frame):
+            if not self.prepare_row(binding, record, lacks, frame):
                 return 0
         cdef Shape shape = self.shape
         cdef char *row = self.rows + self.count * shape.size
@@ -309,7 +318,7 @@ cdef inline void put_numbers(char *row, const Record *record, uint32_t id, size_
 
 
 cdef size_t add_run(Binding *binding, uint64_t position, uint64_t end, size_t *count) noexcept:
-    """The records from there on that go where the last went, and need nothing else done.
+    """Add the records from there on that go where the last went, and need nothing else done.
 
     Gives their bytes. This is what keeps up with an emitter that does nothing but emit.
     """
@@ -384,7 +393,7 @@ cdef void deliver_batches(Queue *queue, Frame *frame) noexcept:
 
 
 cdef void forget_batches(Queue *queue) noexcept:
-    """In a forked child, they are the parent's to deliver."""
+    """Drop the rows that a forked child has inherited, since they are the parent's to deliver."""
     cdef Batcher batcher
     for batcher in waiting_in(queue):
         batcher.drop_rows()

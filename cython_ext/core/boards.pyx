@@ -1,4 +1,4 @@
-"""Operations on a whole board: its domains come and go, and it falls silent and comes back."""
+"""These operations change a whole board: its domains come and go, and it falls silent and back."""
 
 from libc.stdlib cimport calloc
 from libc.string cimport strcmp
@@ -10,7 +10,7 @@ from ..platform.machine cimport add64, load32, store32
 from ..platform.status cimport fail, out_of_memory
 from .layout cimport compile_layout, free_layout, same_layout
 from .lock cimport choose_barrier, lock_table, unlock_table
-from .reclaim cimport Scope
+from .reclamation cimport Scope
 from .service cimport (
     ANNOUNCE, NO_LIMIT, RECONCILE, RECONNECT, ask_sources, defer_sources, seconds_left,
     settle_sources, touched_source, wait_for_dispatches, wait_for_queues, wait_for_removal, worst,
@@ -55,7 +55,10 @@ cdef void clear_board(Board *board) noexcept nogil:
 
 
 cdef int check_repeat(Domain *earlier, Domain *domain) noexcept nogil:
-    """A repeat may leave out all the callbacks that were added after the first declaration."""
+    """Check a repeated declaration against the earlier one.
+
+    A repeat may leave out all the callbacks that were added after the first declaration.
+    """
     cdef Cell *cell
     cdef Cell *old
     cdef size_t i, count = domain.cells.count
@@ -87,7 +90,10 @@ cdef int check_repeat(Domain *earlier, Domain *domain) noexcept nogil:
 
 
 cdef int admit_domain(Domain *domain) noexcept nogil:
-    """Takes over the caller's reference."""
+    """Put the domain on its board, unless it is a repeat.
+
+    This takes over the caller's reference.
+    """
     cdef Domain *earlier = domain_named(domain.board, domain.name)
     cdef int status = link_domain(domain) if earlier == NULL else check_repeat(earlier, domain)
     if earlier != NULL or status != SB_OK:
@@ -101,7 +107,10 @@ cdef int admit_domain(Domain *domain) noexcept nogil:
 
 cdef int add_domain(Board *board, const char *name, const sb_declaration *callbacks, size_t count,
                     uint32_t flags, const char *always) noexcept nogil:
-    """`always`, unless NULL, says of each callback whether it fires inside a source's handlers."""
+    """Add a domain with its callbacks.
+
+    `always`, unless NULL, says of each callback whether it fires inside a source's handlers.
+    """
     cdef size_t i
     cdef int status = check_name("domain", name)
     if status != SB_OK:
@@ -211,7 +220,7 @@ cdef int remove_domain(Board *board, const char *name, bint even_sourced,
 
 
 cdef Domain *hold_domain(Board *board, const char *name, uint32_t id) noexcept nogil:
-    """A reference to the domain of that name, or of that id if the name is NULL; or NULL."""
+    """Return a reference to the domain of that name, or of that id if the name is NULL; or NULL."""
     lock_table()
     cdef Domain *domain = (
         domain_named(board, name) if name != NULL else <Domain *>at_index(&board.by_id, id)

@@ -1,4 +1,4 @@
-"""Taking the records of a queue to their handlers, in order. It runs on a delivery thread."""
+"""A delivery thread takes the records of a queue to their handlers, in order."""
 
 from cpython.ref cimport Py_INCREF, Py_XDECREF, PyObject
 from libc.stdint cimport uint32_t, uint64_t
@@ -15,10 +15,10 @@ from .batches cimport (
 )
 from .event cimport QUEUES, TASK_UNKNOWN, Event
 from .interpreter cimport PythonEntry, enter_python, leave_python, release_deferred
-from .invoke cimport Target, call_python, finish_native, put_event_back, take_event
+from .python_calls cimport Target, call_python, finish_native, put_event_back, take_event
 from .lock cimport UNPINNED, Frame, Reader, close_frame, lock_table, unlock_table
 from .queues cimport TURN, close_queues, queues, task_of
-from .reclaim cimport collect, release_subscriber
+from .reclamation cimport collect, release_subscriber
 from .structs cimport BATCH, CANCELLED, HAS_TASK, ONCE, Binding, Call, Queue, Record, Subscriber
 from .subscribers cimport finish_once
 

@@ -1,4 +1,4 @@
-"""Taking an event to its handlers.
+"""This module takes an event to its handlers.
 
 There is one routine for each site. It is inlined twice, for native and for Python emitters, so
 that the compiler removes the tests of `python`.
@@ -16,15 +16,15 @@ from ..platform.machine cimport (
     likely, load32, load64, now, store32, store_pointer, thread_id, unlikely,
 )
 from ..platform.status cimport fail, out_of_memory
-from .enqueue cimport enqueue, enqueue_exit, is_echo, recipients_of, takes_part
+from .records cimport enqueue, enqueue_exit, is_echo, recipients_of, takes_part
 from .interpreter cimport claim_frame, defer_decref, release_deferred
-from .invoke cimport call_from_native, call_python, finish_native, put_event_back
+from .python_calls cimport call_from_native, call_python, finish_native, put_event_back
 from .lock cimport (
     MAX_NESTING, UNPINNED, Frame, Reader, admit, close_frame, find_frame, guard_first_frame,
     next_correlation, pin, this_reader,
 )
 from .owed_exits cimport owe_exit, settle_exit
-from .reclaim cimport collect
+from .reclamation cimport collect
 from .structs cimport (
     ALL_SITES, COLLECT, LOCAL_RECIPIENTS, ONCE, PYTHON, SOURCED, Binding, Call, Entry, HandlerList,
     Recipient, is_live,
@@ -135,7 +135,7 @@ cdef inline int dispatch_instant(Call *call, Reader *reader, bint python,
 
 
 cdef inline void complete(Binding *binding, Call *call) noexcept nogil:
-    """The binding has had all of this event that it will get."""
+    """Note that the binding has had all of this event that it will get."""
     if unlikely(binding.flags & ONCE):
         finish_once(binding)
         call.after |= COLLECT
@@ -364,7 +364,10 @@ cdef void add_stamp(Call *call, const sb_stamp *stamp, const Reader *reader) noe
 
 
 cdef void read_stamp(const sb_event *event, sb_stamp *stamp) noexcept nogil:
-    """A stamped event always comes from here, so it is the start of a Call."""
+    """Read the event's time, task and thread.
+
+    A stamped event always comes from here, so it is the start of a Call.
+    """
     if event.flags & SB_STAMPED:
         stamp[0] = (<const Call *>event).stamp
     else:

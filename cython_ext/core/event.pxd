@@ -48,20 +48,20 @@ cdef class Event:
     cdef Label label
     cdef object _data, _result
     cdef readonly object error
-    """At an exit, the exception that the span's block raised. Otherwise None."""
+    """At an exit this is the exception that the span's block raised, and otherwise None."""
     cdef readonly object stack
-    """With the option `stack=N`, the emitter's Python frames, innermost first. Otherwise None."""
+    """With the option `stack=N` these are the emitter's frames, innermost first, or else None."""
     cdef public object slot
-    """The handler's own place in a span. What it sets at the enter comes back at the exit."""
+    """Each handler has its own slot. What it sets here at an enter comes back at the exit."""
     cdef Memory memory
     cdef const void *native_data
     cdef const void *native_result
     cdef Holding holding
     cdef uint32_t _site
     cdef readonly uint32_t thread
-    """The emitting thread, as `threading.get_native_id()` numbers it."""
+    """This is the emitting thread, as `threading.get_native_id()` numbers it."""
     cdef readonly uint64_t correlation
-    """A number that an enter shares with its exit. It says nothing of order."""
+    """An enter shares this number with its exit. It says nothing of order."""
     cdef uint64_t _time_ns  # 0 until it is asked for
     cdef uint64_t _task
 

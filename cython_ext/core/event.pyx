@@ -1,4 +1,4 @@
-"""What a Python handler is shown: the event, and a native payload's fields by name."""
+"""A Python handler is shown an event, and a native payload's fields by name."""
 
 cimport cython
 from cpython.object cimport PyObject_GenericGetAttr
@@ -29,7 +29,7 @@ from switchboard._base.site import Site
 @cython.final
 @cython.no_gc
 cdef class Label:
-    """What events need of a cell. It may outlive the cell."""
+    """A label holds what events need of a cell. It may outlive the cell."""
 
     def __dealloc__(self):
         free_layout(self.layout)
@@ -64,7 +64,7 @@ cdef int raise_expired(Label label) except -1:
 @cython.final
 @cython.no_gc
 cdef class Memory:
-    """What one event's views read: the emitter's memory until it expires, or a copy."""
+    """One event's views read this: the emitter's memory until it expires, or a copy."""
 
     def __dealloc__(self):
         free(self.copy)
@@ -167,7 +167,7 @@ cdef object plain(value):
 @cython.final
 @cython.no_gc
 cdef class Payload:
-    """A native structure, with its fields as read-only attributes."""
+    """This is a native structure, with its fields as read-only attributes."""
 
     cdef Memory memory
     cdef const Layout *layout
@@ -382,7 +382,7 @@ cdef class Event:
         return 0
 
     cdef void outlive(self) noexcept:
-        """The handler has returned, and has kept this event."""
+        """Complete an event that its handler has kept, now that the handler has returned."""
         if self._time_ns == 0:
             self._time_ns = now()
         if self._task == TASK_UNASKED:

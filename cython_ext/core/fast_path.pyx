@@ -1,4 +1,4 @@
-"""The shortest way through for native emitters: cells whose handlers have no option but `site`.
+"""Native emitters take this shortcut on cells whose handlers have no option but `site`.
 
 Anything else is left to `dispatch`, before this has had any effect. Those are tail calls, so the
 compiler saves next to no registers here, which is most of the gain.
@@ -13,7 +13,7 @@ from ..platform.machine cimport (
     store_pointer, unlikely,
 )
 from . cimport dispatch
-from .enqueue cimport enqueue_solo
+from .records cimport enqueue_solo
 from .lock cimport (
     FAST_PATH_STRIDE, FENCED, LIST, READING, UNPINNED, WRITING, Frame, Reader, admit, cached_reader,
     close_frame, find_reader, lock, next_correlation,
@@ -46,12 +46,15 @@ cdef inline Binding *solo_of(Cell *cell) noexcept nogil:
 
 
 cdef inline bint is_busy(const Reader *reader) noexcept nogil:
-    """Readers that must fence are never in the cache, so they count as busy too."""
+    """Return whether the thread is inside a dispatch.
+
+    Readers that must fence are never in the cache, so they count as busy too.
+    """
     return reader == NULL or reader.frames[0].pinned != NULL
 
 
 cdef inline void pin_binding(Frame *frame, Binding *binding) noexcept nogil:
-    """The caller must then check that the binding is still there."""
+    """Pin the binding. The caller must then check that the binding is still there."""
     store_pointer(&frame.pinned, binding)
     # Pairs with the barrier in write_lock, which follows the clearing of `solo` and the serial.
     # Without it a removal could miss this call.
@@ -64,7 +67,7 @@ cdef inline void unpin(Frame *frame) noexcept nogil:
 
 cdef inline void describe(sb_event *event, const Cell *cell, uint64_t site, uint64_t correlation,
                           const void *data, const sb_origin *origin) noexcept nogil:
-    """All but the result and the slot."""
+    """Fill in all but the result and the slot."""
     cdef uint64_t flags = origin.flags & 0xFFFF & ~SB_STAMPED if origin != NULL else 0
     copy_pair(event, &cell.event_size, (site ^ SB_INSTANT) << 32 | flags << 48)
     put_pair(&event.correlation, correlation, <uint64_t>data)
@@ -80,7 +83,7 @@ cdef inline void describe_instant(Reader *reader, const Cell *cell,
 
 
 cdef inline HandlerList *pin_unless_gated(Frame *frame, Cell *cell, uint64_t *gate) noexcept nogil:
-    """As `pin`, but it gives NULL where that would wait. `gate` gets what it saw there."""
+    """Pin as `pin` does, but return NULL where that would wait. `gate` gets what it saw there."""
     store_pointer(&frame.pinned, <void *>READING)
     compiler_barrier()  # as in `read_lock`
     gate[0] = load64(&lock.gate)
@@ -93,7 +96,10 @@ cdef inline HandlerList *pin_unless_gated(Frame *frame, Cell *cell, uint64_t *ga
 
 cdef inline bint call_unless_written(Frame *frame, const Entry *entry, sb_event *event,
                                      uint64_t *gate, uint64_t seen) noexcept nogil:
-    """While no write has begun, no handler has gone, so one load stands for all of `admit`."""
+    """Call the handler, unless a write has begun.
+
+    While no write has begun, no handler has gone, so one load stands for all of `admit`.
+    """
     cdef Binding *binding = entry.binding
     store_pointer(&frame.calling, binding)
     compiler_barrier()  # as in `admit`
@@ -117,7 +123,7 @@ cdef inline void call(Frame *frame, const Entry *entry, sb_event *event, uint64_
 
 cdef inline bint call_next(Reader *reader, const Entry **entry, const Entry *end, uint64_t *gate,
                            uint64_t seen) noexcept nogil:
-    """False if it was the last."""
+    """Call the next handler, and return False if it was the last."""
     reader.instant_slot = 0
     call(&reader.frames[0], entry[0], &reader.instant, gate, seen)
     entry[0] += 1
@@ -144,7 +150,7 @@ cdef int emit_to_several(Cell *cell, const void *data, Reader *reader) noexcept 
 
 
 cdef int emit_with_fence(Cell *cell, const void *data) noexcept nogil:
-    """For a thread that is not in the cache, as none is where readers must fence."""
+    """Emit on a thread that is not in the cache, as none is where readers must fence."""
     cdef Reader *reader = find_reader()
     cdef Binding *binding = solo_of(cell)
     if unlikely(is_busy(reader) or binding == NULL):
@@ -215,7 +221,7 @@ cdef inline void begin_span(sb_event *event, Cell *cell, const void *data, OpenS
 
 cdef inline bint enter_next(Frame *frame, const SpanPlan *plan, uint32_t index, OpenSpan *span,
                             sb_event *event, uint64_t *gate, uint64_t seen) noexcept nogil:
-    """False if there is none."""
+    """Give the next handler the enter, and return False if there is none."""
     if unlikely(index == plan.call_count):
         return False
     put_pair(&event.result, 0, <uint64_t>span + plan.calls[index].slot)
@@ -225,7 +231,10 @@ cdef inline bint enter_next(Frame *frame, const SpanPlan *plan, uint32_t index, 
 
 cdef inline int open_several(Cell *cell, const void *data, OpenSpan *span, const sb_origin *origin,
                              Reader *reader) noexcept nogil:
-    """A recipient that is removed before its enter is removed at the exit too, and gets neither."""
+    """Open a span for several handlers.
+
+    A recipient that is removed before its enter is removed at the exit too, and gets neither.
+    """
     cdef Frame *frame = &reader.frames[0]
     cdef uint64_t *gate = &lock.gate
     cdef uint64_t seen
@@ -266,7 +275,10 @@ cdef void exit_if_there(Frame *frame, const Entry *entry, sb_event *event, const
 
 cdef inline bint leave_next(Frame *frame, Recipient **recipient, OpenSpan *span, Cell *cell,
                             sb_event *event, uint64_t *gate) noexcept nogil:
-    """False if it was the last. A finalize is a write too."""
+    """Give the next handler the exit, and return False if it was the last.
+
+    A finalize is a write too.
+    """
     recipient[0] -= 1
     event.slot = &recipient[0].slot
     if unlikely(not call_unless_written(frame, &recipient[0].entry, event, gate,
@@ -298,7 +310,7 @@ cdef inline int close_several(OpenSpan *span, const void *result, const sb_origi
 
 cdef int enter_several(Cell *cell, const void *data, OpenSpan *span, const sb_origin *origin,
                        Reader *reader) noexcept nogil:
-    """This and the next are compiled once with an origin and once without."""
+    """This function and the next are compiled once with an origin and once without."""
     if likely(origin == NULL):
         return open_several(cell, data, span, NULL, reader)
     return open_several(cell, data, span, origin, reader)
@@ -344,7 +356,7 @@ cdef inline int open_span(Cell *cell, const void *data, OpenSpan *span,
 
 cdef int enter_again(Cell *cell, const void *data, OpenSpan *span, const sb_origin *origin,
                      Reader *reader) noexcept nogil:
-    """By the general path, once this one has been begun."""
+    """Undo what the fast path has begun, and enter by the general path."""
     unpin(&reader.frames[0])
     if cell.flags & SOURCED:
         settle_exit(cell, reader)

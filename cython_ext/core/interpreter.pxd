@@ -55,7 +55,10 @@ cdef void *first_chunk() noexcept nogil
 
 
 cdef inline void claim_frame(Frame *frame, Reader *reader) noexcept nogil:
-    """With the GIL, before Python handlers run. Afterwards set `frame.task` back to NULL."""
+    """Note whose frame this is, with the GIL, before Python handlers run.
+
+    Afterwards set `frame.task` back to NULL.
+    """
     cdef void *task = newest_chunk()
     cdef OwnFrames walk
     if unlikely(frame != &reader.frames[0]) and not reader.interleaved:

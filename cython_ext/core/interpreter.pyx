@@ -1,5 +1,7 @@
-"""Running Python on behalf of native code: getting in from any thread, putting off what needs the
-GIL, carrying interrupts back out, and telling greenlets apart.
+"""This module runs Python on behalf of native code.
+
+It gets in from any thread, puts off what needs the GIL, carries interrupts back out, and tells
+greenlets apart.
 """
 
 from cpython.function cimport PyFunction_Check
@@ -55,7 +57,7 @@ cdef void *deferred = NULL  # atomic
 
 
 cdef Reader *hold_interpreter() noexcept nogil:
-    """Put off the interpreter's finalization. NULL once it is exiting."""
+    """Put off the interpreter's finalization. Return NULL once it is exiting."""
     cdef Reader *reader = this_reader()
     return reader if reader != NULL and hold_through(reader) else NULL
 
@@ -76,7 +78,10 @@ cdef void release_interpreter(Reader *reader) noexcept nogil:
 
 
 cdef bint enter_python(PythonEntry *entry) noexcept nogil:
-    """Take the GIL, whether or not this thread has it. False once the interpreter is exiting."""
+    """Take the GIL, whether or not this thread has it.
+
+    Return False once the interpreter is exiting.
+    """
     cdef Reader *reader = hold_interpreter()
     if reader == NULL:
         return False
@@ -118,7 +123,10 @@ cdef bint has_left_python(const void *reader) noexcept nogil:
 
 
 cdef void close_python(double timeout) noexcept nogil:
-    """Keep native threads out from now on, and wait for those that are in. Without the GIL."""
+    """Keep native threads out from now on, and wait for those that are in.
+
+    The caller must not have the GIL.
+    """
     store32(&closed, 1)
     lock_table()
     barrier_for_readers()
@@ -151,7 +159,10 @@ cdef void *copy_stack(unsigned int depth, Cursor *cursor) noexcept nogil:
 
 
 cdef void defer_release(Disposal dispose, void *item) noexcept nogil:
-    """For the next `release_deferred`, which the caller runs or asks the service thread for."""
+    """Leave the item to the next `release_deferred`.
+
+    The caller runs that, or asks the service thread for it.
+    """
     cdef Deferred *entry = <Deferred *>malloc(sizeof(Deferred))
     if entry == NULL:
         return
@@ -195,7 +206,10 @@ cdef void drop_thread_state(void *state) noexcept:
 
 
 cdef void end_thread_state(Reader *reader) noexcept nogil:
-    """For a native thread that is ending. The caller then asks for a release."""
+    """Dispose of the state of a native thread that is ending.
+
+    The caller then asks for a release.
+    """
     cdef bint deleted = False
     if FREE_THREADED and hold_through(reader):
         hold_forks()
@@ -207,7 +221,7 @@ cdef void end_thread_state(Reader *reader) noexcept nogil:
 
 
 cdef void after_fork_in_child() noexcept nogil:
-    """CPython deletes the other threads' states itself."""
+    """Forget the other threads' states, since CPython deletes those itself."""
     cdef Deferred *entry = <Deferred *>deferred
     while entry != NULL:
         if entry.dispose == drop_thread_state:
@@ -223,7 +237,10 @@ cdef void close_in_child() noexcept nogil:
 
 
 def close_in_forks():
-    """For a Python that the program knows nothing of, and so forks without its leave."""
+    """Close Python in every forked child.
+
+    That is for a Python that the program knows nothing of, and so forks without its leave.
+    """
     pthread_atfork(NULL, NULL, close_in_child)
 
 
@@ -240,7 +257,7 @@ cdef uint32_t scheduled = 0  # atomic
 
 
 cpdef bint is_interrupt(error) noexcept:
-    """Whether it is no `Exception`, like Ctrl-C or a greenlet's kill, or is a signal handler's."""
+    """Return whether it is no `Exception`, like Ctrl-C, or was raised by a signal handler."""
     return not isinstance(error, Exception) or is_from_signal_handler(error)
 
 
@@ -249,7 +266,10 @@ cdef bint is_main_thread() noexcept nogil:
 
 
 cdef bint is_from_signal_handler(error) noexcept:
-    """Python runs those wherever the main thread is, so only the traceback shows it."""
+    """Return whether a signal handler raised it.
+
+    Python runs those wherever the main thread is, so only the traceback shows it.
+    """
     cdef PyObject *first = PyException_GetTraceback(error)
     if first == NULL:
         return False
@@ -267,14 +287,17 @@ cdef bint is_from_signal_handler(error) noexcept:
 
 
 cdef list installed_handlers():
-    """The code of each."""
+    """Return the code of each signal handler that is written in Python."""
     handlers = [getsignal(number) for number in range(1, NSIG)]
     functions = [each.__func__ if PyMethod_Check(each) else each for each in handlers]
     return [each.__code__ for each in functions if PyFunction_Check(each)]
 
 
 cdef bint has_signal_arguments(frame):
-    """A number, and the frame that it interrupted. A handler may have uninstalled itself."""
+    """Return whether the frame's arguments include a number and the frame that it interrupted.
+
+    That shows a signal handler which has uninstalled itself.
+    """
     code = frame.f_code
     cdef bint has_rest = code.co_flags & CO_VARARGS
     if code.co_argcount < 2 and not has_rest or frame.f_back is None:
@@ -311,7 +334,10 @@ cdef int raise_as_scheduled(void *_) except -1:
 
 
 cdef int raise_postponed() except -1:
-    """Not yet while native code is further up the stack: it would break off another handler."""
+    """Raise the postponed interrupt, if there is one.
+
+    It waits while native code is further up the stack, since it would break off another handler.
+    """
     cdef Reader *reader = this_reader()
     if reader == NULL or reader.interrupt == NULL or load32(&reader.in_python):
         return 0
@@ -339,7 +365,10 @@ cdef object python_function = eval("lambda: None", {})  # what Cython compiles h
 
 
 cdef void *first_chunk() noexcept nogil:
-    """For a greenlet that has not yet run any Python. Its first chunk lasts as long as it does."""
+    """Make the first chunk of a greenlet that has not yet run any Python, and return it.
+
+    That chunk lasts as long as the greenlet does.
+    """
     with gil:
         try:
             python_function()

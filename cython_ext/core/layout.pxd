@@ -19,7 +19,7 @@ cdef void copy_pointees(const Layout *layout, char *copy, bint outputs,
 
 
 cdef inline size_t measure(const Layout *layout, const void *source) noexcept nogil:
-    """The room that `copy_payload` needs at an exit. Outputs are counted but not read."""
+    """Return the room that `copy_payload` needs at an exit. Outputs are counted but not read."""
     if layout == NULL or source == NULL:
         return 0
     if not layout.deep:
@@ -28,7 +28,7 @@ cdef inline size_t measure(const Layout *layout, const void *source) noexcept no
 
 
 cdef inline size_t measure_filled(const Layout *layout, const void *source) noexcept nogil:
-    """The same once the outputs hold values, which may point further."""
+    """Return the room that is needed once the outputs hold values, which may point further."""
     if layout == NULL or source == NULL or not layout.deep:
         return measure(layout, source)
     return padded(layout.size) + measure_pointees(layout, <const char *>source, True)
@@ -36,7 +36,10 @@ cdef inline size_t measure_filled(const Layout *layout, const void *source) noex
 
 cdef inline void *copy_payload(const Layout *layout, const void *source, bint outputs,
                                Cursor *cursor) noexcept nogil:
-    """A deep copy. A pointer whose target does not fit, or is an unread output, becomes NULL."""
+    """Make a deep copy.
+
+    A pointer whose target does not fit, or is an unread output, becomes NULL.
+    """
     if layout == NULL or source == NULL:
         return NULL
     cdef void *copy = take(cursor, source, layout.size)

@@ -1,4 +1,4 @@
-"""Payload layouts: checking a declaration, and copying a payload with what it points to."""
+"""This module checks a payload's layout, and copies a payload with what it points to."""
 
 from libc.stdint cimport int64_t, uint32_t
 from libc.stdlib cimport calloc, free
@@ -59,14 +59,14 @@ cdef int compile_field(const sb_field *declared, Field *field, int depth,
 
 
 cdef uint64_t extent(const Field *field) noexcept nogil:
-    """Where the field ends in its structure."""
+    """Return where the field ends in its structure."""
     if field.flags & SB_INDIRECT:
         return <uint64_t>field.offset + sizeof(void *)
     return field.offset + <uint64_t>field.size * max(field.length, 1u)
 
 
 cdef bint leads_further(const Field *field) noexcept nogil:
-    """Whether an element holds pointers that a copy follows."""
+    """Return whether an element holds pointers that a copy follows."""
     return field.type == SB_STRING or field.layout != NULL and field.layout.deep
 
 
@@ -99,7 +99,7 @@ cdef int link_field(Layout *layout, Field *field, const char *counter) noexcept 
 
 cdef int compile_nested(const sb_layout *declared, Layout **compiled, int depth,
                         size_t *budget) noexcept nogil:
-    """On failure `compiled` holds what there is to free."""
+    """Compile one level of a layout. On failure `compiled` holds what there is to free."""
     cdef uint32_t i
     cdef int status = SB_OK
     if depth > MAX_DEPTH or declared.field_count > budget[0] or declared.size > MAX_SIZE:
@@ -181,7 +181,7 @@ cdef bint same_layout(const Layout *a, const Layout *b) noexcept nogil:
 
 
 cdef uint64_t read_integer(const Field *field, const char *at) noexcept nogil:
-    """Little-endian, unaligned, and sign-extended if the type is signed."""
+    """Read a little-endian, unaligned integer, and extend its sign if the type is signed."""
     cdef uint64_t value = 0
     cdef uint32_t unused = 64 - (field.bit_width if field.bit_width else 8 * field.size)
     memcpy(&value, at, field.size)

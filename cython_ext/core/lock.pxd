@@ -120,7 +120,7 @@ cdef inline Reader *cached_reader() noexcept nogil:
 
 
 cdef inline Reader *this_reader() noexcept nogil:
-    """This thread's slot, or NULL if memory ran out."""
+    """Return this thread's slot, or NULL if memory ran out."""
     cdef Reader *reader = cached_reader()
     return reader if likely(reader != NULL) else find_reader()
 
@@ -147,7 +147,7 @@ cdef inline void read_lock(Frame *frame) noexcept nogil:
 
 
 cdef inline HandlerList *pin(Frame *frame, Cell *cell) noexcept nogil:
-    """The cell's handlers, safe until `close_frame`. If NULL, the frame is free again."""
+    """Return the cell's handlers, safe until `close_frame`. If NULL, the frame is free again."""
     read_lock(frame)
     cdef void *handlers = load_pointer(<void **>&cell.handlers)
     store_pointer(&frame.pinned, <char *>handlers + LIST if likely(handlers != NULL) else NULL)
@@ -155,7 +155,10 @@ cdef inline HandlerList *pin(Frame *frame, Cell *cell) noexcept nogil:
 
 
 cdef inline Binding *admit(Frame *frame, const Entry *entry) noexcept nogil:
-    """The entry's binding, safe until the next `admit` or `close_frame`; NULL if removed."""
+    """Return the entry's binding, or NULL if it has been removed.
+
+    It is safe until the next `admit` or `close_frame`.
+    """
     cdef Binding *binding = entry.binding
     store_pointer(&frame.calling, binding)
     # Pairs with the barrier in write_lock, which follows the clearing of the serial. Without it
@@ -172,6 +175,6 @@ cdef inline void close_frame(Frame *frame) noexcept nogil:
 
 
 cdef inline Binding *running_in(Frame *frame) noexcept nogil:
-    """The binding in use, or NULL."""
+    """Return the binding in use, or NULL."""
     cdef void *pinned = load_pointer(&frame.pinned)
     return <Binding *>(load_pointer(&frame.calling) if <size_t>pinned & LIST else pinned)

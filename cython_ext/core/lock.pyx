@@ -1,4 +1,4 @@
-"""The reader-writer lock: slow paths, the write side, and the life of a thread's slot."""
+"""These are the reader-writer lock's slow paths, its write side, and the life of a reader slot."""
 
 from libc.string cimport memset
 from posix.unistd cimport usleep
@@ -29,7 +29,10 @@ cdef bint barrier_chosen = False
 
 
 cdef void require_fences() noexcept nogil:
-    """Hiding every thread from the cache keeps it out of fast_path.pyx, which has no fences."""
+    """Make readers fence from now on.
+
+    Hiding every thread from the cache keeps it out of fast_path.pyx, which has no fences.
+    """
     cdef size_t i
     store64(&lock.gate, lock.gate | FENCED)
     for i in range(1 << CACHE_BITS):
@@ -37,7 +40,10 @@ cdef void require_fences() noexcept nogil:
 
 
 cdef void choose_barrier() noexcept nogil:
-    """Called before the first board exists. Not at import: registering can take milliseconds."""
+    """Choose between `membarrier` and fences, before the first board exists.
+
+    That is not done at import, since registering can take milliseconds.
+    """
     global barrier_chosen
     lock_table()
     if not barrier_chosen:
@@ -50,7 +56,10 @@ cdef void choose_barrier() noexcept nogil:
 
 
 cdef Reader *new_reader(Reader *owner) noexcept nogil:
-    """Needs the gate mutex. With an owner, it is lent to that slot for good."""
+    """Return a new reader slot, under the gate mutex.
+
+    With an owner, it is lent to that slot for good.
+    """
     cdef size_t size = (sizeof(Reader) // SLOT_ALIGNMENT + 1) * SLOT_ALIGNMENT
     cdef Reader *reader = <Reader *>aligned_alloc(SLOT_ALIGNMENT, size)
     if reader != NULL:
@@ -72,7 +81,7 @@ cdef Reader *vacant_reader() noexcept nogil:
 
 
 cdef Reader *find_reader() noexcept nogil:
-    """The slot of a thread that is new, or whose place in the cache another thread has."""
+    """Return the slot of a thread that is new, or whose place in the cache another thread has."""
     global readers_in_use
     cdef Reader *reader = <Reader *>pthread_getspecific(reader_key)
     if reader != NULL:
@@ -134,7 +143,10 @@ cdef void thread_exits(void *slot) noexcept nogil:
 
 
 cdef Frame *find_frame(Reader *reader) noexcept nogil:
-    """A free frame, or NULL. Frames are not a stack: greenlets end dispatches in any order."""
+    """Return a free frame, or NULL.
+
+    Frames are not a stack: greenlets end dispatches in any order.
+    """
     cdef Reader *slot = reader
     cdef uint32_t i
     while slot != NULL:
@@ -154,7 +166,10 @@ cdef Frame *find_frame(Reader *reader) noexcept nogil:
 
 
 cdef Frame *next_own_frame(OwnFrames *walk) noexcept nogil:
-    """NULL at the end. It passes over the frames of greenlets that are switched out."""
+    """Return the thread's next frame, or NULL at the end.
+
+    It passes over the frames of greenlets that are switched out.
+    """
     cdef Frame *frame
     while walk.slot != NULL:
         while walk.index < walk.slot.frames_used:
@@ -178,7 +193,7 @@ cdef size_t nesting(Reader *reader) noexcept nogil:
 
 
 cdef void guard_first_frame(Reader *reader) noexcept nogil:
-    """After a dispatch among greenlets: keep the first frame occupied for as long as another is.
+    """After a dispatch among greenlets, keep the first frame occupied for as long as another is.
 
     An emit that finds it free takes itself not to be nested, and looks no further.
     """
@@ -225,7 +240,7 @@ cdef void unlock_table() noexcept nogil:
 
 
 cdef void order_all_threads() noexcept nogil:
-    """Pairs with the barriers in `read_lock` and `admit`, and makes them full ones."""
+    """This pairs with the barriers in `read_lock` and `admit`, and makes them full ones."""
     fence()
     cdef size_t own = pthread_getspecific(reader_key) != NULL
     if lock.gate & FENCED or readers_in_use == own or membarrier():
@@ -238,7 +253,7 @@ cdef void order_all_threads() noexcept nogil:
 
 
 cdef void barrier_for_readers() noexcept nogil:
-    """Needs the table mutex."""
+    """Put a memory barrier on every reader. The caller must have the table mutex."""
     pthread_mutex_lock(&gate_mutex)
     order_all_threads()
     pthread_mutex_unlock(&gate_mutex)
@@ -257,7 +272,7 @@ cdef void wait_for_reader(Frame *frame) noexcept nogil:
 
 
 cdef void write_lock() noexcept nogil:
-    """Needs the table mutex."""
+    """Shut the gate, and wait for the readers. The caller must have the table mutex."""
     pthread_mutex_lock(&gate_mutex)
     store64(&lock.gate, lock.gate | WRITING)
     order_all_threads()
@@ -285,7 +300,7 @@ cdef void after_fork_in_parent() noexcept nogil:
 
 
 cdef void after_fork_in_child() noexcept nogil:
-    """Only this thread lives on: what the others had pinned is free."""
+    """Free what the other threads had pinned, since only this one lives on."""
     cdef Reader *own = <Reader *>pthread_getspecific(reader_key)
     cdef Reader *reader = lock.readers
     cdef size_t i
@@ -302,7 +317,7 @@ cdef void after_fork_in_child() noexcept nogil:
 
 
 def is_fenced():
-    """Whether readers fence, because the kernel refused `membarrier`."""
+    """Return whether readers fence, because the kernel refused `membarrier`."""
     return bool(load64(&lock.gate) & FENCED)
 
 

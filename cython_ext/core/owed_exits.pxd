@@ -13,7 +13,7 @@ cdef bint is_wanted(Cell *cell) noexcept nogil
 
 
 cdef inline bint can_count(const Cell *cell, const Reader *reader) noexcept nogil:
-    """Without a call."""
+    """Return whether a span can be counted without a function call."""
     return reader.open_spans != NULL and cell.counter
 
 
@@ -25,7 +25,11 @@ cdef inline void count_span(Cell *cell, Reader *reader, int change) noexcept nog
 
 
 cdef inline void owe_exit(Cell *cell, Reader *reader) noexcept nogil:
-    """Before the handlers are read, or the source could be told to stop before the exit."""
+    """Count an open span.
+
+    That must come before the handlers are read, or the source could be told to stop before the
+    exit.
+    """
     count_span(cell, reader, 1)
 
 

@@ -1,4 +1,4 @@
-"""The slow parts of counting a source's open spans, and adding the counts up."""
+"""This module has the slow parts of counting a source's open spans, and adds the counts up."""
 
 from libc.stdint cimport uint32_t
 from libc.stdlib cimport calloc
@@ -10,7 +10,10 @@ from .structs cimport COUNTERS
 
 
 cdef void count_slowly(Cell *cell, Reader *reader, int change) noexcept nogil:
-    """Where readers must fence, they have no array: the atomic is their fence."""
+    """Count a span where `can_count` is false.
+
+    Where readers must fence, they have no array: the atomic is their fence.
+    """
     if reader.open_spans == NULL and not load64(&lock.gate) & FENCED:
         store_pointer(<void **>&reader.open_spans, calloc(COUNTERS, sizeof(uint32_t)))
     add64(&cell.open_spans, change)
@@ -33,7 +36,7 @@ cdef bint has_open_spans(Cell *cell) noexcept nogil:
 
 
 cdef bint is_wanted(Cell *cell) noexcept nogil:
-    """Whether it has a listener or owes an exit. Needs the table mutex."""
+    """Return whether it has a listener or owes an exit. The caller must have the table mutex."""
     if cell.handlers != NULL:
         return True
     if not (cell.was_heard and has_open_spans(cell)):

@@ -29,7 +29,7 @@ cdef void wake_queue(Queue *queue) noexcept nogil
 
 cdef inline void commit_record(Queue *queue, Record *record, size_t size) noexcept nogil:
     store32(&record.size, size)
-    # With the reservation, this pairs with the fence in `let_go`.
+    # With the reservation, this pairs with the fence in `leave_queue`.
     if unlikely(load_seq_cst32(&queue.asleep)):
         wake_queue(queue)
 

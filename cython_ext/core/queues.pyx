@@ -1,4 +1,4 @@
-"""Each subscriber's queue, and the threads that are lent to those that have events.
+"""Each subscriber has a queue, and threads are lent to the queues that have events.
 
 A queue has one thread at most, so its events stay in order, and a handler that does not return
 holds up no other queue.
@@ -39,7 +39,10 @@ cdef Queue *spare = NULL  # those without an owner, under the table mutex
 
 
 cdef Queue *take_spare() noexcept nogil:
-    """One that is not empty still has objects to release, which could hold up its next owner."""
+    """Return an empty spare queue, or a new one.
+
+    One that is not empty still has objects to release, which could hold up its next owner.
+    """
     global spare
     cdef Queue **link = &spare
     cdef Queue *queue
@@ -58,7 +61,7 @@ cdef Queue *take_spare() noexcept nogil:
 
 
 cdef bint open_queue(Subscriber *subscriber) noexcept nogil:
-    """Give it a queue unless it has one. False if memory ran out."""
+    """Give it a queue unless it has one. Return False if memory ran out."""
     if subscriber.queue != NULL:
         return True
     cdef Queue *queue = take_spare()
@@ -112,7 +115,10 @@ cdef void lend_to_first(Thread *thread) noexcept nogil:
 
 
 cdef bint serve_line() noexcept nogil:
-    """Lend a thread to each queue in line, while there are any. False if one would not start."""
+    """Lend a thread to each queue in line, while there are any.
+
+    Return False if one would not start.
+    """
     cdef bint started
     cdef size_t i
     for started in reversed(range(2)):
@@ -141,7 +147,7 @@ cdef void wake_queue(Queue *queue) noexcept nogil:
     pthread_mutex_unlock(&mutex)
 
 
-cdef void let_go(Thread *thread, Queue *queue) noexcept nogil:
+cdef void leave_queue(Thread *thread, Queue *queue) noexcept nogil:
     """Go on to the first in line, which this queue joins if it has events."""
     store64(&queue.reader_thread, 0)
     pthread_mutex_lock(&mutex)
@@ -158,7 +164,10 @@ cdef void let_go(Thread *thread, Queue *queue) noexcept nogil:
 
 
 cdef bint serve(Thread *thread, Queue *queue) noexcept nogil:
-    """Deliver until the queue falls idle or another needs the thread. False if it must end."""
+    """Deliver until the queue falls idle or another needs the thread.
+
+    Return False if it must end.
+    """
     cdef uint32_t forks = queues.forks, idle = 0
     cdef int count
     store64(&queue.reader_thread, thread_pointer())
@@ -172,14 +181,17 @@ cdef bint serve(Thread *thread, Queue *queue) noexcept nogil:
         if count < 0 or forks != queues.forks or load32(&queues.is_stopped):
             return False
         if idle >= IDLE_POLLS or load_pointer(<void **>&first_in_line) != NULL:
-            let_go(thread, queue)
+            leave_queue(thread, queue)
             return True
         if count < TURN:
             sleep_for(&thread.worker, POLL_NS if count < BUSY_TURN else BUSY_POLL_NS)
 
 
 cdef Queue *wait_for_work(Thread *thread) noexcept nogil:
-    """NULL if the thread is to end. The first stays, so that a lone tool keeps its thread."""
+    """Return the thread's next queue, or NULL if the thread is to end.
+
+    The first stays, so that a lone tool keeps its thread.
+    """
     cdef uint64_t end = now() + LINGER_NS
     cdef bint stays = thread == &threads[0]
     pthread_mutex_lock(&mutex)
@@ -203,7 +215,7 @@ cdef void *run(void *thread) noexcept nogil:
 
 
 cdef void after_fork_in_child() noexcept nogil:
-    """The parent delivers what was queued."""
+    """Empty the queues, since the parent delivers what was in them."""
     global first_in_line
     cdef Queue *queue = queues.first
     cdef size_t i

@@ -1,6 +1,6 @@
 from libc.stdint cimport uint64_t
 
-from .reclaim cimport Scope
+from .reclamation cimport Scope
 from .structs cimport Board, Cells
 
 
@@ -31,7 +31,7 @@ cdef int wait_for_queues(const Board *board, uint64_t subscriber, Deadline deadl
 
 
 cdef inline int worst(int a, int b) noexcept nogil:
-    """An error before SB_UNFINISHED before SB_OK."""
+    """Return the worse status: an error comes before SB_UNFINISHED, and that before SB_OK."""
     return min(a, b) if a < 0 or b < 0 else max(a, b)
 
 

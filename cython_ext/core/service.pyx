@@ -1,5 +1,4 @@
-"""Work that another thread finishes: the service thread, waiting for it and for the queue with a
-timeout, and telling the sources of a change.
+"""This module runs the service thread, bounds the waits, and tells the sources of a change.
 
 The service thread does in Python what a handler or a native thread must not wait for.
 """
@@ -26,7 +25,7 @@ from .lock cimport (
     unlock_table,
 )
 from .queues cimport queues, wake_queue
-from .reclaim cimport is_dispatching, is_quiet, latest_write
+from .reclamation cimport is_dispatching, is_quiet, latest_write
 from .structs cimport Queue
 
 cdef Worker worker
@@ -173,7 +172,7 @@ cdef bint queues_reached(const void *subject) noexcept nogil:
 
 
 cdef bint mark_queues(const Board *board, uint64_t subscriber, Marks *marks) noexcept nogil:
-    """False if memory ran out."""
+    """Note how far each queue has to be delivered. Return False if memory ran out."""
     cdef bint has_room = True
     lock_table()
     cdef Queue *queue = queues.first
@@ -238,7 +237,10 @@ cdef void defer_sources(Board *board) noexcept nogil:
 
 cdef int ask_sources(Board *board, Request request, const Cells *cells,
                      double timeout) noexcept nogil:
-    """Inside a handler the runtime may hold its own locks, so the service thread asks later."""
+    """Pass a request on to the board's sources.
+
+    Inside a handler the runtime may hold its own locks, so the service thread asks later.
+    """
     cdef PythonEntry entry
     cdef int status
     if request != WIDEN:
@@ -264,7 +266,7 @@ cdef int ask_sources(Board *board, Request request, const Cells *cells,
 
 
 cdef bint touched_source() noexcept nogil:
-    """Whether this thread's latest write concerns a source. It says so once."""
+    """Return whether this thread's latest write concerns a source. It says so once."""
     cdef Reader *reader = this_reader()
     if reader == NULL or not reader.touched_source:
         return False
@@ -273,7 +275,10 @@ cdef bint touched_source() noexcept nogil:
 
 
 cdef int settle_sources(Board *board, double timeout) noexcept nogil:
-    """`board` may be NULL if nothing was written."""
+    """Tell the sources of this thread's latest write, if it concerns them.
+
+    `board` may be NULL if nothing was written.
+    """
     if not touched_source() or board == NULL:
         return SB_OK
     return ask_sources(board, RECONCILE, NULL, timeout)

@@ -1,4 +1,4 @@
-"""A subscriber's operations. Each validates everything before it changes anything."""
+"""These are a subscriber's operations. Each validates everything before it changes anything."""
 
 from libc.stdlib cimport free
 from libc.string cimport strcmp
@@ -7,7 +7,7 @@ from switchboard_api cimport SB_CLOSED, SB_CONFLICT, SB_INVALID, SB_OK, SB_ZONES
 from ..platform.machine cimport load32, replace32
 from ..platform.status cimport fail, out_of_memory
 from .lock cimport lock_table, unlock_table
-from .reclaim cimport Scope
+from .reclamation cimport Scope
 from .service cimport (
     COLLECT_COMPLETED, FORCE_COMPLETED, NO_LIMIT, RECONCILE, RECONNECT, WIDEN, ask_sources,
     defer_sources, seconds_left, settle_sources, touched_source, wait_for_queues, wait_for_removal,
@@ -337,7 +337,9 @@ cdef bint cover(Registration *registration, const Choice *choice, const Selector
 
 cdef int register(Registration *wanted, const Selector *selector,
                   Registration **outcome) noexcept nogil:
-    """`wanted` has a number, a subscriber, a handler and options, and is otherwise zero.
+    """Register a handler.
+
+    `wanted` has a number, a subscriber, a handler and options, and is otherwise zero.
 
     `outcome`, unless NULL, gets a reference to the new registration or to the identical one.
     """
@@ -369,7 +371,10 @@ cdef int register(Registration *wanted, const Selector *selector,
 
 cdef bint withdraw_rules(Registration *registration, Domain *domain,
                          const Selector *selector) noexcept nogil:
-    """Stop an open-ended registration from covering later cells. True if it had such a rule."""
+    """Stop an open-ended registration from covering later cells.
+
+    Return True if it had such a rule.
+    """
     cdef const Term *term
     cdef bint found = False
     cdef size_t i
@@ -443,7 +448,7 @@ cdef int set_enabled(uint64_t subscriber, const Selector *selector, bint enabled
 
 
 cdef int is_enabled(uint64_t subscriber, const Selector *selector) noexcept nogil:
-    """1 if every chosen cell is unmuted, 0 if not, or an error."""
+    """Return 1 if every chosen cell is unmuted, 0 if not, or an error."""
     cdef Choice choice = Choice(NULL, NULL, Cells(NULL, 0, 0))
     cdef bint enabled = True
     cdef size_t i
@@ -457,7 +462,7 @@ cdef int is_enabled(uint64_t subscriber, const Selector *selector) noexcept nogi
 
 
 cdef bint claim_once(Binding *binding) noexcept nogil:
-    """For an admitted binding: whether this thread gets its registration's one call."""
+    """Return whether this thread gets the one call of an admitted binding's registration."""
     cdef Registration *registration = binding.origin
     cdef Binding *other
     cdef Binding *following
@@ -482,7 +487,7 @@ cdef bint claim_once(Binding *binding) noexcept nogil:
 
 
 cdef void finish_once(Binding *binding) noexcept nogil:
-    """The claimed call, or the claimed span, is over."""
+    """Drop the registration, since its claimed call or span is over."""
     lock_table()
     if not binding.origin.removed:
         drop_registration(binding.origin)

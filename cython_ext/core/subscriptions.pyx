@@ -1,4 +1,4 @@
-"""Who wants what: subscribers, their registrations and mutes, and the handler lists that follow.
+"""This module keeps subscribers, their registrations and mutes, and the lists that follow.
 
 Callers know subscribers and registrations by number, never by address, so a stale handle is simply
 not found.
@@ -15,7 +15,7 @@ from ..platform.memory cimport compare_keys, make_room, tdelete, tree_get, tsear
 from ..platform.status cimport out_of_memory
 from .lock cimport Reader, this_reader, write_lock, write_unlock
 from .queues cimport open_queue
-from .reclaim cimport (
+from .reclamation cimport (
     allocate_binding, awaits_barrier, passed_barrier, reclaim, release_registration,
     release_subscriber, retire_binding, retire_list,
 )
@@ -35,7 +35,7 @@ cdef uint64_t numbers = 1  # atomic
 
 
 cdef uint64_t next_number() noexcept nogil:
-    """This alone needs no mutex."""
+    """This function alone needs no mutex."""
     return add64(&numbers, 1)
 
 
@@ -86,7 +86,7 @@ cdef void drop_subscriber(Subscriber *subscriber) noexcept nogil:
 
 
 cdef Registration *add_registration(const Registration *wanted) noexcept nogil:
-    """A copy of `wanted`, on no cell yet."""
+    """Add a copy of `wanted`, on no cell yet."""
     cdef Subscriber *subscriber = subscriber_numbered(wanted.subscriber)
     cdef Registration *registration = <Registration *>malloc(sizeof(Registration))
     if registration == NULL:
@@ -113,7 +113,10 @@ cdef Registration *add_registration(const Registration *wanted) noexcept nogil:
 
 
 cdef void set_open(Registration *registration, bint is_open) noexcept nogil:
-    """The board lists open-ended registrations in order, which is their order on a new cell."""
+    """Say whether the registration is open-ended.
+
+    The board lists open-ended registrations in order, which is their order on a new cell.
+    """
     cdef Board *board = registration.board
     cdef Registration *before = board.last_open if is_open else registration.previous_open
     cdef Registration *after = NULL if is_open else registration.next_open
@@ -156,14 +159,14 @@ cdef void drop_registration(Registration *registration) noexcept nogil:
 
 
 cdef void review(Registration *registration) noexcept nogil:
-    """After a change to its bindings or rules: drop it if it can never be called again."""
+    """After a change to its bindings or rules, drop it if it can never be called again."""
     set_open(registration, any_rule_on(&registration.future))
     if registration.bindings == NULL and not registration.is_open:
         drop_registration(registration)
 
 
 cdef bint is_awaited(const Domain *domain) noexcept nogil:
-    """Whether a cell that is added later could get an unmuted handler."""
+    """Return whether a cell that is added later could get an unmuted handler."""
     cdef Registration *registration = domain.board.first_open
     while registration != NULL:
         if (names_domain(registration.domain, domain) and not registration.owner.finalized
@@ -181,7 +184,10 @@ cdef bint listens_to(const Subscriber *subscriber, const Domain *domain) noexcep
 
 
 cdef bint bind_newcomers(Cell **cells, size_t count) noexcept nogil:
-    """Give one domain's new cells the handlers that wait for them. False if memory ran out."""
+    """Give one domain's new cells the handlers that wait for them.
+
+    Return False if memory ran out.
+    """
     cdef Registration *registration = cells[0].domain.board.first_open if count else NULL
     cdef bint bound = True
     cdef size_t i
@@ -214,7 +220,7 @@ cdef bint same_handler(const Registration *registration, uint64_t subscriber,
 
 cdef Member *next_duplicate(Cell *cell, Member *after, uint64_t subscriber,
                             Identity identity) noexcept nogil:
-    """The next member for this subscriber and handler; the first one if `after` is NULL."""
+    """Return the next member for this subscriber and handler, or the first if `after` is NULL."""
     cdef uint64_t key = key_of(subscriber, identity)
     cdef Member *member = cell.members if after == NULL else after + 1
     cdef Member *end = cell.members + cell.member_count
@@ -226,7 +232,7 @@ cdef Member *next_duplicate(Cell *cell, Member *after, uint64_t subscriber,
 
 
 cdef Member *twin_with(Cell *cell, const Registration *registration, uint32_t state) noexcept nogil:
-    """The first duplicate whose state is 0 (it stands for the others) or SHADOWED."""
+    """Return the first duplicate whose state is 0 (it stands for the others) or SHADOWED."""
     cdef Member *duplicate = NULL
     if state == SHADOWED and cell.shadowed_count == 0:
         return NULL
@@ -268,7 +274,7 @@ cdef void hold(Registration *holder, Binding *binding) noexcept nogil:
     holder.bindings = binding
 
 
-cdef void let_go(Binding *binding) noexcept nogil:
+cdef void leave_holder(Binding *binding) noexcept nogil:
     if binding.next != NULL:
         binding.next.previous = binding.previous
     if binding.previous != NULL:
@@ -298,7 +304,7 @@ cdef Binding *new_binding(Registration *registration, Cell *cell, uint32_t flags
 
 
 cdef bint bind(Registration *registration, Cell *cell) noexcept nogil:
-    """False if memory ran out."""
+    """Put the registration's handler on the cell. Return False if memory ran out."""
     cdef uint32_t flags = binding_flags(registration, cell.domain)
     if flags & QUEUED and not open_queue(registration.owner):
         return False
@@ -330,7 +336,7 @@ cdef bint bind(Registration *registration, Cell *cell) noexcept nogil:
 
 
 cdef bint is_being_delivered(const Registration *registration) noexcept nogil:
-    """Whether this thread is inside a queued call of that registration."""
+    """Return whether this thread is inside a queued call of that registration."""
     if load64(&registration.owner.queue.reader_thread) != thread_pointer():
         return False
     cdef Reader *reader = this_reader()
@@ -339,7 +345,9 @@ cdef bint is_being_delivered(const Registration *registration) noexcept nogil:
 
 
 cdef void unbind(Binding *binding, bint hand_over) noexcept nogil:
-    """With `hand_over`, a duplicate's registration keeps this binding, and gives up its own.
+    """Take the binding off its cell.
+
+    With `hand_over`, a duplicate's registration keeps this binding, and gives up its own.
 
     The handler is still registered then, so it keeps its place and its open spans.
     """
@@ -350,13 +358,13 @@ cdef void unbind(Binding *binding, bint hand_over) noexcept nogil:
     cdef Binding *other
     if not member.flags & (SHADOWED | SPENT):
         duplicate = twin_with(cell, holder, SHADOWED)
-    let_go(binding)
+    leave_holder(binding)
     if duplicate != NULL:
         other = duplicate.entry.binding
         if (hand_over and not binding.flags & ONCE and other.flags == binding.flags
                 and duplicate.priority == member.priority
                 and other.origin.options.stack == binding.origin.options.stack):
-            let_go(other)
+            leave_holder(other)
             hold(other.holder, binding)
             other.holder = holder
             binding, member = other, duplicate
@@ -386,7 +394,7 @@ cdef void renew(Binding *binding) noexcept nogil:
     cdef Binding *successor = new_binding(binding.origin, binding.cell, binding.flags)
     if successor != NULL:
         member_of(binding).entry = Entry(successor, successor.given_serial)
-        let_go(binding)
+        leave_holder(binding)
         hold(binding.holder, successor)
         retire_binding(binding)
 
@@ -446,7 +454,7 @@ cdef bint mutes_all_later(uint64_t subscriber, const Domain *domain) noexcept no
 
 
 cdef Mutes *current_mutes(Domain *domain, uint64_t subscriber) noexcept nogil:
-    """The subscriber's record, with a flag for every cell that there is now."""
+    """Return the subscriber's record, with a flag for every cell that there is now."""
     cdef Mutes *mutes = find_mutes(domain, subscriber)
     if mutes == NULL:
         mutes = <Mutes *>calloc(1, sizeof(Mutes))
@@ -490,7 +498,7 @@ cdef int set_muted(uint64_t subscriber, Domain *domain, const Selector *selector
 
 
 cdef void forget_mutes(Domain *domain, uint64_t subscriber) noexcept nogil:
-    """Subscriber 0 stands for all of them."""
+    """Forget a subscriber's mutes in the domain. Subscriber 0 stands for all of them."""
     cdef Mutes **link = &domain.mutes
     cdef Mutes *mutes
     while link[0] != NULL:
@@ -602,7 +610,7 @@ cdef void plan_spans(const HandlerList *handlers, SpanPlan *plan) noexcept nogil
 
 
 cdef bint stage(Cell *cell) noexcept nogil:
-    """Build the cell's next list. False if memory ran out."""
+    """Build the cell's next list. Return False if memory ran out."""
     cdef Board *board = cell.domain.board
     cell.staged = NULL
     if cell.member_count == 0 or board.silent and not cell.flags & UNSILENCED:
@@ -659,7 +667,7 @@ cdef void note_source_change() noexcept nogil:
 
 
 cdef void touch_future(const Domain *domain) noexcept nogil:
-    """What the domain's later cells would get has changed. It may be NULL."""
+    """Note a change in what the domain's later cells would get. The domain may be NULL."""
     if domain != NULL and domain.flags & (SOURCED | GROWS) == SOURCED | GROWS:
         note_source_change()
 

@@ -1,4 +1,4 @@
-"""The two-level table: a board's domains by id, a domain's cells by id, and both by name."""
+"""The table has two levels: a board's domains by id, a domain's cells by id, and both by name."""
 
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memmove, strcmp, strdup, strpbrk
@@ -64,7 +64,10 @@ cdef inline Cell *expose_cell(Board *board, uint32_t domain_id, uint32_t id) noe
 
 
 cdef Cell *lookup(Board *board, uint32_t domain_id, uint32_t id) noexcept nogil:
-    """A cell for C to keep, or NULL. It takes the read lock, and must not have the mutex."""
+    """Return a cell for C to keep, or NULL.
+
+    It takes the read lock, and the caller must not have the mutex.
+    """
     cdef Reader *reader = this_reader()
     cdef Frame *frame = find_frame(reader) if reader != NULL else NULL
     cdef Cell *cell
@@ -97,7 +100,7 @@ cdef bint widen(Index *index, size_t id) noexcept nogil:
 
 
 cdef Domain *new_domain(Board *board, const char *name, uint32_t flags) noexcept nogil:
-    """A domain that is not on its board yet, with one reference."""
+    """Return a domain that is not on its board yet, with one reference."""
     cdef Domain *domain = <Domain *>calloc(1, sizeof(Domain))
     if domain == NULL:
         return NULL
@@ -142,14 +145,17 @@ cdef uint32_t counters_taken = 0
 
 
 cdef uint32_t take_counter() noexcept nogil:
-    """None is given back, since a source's cells are never freed."""
+    """Return the index of a counter of open spans.
+
+    None is given back, since a source's cells are never freed.
+    """
     global counters_taken
     counters_taken = min(counters_taken + 1, <uint32_t>COUNTERS)
     return counters_taken % COUNTERS
 
 
 cdef int add_cell(Domain *domain, const sb_declaration *declared) noexcept nogil:
-    """On success the new cell is the domain's last."""
+    """Add a cell to the domain. On success the new cell is the domain's last."""
     cdef uint32_t id = domain.next_id if declared.id == SB_NEXT_ID else declared.id
     cdef int status = check_cell(domain, declared.name, id)
     if status != SB_OK:
@@ -288,7 +294,10 @@ cdef bint matches(const Term *term, const Cell *cell) noexcept nogil:
 
 
 cdef Cell *exact_cell(Domain *domain, const Term *term) noexcept nogil:
-    """A callback's own name is never taken for a glob, whatever characters it has."""
+    """Return the cell with the term's own name or id, or NULL.
+
+    A callback's own name is never taken for a glob, whatever characters it has.
+    """
     if domain == NULL:
         return NULL
     if term.text != NULL:
@@ -297,7 +306,7 @@ cdef Cell *exact_cell(Domain *domain, const Term *term) noexcept nogil:
 
 
 cdef bint is_open_ended(Domain *domain, const Term *term) noexcept nogil:
-    """Whether a cell that is added later could match."""
+    """Return whether a cell that is added later could match."""
     return exact_cell(domain, term) == NULL
 
 
@@ -342,7 +351,10 @@ cdef int select(Domain *domain, const Selector *selector, bint lenient,
 
 
 cdef uint64_t signature(Domain *domain, const Selector *selector) noexcept nogil:
-    """A hash that ignores the terms' order and, given a domain, whether a name or an id is used."""
+    """Return a hash of the selector.
+
+    It ignores the terms' order and, given a domain, whether a name or an id is used.
+    """
     cdef uint64_t total = 0, state
     cdef const char *text
     cdef Cell *cell
@@ -378,7 +390,10 @@ cdef bint has_rule(const Rules *rules, const Term *term) noexcept nogil:
 
 
 cdef bint add_rule(Rules *rules, const Term *term, bint on) noexcept nogil:
-    """Rules that the new one overrides are dropped, so repeated calls take no more memory."""
+    """Add a rule.
+
+    Rules that the new one overrides are dropped, so repeated calls take no more memory.
+    """
     if is_all(term):
         clear_rules(rules)
     if not make_room(&rules.items, &rules.capacity, rules.count + 1, sizeof(Rule)):
@@ -417,7 +432,7 @@ cdef bint any_rule_on(const Rules *rules) noexcept nogil:
 
 
 cdef bint all_rules_on(const Rules *rules) noexcept nogil:
-    """Whether they say "on" of every cell that could be added."""
+    """Return whether they say "on" of every cell that could be added."""
     cdef size_t i
     for i in range(rules.count):
         if not rules.items[i].on:

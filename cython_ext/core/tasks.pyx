@@ -1,4 +1,4 @@
-"""Which asyncio task or greenlet the calling code belongs to. Asking needs no GIL.
+"""This module tells which asyncio task or greenlet is running. Asking needs no GIL.
 
 A task's number is an address that it owns: that of its coroutine, or one byte into a greenlet's
 frames, so that a greenlet's is odd.
@@ -46,8 +46,10 @@ cdef bint is_main_greenlet() noexcept:
 
 
 cdef inline uint64_t greenlet_number(PyThreadState *state, Reader *reader) noexcept nogil:
-    """Only the greenlet package knows which one is main, and asking it needs the GIL. Without
-    that, the first that is seen on a thread counts as its main one.
+    """Return the running greenlet's number, or 0 for the main one.
+
+    Only the greenlet package knows which one is main, and asking it needs the GIL. Without that,
+    the first that is seen on a thread counts as its main one.
     """
     cdef void *chunk = oldest_chunk(state)
     if unlikely(reader.main_state != state_number(state)) and chunk != NULL:

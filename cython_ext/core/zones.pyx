@@ -1,4 +1,4 @@
-"""Giving each zone of switchboard.hpp its cell.
+"""This module gives each zone of switchboard.hpp its cell.
 
 Nobody declares zones in advance, and two libraries may choose the same names. So a name that is
 taken for something else is no error here: the newcomer gets a numbered one.
@@ -31,7 +31,10 @@ cdef void number_name(char *numbered, const char *name, unsigned int number) noe
 
 
 cdef bint is_for_sources(Board *board, const char *name) noexcept nogil:
-    """The sources share three domains. Those are added late, and handlers cast their payloads."""
+    """Return whether the name is kept for a source's domain.
+
+    The sources share three domains. Those are added late, and handlers cast their payloads.
+    """
     cdef Domain *domain = domain_named(board, name)
     return (domain != NULL and domain.flags & (SOURCED | UNSILENCED) or strcmp(name, "device") == 0
             or strcmp(name, "collective") == 0 or strcmp(name, "source") == 0)
@@ -57,7 +60,10 @@ cdef int find_or_add_domain(Board *board, const char *name, Domain **domain) noe
 
 
 cdef bint admit_zones(Domain *domain) noexcept nogil:
-    """Give the cells that it has to those who listen to all zones. False if memory ran out."""
+    """Give the cells that it has to those who listen to all zones.
+
+    Return False if memory ran out.
+    """
     cdef Registration *registration = domain.board.first_open
     cdef bint bound = True
     cdef size_t i

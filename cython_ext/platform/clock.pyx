@@ -1,4 +1,4 @@
-"""Tying a thread's cycle counter to the kernel's clock."""
+"""This module ties a thread's cycle counter to the kernel's clock."""
 
 from libc cimport errno
 from libc.string cimport memcmp
@@ -16,7 +16,7 @@ cdef enum:
 
 
 cdef bint kernel_trusts_counter() noexcept nogil:
-    """It does only if the counter is steady, and the same on every processor."""
+    """Return whether the kernel uses the counter, which is then steady and the same everywhere."""
     cdef char name[4]
     cdef int saved_errno = errno.errno
     cdef int file = open_file("/sys/devices/system/clocksource/clocksource0/current_clocksource",
@@ -33,7 +33,10 @@ cdef uint64_t first_rate = 0  # atomic: the first that was steady, which a new t
 
 
 cdef void measure_rate(Clock *clock) noexcept nogil:
-    """One that differs from the last spans a suspend, a migration or a change of the clock."""
+    """Measure the counter's rate.
+
+    One that differs from the last spans a suspend, a migration or a change of the clock.
+    """
     cdef uint64_t ns = clock.anchor_ns - clock.base_ns
     cdef uint64_t counted = clock.anchor_cycles - clock.base_cycles, rate
     if ns <= MAX_MEASURED_NS and clock.base_ns and counted:

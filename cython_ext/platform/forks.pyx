@@ -1,4 +1,4 @@
-"""Keeping `os.fork` apart from native threads that are making or deleting their Python state.
+"""This module keeps `os.fork` apart from native threads that make or delete their Python state.
 
 They hold locks of CPython's then, but not the GIL, and a child that inherits one of those hangs.
 Each side waits for a second at most, since other fork hooks may wait for anything.

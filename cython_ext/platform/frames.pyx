@@ -1,4 +1,4 @@
-"""The emitting thread's Python frames.
+"""This module copies the emitting thread's Python frames.
 
 A copy has the names' characters, not their objects: without the GIL we could not keep those.
 """
@@ -24,7 +24,7 @@ cdef enum:
 
 
 cdef int line_of(const sb_frame_walk *walk) noexcept nogil:
-    """As PyCode_Addr2Line, which takes a lock in free-threaded builds. 0 if there is none."""
+    """Return the frame's line, or 0. PyCode_Addr2Line would take a lock in free-threaded builds."""
     cdef const unsigned char *at = walk.lines
     cdef int line = walk.first_line, instruction = 0, form
     cdef unsigned int change, shift
@@ -72,7 +72,7 @@ cdef bint copy_frame(const sb_frame_walk *walk, Cursor *cursor) noexcept nogil:
 
 
 cdef void *copy_frames(unsigned int depth, Cursor *cursor) noexcept nogil:
-    """A count, then as many of the innermost frames as fit."""
+    """Copy a count, then as many of the innermost frames as fit."""
     cdef size_t none = 0
     cdef size_t *count = <size_t *>take(cursor, &none, sizeof(none))
     cdef sb_frame_walk walk
@@ -83,7 +83,7 @@ cdef void *copy_frames(unsigned int depth, Cursor *cursor) noexcept nogil:
 
 
 cdef unsigned int see_frames(Seen *frames, unsigned int depth, size_t room) noexcept nogil:
-    """From the innermost on, while their copies would fit the room. Gives their number."""
+    """Note the frames from the innermost on, while their copies would fit, and return how many."""
     cdef unsigned int count = 0
     cdef sb_frame_walk walk
     cdef size_t size

@@ -1,4 +1,4 @@
-"""The shared libraries that are loaded, as the dynamic loader lists them."""
+"""This module lists the loaded shared libraries, as the dynamic loader knows them."""
 
 from libc.stdlib cimport free
 from libc.string cimport strdup
@@ -22,7 +22,7 @@ cdef struct Paths:
 
 
 cdef int add_path(dl_phdr_info *library, size_t _, void *argument) noexcept nogil:
-    """Under the loader's lock, so no Python may run here."""
+    """Add a library's path. This is under the loader's lock, so no Python may run here."""
     cdef Paths *paths = <Paths *>argument
     if not make_room(&paths.items, &paths.capacity, paths.count + 1, sizeof(char *)):
         return 1
@@ -32,7 +32,7 @@ cdef int add_path(dl_phdr_info *library, size_t _, void *argument) noexcept nogi
 
 
 def loaded_libraries():
-    """Their paths, by which they were opened."""
+    """Return the paths by which they were opened."""
     cdef Paths paths = Paths(NULL, 0, 0)
     cdef size_t i
     with nogil:

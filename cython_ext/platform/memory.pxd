@@ -23,7 +23,7 @@ cdef struct Cursor:  # the free part of a buffer
 
 
 cdef inline int compare_keys(const void *a, const void *b) noexcept nogil:
-    """For a tree of structures that begin with a 64-bit key."""
+    """Compare two structures that begin with a 64-bit key, for a tree."""
     cdef uint64_t first = (<const uint64_t *>a)[0], second = (<const uint64_t *>b)[0]
     return (first > second) - (first < second)
 
@@ -35,7 +35,7 @@ cdef inline void *tree_get(const void *key, void **root, Comparison compare) noe
 
 cdef inline bint make_room(void *items, size_t *capacity, size_t needed,
                            size_t item_size) noexcept nogil:
-    """Grow the array whose pointer is at `items`. False if memory ran out."""
+    """Grow the array whose pointer is at `items`. Return False if memory ran out."""
     if needed <= capacity[0]:
         return True
     cdef size_t grown = max(needed, 2 * capacity[0])
@@ -52,7 +52,7 @@ cdef inline size_t padded(size_t size) noexcept nogil:
 
 
 cdef inline void *take(Cursor *cursor, const void *source, size_t size) noexcept nogil:
-    """Copy bytes to the cursor. NULL if they do not fit."""
+    """Copy bytes to the cursor. Return NULL if they do not fit."""
     cdef char *copy = cursor.at
     if padded(size) > <size_t>(cursor.end - copy):
         return NULL

@@ -27,7 +27,7 @@ cdef struct Ring:
 
 cdef bint map_ring(Ring *ring) noexcept nogil
 cdef void forget_ring(Ring *ring, bint unmap) noexcept nogil
-cdef void give_way() noexcept nogil
+cdef void back_off() noexcept nogil
 cdef void rewind_ring(Ring *ring) noexcept nogil
 
 
@@ -44,7 +44,7 @@ cdef inline void *record_at(const Ring *ring, uint64_t position) noexcept nogil:
 
 
 cdef inline void *reserve(Ring *ring, size_t size) noexcept nogil:
-    """Room for a record that leaves what is promised alone, or NULL."""
+    """Return room for a record that leaves what is promised alone, or NULL."""
     cdef uint64_t head, promised, tail
     if unlikely(size > MAX_RECORD):
         return NULL
@@ -62,7 +62,7 @@ cdef inline void *reserve(Ring *ring, size_t size) noexcept nogil:
             prefetch_write(<char *>record_at(ring, head) + 576)
             return record_at(ring, head)
         else:
-            give_way()
+            back_off()
 
 
 cdef inline void *reserve_promised(Ring *ring, size_t size) noexcept nogil:

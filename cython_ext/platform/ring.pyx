@@ -1,4 +1,4 @@
-"""A queue's memory: mapping it, keeping it small, and dropping it in a forked child."""
+"""This module maps a queue's memory, keeps it small, and drops it in a forked child."""
 
 from posix.mman cimport (
     MADV_NOHUGEPAGE, MAP_ANONYMOUS, MAP_FAILED, MAP_NORESERVE, MAP_PRIVATE, PROT_READ, PROT_WRITE,
@@ -28,7 +28,7 @@ cdef bint map_ring(Ring *ring) noexcept nogil:
 
 
 cdef void forget_ring(Ring *ring, bint unmap) noexcept nogil:
-    """In a forked child: leave it empty, and without memory."""
+    """In a forked child, leave it empty and without memory."""
     if unmap and ring.memory != NULL:
         munmap(ring.memory, MAPPED)
     ring.memory = NULL
@@ -37,9 +37,11 @@ cdef void forget_ring(Ring *ring, bint unmap) noexcept nogil:
     ring.promised = ring.limit = 0
 
 
-cdef void give_way() noexcept nogil:
-    """To an emitter that has just won the head. Passing its cache line to and fro for every event
-    costs both of them more than taking turns of many events does.
+cdef void back_off() noexcept nogil:
+    """Give way to an emitter that has just won the head.
+
+    Passing its cache line to and fro for every event costs both of them more than taking turns of
+    many events does.
     """
     cdef uint64_t end = now() + GIVE_WAY_NS
     while now() < end:

@@ -1,4 +1,4 @@
-"""The far end of `sb_runtime_starts`, in switchboard_source.h: from there into Python.
+"""This module takes a call of `sb_runtime_starts`, of switchboard_source.h, into Python.
 
 The runtime is in the middle of its start, and may hold a lock. If Python ran there beside other
 Python threads, one of them could take the GIL and then wait for that lock, and both would hang. So
@@ -100,7 +100,9 @@ cdef int await_attach(void *wait) except -1:
 
 
 cdef void hand_over(Wait *wait) noexcept nogil:
-    """A caller that has the GIL might never get it back, so it cannot wait inside the runtime.
+    """Have the source attached on a thread of ours.
+
+    A caller that has the GIL might never get it back, so it cannot wait inside the runtime.
 
     The main thread then waits at its next line of Python.
     """
@@ -152,15 +154,15 @@ cdef class RuntimeStart:
         replace32(&self.wait.state, WAITING, DONE)
 
     def is_late(self):
-        """Whether the runtime has gone on without waiting for `attach`."""
+        """Return whether the runtime has gone on without waiting for `attach`."""
         return load32(&self.wait.state) == LATE
 
 
 def has_private_python():
-    """Whether libswitchboard.so has started a Python in this process."""
+    """Return whether libswitchboard.so has started a Python in this process."""
     return dlsym(RTLD_DEFAULT, "QX_IsInitialized") != NULL
 
 
 def has_programs_python():
-    """Asked by that one: whether the program has a Python of its own too."""
+    """Return, in that private Python, whether the program has a Python of its own too."""
     return dlsym(RTLD_DEFAULT, "Py_IsInitialized") != NULL

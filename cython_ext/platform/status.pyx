@@ -1,4 +1,4 @@
-"""The message that goes with a failed status, kept for each thread."""
+"""Each thread keeps the message that goes with its latest failed status."""
 
 from switchboard_api cimport SB_NO_MEMORY
 

@@ -1,4 +1,4 @@
-"""The thread on which a worker waits for word that it is about to be terminated.
+"""A worker waits on this thread for word that it is about to be terminated.
 
 It has no Python thread state while it waits, so the worker still counts as having one thread.
 """

@@ -43,5 +43,5 @@ cdef inline uint64_t after_seconds(double seconds) noexcept nogil:
 
 
 cdef inline bint is_zero(const void *count) noexcept nogil:
-    """A condition, of an atomic count."""
+    """Return whether an atomic count is zero, as a condition for `poll`."""
     return load64(<uint64_t *>count) == 0

@@ -1,4 +1,4 @@
-"""Our background threads. A worker starts when it is first woken, which needs no GIL.
+"""These are our background threads. A worker starts when it is first woken, which needs no GIL.
 
 They take none of the program's signals. They run on the CPUs that the process had at our import,
 since the thread that happens to start one may be pinned.
@@ -98,7 +98,10 @@ cdef enum:
 
 
 cdef bint poll(Condition holds, const void *subject, uint64_t deadline) noexcept nogil:
-    """Whether it came to hold in time. The paths that it waits for need not signal anything."""
+    """Return whether the condition came to hold in time.
+
+    The paths that it waits for need not signal anything.
+    """
     cdef unsigned int sleep = FIRST_SLEEP_US
     while not holds(subject):
         if now() >= deadline:
@@ -109,7 +112,10 @@ cdef bint poll(Condition holds, const void *subject, uint64_t deadline) noexcept
 
 
 cdef bint spawn(void *(*run)(void *) noexcept nogil, void *argument) noexcept nogil:
-    """A thread begins with its maker's signal mask, so this leaves it no moment without ours."""
+    """Start a thread, and return whether that worked.
+
+    A thread begins with its maker's signal mask, so this leaves it no moment without ours.
+    """
     cdef pthread_t thread
     block_signals()
     cdef bint started = pthread_create(&thread, NULL, run, argument) == 0
@@ -120,7 +126,7 @@ cdef bint spawn(void *(*run)(void *) noexcept nogil, void *argument) noexcept no
 
 
 cdef bint has_our_mask() noexcept nogil:
-    """Whether this is a thread of ours, or one that has inherited its signal mask from one."""
+    """Return whether this is a thread of ours, or has inherited its signal mask from one."""
     return is_our_mask()
 
 
@@ -136,7 +142,7 @@ cdef void before_users_code() noexcept nogil:
 
 
 cdef void after_users_code() noexcept nogil:
-    """A signal that it raised on this thread would stay blocked, so the process gets it instead."""
+    """Send the process any signal that was raised on this thread, where it would stay blocked."""
     pass_on_pending()
 
 
@@ -165,7 +171,7 @@ def memory_fence():
 
 
 def start_python_thread(name, work):
-    """Run `work` on a thread like the workers. Gives a lock that is held until it has ended."""
+    """Run `work` on a thread like the workers, and return a lock that it holds until it ends."""
     def run():
         init_thread(encoded)
         try:

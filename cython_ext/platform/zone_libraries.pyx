@@ -1,4 +1,4 @@
-"""The loaded files that include switchboard.hpp.
+"""This module finds the loaded files that include switchboard.hpp.
 
 Each has one word that its zones read first, and an ELF note that points to that word. So the loader
 lists them for us, and a file neither registers itself nor leaves anything behind when it is closed.
@@ -81,7 +81,10 @@ cdef int has_zones(dl_phdr_info *file, size_t size, void *_) noexcept nogil:
 
 
 cdef int announce_to(dl_phdr_info *file, size_t size, void *_) noexcept nogil:
-    """The loader's lock keeps the file from being closed meanwhile."""
+    """Tell one file's zones of the board.
+
+    The loader's lock keeps the file from being closed meanwhile.
+    """
     cdef void **word = word_of(file)
     cdef void *seen
     while word != NULL:
@@ -120,7 +123,7 @@ cdef int call_waiting(void *_) except -1:
 
 
 cdef void schedule() noexcept nogil:
-    """Python must not run under the loader's lock, so the main thread does that afterwards."""
+    """Have the main thread call Python afterwards, since none may run under the loader's lock."""
     if Py_IsInitialized() and replace32(&is_scheduled, 0, 1):
         if Py_AddPendingCall(call_waiting, NULL) != 0:
             store32(&is_scheduled, 0)

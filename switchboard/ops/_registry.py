@@ -14,7 +14,7 @@ from .._base.suggestions import with_suggestions
 from .._board.board import Switchboard, default
 from .._native.hosts.ops.errors import LibraryError, UnknownOperatorError
 from .._native.hosts.ops.operators import Method, Operator, update
-from .._native.hosts.ops.tables import NativeInstance, Table
+from .._native.hosts.ops.tables import NativeInstance, OperatorTable
 from . import _classes, _libraries
 from ._declarations import DEFAULT_KEY, ClassDeclaration, Declaration, OperatorDeclaration
 from ._parser import parse
@@ -52,7 +52,7 @@ class _Classes(Mapping[str, Any]):
         return len(self._classes)
 
 
-class Registry(Table):
+class Registry(OperatorTable):
     """A registry holds operators and classes by name.
 
     `registry[name]` is an `Operator`, `name in registry` tests for one, and iterating gives their

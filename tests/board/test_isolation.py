@@ -102,8 +102,8 @@ def test_without_logging_set_up_a_failure_goes_to_stderr():
         query.emit()
     """)
     assert done.stdout == ""
-    assert "broken" in done.stderr.splitlines()[0] and "the cause" in done.stderr
-    assert " failed in db.query\nTraceback" in done.stderr
+    assert done.stderr.startswith("the handler broken by the board failed in db.query\nTraceback")
+    assert "the cause" in done.stderr
 
 
 def test_endless_recursion_in_python_is_a_handlers_error(strict):

@@ -1,4 +1,4 @@
-"""All that one hook call does, worked out when the plugins last changed, and the call itself."""
+"""A plan is all that one hook call does, worked out when the plugins last changed."""
 
 cimport cython
 from cpython.list cimport PyList_GET_SIZE, PyList_New, PyList_SET_ITEM
@@ -61,7 +61,7 @@ cdef class Plan:
                     self.firstresult, self.monitor, self.report, self.spans)
 
     def complete(self, kwargs, int stacklevel):
-        """A new dict with the spec's defaults. Warns of what is missing all the same."""
+        """Return a new dict with the spec's defaults, and warn of what is still missing."""
         cdef dict completed = {**self.defaults, **kwargs}
         missing = [repr(name) for name in self.names[:self.required_count] if name not in completed]
         if missing:
@@ -71,7 +71,7 @@ cdef class Plan:
         return completed
 
     def call(self, dict kwargs not None):
-        """The whole call, with completed arguments: the span, the monitors and the steps."""
+        """Make the whole call, with completed arguments: the span, the monitors and the steps."""
         if not has_listeners(self.callback):
             return call_monitored(self, kwargs)
         with self.callback.span(kwargs.copy()) as span:
@@ -79,7 +79,7 @@ cdef class Plan:
         return result
 
     def run(self, dict kwargs not None):
-        """The steps alone."""
+        """Run the steps alone."""
         cdef tuple arguments = tuple([kwargs.get(name, ABSENT) for name in self.names])
         cdef Py_ssize_t i, count = len(arguments)
         cdef PyObject **values = <PyObject **>alloca(room_for(count))
@@ -89,7 +89,7 @@ cdef class Plan:
 
 
 cdef inline size_t room_for(Py_ssize_t names) noexcept:
-    """`values`, and then `stack`."""
+    """Return the bytes for `values`, and then `stack`."""
     return (2 * names + STACK_MARGIN) * sizeof(PyObject *)
 
 
@@ -116,7 +116,7 @@ cdef inline PyObject *find(PyObject *name, PyObject **arguments, tuple keywords)
 
 
 cdef object call(Plan plan, PyObject **arguments, tuple keywords):
-    """The whole call, from vectorcall's arguments. It makes no dict unless somebody looks."""
+    """Make the whole call, from vectorcall's arguments. It makes no dict unless somebody looks."""
     if unlikely(plan.monitor is not None or has_listeners(plan.callback)):
         return call_with_dict(plan, arguments, keywords)
     cdef Py_ssize_t i, count = PyTuple_GET_SIZE(plan.names)
@@ -202,7 +202,7 @@ cdef object finish_in_span(Step step, generator, result, error):
 
 
 cdef inline object start_wrapper(Step step, PyObject **values, PyObject **stack):
-    """Its generator, or None if it failed and is left out."""
+    """Start a wrapper, and return its generator, or None if it failed and is left out."""
     load_arguments(step, values, stack)
     try:
         generator = call_loaded(step, values, stack)
@@ -314,7 +314,7 @@ cdef object enter(Caller caller, PyObject **arguments, size_t count, PyObject *k
 
 
 def call_directly(type cls not None):
-    """A decorator for a subclass of Caller that leaves `__call__` alone."""
+    """Give vectorcall to a subclass of Caller that leaves `__call__` alone, as its decorator."""
     cdef Caller sample = <Caller?>Caller.__new__(cls)
     use_vectorcall(<PyTypeObject *>cls, <char *>&sample.entry - <char *><PyObject *>sample)
     return cls

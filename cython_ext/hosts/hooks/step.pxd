@@ -55,7 +55,10 @@ cdef inline bint needs_span(Step step) noexcept:
 
 
 cdef inline int load_arguments(Step step, PyObject **values, PyObject **stack) except -1:
-    """Apart from `call_loaded`, because a missing argument is not the plugin's fault."""
+    """Put the step's arguments on the stack.
+
+    This is apart from `call_loaded`, because a missing argument is not the plugin's fault.
+    """
     cdef Py_ssize_t i
     stack[1] = <PyObject *>step.owner
     for i in range(step.required_count):

@@ -1,4 +1,4 @@
-"""One implementation, with its parameters already mapped to a call's arguments."""
+"""A step is one implementation, with its parameters already mapped to a call's arguments."""
 
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
@@ -17,7 +17,7 @@ __tracebackhide__ = True
 @cython.final
 cdef class Step:
     def __cinit__(self, impl, str hook not None, dict places not None, report, spans):
-        """Adds the names that it needs to `places`."""
+        """Add the names that the step needs to `places`."""
         self.impl = impl
         self.old_style = impl.hookwrapper
         self.hook = hook
@@ -48,7 +48,7 @@ cdef class Step:
         return nullcontext(SimpleNamespace())
 
     def bind(self, dict kwargs not None):
-        """The call as a function of no arguments, for a caller that has to await it."""
+        """Return the call as a function of no arguments, for a caller that has to await it."""
         for i, name in enumerate(self.required):
             if name not in kwargs:
                 self.refuse(i)
@@ -79,7 +79,7 @@ cdef class Step:
                          self.required_count + self.bound, <PyObject *>names if given else NULL)
 
     cpdef object blame(self, error, earlier):
-        """The exception that the call goes on with, or None, now that this step raised `error`.
+        """Return the exception that the call goes on with, or None, after this step's `error`.
 
         `earlier` is the one that a wrapper was given, or None.
         """

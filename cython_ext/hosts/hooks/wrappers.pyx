@@ -1,4 +1,4 @@
-"""Wrappers: the result that an old-style one is given, and the two halves of either style."""
+"""This module runs a wrapper's two halves, and has the result that an old-style one is given."""
 
 cimport cython
 from cpython.ref cimport Py_XDECREF, PyObject
@@ -13,7 +13,7 @@ __tracebackhide__ = True
 
 @cython.final
 cdef class Result:
-    """The outcome of a hook call so far: a value, or else its `exception`."""
+    """This is the outcome of a hook call so far: a value, or else its `exception`."""
 
     def __init__(self, result, exception):
         self.value = result
@@ -34,7 +34,7 @@ cdef class Result:
 
     @property
     def excinfo(self):
-        """The exception's type, value and traceback, or None if there is no exception."""
+        """This is the exception's type, value and traceback, or None if there is no exception."""
         if self.exception is None:
             return None
         return type(self.exception), self.exception, self.traceback

@@ -1,4 +1,4 @@
-"""The one device that a call's tensors are on."""
+"""This module finds the one device that a call's tensors are on."""
 
 from cpython.dict cimport PyDict_GetItem
 
@@ -40,7 +40,10 @@ cdef inline tuple joined(str name, tuple device, tensor):
 
 
 cdef tuple joined_with_items(str name, tuple device, sequence):
-    """It visits each list once, since one may contain itself or be shared by many others."""
+    """Return the device that `device` and the sequence's tensors share.
+
+    It visits each list once, since one may contain itself or be shared by many others.
+    """
     cdef list waiting = [sequence]
     cdef dict seen = {id(sequence): sequence}
     while waiting:

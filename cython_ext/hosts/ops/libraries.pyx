@@ -1,4 +1,4 @@
-"""Opening an operator library, and taking down what it declares."""
+"""This module opens an operator library, and takes down what it declares."""
 
 from cpython.object cimport PyObject
 from libc.stdint cimport uint32_t, uintptr_t
@@ -85,7 +85,7 @@ cdef str objection_to(const sbo_manifest *manifest):
 
 
 def open_library(str path not None):
-    """Gives a number that stands for the library. One that fits is never unloaded."""
+    """Return a number that stands for the library. One that fits is never unloaded."""
     cdef bytes encoded = os.fsencode(path)
     cdef void *handle = dlopen(encoded, RTLD_NOW | RTLD_LOCAL)
     if handle == NULL:
@@ -100,7 +100,7 @@ def open_library(str path not None):
 
 
 def declarations_of(uintptr_t manifest):
-    """Runs the library's SBO_LIBRARY, and gives a dict for each call that it makes."""
+    """Run the library's SBO_LIBRARY, and return a dict for each call that it makes."""
     declarations = []
     cdef Library library = Library(sbo_library(&api), <PyObject *>declarations, False)
     (<const sbo_manifest *>manifest).init(&library.face)

@@ -3,7 +3,7 @@ cimport cython
 from ...api.callback cimport Callback
 from .abi cimport sbo_api, sbo_function
 from .signatures cimport Signature
-from .tables cimport Table
+from .tables cimport OperatorTable
 
 
 @cython.final
@@ -14,7 +14,7 @@ cdef class NativeFunction:
 
 
 @cython.final
-cdef class Plan:
+cdef class OperatorPlan:
     cdef str schema
     cdef Signature signature
     cdef dict implementations
@@ -22,15 +22,15 @@ cdef class Plan:
     cdef object function
     cdef NativeFunction native  # the same as `function`, or None
     cdef bint is_for_cpu
-    cdef dict by_key  # a Plan for each implementation, or None if the device plays no part
+    cdef dict by_key  # a OperatorPlan for each implementation, or None if the device plays no part
 
 
 cdef class Operator:
     cdef void *vectorcall
     cdef str name
     cdef Callback callback
-    cdef Table table
-    # One Plan. A list, because reading its item is safe while another thread replaces it.
+    cdef OperatorTable table
+    # One OperatorPlan. A list, because reading its item is safe while another thread replaces it.
     cdef list current
     cdef str fixed_key  # of what `for_key` gave, or None
     cdef dict by_key  # what `for_key` gives

@@ -1,4 +1,4 @@
-"""Calling an operator."""
+"""This module calls an operator."""
 
 cimport cython
 from cpython.object cimport PyObject, PyObject_TypeCheck, PyTypeObject
@@ -55,17 +55,18 @@ cdef tuple PREFERRED_KEYS = ("CPU", *ANY_DEVICE_KEYS)  # by a call without tenso
 
 @cython.final
 cdef class NativeFunction:
-    """An implementation in C."""
+    """This is an implementation in C."""
 
 
 @cython.final
-cdef class Plan:
-    """All that a call needs of an operator, and immutable, so that a call sees one state."""
+cdef class OperatorPlan:
+    """This has all that a call needs of an operator. It is immutable, so a call sees one state."""
 
     def __cinit__(self, str schema, Signature signature, dict implementations, str key):
         if key is None and not DEVICE_KEYS.isdisjoint(implementations):
             self.by_key = {
-                each: Plan(schema, signature, implementations, each) for each in implementations
+                each: OperatorPlan(schema, signature, implementations, each)
+                for each in implementations
             }
         if key is None and len(implementations) == 1:
             (key,) = implementations
@@ -82,19 +83,21 @@ cdef class Plan:
 
 
 cdef class Operator:
-    """A named function, from `registry[name]`. Calling it runs one of its implementations.
+    """An operator is a named function, from `registry[name]`.
+
+    Calling it runs one of its implementations.
 
     It takes the one for the device of its tensors, or else `BackendSelect`, or else `CatchAll`.
     """
 
-    def __cinit__(self, str name not None, Callback callback not None, Table table not None,
+    def __cinit__(self, str name not None, Callback callback not None, OperatorTable table not None,
                   receiver=None):
         self.vectorcall = <void *>call
         self.name = name
         self.callback = callback
         self.table = table
         self.receiver = receiver
-        self.current = [Plan(None, None, {}, None)]
+        self.current = [OperatorPlan(None, None, {}, None)]
         self.by_key = {}
 
     def __call__(self, /, *args, **kwargs):
@@ -102,7 +105,7 @@ cdef class Operator:
 
     @property
     def name(self):
-        """The operator's full name, such as `demo::scale`."""
+        """This is the operator's full name, such as `demo::scale`."""
         return self.name
 
     @property
@@ -112,13 +115,13 @@ cdef class Operator:
 
     @property
     def schema(self):
-        """The schema in its canonical spelling, or None if the operator has none."""
-        return (<Plan>self.current[0]).schema
+        """This is the schema in its canonical spelling, or None if the operator has none."""
+        return (<OperatorPlan>self.current[0]).schema
 
     @property
     def keys(self):
-        """The dispatch keys that have an implementation, in order of registration."""
-        return tuple((<Plan>self.current[0]).implementations)
+        """These are the dispatch keys that have an implementation, in order of registration."""
+        return tuple((<OperatorPlan>self.current[0]).implementations)
 
     def for_key(self, key):
         """Return the operator bound to that key's implementation, whatever its tensors' device."""
@@ -137,11 +140,11 @@ cdef class Operator:
         return f"<Operator {self.schema or self.name}{key}>"
 
     cdef bint is_native(self) except -1:
-        return (<Plan>self.current[0]).native is not None
+        return (<OperatorPlan>self.current[0]).native is not None
 
 
 cdef class Method(Operator):
-    """An operator whose first argument is an instance of `receiver`."""
+    """A method is an operator whose first argument is an instance of `receiver`."""
 
     def __get__(self, instance, owner):
         return self if instance is None else PyMethod_New(self, instance)
@@ -149,7 +152,7 @@ cdef class Method(Operator):
 
 def update(Operator operator not None, str schema, Signature signature, dict added not None):
     """Set the schema, unless None, and add implementations. The caller has the registry's lock."""
-    cdef Plan old = operator.current[0]
+    cdef OperatorPlan old = operator.current[0]
     cdef Operator bound
     if schema is None:
         schema, signature = old.schema, old.signature
@@ -160,15 +163,15 @@ def update(Operator operator not None, str schema, Signature signature, dict add
             bound = Operator(operator.name, operator.callback, operator.table, operator.receiver)
             bound.fixed_key = key
             bound.by_key = operator.by_key
-        bound.current[0] = Plan(schema, signature, implementations, key)
+        bound.current[0] = OperatorPlan(schema, signature, implementations, key)
         operator.by_key[key] = bound
-    operator.current[0] = Plan(schema, signature, implementations, None)
+    operator.current[0] = OperatorPlan(schema, signature, implementations, None)
 
 
 cdef object call(Operator operator, PyObject **args, size_t flagged_count, PyObject *names):
     cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
     cdef tuple keywords = <tuple>names if names != NULL else None
-    cdef Plan plan = <Plan>operator.current[0]
+    cdef OperatorPlan plan = <OperatorPlan>operator.current[0]
     if plan.by_key is not None:
         plan = plan_for_device(operator, plan, args,
                                count if keywords is None else count + len(keywords))
@@ -177,7 +180,8 @@ cdef object call(Operator operator, PyObject **args, size_t flagged_count, PyObj
     return run(operator, plan, args, count, keywords)
 
 
-cdef Plan plan_for_device(Operator operator, Plan plan, PyObject **args, Py_ssize_t count):
+cdef OperatorPlan plan_for_device(Operator operator, OperatorPlan plan, PyObject **args,
+                                  Py_ssize_t count):
     if plan.is_for_cpu and is_plainly_on_cpu(args, count):
         return plan
     cdef tuple device = common_device(operator.name, args, count)
@@ -192,9 +196,12 @@ cdef Plan plan_for_device(Operator operator, Plan plan, PyObject **args, Py_ssiz
     )
 
 
-cdef object run_in_span(Operator operator, Plan plan, PyObject **args, Py_ssize_t count,
+cdef object run_in_span(Operator operator, OperatorPlan plan, PyObject **args, Py_ssize_t count,
                         tuple keywords):
-    """The instance is left out: a tracer takes its `repr`, which may itself call methods."""
+    """Run the call inside a span.
+
+    The instance is left out: a tracer takes its `repr`, which may itself call methods.
+    """
     cdef Py_ssize_t i
     positional = tuple([<object>args[i] for i in range(operator.receiver is not None, count)])
     named = {keyword: <object>args[count + i] for i, keyword in enumerate(keywords or ())}
@@ -204,7 +211,7 @@ cdef object run_in_span(Operator operator, Plan plan, PyObject **args, Py_ssize_
     return result
 
 
-cdef inline object run(Operator operator, Plan plan, PyObject **args, Py_ssize_t count,
+cdef inline object run(Operator operator, OperatorPlan plan, PyObject **args, Py_ssize_t count,
                        tuple keywords):
     cdef bint is_method = operator.receiver is not None
     if unlikely(plan.key is None):
@@ -228,8 +235,8 @@ cdef inline object run(Operator operator, Plan plan, PyObject **args, Py_ssize_t
     return run_bound(operator, plan, args, count, keywords, <PyObject **><char *>room)
 
 
-cdef inline object run_bound(Operator operator, Plan plan, PyObject **args, Py_ssize_t count,
-                             tuple keywords, PyObject **bound):
+cdef inline object run_bound(Operator operator, OperatorPlan plan, PyObject **args,
+                             Py_ssize_t count, tuple keywords, PyObject **bound):
     cdef Signature signature = plan.signature
     cdef Py_ssize_t leading = operator.receiver is not None
     if leading:
@@ -247,7 +254,7 @@ cdef inline object run_bound(Operator operator, Plan plan, PyObject **args, Py_s
     return signature.fit_result(result)
 
 
-cdef object cannot_choose(str name, Plan plan):
+cdef object cannot_choose(str name, OperatorPlan plan):
     if not plan.implementations:
         return NoImplementationError(f"{name} is defined, but has no implementation")
     return AmbiguousKeyError(
@@ -256,8 +263,8 @@ cdef object cannot_choose(str name, Plan plan):
     )
 
 
-cdef inline object run_python(Operator operator, Plan plan, PyObject **args, Py_ssize_t count,
-                              tuple keywords):
+cdef inline object run_python(Operator operator, OperatorPlan plan, PyObject **args,
+                              Py_ssize_t count, tuple keywords):
     enter_recursive_call(" while calling an operator")  # an implementation may be an operator
     try:
         return PyObject_Vectorcall(plan.function, args, count,
@@ -269,8 +276,11 @@ cdef inline object run_python(Operator operator, Plan plan, PyObject **args, Py_
         Py_LeaveRecursiveCall()
 
 
-cdef object run_python_writer(Operator operator, Plan plan, PyObject **bound, Py_ssize_t leading):
-    """Counts only a write that PyTorch has not: a second count would make stale what the
+cdef object run_python_writer(Operator operator, OperatorPlan plan, PyObject **bound,
+                              Py_ssize_t leading):
+    """Run a Python implementation that writes to tensors.
+
+    It counts only a write that PyTorch has not: a second count would make stale what the
     implementation has saved for its own gradient, as `exp_` does.
     """
     cdef Signature signature = plan.signature
@@ -284,7 +294,7 @@ cdef object run_python_writer(Operator operator, Plan plan, PyObject **bound, Py
                 TORCH.count_write(tensor)
 
 
-cdef object run_native(Operator operator, Plan plan, PyObject **args, Py_ssize_t count,
+cdef object run_native(Operator operator, OperatorPlan plan, PyObject **args, Py_ssize_t count,
                        tuple keywords):
     cdef sbo_value room[16]  # most calls need no other memory
     cdef Scope scope
@@ -305,7 +315,7 @@ cdef object run_native(Operator operator, Plan plan, PyObject **args, Py_ssize_t
             clear(&scope)
 
 
-cdef inline object run_in_scope(Operator operator, Plan plan, Scope *scope, PyObject **args,
+cdef inline object run_in_scope(Operator operator, OperatorPlan plan, Scope *scope, PyObject **args,
                                 Py_ssize_t count, tuple keywords):
     cdef Walk walk
     cdef sbo_value result
@@ -335,8 +345,10 @@ cdef inline object run_in_scope(Operator operator, Plan plan, Scope *scope, PyOb
 
 
 cdef int wait_for_borrowed_tensors(Scope *scope) except -1:
-    """A library that works on another stream must not touch or free a tensor before C's work on
-    it has ended.
+    """Wait for C's work on the borrowed tensors, where that is needed.
+
+    A library that works on another stream must not touch or free a tensor before C's work on it has
+    ended.
     """
     cdef Held *held = scope.held
     cdef int waited_for = -1
@@ -370,7 +382,7 @@ cdef int name_arguments(Scope *scope, str name, tuple keywords) except -1:
     return 0
 
 
-cdef sbo_value *arguments_to_c(Operator operator, Plan plan, Scope *scope, PyObject **args,
+cdef sbo_value *arguments_to_c(Operator operator, OperatorPlan plan, Scope *scope, PyObject **args,
                                Py_ssize_t count, tuple keywords) except NULL:
     cdef Walk walk
     cdef Py_ssize_t i = 0, leading = operator.receiver is not None
@@ -402,7 +414,7 @@ cdef sbo_value *arguments_to_c(Operator operator, Plan plan, Scope *scope, PyObj
 
 
 cdef int prepare(cls) except -1:
-    cdef Operator sample = cls("", Callback.__new__(Callback), Table())
+    cdef Operator sample = cls("", Callback.__new__(Callback), OperatorTable())
     use_vectorcall(cls, sample, &sample.vectorcall, cls is Method)
     return 0
 

@@ -55,7 +55,7 @@ cdef sbo_value new_instance(sbo_scope *face, const sbo_class *cls, void *state) 
 
 
 cdef inline void *allocate(Scope *scope, size_t size) noexcept nogil:
-    """Aligned to 8 bytes. NULL if memory ran out."""
+    """Return memory that is aligned to 8 bytes, or NULL if there is none."""
     size = (size + 7) & ~<size_t>7
     if size >= <size_t>(scope.end - scope.at):
         return allocate_in_new_block(scope, size)

@@ -1,4 +1,4 @@
-"""Scopes, and the values that C makes in them without the GIL."""
+"""A scope owns the values that C makes in it, which needs no GIL."""
 
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.stdint cimport INT64_MAX, uintptr_t
@@ -70,7 +70,7 @@ cdef void clear(Scope *scope) noexcept:
 
 
 cdef void clear_without_python(Scope *scope) noexcept nogil:
-    """Leaks any Python objects, so it is for a scope without them, or an exiting process."""
+    """Clear a scope that has no Python objects, or one in an exiting process, which leaks them."""
     cdef Held *held = scope.held
     cdef Block *block
     while held != NULL:
@@ -84,7 +84,7 @@ cdef void clear_without_python(Scope *scope) noexcept nogil:
 
 
 cdef sbo_value value_of(Held *held) noexcept nogil:
-    """Of a tensor or an instance."""
+    """Return the value of a tensor or an instance."""
     cdef sbo_value value = sbo_none()
     value.type = held.type
     value.flags = held.flags
@@ -149,7 +149,7 @@ cdef sbo_value new_sequence(sbo_scope *face, uint32_t type, const sbo_value *ite
 
 
 cdef sbo_value describe(sbo_scope *face, const sbo_tensor *tensor, uint32_t flags) noexcept nogil:
-    """A tensor that owns nothing yet, with a checked copy of the description."""
+    """Return a tensor that owns nothing yet, with a checked copy of the description."""
     if tensor == NULL or (tensor.ndim > 0 and tensor.shape == NULL):
         return fail(face, SBO_RUNTIME_ERROR, "a tensor's description or shape is NULL")
     if not 0 <= tensor.ndim <= MAX_DIMENSIONS:
@@ -190,7 +190,10 @@ cdef sbo_value describe(sbo_scope *face, const sbo_tensor *tensor, uint32_t flag
 
 cdef sbo_value describe_memory(sbo_scope *face, const sbo_tensor *tensor,
                                uint32_t flags) noexcept nogil:
-    """PyTorch has tensors with a shape and no storage, and exports them."""
+    """Describe a tensor, and refuse one that has elements but no memory.
+
+    PyTorch has tensors with a shape and no storage, and exports them.
+    """
     cdef sbo_value value = describe(face, tensor, flags)
     cdef int32_t axis
     if value.type == SBO_FAILURE or tensor.data != NULL:
@@ -278,7 +281,10 @@ cdef uint64_t exiting_thread = 0  # atomic
 
 
 cdef bint take_gil(PythonEntry *entry) noexcept nogil:
-    """Whether or not this thread has it. False if the thread must stay out of Python."""
+    """Take the GIL, whether or not this thread has it.
+
+    Return False if the thread must stay out of Python.
+    """
     if enter_python(entry):
         return True
     if load64(&exiting_thread) != thread_pointer() or PyGILState_GetThisThreadState() == NULL:
@@ -297,5 +303,5 @@ cdef void give_gil_back(PythonEntry *entry) noexcept nogil:
 
 @atexit.register
 def at_exit():
-    """Registered after the core's, so it runs before."""
+    """Note the exiting thread. This is registered after the core's function, so it runs before."""
     store64(&exiting_thread, thread_pointer())

@@ -1,4 +1,4 @@
-"""What a running C function may ask of the host: calling operators, and keeping values.
+"""A running C function may ask the host to call operators, and to keep values.
 
 A call from C takes the same path as one from Python, so it has the same binding, checks and span.
 """
@@ -17,7 +17,7 @@ from .scopes cimport (
     new_sequence, new_str, new_tensor, new_view, out_of_memory, take_gil, wrap_tensor,
 )
 from .signatures cimport is_plain_number
-from .tables cimport Table, table_numbered
+from .tables cimport OperatorTable, table_numbered
 from .values cimport Walk, begin_walk, to_c, to_python
 
 from switchboard._base.errors import NestingError, StateError
@@ -54,14 +54,15 @@ cdef str text_of(const char *text):
     return text.decode("UTF-8", "backslashreplace")
 
 
-cdef Table table_of(Scope *scope):
-    table = <Table>scope.table if scope.table != NULL else table_numbered(scope.table_number)
+cdef OperatorTable table_of(Scope *scope):
+    table = (
+        <OperatorTable>scope.table if scope.table != NULL else table_numbered(scope.table_number))
     if table is None:
         raise StateError("the registry of this scope has been garbage collected")
     return table
 
 
-cdef object find(Table table, str name, const char *key):
+cdef object find(OperatorTable table, str name, const char *key):
     found = table._members.get(name)
     if found is None:
         found = table[name]
@@ -72,7 +73,7 @@ cdef object find(Table table, str name, const char *key):
     return found.for_key(text_of(key))
 
 
-cdef object call_operator(Walk *walk, Table table, str name, const Request *request):
+cdef object call_operator(Walk *walk, OperatorTable table, str name, const Request *request):
     global call_depth
     cdef size_t i = 0, positional = request.count - request.keyword_count
     operator = find(table, name, request.key)
@@ -100,7 +101,7 @@ cdef object call_operator(Walk *walk, Table table, str name, const Request *requ
 
 cdef int answer(Scope *scope, const Request *request, sbo_value *out) except -1:
     cdef Walk walk
-    cdef Table table = table_of(scope)
+    cdef OperatorTable table = table_of(scope)
     name = text_of(request.name) if request.name != NULL else "sbo_copy"
     begin_walk(&walk, scope, table, name)
     try:
@@ -118,7 +119,7 @@ cdef int answer(Scope *scope, const Request *request, sbo_value *out) except -1:
 
 
 cdef sbo_value failure_from(Scope *scope, error) noexcept:
-    """If C returns it, the same exception is raised."""
+    """Turn an exception into a failure. If C returns that, the same exception is raised."""
     try:
         message = f"{type(error).__name__}: {error}".encode(errors="backslashreplace")
     except BaseException as another:  # its __str__ is the user's, and a signal may arrive in it

@@ -1,4 +1,4 @@
-"""A schema at work: checking values against its types, and binding a call's arguments."""
+"""A signature checks values against a schema's types, and binds a call's arguments."""
 
 cimport cython
 from cpython.list cimport PyList_AsTuple
@@ -30,7 +30,10 @@ cdef int64_t as_int64(value) except? -1:
 
 
 cdef int spend(Py_ssize_t *budget, size_t items) except -1:
-    """Lists that share their sublists can stand for more items than any memory holds."""
+    """Take items from a call's budget.
+
+    Lists that share their sublists can stand for more items than any memory holds.
+    """
     if items > <size_t>budget[0]:
         raise ConversionError(
             LimitError, f"is past the limit of {MAX_ITEMS:,} items in a call's lists"
@@ -40,7 +43,7 @@ cdef int spend(Py_ssize_t *budget, size_t items) except -1:
 
 
 cdef object plain_number(value):
-    """The bool, int or float that a value of another type stands for, or None."""
+    """Return the bool, int or float that a value of another type stands for, or None."""
     try:
         return None if is_tensor(value) else number_of(value)
     except OverflowError:
@@ -52,13 +55,19 @@ cdef object plain_number(value):
 
 
 cdef tuple snapshot(sequence):
-    """Another thread, or an item's own code, may change a list while it is being read."""
+    """Return the items as a tuple.
+
+    Another thread, or an item's own code, may change a list while it is being read.
+    """
     return PyList_AsTuple(sequence) if isinstance(sequence, list) else <tuple>sequence
 
 
 @cython.final
 cdef class Check:
-    """`kind` is a type's plain name, or that of a class to be looked up in `classes`."""
+    """This checks values against one type.
+
+    `kind` is a type's plain name, or that of a class to be looked up in `classes`.
+    """
 
     def __cinit__(self, str kind, str text, bint optional, bint written, tuple items, length,
                   dict classes):
@@ -82,7 +91,7 @@ cdef class Check:
         return self.convert(value, budget)
 
     cdef int count(self, value, Py_ssize_t *budget) except -1:
-        """Refuses too many items before any memory is spent on them."""
+        """Refuse too many items before any memory is spent on them."""
         if not self.items or not isinstance(value, (list, tuple)):
             return 0
         cdef tuple items = snapshot(value)
@@ -153,7 +162,7 @@ cdef class Check:
         return <Check>self.items[index if self.kind == TUPLE else 0]
 
     cdef int find_written(self, value, list found) except -1:
-        """Adds PyTorch's tensors that are written to, of a value that fits."""
+        """Add to `found` PyTorch's tensors that are written to, in a value that fits."""
         cdef Py_ssize_t i
         if not self.written or value is None:
             return 0
@@ -192,7 +201,7 @@ cdef class Signature:
         self.writes = any([(<Parameter>parameter).check.written for parameter in parameters])
 
     cdef list bind(self, PyObject **args, Py_ssize_t count, tuple keywords, PyObject **bound):
-        """Fills `bound` with a borrowed, checked value for each parameter.
+        """Fill `bound` with a borrowed, checked value for each parameter.
 
         Gives the values that it had to make, for the caller to keep alive, or None.
         """
@@ -239,7 +248,7 @@ cdef class Signature:
         return position
 
     cdef list written_tensors(self, PyObject **bound):
-        """Those of PyTorch's, which must be told of a write."""
+        """Return PyTorch's tensors among those that are written to, since it must be told."""
         cdef Py_ssize_t i
         cdef list found = []
         for i in range(len(self.parameters)):

@@ -3,7 +3,7 @@ from libc.stdint cimport uint64_t
 from .abi cimport sbo_class
 
 
-cdef class Table:
+cdef class OperatorTable:
     cdef readonly dict _operators  # by name
     cdef readonly dict _classes  # by name
     cdef readonly dict _members  # by name: constructors and methods, for C to call
@@ -12,7 +12,7 @@ cdef class Table:
     cdef object __weakref__
 
 
-cdef Table table_numbered(uint64_t number)
+cdef OperatorTable table_numbered(uint64_t number)
 
 
 cdef class NativeInstance:

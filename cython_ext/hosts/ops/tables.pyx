@@ -1,4 +1,4 @@
-"""What the call path reads of a registry, and the bases of its classes' instances."""
+"""This module has what a call reads of a registry, and the bases of its classes' instances."""
 
 from ...platform.machine cimport add64
 
@@ -8,8 +8,8 @@ cdef dict tables = {}  # weak references, by number
 cdef uint64_t last_number = 0  # atomic
 
 
-cdef class Table:
-    """The base of `Registry`, which fills it in. A reader needs no lock."""
+cdef class OperatorTable:
+    """This is the base of `Registry`, which fills it in. A reader needs no lock."""
 
     def __cinit__(self, *_arguments, **_options):
         self._operators = {}
@@ -26,20 +26,23 @@ cdef class Table:
         return operator
 
 
-cdef Table table_numbered(uint64_t number):
-    """None if it is gone. C holds a registry by number: the collector cannot see into a scope."""
+cdef OperatorTable table_numbered(uint64_t number):
+    """Return the table, or None if it is gone.
+
+    C holds a registry by number, since the collector cannot see into a scope.
+    """
     reference = tables.get(number)
     return reference() if reference is not None else None
 
 
 class PythonInstance:
-    """Marks an instance of a registered Python class, which C may be given."""
+    """This marks an instance of a registered Python class, which C may be given."""
 
     __slots__ = ()
 
 
 cdef class NativeInstance:
-    """Owns the state of an instance of a C class."""
+    """This owns the state of an instance of a C class."""
 
     def __dealloc__(self):
         if not self.owns or self.cls.destructor == NULL:

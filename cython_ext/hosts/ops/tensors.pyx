@@ -1,4 +1,4 @@
-"""DLPack, in both directions."""
+"""This module imports and exports tensors by DLPack."""
 
 cimport cython
 from cpython.object cimport Py_TYPE, PyObject, PyTypeObject
@@ -83,7 +83,10 @@ cdef dict NUMPY_TYPES = {}  # for each of its dtypes that NumPy has exported: th
 @cython.final
 @cython.no_gc_clear
 cdef class Tensor:
-    """Memory that a C operator has returned. Any library's `from_dlpack` takes it, uncopied."""
+    """A tensor is memory that a C operator has returned.
+
+    Any library's `from_dlpack` takes it, uncopied.
+    """
 
     def __init__(self):
         raise ArgumentTypeError("tensors come from C operators")
@@ -98,23 +101,23 @@ cdef class Tensor:
 
     @property
     def shape(self):
-        """The number of elements along each axis."""
+        """This is the number of elements along each axis."""
         return tuple([self.tensor.shape[axis] for axis in range(self.tensor.ndim)])
 
     @property
     def strides(self):
-        """The distance between neighbours along each axis, in elements."""
+        """This is the distance between neighbours along each axis, in elements."""
         return tuple([self.tensor.strides[axis] for axis in range(self.tensor.ndim)])
 
     @property
     def dtype(self):
-        """The type of its elements, as a `DType`."""
+        """This is the type of its elements, as a `DType`."""
         dtype = self.tensor.dtype
         return dtype_numbered(dtype.code, dtype.bits, dtype.lanes)
 
     @property
     def readonly(self):
-        """Whether its memory must not be written to."""
+        """This says whether its memory must not be written to."""
         return self.flags & SBO_READ_ONLY != 0
 
     def __dlpack_device__(self):
@@ -143,7 +146,7 @@ cdef class Tensor:
         return numpy.array(shared, dtype, copy=copy)
 
     def _offset_in_origin(self):
-        """In elements. None unless it is a view that PyTorch can describe in `_origin`."""
+        """Return its offset in elements, or None if PyTorch cannot describe it in `_origin`."""
         if self._origin is None or not lies_in(&self.tensor, self._origin):
             return None
         cdef int64_t bits = 8 * distance_into(&self.tensor, self._origin.untyped_storage())
@@ -154,7 +157,10 @@ cdef class Tensor:
 
 
 cdef Tensor tensor_like(const sbo_tensor *tensor, uint32_t flags, base, framework):
-    """The description has its strides. `base` is None, or an object and its keeper."""
+    """Return a tensor with that description.
+
+    The description has its strides. `base` is None, or an object and its keeper.
+    """
     cdef Tensor made = Tensor.__new__(Tensor)
     cdef size_t size = tensor.ndim * sizeof(int64_t)
     made.sizes = <int64_t *>malloc(2 * size + 1)
@@ -172,7 +178,10 @@ cdef Tensor tensor_like(const sbo_tensor *tensor, uint32_t flags, base, framewor
 
 
 cdef object origin_of(const sbo_tensor *view, base):
-    """Holding one of PyTorch's tensors does not hold its memory, so a view must keep checking."""
+    """Return PyTorch's tensor in which a view lies, or None.
+
+    Holding one of PyTorch's tensors does not hold its memory, so a view must keep checking.
+    """
     if type(base) is Tensor:
         origin = (<Tensor>base)._origin
     else:
@@ -206,7 +215,7 @@ cdef bint is_empty(const sbo_tensor *tensor) noexcept:
 
 
 cdef bint fits(const sbo_tensor *tensor, int64_t start, int64_t size) noexcept:
-    """Whether all the elements are within `size` bytes, if the first is at the byte `start`."""
+    """Return whether all the elements are within `size` bytes, if the first is at byte `start`."""
     cdef int64_t reach, lowest = 0, highest = 0, step = 1
     cdef int axis
     for axis in reversed(range(tensor.ndim)):
@@ -219,7 +228,7 @@ cdef bint fits(const sbo_tensor *tensor, int64_t start, int64_t size) noexcept:
 
 
 cdef Tensor copy_of(Tensor source):
-    """Writable, and in row-major order."""
+    """Return a copy that is writable, and in row-major order."""
     if source.tensor.device_type != SBO_CPU:
         raise ExportError(f"{source!r} cannot be copied, because it is not on the CPU")
     cdef Tensor made = tensor_like(&source.tensor, 0, None, None)
@@ -240,13 +249,16 @@ cdef Tensor copy_of(Tensor source):
 
 
 cdef inline int64_t bits_of(const sbo_tensor *tensor) noexcept nogil:
-    """Of one element."""
+    """Return the bits of one element."""
     return tensor.dtype.bits * tensor.dtype.lanes
 
 
 cdef void copy_axis(const sbo_tensor *source, int64_t start, const sbo_tensor *target, int64_t to,
                     int axis) noexcept nogil:
-    """`start` and `to` count bits from the first element. The target is row-major, and zeroed."""
+    """Copy the elements along this axis and the later ones.
+
+    `start` and `to` count bits from the first element. The target is row-major, and zeroed.
+    """
     cdef int64_t i, bits = bits_of(source)
     if axis == source.ndim:
         copy_bits(<uint8_t *>source.data, start, <uint8_t *>target.data, to, bits)
@@ -261,7 +273,10 @@ cdef void copy_axis(const sbo_tensor *source, int64_t start, const sbo_tensor *t
 
 cdef inline void copy_bits(const uint8_t *source, int64_t start, uint8_t *target, int64_t to,
                            int64_t count) noexcept nogil:
-    """DLPack packs elements from the low bit of each byte up. `start` may be negative."""
+    """Copy `count` bits.
+
+    DLPack packs elements from the low bit of each byte up. `start` may be negative.
+    """
     cdef int64_t i, whole = 0
     if (start | to) & 7 == 0:
         whole = count & ~7
@@ -279,7 +294,10 @@ cdef void drop(PyObject *manager) noexcept:
 
 
 cdef void end_export(void *export, PyObject *manager) noexcept nogil:
-    """A consumer may call its deleter on any thread, even after the interpreter has gone."""
+    """End an export.
+
+    A consumer may call its deleter on any thread, even after the interpreter has gone.
+    """
     cdef PythonEntry entry
     free(export)
     if take_gil(&entry):
@@ -296,7 +314,10 @@ cdef void delete_legacy(Legacy *export) noexcept nogil:
 
 
 cdef void destroy_capsule(PyObject *capsule) noexcept:
-    """A consumer renames the capsule when it takes the tensor over."""
+    """Call the deleter, unless the capsule was consumed.
+
+    A consumer renames the capsule when it takes the tensor over.
+    """
     cdef Versioned *versioned
     if is_named(capsule, VERSIONED):
         versioned = <Versioned *>pointer_in(capsule, VERSIONED)
@@ -363,7 +384,10 @@ cdef tuple device_of(tensor):
 
 
 cdef object capsule_from(value):
-    """Given the default stream, a library makes that wait for its own work on the tensor."""
+    """Return the value's DLPack capsule.
+
+    Given the default stream, a library makes that wait for its own work on the tensor.
+    """
     stream = DEFAULT_STREAMS.get(device_of(value)[0])
     options = {} if stream is None else {"stream": stream}
     try:
@@ -398,7 +422,7 @@ cdef bint is_unordered(value, const sbo_tensor *tensor) except -1:
 
 
 cdef bint read_ndarray(value, Description *room, uint32_t *flags) except -1:
-    """What its `__dlpack__` would say, where that is plain: NumPy has allocated the memory."""
+    """Read what its `__dlpack__` would say, if NumPy has allocated the memory."""
     cdef const Ndarray *array = <Ndarray *>value
     cdef const Ndarray *owner = array
     if array.base != NULL and Py_TYPE(<object>array.base) == Py_TYPE(value):
@@ -438,7 +462,7 @@ cdef object borrow_from_numpy(value, Description *room, const sbo_tensor **tenso
 
 
 cdef object borrow(value, framework, Description *room, const sbo_tensor **tensor, uint32_t *flags):
-    """Gives what keeps the memory valid, and the description unless that is put in `room`.
+    """Return what keeps the memory valid, and give the description unless that is put in `room`.
 
     Refuses a tensor whose memory, which is all that DLPack shows, is not its value.
     """
@@ -455,8 +479,9 @@ cdef object borrow(value, framework, Description *room, const sbo_tensor **tenso
 
 
 cdef object exchanged(value):
-    """Its capsule from DLPack's C table, or None. That is far quicker than `__dlpack__`, but has
-    none of its checks or waits.
+    """Return its capsule from DLPack's C table, or None.
+
+    That is far quicker than `__dlpack__`, but has none of its checks or waits.
     """
     cdef const Exchange *table = exchange_of(value)
     if table == NULL or type(value) not in BY_TYPE or value.requires_grad:
@@ -490,7 +515,7 @@ cdef object borrow_from_torch(value, const sbo_tensor **tensor, uint32_t *flags)
 
 
 cdef object read_capsule(capsule, const sbo_tensor **tensor, uint32_t *flags):
-    """It is left unconsumed, so that its destructor calls the deleter."""
+    """Read a capsule, and leave it unconsumed, so that its destructor calls the deleter."""
     cdef Versioned *versioned
     if PyCapsule_IsValid(capsule, LEGACY):
         tensor[0] = &(<Legacy *>PyCapsule_GetPointer(capsule, LEGACY)).tensor

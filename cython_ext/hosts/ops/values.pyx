@@ -1,4 +1,4 @@
-"""Python objects as tagged values, and back."""
+"""This module turns Python objects into tagged values, and back."""
 
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.object cimport PyObject_TypeCheck, PyTypeObject
@@ -17,7 +17,7 @@ from .scopes cimport Held, allocate, hold_object, value_of, wrap_tensor
 from .signatures cimport (
     Check, as_int64, if_written, is_plain_number, is_plain_sequence, plain_number, snapshot, spend,
 )
-from .tables cimport NativeInstance, Table
+from .tables cimport NativeInstance, OperatorTable
 from .tensors cimport Description, Tensor, borrow, framework_for, is_tensor, tensor_like
 
 from switchboard._base.errors import ArgumentTypeError, ArgumentValueError, LimitError
@@ -56,7 +56,10 @@ cdef inline bint is_instance(value) noexcept:
 
 
 cdef int to_c(Walk *walk, value, sbo_value *out) except -1:
-    """The caller keeps `value` alive for as long as the scope. This may raise a ConversionError."""
+    """Convert a value for C.
+
+    The caller keeps `value` alive for as long as the scope. This may raise a ConversionError.
+    """
     if value is None:
         out[0] = sbo_none()
     elif value is True or value is False:
@@ -93,7 +96,7 @@ cdef int str_to_c(value, sbo_value *out) except -1:
 
 
 cdef bint count(sequence, Py_ssize_t *budget, int levels) except -1:
-    """Refuses too many items before any memory is spent on them.
+    """Refuse too many items before any memory is spent on them.
 
     False if it stopped at the limit of nesting, whose cause the conversion will name.
     """
@@ -284,7 +287,7 @@ cdef object held_to_python(Walk *walk, const sbo_value *value):
 
 
 cdef object object_of(Walk *walk, Held *held):
-    """Makes the one Python object of what C made, which takes over its release."""
+    """Return the one Python object of what C made, which takes over its release."""
     cdef Tensor tensor
     cdef NativeInstance instance
     if load_pointer(<void **>&held.object) != NULL:
@@ -300,7 +303,7 @@ cdef object object_of(Walk *walk, Held *held):
             tensor.release = held.release
             tensor.context = held.context
         return <object>held.object
-    known = (<Table>walk.table)._native_classes.get(<uintptr_t>held.cls)
+    known = (<OperatorTable>walk.table)._native_classes.get(<uintptr_t>held.cls)
     if known is None:
         raise ConversionError(
             OperatorError, "is an instance of a class that this registry has not loaded"
@@ -314,7 +317,10 @@ cdef object object_of(Walk *walk, Held *held):
 
 
 cdef bint adopt(Held *held, made) noexcept:
-    """Threads with scopes of their own may pass the same value on at once."""
+    """Make `made` its object, unless it has one.
+
+    Threads with scopes of their own may pass the same value on at once.
+    """
     if not replace_pointer(<void **>&held.object, NULL, <void *>made):
         return False
     Py_INCREF(made)

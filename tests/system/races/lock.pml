@@ -1,5 +1,5 @@
 /* One cell, its readers, and a writer who registers, removes, finalizes and re-enables in any
- * order. The names are those of lock, fast_path, dispatch and reclaim in cython_ext/core/.
+ * order. The names are those of lock, fast_path, dispatch and reclamation in cython_ext/core/.
  *
  * It asserts that no freed list is read, that no handler is called or delivered to once its removal
  * has returned, that none is called once finalize has, and that nobody waits for good.

@@ -44,10 +44,10 @@ MUTANTS = {
         "core/lock.pyx", "wait_for_reader(&reader.frames[i])", "pass", "lock", FREED, ("thread",)
     ),
     "a list's wait for its pins": Mutant(
-        "core/reclaim.pyx", "if in_a_frame(handlers):", "if False:", "reclaim", FREED
+        "core/reclamation.pyx", "if in_a_frame(handlers):", "if False:", "reclamation", FREED
     ),
     "a removal's wait for calls": Mutant(
-        "core/reclaim.pyx", "quiet = False", "pass", "reclaim", f"{FREED}|after its removal"
+        "core/reclamation.pyx", "quiet = False", "pass", "reclamation", f"{FREED}|after its removal"
     ),
     "the release that unpins": Mutant(
         "platform/machine.h", "__ATOMIC_RELEASE", "__ATOMIC_RELAXED", "fast_path", RACE, ("thread",)

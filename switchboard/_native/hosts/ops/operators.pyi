@@ -2,11 +2,11 @@ from typing import Any
 
 from ...api.callback import Callback
 from .signatures import Signature
-from .tables import Table
+from .tables import OperatorTable
 
 class Operator:
     def __init__(
-        self, name: str, callback: Callback, table: Table, receiver: type | None = None
+        self, name: str, callback: Callback, table: OperatorTable, receiver: type | None = None
     ) -> None: ...
     @property
     def name(self) -> str: ...

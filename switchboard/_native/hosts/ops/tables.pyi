@@ -1,6 +1,6 @@
 from .operators import Operator
 
-class Table:
+class OperatorTable:
     _operators: dict[str, Operator]
     _classes: dict[str, type]
     _members: dict[str, object]

@@ -1,4 +1,4 @@
-"""The emitter's half of queued delivery: who gets an event, and the records that it becomes."""
+"""An emitter picks an event's queued recipients here, and writes the records that it becomes."""
 
 from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
@@ -36,7 +36,7 @@ ctypedef void (*ExitInEachLane)(OpenSpan *, Call *, Reader *, Frame *, bint) noe
 
 
 cdef bint is_echo(Reader *reader, const Cell *cell) noexcept nogil:
-    """Whether this is a runtime call made inside a handler of a source's event."""
+    """Return whether this is a runtime call made inside a handler of a source's event."""
     cdef OwnFrames walk = OwnFrames(reader, 0)
     cdef const Binding *running
     cdef Frame *frame
@@ -66,7 +66,7 @@ cdef bint is_running(Identity identity, Reader *reader, const Frame *own) noexce
 
 
 cdef bint takes_part(Binding *binding, int site, Reader *reader, const Frame *frame) noexcept nogil:
-    """Whether an admitted binding takes part in an instant, or in the span that is beginning."""
+    """Return whether an admitted binding takes part in an instant, or in a span that begins."""
     cdef uint32_t sites = SB_ENTER | SB_EXIT if site == SB_ENTER else site
     if binding.flags & sites == sites:
         return False
@@ -106,7 +106,10 @@ cdef inline uint64_t time_of(const Call *call, Reader *reader) noexcept nogil:
 
 cdef inline void describe(Record *record, int site, uint64_t correlation, uint32_t thread,
                           uint64_t time_ns) noexcept nogil:
-    """The other fields start as zero, as all free room in the ring does."""
+    """Fill in the record's head.
+
+    The other fields start as zero, as all free room in the ring does.
+    """
     record.thread = thread
     record.site = site
     record.correlation = correlation
@@ -183,7 +186,10 @@ cdef inline uint32_t choose_recipients(Record *record, const Lane *lane, const E
 cdef inline void enqueue_in_lane(const Lane *lane, const Entry *entries, Call *call, Reader *reader,
                                  Frame *frame, OpenSpan *span, uint64_t time_ns,
                                  bint is_usual) noexcept nogil:
-    """`is_usual` is a constant: no handler asks for extras, and the event has no stamp."""
+    """Queue the event for one subscriber.
+
+    `is_usual` is a constant: no handler asks for extras, and the event has no stamp.
+    """
     cdef const Layout *layout = NULL if call.event.flags & SB_PYOBJECT else call.cell.layout
     cdef Queue *queue = lane.queue
     cdef Record *record = NULL
@@ -275,7 +281,10 @@ cdef int enqueue_solo(Cell *cell, const void *data, Reader *reader,
 
 cdef void copy_exit(Record *record, const Layout *layout, const sb_event *event,
                     Cursor *cursor) noexcept nogil:
-    """The two structures come first: room was promised for them, but not for longer strings."""
+    """Copy an exit's payload and result.
+
+    The two structures come first: room was promised for them, but not for longer strings.
+    """
     if event.data != NULL:
         record.data = take(cursor, event.data, layout.size)
     if event.result != NULL and layout.result != NULL:
@@ -339,7 +348,10 @@ cdef void enqueue_exit_in_each_lane(OpenSpan *span, Call *call, Reader *reader, 
 
 cdef void enqueue_exit(OpenSpan *span, Call *call, Reader *reader, Frame *frame,
                        bint abandoned) noexcept nogil:
-    """Always finds room. A cancelled exit is queued too, to release what the enter left."""
+    """Queue an exit, which always finds room.
+
+    A cancelled exit is queued too, to release what the enter left.
+    """
     cdef const Recipient *lane = recipients_of(span)
     cdef size_t count = span.queued_count
     if unlikely(span.began != queues.forks):

@@ -105,7 +105,7 @@ cdef inline void put_event_back(Call *call, Reader *reader, bint python_emitter)
 
 cdef inline void call_python(Binding *binding, Call *call, Reader *reader,
                              bint python_emitter) noexcept:
-    """Handlers share one event until one of them keeps it."""
+    """Call a Python handler. Handlers share one event until one of them keeps it."""
     if call.python_event == NULL and not take_event(binding, call, reader, python_emitter):
         return
     cdef PyObject *event = call.python_event

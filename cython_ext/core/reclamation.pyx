@@ -1,4 +1,4 @@
-"""Freeing retired lists and bindings once no frame and no queued event can reach them."""
+"""This module frees retired lists and bindings once no frame and no queued event can reach them."""
 
 from libc.stdint cimport uint32_t
 from libc.stdlib cimport calloc, free
@@ -47,7 +47,10 @@ cdef bint awaits_barrier() noexcept nogil:
 
 
 cdef void passed_barrier() noexcept nogil:
-    """From here on, a reader that is using a dying binding shows in a frame or in the ring."""
+    """Note that a write has passed its barrier.
+
+    From here on, a reader that is using a dying binding shows in a frame or in the ring.
+    """
     global dying
     cdef Binding *binding
     store64(&writes, writes + 1)
@@ -74,7 +77,10 @@ cdef bint in_a_frame(const void *item) noexcept nogil:
 
 
 cdef bint in_the_queue(Binding *binding) noexcept nogil:
-    """Ask after `in_a_frame`: an emitter has reserved its record before its frame lets go."""
+    """Return whether a queued record may still name the binding.
+
+    Ask after `in_a_frame`, since an emitter has reserved its record before its frame lets go.
+    """
     if not load32(&binding.was_queued):
         return False
     if binding.queue_mark == 0:
@@ -155,7 +161,7 @@ cdef bint in_scope(const Binding *binding, const Scope *scope) noexcept nogil:
 
 
 cdef bint is_quiet(const Scope *scope, uint64_t write) noexcept nogil:
-    """Whether handlers removed up to `write` have no C call in flight and nothing queued.
+    """Return whether handlers removed up to `write` have no C call in flight and nothing queued.
 
     An inline Python call is not waited for: it may be blocked on a lock that the remover holds,
     and it has no library to lose.
@@ -178,7 +184,7 @@ cdef bint is_quiet(const Scope *scope, uint64_t write) noexcept nogil:
 
 
 cdef bint is_dispatching(Board *board) noexcept nogil:
-    """Whether a thread is inside a dispatch on this board, which has fallen silent."""
+    """Return whether a thread is inside a dispatch on this board, which has fallen silent."""
     cdef Reader *reader = <Reader *>load_pointer(<void **>&lock.readers)
     cdef HandlerList *handlers
     cdef Binding *binding

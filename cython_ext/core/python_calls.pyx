@@ -1,4 +1,4 @@
-"""Calling one Python handler: its failures, its slot, and getting to it from native code."""
+"""This module calls one Python handler, also from native code, and minds its failures and slot."""
 
 cimport cython
 from cpython.ref cimport Py_CLEAR, Py_INCREF
@@ -13,7 +13,7 @@ from .interpreter cimport (
 )
 from .lock cimport guard_first_frame, this_reader
 from .queues cimport commit_record
-from .reclaim cimport collect
+from .reclamation cimport collect
 from .service cimport request_release
 from .structs cimport COLLECT, GUARD_FRAME, QUEUED, REARM_INTERRUPT, Record, record_size
 
@@ -37,7 +37,7 @@ cdef set orphans = set()  # targets that are still in use after their board has 
 
 @cython.final
 cdef class Target:
-    """The Python side of a registration.
+    """This is the Python side of a registration.
 
     The native side only borrows it from the board's set, so that the garbage collector can see
     through a cycle of a board and its handlers.
@@ -45,7 +45,7 @@ cdef class Target:
 
 
 cdef bint enqueue_release(Queue *queue, PyObject *reference) noexcept nogil:
-    """Have its thread drop a reference. False if there is no room."""
+    """Have its thread drop a reference. Return False if there is no room."""
     cdef size_t size = record_size(1, 0)
     cdef Record *record = <Record *>reserve(&queue.ring, size)
     if record == NULL:
@@ -57,7 +57,7 @@ cdef bint enqueue_release(Queue *queue, PyObject *reference) noexcept nogil:
 
 
 cdef void release_slots(Target target) noexcept:
-    """Those of spans whose exit will never come."""
+    """Release the slots of spans whose exit will never come."""
     cdef PyObject *slots = <PyObject *>target.slots
     if target.slots:
         # Free-threaded, an object that another thread lets go of is not freed until the thread
@@ -85,7 +85,7 @@ cdef bint is_disposed(Target target):
 
 
 cdef bint new_event(Binding *binding, Call *call, Reader *reader) noexcept:
-    """The slow part of `take_event`."""
+    """Do the slow part of `take_event`."""
     Py_CLEAR(reader.left_event)
     try:
         label_of(call.cell)
@@ -112,7 +112,10 @@ cdef void attach_stack(Binding *binding, Call *call, bint python_emitter) noexce
 
 
 cdef void keep_for_emitter(Call *call, error) noexcept:
-    """The first failure stays, unless an interrupt follows an ordinary error."""
+    """Keep a failure for the emitter.
+
+    The first failure stays, unless an interrupt follows an ordinary error.
+    """
     cdef PyObject *earlier = call.failure
     if earlier == NULL or is_interrupt(error) and not is_interrupt(<object>earlier):
         Py_INCREF(error)
@@ -144,7 +147,7 @@ cdef void note_failure(Binding *binding, Call *call, error, bint python_emitter)
         keep_for_emitter(call, error)
     try:
         if target.failures is None:
-            target.failures = FailureLog(repr(target.registration))
+            target.failures = FailureLog(f"the handler {target.registration._description}")
         label = label_of(call.cell)
         target.failures.report(label.domain, label.name, error)
     except RecursionError:
@@ -155,7 +158,7 @@ cdef void note_failure(Binding *binding, Call *call, error, bint python_emitter)
 
 
 cdef void handler_failed(Binding *binding, Call *call, bint python_emitter) noexcept:
-    """Takes the exception that is set."""
+    """Take the exception that is set, as the handler's failure."""
     failure = None
     try:
         reraise_pending(-1)
@@ -186,7 +189,7 @@ cdef void check_result(PyObject *result, Binding *binding, Call *call,
 
 
 cdef void after_unusual_call(Binding *binding, Call *call) noexcept:
-    """The handler has used its slot or a stack, or has kept the event."""
+    """Clean up after a handler that has used its slot or a stack, or has kept the event."""
     cdef PyObject *event = call.python_event
     slot = (<Event>event).slot
     if slot is not None and call.event.site == SB_ENTER and not binding.flags & SB_EXIT:
@@ -229,7 +232,7 @@ cdef void call_from_native(Binding *binding, uint64_t serial, Call *call,
 
 
 cdef void finish_native(Call *call) noexcept nogil:
-    """What `call.after` asks for, once the frame is closed."""
+    """Do what `call.after` asks for, once the frame is closed."""
     if call.after & GUARD_FRAME:
         guard_first_frame(this_reader())
     if call.after & COLLECT:
