@@ -15,7 +15,7 @@ _FLUSH_SECONDS = 5.0
 _HANDLER_SECONDS = 1.0
 
 functions: list[Callable[[], object]] = []
-"""Run once, last first: with the `atexit` functions, or at the end of a multiprocessing worker."""
+"""These run once, last first, at `atexit` or at the end of a multiprocessing worker."""
 
 _follows_workers = False
 

@@ -59,7 +59,7 @@ def _is_compiled_function(found: object) -> bool:
 
 
 def parameters_of(function: Any) -> Parameters:
-    """Read from the code object, so that annotations are never evaluated."""
+    """Read them from the code object, so that annotations are never evaluated."""
     bound = isinstance(function, MethodType)
     if isinstance(function, type):
         function, bound = function.__init__, True  # type: ignore[misc]

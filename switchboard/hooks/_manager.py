@@ -117,7 +117,7 @@ class PluginManager:
         return options
 
     def unregister(self, plugin: object = None, name: str | None = None) -> Any:
-        """Remove a plugin, given it or its name, and return it. None if no plugin has the name."""
+        """Remove a plugin, given it or its name. Return it, or None if no plugin has the name."""
         if plugin is None and name is None:
             raise MisuseError("unregister() needs a plugin or a name")
         if name is None and (name := self.get_name(plugin)) is None:

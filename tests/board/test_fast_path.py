@@ -1,4 +1,4 @@
-"""Native spans to several C handlers, and the times of native events."""
+"""These tests cover native spans to several C handlers, and the times of native events."""
 
 import ctypes
 import itertools
@@ -26,7 +26,7 @@ class Event(ctypes.Structure):
 
 @pytest.fixture
 def listen(board, query):
-    """C handlers that note (number, site, slot), and then call `listen.then(number)`."""
+    """Register C handlers that note (number, site, slot), and then call `listen.then(number)`."""
 
     @HANDLER
     def note(address, user):
@@ -109,7 +109,7 @@ def test_a_source_delivers_until_a_span_ends_on_another_thread(board, native, co
 
 
 def test_times_follow_the_kernels_clock(board, query, native):
-    """For long enough that the cycle counter takes over, and across sleeps."""
+    """It runs for long enough that the cycle counter takes over, and across sleeps."""
     batches, bounds, callback = [], [], native.find(board, "db", "query")
     board.register("db", "query", batches.append, batch=True)
     for number in range(30_000):

@@ -1,4 +1,4 @@
-"""Failures that the users of similar libraries have met, one test for each."""
+"""Each test here is a failure that the users of similar libraries have met."""
 
 import asyncio
 import ctypes

@@ -1,4 +1,4 @@
-"""Free-threaded builds and subinterpreters. These tests hold on every build."""
+"""These tests cover free-threaded builds and subinterpreters, and hold on every build."""
 
 import pytest
 from support import FREE_THREADED, run_python

@@ -1,4 +1,4 @@
-"""Waiting for removal, and finalize."""
+"""These tests cover the waits of removal and of finalize."""
 
 import threading
 import weakref

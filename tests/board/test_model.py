@@ -33,7 +33,7 @@ class Registered:
 
 @attrs.define(eq=False)
 class Place:
-    """One handler on one name, for as long as any of its registrations holds it there."""
+    """A place is one handler on one name, while any of its registrations holds it there."""
 
     who: tuple
     options: dict

@@ -77,7 +77,7 @@ EXPECTED = {
 
 @pytest.fixture
 def call(board, native):
-    """Runs one span with every kind of field, then overwrites the emitter's memory."""
+    """Run one span with every kind of field, and then overwrite the emitter's memory."""
     board.add_domain("c", ["call", "bare"], layouts={"call": Everything})
 
     def call():

@@ -1,4 +1,4 @@
-"""Importing, forking and exiting."""
+"""These tests cover importing, forking and exiting."""
 
 import shutil
 

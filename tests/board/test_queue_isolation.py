@@ -15,7 +15,7 @@ THREADS = 64
 
 @contextmanager
 def stalled(board, count=1):
-    """Gives that many tools, whose handlers of `db` do not return until the block ends."""
+    """Give that many tools, whose handlers of `db` do not return until the block ends."""
     tools, released, heard = [], threading.Event(), []
     for _ in range(count):
         tools.append(board.subscriber("stalled"))

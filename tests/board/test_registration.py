@@ -23,7 +23,7 @@ from switchboard import (
 
 
 def heard(domain, seen):
-    """The names that reach a handler which appends to `seen`."""
+    """Return the names that reach a handler which appends to `seen`."""
     seen.clear()
     for callback in domain:
         callback.emit()

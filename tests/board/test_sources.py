@@ -1,4 +1,4 @@
-"""How a board drives a source. The source here only records its steps, and can refuse them."""
+"""A board drives a source. The one here only records its steps, and can refuse them."""
 
 import os
 import threading

@@ -1,4 +1,4 @@
-"""Events that are emitted with a given time, thread and task."""
+"""An event may be emitted with a given time, thread and task."""
 
 import ctypes
 import threading
@@ -20,7 +20,7 @@ class Stamps(ctypes.Structure):
 
 @pytest.fixture
 def heard(board, db, native):
-    """Returns the (time, task, thread) of each event, on which every kind of handler agrees."""
+    """Return the (time, task, thread) of each event, on which every kind of handler agrees."""
     stamps, inline, queued, batches = Stamps(), [], [], []
     board.register(db, "query", CHandler(native.lib.record_stamps, stamps))
     board.register(db, "query", inline.append)

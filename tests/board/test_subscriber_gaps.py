@@ -1,4 +1,4 @@
-"""What a subscriber is told that it may have missed."""
+"""A subscriber is told what it may have missed."""
 
 import threading
 

@@ -1,4 +1,4 @@
-"""switchboard.hpp in a Python process. Each test has its own, as zones use the default board."""
+"""These tests use switchboard.hpp, each in its own process, as zones use the default board."""
 
 import re
 import shutil

@@ -1,4 +1,4 @@
-"""The public headers' layouts, types and constants, as one fact to a line.
+"""This lists the public headers' layouts, types and constants, as one fact to a line.
 
 pycparser finds the declarations, and the compiler gives the numbers.
 """
@@ -24,7 +24,7 @@ STANDARD_TYPES += [f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16
 
 
 def declarations(headers):
-    """Without the system's headers, which pycparser cannot read."""
+    """Parse them without the system's headers, which pycparser cannot read."""
     text = "".join(f"typedef int {name};\n" for name in STANDARD_TYPES)
     text += "".join(re.sub(r"#include .*", "", header.read_text()) for header in headers)
     plain = ["cc", "-E", "-P", "-D__asm__(x)=", "-D__attribute__(x)=", "-"]
@@ -39,7 +39,7 @@ def walk(node):
 
 
 def spelled(kind):
-    """A type, without the names of its parameters."""
+    """Spell a type, without the names of its parameters."""
     for node in walk(kind):
         if isinstance(node, c_ast.TypeDecl):
             node.declname = None
@@ -61,7 +61,7 @@ def field_probes(name, fields, prefix=""):
 
 
 def probes(headers):
-    """The start of each fact, and the C expression that ends it, if any."""
+    """Yield the start of each fact, and the C expression that ends it, if any."""
     for header in headers:
         yield f"{header.name} exists", None
         for name, rest in re.findall(

@@ -1,4 +1,4 @@
-"""The command's subcommands and their arguments, as one fact to a line."""
+"""This lists the command's subcommands and their arguments, as one fact to a line."""
 
 import argparse
 from unittest import mock

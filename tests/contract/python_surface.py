@@ -1,4 +1,4 @@
-"""The public Python names and signatures, as one fact to a line.
+"""This lists the public Python names and signatures, as one fact to a line.
 
 It looks only at what the package itself defines, so that every CPython gives the same lines.
 """
@@ -24,7 +24,7 @@ HANDED_OUT = {"Callback", "Domain", "Event", "HookCaller", "Registration", "Span
 
 
 def public_modules():
-    """Those with an `__all__`, and no private part in their name."""
+    """Find the modules with an `__all__`, and no private part in their name."""
     for path in sorted(PACKAGE.rglob("*.py")):
         parts = path.relative_to(PACKAGE.parent).with_suffix("").parts
         parts = [part for part in parts if part != "__init__"]
@@ -61,7 +61,7 @@ def signature_facts(name, function, skipped=0):
 
 
 def definitions(owner):
-    """The syntax of a class or a function. For a compiled one, that is in its stub."""
+    """Return the syntax of a class or a function. For a compiled one, that is in its stub."""
     path = Path(sys.modules[owner.__module__].__file__)
     if path.suffix == ".so":
         path = path.with_name(owner.__module__.rpartition(".")[2] + ".pyi")
@@ -87,7 +87,7 @@ def instance_attributes(definition):
 
 
 def members(kind):
-    """By name: a function with how many parameters are implied, or None for an attribute."""
+    """Give each function with how many parameters are implied, or None for an attribute."""
     found = {}
     for base in reversed(kind.__mro__):
         if base.__module__.partition(".")[0] != kind.__module__.partition(".")[0]:

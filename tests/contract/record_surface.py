@@ -1,4 +1,4 @@
-"""Records additions to the public surface: python tests/contract/record_surface.py
+"""Record additions to the public surface: python tests/contract/record_surface.py
 
 It never takes a line out. A line that no longer holds is a break of released programs.
 """

@@ -1,4 +1,4 @@
-"""The shape of the tree, as docs/internals/architecture.md gives it."""
+"""The tree has the shape that docs/internals/architecture.md gives it."""
 
 import ast
 import re
@@ -45,7 +45,7 @@ def layer(module):
 
 
 def statements(tree, at_import):
-    """With `at_import`, only those that run as the module is imported."""
+    """Yield them all, or with `at_import` only those that run as the module is imported."""
     for node in ast.iter_child_nodes(tree):
         is_for_types = isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
         if not (at_import and (is_for_types or isinstance(node, ast.FunctionDef))):
@@ -84,7 +84,7 @@ def offences(module, source, cython=False):
 
 
 def modules():
-    """Each one's name, text, and whether it is Cython."""
+    """Yield each module's name and path, and whether it is Cython."""
     for folder, package, pattern in [
         ("switchboard", "switchboard", "*.py"),
         ("cython_ext", "switchboard._native", "*.p[xy][xd]"),
@@ -133,7 +133,7 @@ def test_there_is_no_import_circle():
 
 
 def words_of(path):
-    """Its code, without comments and docstrings."""
+    """Return its code, without comments and docstrings."""
     if path.suffix != ".py":
         return COMMENTS.sub("", path.read_text())
     with tokenize.open(path) as file:

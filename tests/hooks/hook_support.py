@@ -1,4 +1,4 @@
-"""Short ways to write specs and plugins."""
+"""These are short ways to write specs and plugins."""
 
 from switchboard import hooks
 
@@ -21,7 +21,7 @@ class Plugin:
 
 
 def plugin(function, hook="work", **options):
-    """A plugin whose one implementation is `function`."""
+    """Return a plugin whose one implementation is `function`."""
     made = Plugin()
     setattr(made, hook, hookimpl(**options)(function))
     return made
@@ -55,7 +55,7 @@ def manager(*plugins, **options):
 
 
 def install(folder, **entry_points):
-    """A distribution `extras` with these entry points in the group `app`."""
+    """Write a distribution `extras` with these entry points in the group `app`."""
     info = folder / "extras-1.5.dist-info"
     info.mkdir()
     (info / "METADATA").write_text("Name: extras\nVersion: 1.5\n")

@@ -1,4 +1,4 @@
-"""pluggy's API. A test that takes `lib` runs against both libraries."""
+"""These tests cover pluggy's API. One that takes `lib` runs against both libraries."""
 
 import enum
 import functools

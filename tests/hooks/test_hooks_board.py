@@ -1,4 +1,4 @@
-"""Hook calls as spans on a board."""
+"""Hook calls are spans on a board."""
 
 import gc
 import json

@@ -1,4 +1,4 @@
-"""Failures that pluggy's users have reported. Ordering and async have files of their own."""
+"""pluggy's users have reported these failures. Ordering and async have files of their own."""
 
 import gc
 import sys

@@ -68,7 +68,7 @@ def test_an_exit_and_the_hosts_own_mistake_get_through(isolated, reports, call):
 
 
 class Stop(BaseException):
-    """As greenlet's GreenletExit is."""
+    """This is no `Exception`, just as greenlet's GreenletExit is none."""
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,4 +1,4 @@
-"""A span for each implementation, and errors that a plugin written for pluggy can catch."""
+"""Each implementation can have a span, and a plugin written for pluggy can catch our errors."""
 
 import asyncio
 import gc

@@ -1,4 +1,4 @@
-"""`report --by plugin`, on real pytest with a cause planted in one plugin."""
+"""These tests run `report --by plugin` on real pytest, with a cause planted in one plugin."""
 
 import re
 

@@ -20,14 +20,14 @@ SBO_LIBRARY(library) {
 
 @pytest.fixture(scope="session")
 def demo_library(tmp_path_factory):
-    """Linked so that any symbol that libc lacks, such as one of Python's, would be an error."""
+    """It is linked so that any symbol that libc lacks, such as one of Python's, is an error."""
     output = tmp_path_factory.mktemp("ops") / "libdemo.so"
     return compile_library(Path(__file__).parent / "native/demo.c", output, "-Wl,--no-undefined")
 
 
 @pytest.fixture
 def small_library(tmp_path):
-    """Builds a library with the operator small::one and those further declarations."""
+    """Build a library with the operator small::one and those further declarations."""
 
     def build(declarations="", *flags, name="small"):
         source = tmp_path / f"{name}.c"
@@ -44,7 +44,7 @@ def ops(board):
 
 @pytest.fixture
 def demo(ops, demo_library):
-    """A registry with the library loaded. The test fails if a buffer or an instance outlives it."""
+    """Give a registry with the library loaded, and fail if a buffer or an instance outlives it."""
     ops.load_library(demo_library)
     yield ops
     collect_until(lambda: ops["demo::live"]() == (0, 0))
@@ -52,5 +52,5 @@ def demo(ops, demo_library):
 
 @pytest.fixture(params=["numpy", "torch"])
 def xp(request):
-    """An array library."""
+    """Give an array library."""
     return pytest.importorskip(request.param)

@@ -1,4 +1,4 @@
-"""Classes, written in C and in Python."""
+"""Classes can be written in C and in Python."""
 
 import abc
 import copy
@@ -30,7 +30,7 @@ class Point:
 
 @pytest.fixture(params=["C", "Python"])
 def counters(request, demo):
-    """The same class in each language: its name, its type, and how many instances are alive."""
+    """Give the same class in each language: its name, its type, and a count of its instances."""
     if request.param == "C":
         return "demo::Counter", demo.classes["demo::Counter"], lambda: demo["demo::live"]()[1]
     alive = set()

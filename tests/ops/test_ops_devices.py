@@ -1,4 +1,4 @@
-"""Choosing an implementation by the tensors' device, and ordering work on CUDA's streams."""
+"""The tensors' device chooses the implementation, and work is ordered on CUDA's streams."""
 
 import ctypes
 import sys
@@ -16,7 +16,10 @@ CPU, CUDA, PINNED, ROCM, MANAGED, ONEAPI = 1, 2, 3, 10, 13, 14
 
 
 class OnDevice:
-    """A library's tensor on a device, by the array API's rules. Its memory is never read."""
+    """This is a library's tensor on a device, by the array API's rules.
+
+    Its memory is never read.
+    """
 
     def __init__(self, kind, index=0):
         self.device, self.streams = (kind, index), []

@@ -1,4 +1,4 @@
-"""Names, keys and implementations."""
+"""These tests cover names, keys and implementations."""
 
 import gc
 import weakref

@@ -1,4 +1,4 @@
-"""DLPack's flags and keywords, read from the capsules themselves."""
+"""These tests read DLPack's flags and keywords from the capsules themselves."""
 
 import ctypes
 from ctypes import POINTER, c_int32, c_int64, c_uint8, c_uint16, c_uint32, c_uint64, c_void_p
@@ -32,7 +32,7 @@ def fields_of(capsule):
 
 
 class Producer:
-    """Exports an array with some of the fields replaced."""
+    """This exports an array with some of the fields replaced."""
 
     def __init__(self, array, **changes):
         self.array, self.changes = array, changes

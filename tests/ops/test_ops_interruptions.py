@@ -1,15 +1,15 @@
-"""Exceptions that stop a program, raised in Python that C has called."""
+"""Python that C has called may raise an exception that stops a program."""
 
 import pytest
 
 
 class Stop(BaseException):
-    """As greenlet's GreenletExit is."""
+    """This is no `Exception`, just as greenlet's GreenletExit is none."""
 
 
 @pytest.fixture(params=[SystemExit, KeyboardInterrupt, Stop])
 def stop(request, demo):
-    """What the operator a::stop raises."""
+    """Give what the operator a::stop raises."""
     error = request.param()
 
     @demo.impl("a::stop")

@@ -35,7 +35,7 @@ MISTAKES = {
 
 
 class Malloc(ctypes.Structure):
-    """glibc's mallinfo2."""
+    """This is glibc's mallinfo2."""
 
     _fields_ = [("a", ctypes.c_size_t * 4), ("mapped", ctypes.c_size_t), ("b", ctypes.c_size_t * 2),
                 ("used", ctypes.c_size_t), ("c", ctypes.c_size_t * 2)]  # fmt: skip
@@ -49,14 +49,14 @@ ROUNDS, ATTEMPTS = 400, 10
 
 
 def malloc_bytes():
-    """Less CPython's cache of attribute names, which fills slowly if no address is used twice."""
+    """Count them without CPython's cache of attribute names, which may fill slowly."""
     (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
     answer = ask_allocator()
     return answer if SANITIZERS else answer.used + answer.mapped
 
 
 def is_flat(run):
-    """In Python's blocks and in malloc's bytes, once caches and free lists have filled up.
+    """Return whether Python's blocks and malloc's bytes stay flat, once caches have filled up.
 
     The collector is off, so what is freed only as a cycle counts too.
     """

@@ -1,4 +1,4 @@
-"""Loading libraries, and the header's ABI."""
+"""These tests cover loading libraries, and the header's ABI."""
 
 import shutil
 import subprocess

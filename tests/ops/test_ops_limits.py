@@ -1,4 +1,4 @@
-"""Each limit, just below and just past. A refusal must come within a cap on memory and time."""
+"""Each limit is tried just below and just past, and a refusal must come within a cap."""
 
 import pytest
 from support.capped import run_capped

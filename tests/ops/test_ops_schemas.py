@@ -1,4 +1,4 @@
-"""Parsing schemas, and binding calls to them."""
+"""These tests cover parsing schemas, and binding calls to them."""
 
 import enum
 import inspect
@@ -88,7 +88,7 @@ def test_a_malformed_schema_is_explained(ops, schema, message):
 
 
 def typed_values():
-    """A type and a default for it, as text, and the value that a call must give."""
+    """Draw a type and a default for it, as text, and the value that a call must give."""
     plain = st.one_of(
         st.integers(-(2**63), 2**63 - 1).map(lambda x: ("int", repr(x), x)),
         st.floats(allow_nan=False).map(lambda x: ("float", repr(x), x)),

@@ -1,4 +1,4 @@
-"""Tensors and dtypes, with the real NumPy and PyTorch."""
+"""These tests cover tensors and dtypes, with the real NumPy and PyTorch."""
 
 import weakref
 

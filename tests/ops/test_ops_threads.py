@@ -1,4 +1,4 @@
-"""Threads, fork and exit. The races are real on a free-threaded interpreter."""
+"""These tests cover threads, fork and exit. The races are real on a free-threaded interpreter."""
 
 import threading
 from contextlib import suppress

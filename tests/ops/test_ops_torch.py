@@ -1,4 +1,4 @@
-"""PyTorch's rules for storage, and for the version by which autograd notices a write."""
+"""Operators keep PyTorch's rules for storage, and for the version that autograd checks."""
 
 import numpy as np
 import pytest

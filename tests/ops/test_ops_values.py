@@ -1,4 +1,4 @@
-"""Values on their way to C and back, and calls made from C."""
+"""These tests cover values on their way to C and back, and calls made from C."""
 
 import ctypes
 import gc

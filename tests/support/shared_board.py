@@ -1,4 +1,4 @@
-"""Fixtures for a runtime's tests. It attaches once in a process, so they share one board."""
+"""A runtime attaches once in a process, so these fixtures give its tests one shared board."""
 
 import gc
 
@@ -33,7 +33,7 @@ def tool(board):
 
 @pytest.fixture
 def listen(board, tool):
-    """Gives a function that returns the events since it was last called.
+    """Give a function that returns the events since it was last called.
 
     With a `context`, those of other OpenCL contexts are left out: the runtime's own threads may
     destroy an earlier test's objects at any time.

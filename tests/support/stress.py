@@ -109,7 +109,7 @@ class Stress:
         )
 
     def come_and_go(self):
-        """Python handlers beside the lasting ones. Those that remain get every event."""
+        """Add and remove Python handlers beside the lasting ones, which must get every event."""
         late, seen, removed = [], [], False
 
         def passing(event):
@@ -137,7 +137,7 @@ class Stress:
         self.done["python_writes"] += 1
 
     def crowd(self):
-        """More tools than there are delivery threads, which end afterwards."""
+        """Add more tools than there are delivery threads, which end afterwards."""
         heard = [[] for _ in range(70)]
         with ExitStack() as tools:
             for events in heard:
@@ -149,7 +149,7 @@ class Stress:
         assert all([event.data for event in events] == [0, 1, 2] for events in heard)
 
     def overflow(self):
-        """Fills one tool's queue behind a handler that does not return until then."""
+        """Fill one tool's queue behind a handler that does not return until then."""
         entered, released = threading.Event(), threading.Event()
         dropped = self.steady.stats().dropped
 
@@ -190,7 +190,7 @@ class Stress:
                 self.overflow()
 
     def run(self, goals, measure=lambda: 0):
-        """Gives the totals, and `measure()` at each tenth of the way."""
+        """Return the totals, and `measure()` at each tenth of the way."""
         self.lib.start()
         self.overflow()  # from here on, all of the queue is resident
         self.crowd()  # before measuring, since 70 more queues take memory of their own

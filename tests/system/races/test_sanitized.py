@@ -1,4 +1,4 @@
-"""The stress program under a sanitizer: on the real core, and on copies with one step taken out."""
+"""The stress program runs under a sanitizer, on the real core and on copies that lack a step."""
 
 import json
 import os
