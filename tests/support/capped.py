@@ -11,7 +11,7 @@ import textwrap
 from pathlib import Path
 
 import switchboard
-from support import SANITIZERS, SLOWDOWN, TESTS, run_python
+from support import PATIENCE, SANITIZERS, SLOWDOWN, TESTS, run_python
 
 _ENVIRONMENT = {
     "PYTHONPATH": f"{TESTS}:{Path(switchboard.__file__).parent.parent}",
@@ -32,7 +32,7 @@ def run_capped(script, *arguments, megabytes=512, seconds=10, status=0, **variab
         f"{prelude}\n{textwrap.dedent(script)}",
         *arguments,
         status=status,
-        timeout=120 + 12 * seconds,  # for a wait that never ends, which takes no processor time
+        timeout=PATIENCE + 12 * seconds,  # An endless wait takes no processor time.
         **_ENVIRONMENT | variables,
     )
 

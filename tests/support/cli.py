@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, TESTS, wait_until
+from support import PATIENCE, ROOT, TESTS, wait_until
 
-TIMEOUT = 600  # This only ends a hang, so it is far above what a busy machine needs.
+TIMEOUT = 2 * PATIENCE  # A command may run two ranks of PyTorch, or 20,000 launches in turn.
 PRELUDE = """\
 import os, signal, sys, threading, time, switchboard
 query = switchboard.default().add_domain("db", ["query"])["query"]

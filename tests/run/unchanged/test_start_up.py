@@ -30,8 +30,8 @@ UNTIL_ATTACHED = """
     from switchboard._base.procfs import read
     names = lambda: [read(os.getpid(), f"task/{id}/comm") for id in os.listdir("/proc/self/task")]
     board = switchboard.default()
-    wait_until(lambda: "opencl.runtime" in [each.name for each in board.domains], 120)
-    wait_until(lambda: b"sb-attach\\n" not in names(), 120)
+    wait_until(lambda: "opencl.runtime" in [each.name for each in board.domains])
+    wait_until(lambda: b"sb-attach\\n" not in names())
 """
 
 
