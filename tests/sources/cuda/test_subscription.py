@@ -268,7 +268,7 @@ def test_the_allocators_deadlock_cannot_happen_with_the_default_delivery(stand_i
     assert board.flush(60)
     assert len(seen) + board.stats().dropped == 6 * launches
     """
-    run_python(PRELUDE + script, stand_in.path, timeout=100)
+    run_python(PRELUDE + script, stand_in.path)
 
 
 def test_the_gil_is_released_around_a_call_that_waits_for_a_callback(stand_in):
@@ -282,7 +282,7 @@ def test_the_gil_is_released_around_a_call_that_waits_for_a_callback(stand_in):
     board.register("cuda.driver", "cuInit", print)
     assert seen
     """
-    run_python(PRELUDE + script, stand_in.path, timeout=60)
+    run_python(PRELUDE + script, stand_in.path)
 
 
 def test_attaching_fails_cleanly_while_it_is_held_and_a_child_is_inert(stand_in):

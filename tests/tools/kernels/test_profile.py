@@ -155,8 +155,7 @@ def test_where_sampling_is_not_possible_there_is_the_timing_and_the_reason():
     done = run_python("""
         import signal
         import numpy as np
-        from switchboard.sources.opencl._launch import KernelCommand
-from switchboard.tools.kernels import Profiler
+        from switchboard.tools.kernels import Profiler
         from support.opencl import Device
         for number in range(signal.SIGRTMIN, signal.SIGRTMAX + 1):
             signal.signal(number, print)
