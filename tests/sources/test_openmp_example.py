@@ -120,11 +120,13 @@ def test_work_leaves_out_waiting_and_takes_in_tasks(omp):
         program, board, ended = load("LLVM"), switchboard.default(), []
         board.attach("openmp")
         board.register("openmp.work", "work", ended.append, site=switchboard.Site.EXIT)
-        work = lambda thread: wait_until(lambda: len(ended) > 2 * thread)
+        def work(thread):
+            wait_until(lambda: len(ended) > 2 * thread)
+            print(thread, len(ended))
         program.take_turns(ctypes.CFUNCTYPE(None, ctypes.c_int)(work))
         program.run_tasks(4, 20)
     """
-    trace(omp, script)
+    assert trace(omp, script).out == "0 1\n1 3\n"
     for function in "take_turns", "run_tasks":
         [region] = spans(omp, "region", function)
         for each in spans(omp, "work", function):
@@ -132,8 +134,8 @@ def test_work_leaves_out_waiting_and_takes_in_tasks(omp):
     turns = sorted(
         spans(omp, "work", "take_turns"), key=lambda s: (s["args"]["thread_num"], s["ts"])
     )
-    first, primary_after, worker_before, second = turns
-    assert end(worker_before) < end(first) <= second["ts"] and end(primary_after) < end(second)
+    first, _, _, second = turns
+    assert end(first) <= second["ts"]
     assert sum(each["dur"] for each in spans(omp, "work", "run_tasks")) >= 4 * 20 * MS
 
 
