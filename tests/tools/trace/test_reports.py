@@ -83,6 +83,17 @@ def test_by_thread_process_and_rank(path):
     assert "Slowest: rank 2, with 60.0 us" in run("report", path, "--by", "rank")
 
 
+def test_a_table_shortens_the_shapes_of_long_lists_and_keeps_them_apart(tmp_path):
+    many = ["float32[32,32]"] * 40
+    shapes = [", ".join([*many, f"int64[{size}]", *many]) for size in (1, 2)] + ["float32[8]"]
+    spans = [span("norm", 10 * at, 10 * at + 9 - at, shapes=each) for at, each in enumerate(shapes)]
+    path = save(tmp_path / "run.json", spans)
+    lines = run("report", path, "--by", "shape").splitlines()
+    shown = [line.partition("   ")[0] for line in lines[2:]]
+    assert max(map(len, shown)) <= 60 and len(set(shown)) == 3 and shown[2] == "float32[8]"
+    assert column("shape", path, "--by", "shape") == shapes
+
+
 def test_folded_has_each_path_with_its_self_time(path):
     save(path, [*STEP, span("a;b\nc", 200, 203)])
     assert run("report", path, "--format", "folded").splitlines() == [

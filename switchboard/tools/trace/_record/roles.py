@@ -34,7 +34,7 @@ def roles_of(declarations: Iterable[Declaration]) -> dict[str, str]:
 class Roles:
     def __init__(self, notes: Iterable[dict[str, Any]]) -> None:
         self.titles = {"device": "kernel"}
-        """By domain, the field that names an event better than its callback does."""
+        """By domain, this has the field that names an event better than its callback does."""
         self.domains: dict[str, str] = {}
         self._failures = {"device"}
         self._declared: set[str] = set()

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from switchboard import Event, Subscriber
 
 STEPS = b"\x01steps"
-"""The name of a window whose ranges are steps."""
+"""This is the name of a window whose ranges are steps."""
 
 
 class StepCounter:

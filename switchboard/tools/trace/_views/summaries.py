@@ -43,6 +43,7 @@ _IN_TABLE = ["count", "total_us", "self_us", "mean_us", "worst_us", "failed", "u
 _OPTIONAL = ["unfinished", "device_us", "allocated"]  # shown only if some row has them
 _DIFF = ["count_before", "count_after", "before_us", "after_us", "change_us"]
 _NAME_WIDTH = 100
+_SHAPE_WIDTH = 60  # An operator on a list of tensors has the shape of each.
 _BRIEF = 8  # rows of each table of operators and of the rest, below the overview
 
 
@@ -109,6 +110,9 @@ def _print_rows(
         name: [name.removesuffix("_us").replace("_", " "), *(_cell(name, r[name]) for r in kept)]
         for name in shown
     }
+    if "shape" in table:
+        short = short_names(table["shape"], _SHAPE_WIDTH)
+        table["shape"] = [short[shape] for shape in table["shape"]]
     if "name" in table:
         names = list(map(printable, table["name"][1:]))
         short = short_names(names, _narrow(table) if is_brief else _NAME_WIDTH)
