@@ -1,4 +1,4 @@
-"""Runs PyTorch's own samples of its operators (OpInfo) with and without a listener, and compares.
+"""Run PyTorch's own samples of its operators (OpInfo) with and without a listener, and compare.
 
     python tests/support/torch_differential.py WAY[,WAY...] [OPERATOR ...]
 
@@ -56,7 +56,7 @@ def through_source(name, *domains):
 
 @contextmanager
 def through_watcher(finds_nonfinite):
-    """As `switchboard watch` does, with `--nonfinite` or with a model. Findings are no error."""
+    """Watch as `switchboard watch` does, with `--nonfinite` or a model. Findings are no error."""
     board, heard = switchboard.default(), []
     errors = board.stats().errors
     with Watcher() as watcher:
@@ -215,7 +215,7 @@ VARIANTS = {
 
 
 def observe(call, info, sample):
-    """What a program can tell of one call, by aspect. The values are copied later, unheard."""
+    """Return what a program can tell of a call, by aspect. Values are copied later, unheard."""
     args, kwargs = (sample.input, *sample.args), sample.kwargs
     torch.default_generator.manual_seed(SEED)
     result = error = None
@@ -287,7 +287,7 @@ def differing_aspects(plain, heard, has_values):
 
 
 def samples_of(info, variant, dtype, limit):
-    """The same ones at each call, in tensors of their own."""
+    """Return the same samples at each call, in tensors of their own."""
     torch.default_generator.manual_seed(SEED)
     random.seed(SEED)
     np.random.seed(SEED)

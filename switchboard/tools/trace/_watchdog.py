@@ -111,7 +111,7 @@ class StuckCalls:
             new = [key for key in stuck if key not in self._reported]
             for each in map(calls.__getitem__, new):
                 rank = "" if each.rank is None else f"rank {each.rank}, "
-                where = f"{rank}process {each.call.pid}, thread {each.thread}"
+                where = f"{rank}process {each.call.pid}, on {each.thread}"
                 age = duration(each.call.age_ns)
                 say(f"stuck? {describe(each)} has been open for {age}, in {where}")
             if quiet and not new:

@@ -1,4 +1,4 @@
-"""The `libtorch` source. Each scenario has a process, since it attaches to the default board."""
+"""Each scenario of `libtorch` has a process, since that attaches to the default board."""
 
 import subprocess
 import textwrap

@@ -1,4 +1,4 @@
-"""What a trace and its reports show of a PyTorch program."""
+"""These tests read what a trace and its reports show of a PyTorch program."""
 
 import json
 import re

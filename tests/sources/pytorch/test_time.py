@@ -1,4 +1,4 @@
-"""Where a real PyTorch program's time went. A stall lasts until it has been sampled."""
+"""A trace tells where a PyTorch program's time went. A stall lasts until it has been sampled."""
 
 import json
 import textwrap
@@ -96,7 +96,7 @@ def test_two_models_stay_apart_and_a_module_has_its_own_python(cli):
     modules = {row["name"]: row["module"] for row in found["rows"]}
     assert (modules["aten::linear"], modules["aten::sigmoid"]) == ("0", "Sequential#2.0")
     python = {row["module"]: row["python_us"] for row in found["modules"]}
-    assert python["Sequential#2.1"] >= 45_000  # The sleep goes by another clock than the trace.
+    assert python["Sequential#2.1"] >= 45_000  # The sleep and the trace have different clocks.
 
 
 def test_a_block_gives_its_result_and_leaves_tracebacks_and_compiled_code_alone(tmp_path):

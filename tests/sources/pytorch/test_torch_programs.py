@@ -331,7 +331,7 @@ def test_an_optimizer(check, kind, way):
 
 @pytest.fixture(scope="module")
 def custom():
-    """Operators whose kernels call other operators, in the two ways to define one."""
+    """Define operators whose kernels call other operators, in both ways."""
 
     def gram(x):
         torch.ones(1).std()  # warns

@@ -1,4 +1,4 @@
-"""A seeded job of gloo ranks, with one planted fault or none: `gloo_job.py SHAPE FAULT SEED`.
+"""Run a seeded job of gloo ranks, with one planted fault or none: `gloo_job.py SHAPE FAULT SEED`.
 
 The ranks are forked, so that PyTorch is imported once. `plan` says what to expect.
 """

@@ -1,4 +1,4 @@
-"""The verdict on real jobs: PyTorch's, and those of a source of the program's own."""
+"""The verdict is given on real jobs: PyTorch's, and those of a source of the program's own."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from importlib.util import find_spec
 
 import gloo_job
 import pytest
-from support import wait_until
+from support import PATIENCE, wait_until
 from support.stuck import alarms_of
 
 from switchboard.tools.trace._job.records import from_json
@@ -54,8 +54,8 @@ def run_job(cli, shape, fault, seed, *options):
     found = {}
     with cli.start(*command, start_new_session=True) as job:
         try:
-            wait_until((cli.folder / "planted").exists, 100)
-            wait_until(stands_still, 100)
+            wait_until((cli.folder / "planted").exists, PATIENCE)
+            wait_until(stands_still, PATIENCE)
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(job.pid, signal.SIGKILL)

@@ -1,4 +1,4 @@
-"""Reading another process's Python stacks."""
+"""Another process's Python stacks can be read from outside."""
 
 import subprocess
 import sys

@@ -1,4 +1,4 @@
-"""When `trace --stuck` raises its alarm."""
+"""These tests say when `trace --stuck` raises its alarm."""
 
 import re
 import subprocess

@@ -1,4 +1,4 @@
-"""The verdict on simulated jobs, whose calls return at once, and on PyTorch's dumps."""
+"""The verdict is given on simulated jobs, whose calls return at once, and on PyTorch's dumps."""
 
 import json
 import os
@@ -19,7 +19,7 @@ STEP = SECOND // 100
 
 
 class Job:
-    """Ranks that follow one script. A call blocks its rank's device, and the host runs ahead."""
+    """The ranks follow one script. A call blocks its rank's device, and the host runs ahead."""
 
     def __init__(self, size):
         self.ranks = [Record(rank, "running", 100 + rank, "node") for rank in range(size)]

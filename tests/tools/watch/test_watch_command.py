@@ -1,4 +1,4 @@
-"""`switchboard watch`. Each of these programs takes seconds to import PyTorch, so they are few."""
+"""These test `switchboard watch`. They are few, since each takes seconds to import PyTorch."""
 
 import json
 import os

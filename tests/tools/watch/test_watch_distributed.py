@@ -1,4 +1,4 @@
-"""Two gloo ranks, under DDP and FSDP2. One job runs every scenario, since it is slow to start."""
+"""Two gloo ranks train under DDP and FSDP2. One job runs every scenario: it is slow to start."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Arrays, buffers and addresses, checked on demand."""
+"""Arrays, buffers and addresses are checked on demand."""
 
 import array
 import ctypes

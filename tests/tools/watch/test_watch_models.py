@@ -1,12 +1,12 @@
-"""Modules and mappings: the checks of what an operator could write, the sweeps, the optimizer."""
+"""Modules and mappings are checked around what could write them, by sweeps, and around steps."""
 
-import gc
 import json
 import tracemalloc
 import weakref
 
 import numpy as np
 import pytest
+from support import collect_until
 
 from switchboard import ArgumentTypeError, ArgumentValueError, ConflictError, UnknownNameError
 from switchboard.tools.watch import ChangeError, Watcher, _sweeps
@@ -253,8 +253,7 @@ def test_removing_a_model_lets_go_of_it_and_of_the_optimizers(watcher):
     watcher.watch(model, name="model")
     watcher.remove(model)
     alive, model = weakref.ref(model.weight), None
-    gc.collect()
-    assert alive() is None
+    collect_until(lambda: alive() is None)
     assert not torch.optim.Optimizer.profile_hook_step.__globals__["_global_optimizer_pre_hooks"]
 
 

@@ -1,4 +1,4 @@
-"""Where a NaN or an infinity came from, and whether it matters.
+"""The finder tells where a NaN or an infinity came from, and whether it matters.
 
 Each test runs twice: as the CPU is checked, and with CPU tensors on the batched path of a GPU.
 """

@@ -1,4 +1,4 @@
-"""Bugs planted in pyopencl programs."""
+"""The watcher finds bugs that are planted in pyopencl programs."""
 
 import inspect
 

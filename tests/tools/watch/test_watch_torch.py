@@ -1,4 +1,4 @@
-"""Bugs planted in PyTorch programs."""
+"""The watcher finds bugs that are planted in PyTorch programs."""
 
 import inspect
 import json
@@ -68,7 +68,7 @@ def test_writing_outside_an_argument_is_an_overrun_though_they_interleave(
 
 
 class Wrapper(torch.Tensor):
-    """A subclass that does not say which tensors it is made of."""
+    """This subclass does not say which tensors it is made of."""
 
     def __new__(cls, inner):
         wrapper = torch.Tensor._make_wrapper_subclass(cls, inner.shape)

@@ -112,9 +112,10 @@ def doing(calls: Sequence[PlacedCall], record: Record | None = None) -> str:
         if holder := next((t for t in record.threads if t.holds_gil and t is not main), None):
             said.append(f"its thread {holder.tid} holds the GIL in {_frame(holder.frames[0])}")
     if (each := newest.get("last")) and has_ended:
-        said.append(f"its last call was {describe(each)}")
+        said.append(f"its last recorded call was {describe(each)}")
     elif each:
-        said.append(f"its last call, {describe(each)}, returned {duration(each.call.age_ns)} ago")
+        age = duration(each.call.age_ns)
+        said.append(f"its last recorded call, {describe(each)}, returned {age} ago")
     return "; ".join(said)
 
 
