@@ -58,7 +58,7 @@ def print_calls(summary: Summary, file: TextIO) -> None:
     if open_calls:
         _print_table(open_calls, file)
     elif summary.has_snapshots:
-        print("No call is open.", file=file)
+        print("No recorded call is open.", file=file)
     else:
         return
     busy = {each.call.pid for each in open_calls}
