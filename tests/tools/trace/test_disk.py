@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from support import SANITIZERS, compile_library, run_python
+from support import PATIENCE, SANITIZERS, compile_library, run_python
 
 from switchboard.tools.trace._errors import TraceError
 from switchboard.tools.trace._formats import spill
@@ -55,7 +55,7 @@ def on_small_disk(cli):
             env=cli.environment | {"TMPDIR": str(cli.folder / "disk")},
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=PATIENCE,
         )
         assert done.returncode == status and "Traceback" not in done.stderr, done.stderr
         return done

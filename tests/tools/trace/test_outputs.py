@@ -6,6 +6,7 @@ import stat
 
 import pytest
 from readers import FORMATS
+from support import PATIENCE
 
 from switchboard._base.procfs import name_of
 
@@ -97,7 +98,7 @@ def test_runs_that_overlap_lose_nothing(cli):
     assert [command.stdout.readline() for command in commands] == ["\n"] * 3
     for command in commands:
         command.stdin.close()
-    assert [command.wait(120) for command in commands] == [0] * 3
+    assert [command.wait(PATIENCE) for command in commands] == [0] * 3
     traces = [cli.events(path.name, cat="db") for path in cli.folder.glob("*t.json")]
     assert sorted(event["args"]["data"] for (event,) in traces) == ["0", "1", "2"]
 

@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 import pytest
-from support import wait_until
+from support import PATIENCE, wait_until
 
 DB = "--source", "nvtx", "--events", "db"
 
@@ -69,7 +69,7 @@ def test_a_signal_to_us_or_to_the_group_reaches_the_program_once(cli, send, numb
     process.stdout.readline()
     send(process.pid, number)
     os.kill(process.pid, signal.SIGWINCH)  # Its number is higher, so it is passed on last.
-    process.communicate(timeout=120)
+    process.communicate(timeout=PATIENCE)
     assert process.returncode == 0 and len(cli.events(ph="i")) == 1
 
 
@@ -192,7 +192,7 @@ def test_record_traces_a_region_even_if_the_process_dies_in_it(cli, killed):
         assert os.path.exists("run.json.gz") and not query.active
     """)
     status = subprocess.run([sys.executable, "app.py"], cwd=cli.folder).returncode
-    wait_until(lambda: sorted(os.listdir(cli.folder)) == ["app.py", "run.json.gz"], 120)
+    wait_until(lambda: sorted(os.listdir(cli.folder)) == ["app.py", "run.json.gz"], PATIENCE)
     assert status == -signal.SIGKILL * killed
     assert ("the end of process" in cli("report", "run.json.gz").out) == killed
     assert [event["args"]["data"] for event in cli.events("run.json.gz", ph="i")] == ["inside"]

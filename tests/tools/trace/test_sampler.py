@@ -6,6 +6,7 @@ import sys
 import time
 
 import pytest
+from support import PATIENCE
 
 from switchboard.tools.trace import _sampler
 from switchboard.tools.trace._sampler import Sampler, read_samples
@@ -29,7 +30,7 @@ def refuse(error):
 def sampled(folder):
     (folder / "app.py").write_text(_WAITS)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    deadline = time.monotonic() + 200
+    deadline = time.monotonic() + PATIENCE
 
     def has_enough(seconds):
         assert time.monotonic() < deadline, "no sample came"

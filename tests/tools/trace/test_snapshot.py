@@ -8,7 +8,7 @@ import time
 from itertools import pairwise
 
 import pytest
-from support import wait_until
+from support import PATIENCE, wait_until
 from traced_job import data_of
 
 from switchboard._run import messages
@@ -75,7 +75,7 @@ def test_any_process_under_the_command_stands_for_them_all(cli, traced):
 def test_after_a_kill_it_still_gives_the_trace_until_it_is_removed(cli, traced):
     with traced(HUNG, "--ring", "1M") as job:
         job.kill()
-    wait_until(lambda: " ended " in cli("snapshot").out, 120)
+    wait_until(lambda: " ended " in cli("snapshot").out, PATIENCE)
     for pid in (job.pid, job.command.pid):
         job.snapshot(pid=pid)
         assert sorted(data_of(cli)) == ["inner", "new", "old", "outer"] and len(job.calls()) == 2
@@ -182,7 +182,7 @@ def test_snapshots_beside_threads_that_emit_flat_out_are_whole(cli, traced, requ
             if len(python) == 2 == len([key for key in threads if key[0] == "native"]):
                 left, deadline = left - 1, None
             else:  # A thread has yet to run.
-                assert time.monotonic() < (deadline := deadline or time.monotonic() + 100)
+                assert time.monotonic() < (deadline := deadline or time.monotonic() + PATIENCE)
             for *instants, span in python:
                 name, data = span["args"]["data"], [each["args"]["data"] for each in instants]
                 assert all(each == [each[0], name * (each[0] % 9), each[0]] for each in data)

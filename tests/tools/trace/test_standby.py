@@ -5,7 +5,7 @@ import os
 import signal
 
 import pytest
-from support import wait_until
+from support import PATIENCE, wait_until
 from traced_job import data_of
 
 STEPS = """
@@ -26,7 +26,7 @@ STEPS = """
 def is_active(cli, expected):
     """Wait until the program ends a step, from now on, and finds its callback in that state."""
     (path := cli.folder / "state").unlink(missing_ok=True)
-    wait_until(lambda: path.exists() and path.read_text() == str(expected), 120)
+    wait_until(lambda: path.exists() and path.read_text() == str(expected), PATIENCE)
 
 
 def test_nothing_is_enabled_until_it_is_asked_for_nor_afterwards(cli, traced):
@@ -44,7 +44,7 @@ def test_nothing_is_enabled_until_it_is_asked_for_nor_afterwards(cli, traced):
             assert not is_ours or stack["threads"][0]["holds_gil"]
         seen = []
         for _ in range(2):
-            wait_until(next_steps, 100)  # A busy machine may give the program no time in one.
+            wait_until(next_steps, PATIENCE)  # A busy machine may give the program no time in one.
             assert steps == [*range(steps[0], steps[-1] + 1)] and not set(steps) & set(seen)
             seen += steps
             is_active(cli, False)

@@ -7,6 +7,7 @@ import textwrap
 from contextlib import contextmanager, suppress
 
 import pytest
+from support import PATIENCE
 
 
 def data_of(cli, name="now.json"):
@@ -32,7 +33,7 @@ class Job:
         return [call for call in calls if call["state"] == state]
 
     def end(self):
-        _, errors = self.command.communicate(timeout=120)
+        _, errors = self.command.communicate(timeout=PATIENCE)
         assert self.command.returncode == 0, errors
         return errors
 
