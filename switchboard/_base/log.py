@@ -40,8 +40,14 @@ class FailureLog:
                 f"; it has failed {self._failures} times, and only one failure in "
                 f"{_INTERVAL:g} s is logged now"
             )
-        fields = {"handler": self._handler, "domain": domain, "callback": callback}
-        _logger().error(message, extra={**fields, "failures": self._failures}, exc_info=error)
+        _logger().error(
+            message,
+            handler=self._handler,
+            domain=domain,
+            callback=callback,
+            failures=self._failures,
+            exc_info=error,
+        )
 
 
 def _recipient(subscriber: str) -> str:
@@ -52,7 +58,7 @@ def warn_of_drops(subscriber: str) -> None:
     _logger().warning(
         f"events were dropped on their way to {_recipient(subscriber)}, because the queue was full "
         "or they were too large for it; switchboard counts them in stats().dropped",
-        extra={"subscriber": subscriber},
+        subscriber=subscriber,
     )
 
 
@@ -61,12 +67,12 @@ def warn_of_drops_at_exit(subscriber: str, count: int) -> None:
     _logger().warning(
         f"{events} dropped, because the process ended before switchboard could deliver everything "
         f"to {_recipient(subscriber)}; call flush(timeout=None) before the exit to wait for that",
-        extra={"subscriber": subscriber},
+        subscriber=subscriber,
     )
 
 
 def source_failed(source: str, error: BaseException) -> None:
-    _logger().error(f"the source {source!r} failed", extra={"source": source}, exc_info=error)
+    _logger().error(f"the source {source!r} failed", source=source, exc_info=error)
 
 
 def service_failed(error: BaseException) -> None:
@@ -78,4 +84,4 @@ def warn_of_gap(trace: str, gap: str) -> None:
 
 
 def source_unusable(source: str, problem: str) -> None:
-    _logger().warning(problem, extra={"source": source})
+    _logger().warning(problem, source=source)
