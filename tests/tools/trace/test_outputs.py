@@ -30,7 +30,7 @@ def mark(cli, name, *options, **expected):
         b"print('my only copy')\n",
         b'{"traceEvents": [{"ph": "X", "name": "from another profiler"}]}',
         b'MARKER = "switchboard_format"',
-        gzip.compress(b"a,b\n1,2\n"),
+        gzip.compress(b"a,b\n1,2\n", mtime=0),
         b"PAR1 a data set \x04\0\0\0PAR1",
     ],
 )
