@@ -10,9 +10,7 @@ import os
 import resource
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from itertools import count
 from pathlib import Path
 from random import uniform
@@ -92,12 +90,6 @@ def _own_cpu_ns() -> int:
     return time.thread_time_ns() + round((usage.ru_utime + usage.ru_stime) * 1e9)
 
 
-def _run_only_when_idle() -> None:
-    """Let any other thread have this one's core, and those of the programs that it starts."""
-    with suppress(OSError):  # A sandbox may refuse it.
-        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
-
-
 class Sampler:
     """`programs` returns the folder of the script of each running process, by its id."""
 
@@ -113,12 +105,7 @@ class Sampler:
         began = last = time.monotonic()
         cores, cost, was_starved, crowded_until = len(os.sched_getaffinity(0)), 0.0, False, 0.0
         next_busy_read = began + _READ_SECONDS / _BUSY_SHARE
-        # A thread may not raise its priority again, so the reads that give way have their own.
-        idle = ThreadPoolExecutor(1, initializer=_run_only_when_idle)
-        with (
-            idle,
-            suppress(OSError),
-        ):  # With no room for samples, the phases still have times.
+        with suppress(OSError):  # With no room for samples, the phases still have times.
             while True:
                 period = min(max((last - began) / _PERIODS, _SHORTEST_PERIOD), _LONGEST_PERIOD)
                 # An even beat could fall in step with the program's.
@@ -130,12 +117,11 @@ class Sampler:
                 if was_starved and not is_busy:
                     crowded_until = now + _CROWDED_SECONDS
                 was_starved = False
-                self._gives_way = not is_busy and now >= crowded_until and self._chances != 0
+                self._gives_way = not is_busy and now >= crowded_until
                 if is_busy and now < next_busy_read:
                     continue
-                read = partial(self._sample_all, programs, round(elapsed * 1e9))
                 try:
-                    cost = idle.submit(read).result() if self._gives_way else read()
+                    cost = self._sample_all(programs, round(elapsed * 1e9))
                 except StacksTimeoutError:
                     was_starved = True
                 except StacksUnavailableError as error:
@@ -174,7 +160,7 @@ class Sampler:
         if self._chances == 0:
             return read_stacks(pid)
         try:
-            threads = read_stacks_quickly(pid, 0.3 if self._gives_way else 10)
+            threads = read_stacks_quickly(pid, self._gives_way)
         except StacksError as error:
             if self._chances and not isinstance(error, StacksTimeoutError):
                 self._chances -= 1

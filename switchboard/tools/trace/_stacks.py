@@ -10,9 +10,13 @@ import logging
 import os
 import subprocess
 import sysconfig
+import threading
+from contextlib import suppress
 from typing import NamedTuple
 
 from ..._base.errors import SwitchboardError
+
+_SECONDS, _SECONDS_GIVING_WAY = 10.0, 0.3  # after which a read is given up
 
 # Without a handler, `logging` would print what pystack says of each read that fails.
 logging.getLogger("pystack").addHandler(logging.NullHandler())
@@ -78,23 +82,48 @@ def _name(frame: dict[str, str]) -> str:
     return frame["name"].rpartition(".")[2]
 
 
-def read_stacks_quickly(pid: int, timeout: float) -> list[ThreadStack]:
-    """Do as `read_stacks`, through py-spy. That takes about 20 ms, however large the process is."""
+def _output_of(reader: "subprocess.Popen[bytes]", gives_way: bool) -> bytes:
+    """Return what the reader prints.
+
+    Only the reader gives way. A thread of ours that did could be starved while it holds the GIL,
+    which the command needs to pass on signals. A starved reader is slow even to die, so another
+    thread waits for that.
+    """
+    assert reader.stdout is not None
+    if gives_way:
+        with suppress(OSError):  # A sandbox may refuse it.
+            os.sched_setscheduler(reader.pid, os.SCHED_IDLE, os.sched_param(0))
+    try:
+        output, _ = reader.communicate(timeout=_SECONDS_GIVING_WAY if gives_way else _SECONDS)
+    except subprocess.TimeoutExpired as error:
+        reader.kill()
+        reader.stdout.close()
+        threading.Thread(target=reader.wait, daemon=True).start()
+        raise StacksTimeoutError(str(error)) from None
+    if reader.returncode:
+        raise StacksError(f"py-spy ended with status {reader.returncode}")
+    return output
+
+
+def read_stacks_quickly(pid: int, gives_way: bool) -> list[ThreadStack]:
+    """Do as `read_stacks`, through py-spy. That takes about 20 ms, however large the process is.
+
+    A read that `gives_way` runs only on an idle core, and is soon given up if it gets none.
+    """
     schemes = sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user")
     folders = os.pathsep.join(sysconfig.get_path("scripts", scheme) for scheme in schemes)
     try:
-        done = subprocess.run(
+        reader = subprocess.Popen(
             ["py-spy", "dump", "--nonblocking", "--json", "--pid", str(pid)],
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
             env={**os.environ, "PATH": folders},
-            timeout=timeout,
-            check=True,
         )
-        threads = json.loads(done.stdout)
-    except subprocess.TimeoutExpired as error:
-        raise StacksTimeoutError(str(error)) from None
-    except (OSError, ValueError, subprocess.SubprocessError) as error:
+        threads = json.loads(_output_of(reader, gives_way))
+    except StacksError:
+        raise
+    except (OSError, ValueError) as error:
         raise StacksError(str(error)) from None
     return [
         ThreadStack(

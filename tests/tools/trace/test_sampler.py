@@ -57,15 +57,29 @@ def test_the_programs_line_is_found(tmp_path, monkeypatch, is_a_sibling_forbidde
 def test_reads_give_way_until_other_programs_starve_one(tmp_path, monkeypatch):
     asked, really_read = [], _sampler.read_stacks_quickly
 
-    def read(pid, timeout):
-        asked.append(os.sched_getscheduler(0) == os.SCHED_IDLE)
-        if asked[-1]:
+    def read(pid, gives_way):
+        assert os.sched_getscheduler(0) != os.SCHED_IDLE  # or it could be starved with the GIL
+        asked.append(gives_way)
+        if gives_way:
             raise StacksTimeoutError("timed out")
-        return really_read(pid, timeout)
+        return really_read(pid, gives_way)
 
     monkeypatch.setattr(_sampler, "read_stacks_quickly", read)
     assert {each.own.function for each in sampled(tmp_path).samples} == {"upload"}
     assert asked[:2] == [True, False]
+
+
+def test_a_starved_reader_is_given_up_without_waiting_for_its_death(monkeypatch):
+    """This one never answers, and outlasts its kill as one that gets no core does."""
+    pipes, kills = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}, []
+    with subprocess.Popen(["cat"], **pipes) as reader:
+        monkeypatch.setattr(subprocess, "Popen", lambda *arguments, **options: reader)
+        monkeypatch.setattr(reader, "kill", lambda: kills.append(reader.pid))
+        with reader.stdin:
+            reader.stdin = None  # so that `communicate` leaves it open
+            with pytest.raises(StacksTimeoutError):
+                _sampler.read_stacks_quickly(os.getpid(), True)
+            assert kills == [reader.pid] and os.sched_getscheduler(reader.pid) == os.SCHED_IDLE
 
 
 def test_a_refusal_is_kept(tmp_path, monkeypatch):
