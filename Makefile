@@ -3,30 +3,34 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# Chooses among the tests, as -k does.
+ONLY ?=
+# Chooses among them as -m does. Empty for all.
+MARKS ?= not slow
+WORKERS ?= auto
+# Gives its argument, unless the slow tests are left out.
+FOR_SLOW = $(if $(findstring not slow,$(MARKS)),,$(1))
 # Empty to leave PyTorch out.
-TORCH ?= $(VENV)/cpu-torch $(VENV)/has-models
+TORCH ?= $(VENV)/cpu-torch $(call FOR_SLOW,$(VENV)/has-models)
 # Empty to leave out Arrow, DuckDB, Perfetto and the other programs that read traces.
-READERS ?= $(VENV)/has-readers
+READERS ?= $(VENV)/has-sql $(call FOR_SLOW,$(VENV)/has-readers)
 # NVIDIA's real driver library, which starts a tool without a GPU. Empty to leave its tests out.
-DRIVER ?= $(if $(SWITCHBOARD_SANITIZE),,$(if $(TORCH),$(VENV)/cuda-driver))
+DRIVER ?= $(if $(SWITCHBOARD_SANITIZE),,$(if $(TORCH),$(call FOR_SLOW,$(VENV)/cuda-driver)))
 # As for -fsanitize. The targets below set it, each in its own copy of the checkout.
 export SWITCHBOARD_SANITIZE ?=
 BENCH ?= bench
 INTERPRETERS := 3.12 3.13 3.14 3.14t
 # Each is a Python and a processor.
 WHEELS ?= $(foreach machine,x86_64 aarch64,$(addsuffix -$(machine),3.11 $(INTERPRETERS)))
-# Chooses among the tests, as -k does.
-ONLY ?=
-# Chooses among them as -m does. Empty for all.
-MARKS ?= not slow
-WORKERS ?= auto
 TESTED := $(BIN)/python$(if $(SWITCHBOARD_SANITIZE),-sanitized)
 NATIVE := $(shell find cython_ext switchboard/include -type f -not -name '*.pyc')
 STUBBED := $(subst /,.,$(basename $(shell find switchboard -name '*.pyi')))
-COPIED := $(filter-out build dist %.egg-info,$(wildcard *))
+COPIED := $(filter-out build dist callback_switchboard%,$(wildcard *))
 # For a free-threaded build. With 0, no import turns the GIL on, and pyopencl's tests are left out.
 GIL ?= 0
 SET_GIL = $(shell $(BIN)/python -c 'import sys; print("PYTHON_GIL=$(GIL)" * ("t" in sys.abiflags))')
+PYTEST = $(SET_GIL) $(TESTED) -m pytest -k "$(ONLY)" -m "$(MARKS)" $(if $(TORCH),,--without=torch) \
+	$(if $(DRIVER),,--without=cuda-compat) $(if $(READERS),,--without=readers)
 # Prints the requirements of one extra, so that adding it does not build the package again.
 EXTRA := $(BIN)/python -c 'import configparser, sys; c = configparser.ConfigParser(); \
 	c.read("setup.cfg"); print(c["options.extras_require"][sys.argv[1]])'
@@ -40,22 +44,31 @@ CONDA_PYTHON = micromamba create --quiet --yes --prefix $(abspath $@) --channel 
 
 .NOTPARALLEL:
 .PHONY: run test test-gpu bench bench-gpu gpu-wheels rehearse-gpu lint docs build clean platform
-.PHONY: test-asan test-tsan test-spin on-tsan soak $(INTERPRETERS:%=test-%) FORCE
+.PHONY: test-alone testable test-asan test-tsan test-spin on-tsan soak $(INTERPRETERS:%=test-%) FORCE
+.PHONY: test-3.14t-gil
 .PHONY: wheels test-wheels test-aarch64 release test-install bench-medians bench-3.14t on-free-bench
 
 run: platform
 	$(BIN)/python docs/examples/share_opencl.py
 	$(BIN)/switchboard trace docs/examples/saxpy.py
 
-test: platform $(VENV)/has-test $(VENV)/has-cuda-headers $(TORCH) $(READERS) $(DRIVER)
+test: testable
+	$(PYTEST) --numprocesses $(WORKERS) --dist loadfile $(ARGS)
+
+# Each file in a process of its own, with its tests shuffled. ARGS=--random-order-seed=N repeats one.
+test-alone: testable
+	$(PYTEST) --collect-only -qq > build/test-files.txt
+	sed -n 's/\.py: [0-9]*$$/.py/p' build/test-files.txt | \
+		xargs --max-procs=$$(nproc) --max-args=1 env $(PYTEST) --random-order --quiet $(ARGS)
+
+testable: platform $(VENV)/has-test $(VENV)/has-cuda-headers $(TORCH) $(READERS) $(DRIVER)
 	@$(BIN)/python -m compileall -q switchboard tests/support/__init__.py
-	$(SET_GIL) $(TESTED) -m pytest $(if $(TORCH),,--without=torch) \
-		$(if $(DRIVER),,--without=cuda-compat) \
-		$(if $(READERS),,--without=readers) -k "$(ONLY)" -m "$(MARKS)" \
-		--numprocesses $(WORKERS) --dist loadfile $(ARGS)
 
 $(INTERPRETERS:%=test-%): test-%: .checks/python% .checks/%/Makefile
 	$(MAKE) -C .checks/$* test VENV=.venv PYTHON=$(abspath .checks/python$*) TORCH= READERS=
+
+test-3.14t-gil:
+	$(MAKE) test-3.14t GIL=1 MARKS=pyopencl
 
 bench-3.14t: .checks/python3.14t .checks/3.14t/Makefile
 	$(MAKE) -C .checks/3.14t on-free-bench VENV=.venv PYTHON=$(abspath .checks/python3.14t)
@@ -78,8 +91,8 @@ test-spin: build $(VENV)/has-test
 	$(BIN)/python -m pytest tests/system/races/test_spin.py -k "$(ONLY)" -m "$(MARKS)" $(ARGS)
 
 test-install: platform $(VENV)/has-test
-	$(BIN)/python -m pytest tests/system/install/test_installing.py -m install -k "$(ONLY)" \
-		-o faulthandler_timeout=0 $(ARGS)
+	$(BIN)/python -m pytest tests/system/install/test_installing.py -k "$(ONLY)" \
+		-m "install$(if $(MARKS), and ($(MARKS)))" -o faulthandler_timeout=0 $(ARGS)
 
 wheels: $(VENV)/has-wheels $(WHEELS:%=.checks/targets/%)
 	$(BIN)/python cython_ext/packaging/build_wheels.py dist .checks/targets $(WHEELS)
@@ -88,14 +101,15 @@ test-wheels: wheels platform $(VENV)/has-test .checks/arm-system
 	$(BIN)/python -m pytest tests/system/install/test_wheels.py -m install $(ARGS)
 
 test-aarch64: $(VENV)/has-wheels .checks/targets/3.11-aarch64 .checks/arm-system
+	@command -v aarch64-linux-gnu-g++ >/dev/null || { echo 'This needs g++-aarch64-linux-gnu.'; exit 1; }
 	$(BIN)/python cython_ext/packaging/build_wheels.py .checks/arm-wheel .checks/targets 3.11-aarch64
 	$(BIN)/python tests/system/install/emulator.py .checks/arm-wheel/*.whl $(ARGS)
 
 # Leaves the sdist and the wheels in dist/, if every check passes.
-release: export MARKS =
-release: lint test test-spin test-asan test-tsan $(INTERPRETERS:%=test-%) test-install test-aarch64 \
-	test-wheels
-	$(MAKE) test-3.14t GIL=1 MARKS=pyopencl
+release: build
+	printf '%s\n' 'lint docs test test-install test-aarch64 test-wheels' test-asan \
+		'test-3.14t test-3.14t-gil' test-3.14 test-3.13 test-3.12 'test-tsan test-spin' | \
+		MARKS= WORKERS=0 LIMIT=3h .ci/lanes
 
 soak: build $(VENV)/has-test
 	$(BIN)/python -m pytest tests/system/soak --full-soak --capture=no $(ARGS)

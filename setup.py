@@ -1,4 +1,4 @@
-"""Builds cython_ext/ into switchboard/_native/. Everything else is in setup.cfg.
+"""Build cython_ext/ into switchboard/_native/. Everything else is in setup.cfg.
 
 Each folder of Cython modules is linked into one shared library.
 """
@@ -59,7 +59,10 @@ DIRECTIVES = {
 
 
 def translate() -> dict[Path, Path]:
-    """Each module's C. Cython takes names from folders, so it is shown a copy in the package's."""
+    """Translate each module to C, and return where each one's C is.
+
+    Cython takes a module's name from its folders, so it is given copies in those of the package.
+    """
     from Cython.Build import cythonize
 
     root = STAGE.joinpath(*PACKAGE.split("."))
@@ -85,7 +88,7 @@ def translate() -> dict[Path, Path]:
 
 
 class BuildLibraries(build_ext):
-    """Compiles file by file, on every core, and only what has changed."""
+    """Compile file by file, on every core, and only what has changed."""
 
     def build_extensions(self) -> None:
         translated = translate()

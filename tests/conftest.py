@@ -3,12 +3,18 @@ import os
 import sys
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 from support import SANITIZERS, Native, compile_library
 
 from switchboard import Switchboard
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 # These need spin or a sanitizer, and run when they are named.
@@ -44,9 +50,6 @@ def pytest_runtest_setup(item):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    for item in items:
-        if item.path.parent.name in ("opencl", "kernels") or "opencl" in item.path.name:
-            item.add_marker("pyopencl")
     marks = {"unsanitized"} if SANITIZERS else set()
     if getattr(sys.flags, "gil", None) == 0:
         marks.add("pyopencl")

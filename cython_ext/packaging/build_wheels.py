@@ -1,4 +1,4 @@
-"""Builds the sdist, and manylinux wheels from it. `make wheels` runs this.
+"""Build the sdist, and manylinux wheels from it. `make wheels` runs this.
 
     build_wheels.py OUTPUT PYTHONS 3.11-x86_64 3.14t-aarch64 ...
 
@@ -60,7 +60,10 @@ def build_wheel(source: Path, python: Path, scratch: Path) -> Path:
 
 
 def audited(wheel: Path, machine: str) -> Path:
-    """`auditwheel repair` would take only this machine's policies, and has nothing to add."""
+    """Return the wheel if auditwheel accepts it, and exit if not.
+
+    `auditwheel repair` would take only this machine's policies, and has nothing to add.
+    """
     verdict = run("auditwheel", "show", "--json", wheel)
     accepted = [f"manylinux_2_{minor}_{machine}" for minor in range(GLIBC_MINOR + 1)]
     if json.loads(verdict)["overall_tag"] not in accepted:

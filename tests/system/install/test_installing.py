@@ -80,7 +80,9 @@ def from_git(repository, tmp_path_factory):
     return Environment(tmp_path_factory.mktemp("git"), f"git+{repository.as_uri()}")
 
 
-@pytest.mark.parametrize("origin", ["from_sdist", "from_wheel", "from_git"])
+@pytest.mark.parametrize(
+    "origin", ["from_sdist", "from_wheel", pytest.param("from_git", marks=pytest.mark.release)]
+)
 def test_the_main_job_runs_and_a_c_extension_builds(origin, request):
     there = request.getfixturevalue(origin)
 

@@ -49,7 +49,7 @@ def test_the_lock_and_reclamation_are_safe(verify, path, size):
 
 
 @pytest.mark.parametrize(("path", "step"), STEPS)
-@pytest.mark.mutant
+@pytest.mark.release
 def test_they_are_not_with_a_step_taken_out(verify, path, step):
     size = "READERS=1", "EMITS=1", "WRITES=2"
     report = verify("lock.pml", *size, *PATHS[path], f"WITHOUT_{step}")
@@ -62,12 +62,12 @@ def test_delivery_never_sleeps_on_a_record(verify, workers):
 
 
 @pytest.mark.parametrize("step", ["SLEEP_FENCE", "LAST_LOOK"])
-@pytest.mark.mutant
+@pytest.mark.release
 def test_it_does_with_a_step_taken_out(verify, step):
     assert re.search("assertion violated.*delivered", verify("wake.pml", f"WITHOUT_{step}"))
 
 
-@pytest.mark.mutant
+@pytest.mark.release
 def test_a_queue_gets_two_threads_with_a_step_taken_out(verify):
     report = verify("wake.pml", "WORKERS=2", "WITHOUT_LOOK_FOR_THREAD")
     assert re.search("assertion violated.*readers", report), report
@@ -79,7 +79,7 @@ def test_a_rewind_overwrites_and_drops_nothing(verify, emits):
 
 
 @pytest.mark.parametrize("step", ["SKIPPED_LAP", "HELP"])
-@pytest.mark.mutant
+@pytest.mark.release
 def test_it_drops_with_a_step_taken_out(verify, step):
     assert "assertion violated ((2*2)>4)" in verify("rewind.pml", f"WITHOUT_{step}")
 
@@ -89,7 +89,7 @@ def test_a_source_delivers_until_the_last_exit_and_no_longer(verify):
 
 
 @pytest.mark.parametrize("step", ["COUNTING_FIRST", "BARRIER"])
-@pytest.mark.mutant
+@pytest.mark.release
 def test_it_does_not_with_a_step_taken_out(verify, step):
     assert re.search("assertion violated.*stopped", verify("owed_exits.pml", f"WITHOUT_{step}"))
 
@@ -124,7 +124,7 @@ def test_the_handshakes_hold_under_c11(verify, model):
 
 
 @pytest.mark.parametrize("text", list(weakenings()))
-@pytest.mark.mutant
+@pytest.mark.release
 def test_they_do_not_with_any_one_ordering_weakened(verify, tmp_path, text):
     shutil.copy(MODELS / "c11.pml", tmp_path)
     (tmp_path / "weaker.pml").write_text(text)
