@@ -22,7 +22,7 @@ from test_libtorch import recording, torch, training_step
 
 import switchboard
 from switchboard._native.sources.libtorch import collectives, hook
-from switchboard.tools.trace._job.records import Call, Record, as_json
+from switchboard.tools.trace._job.records import CollectiveCall, ProcessRecord, as_json
 
 RANKS, STEPS = 1024, 170  # of three calls, which fill a ledger
 STEPS_IN_TURN = 12
@@ -130,13 +130,15 @@ def save_job(folder, late):
             }
             delays = [late * 10**8 * is_held for is_held in (rank == 700, first == 696, True)]
             calls = [
-                Call(name, step + 1, "all_reduce", None, True, "int8[4]", "", step * 10**9 + delay)
+                CollectiveCall(
+                    name, step + 1, "all_reduce", None, True, "int8[4]", "", step * 10**9 + delay
+                )
                 for step in range(STEPS)
                 for name, delay in zip(groups, delays, strict=True)
             ]
             if rank == 700 and not late:
                 del calls[-3:]
-            record = Record(
+            record = ProcessRecord(
                 rank, "running", rank + 1, f"node {first}", 10**12, RANKS, groups, calls
             )
             records.append(record)

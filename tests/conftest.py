@@ -1,5 +1,6 @@
 import ctypes
 import os
+import signal
 import sys
 
 import pytest
@@ -37,6 +38,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A shell starts a background job with SIGINT ignored, which every child would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "handler_errors: handlers on the `board` fixture may raise")
     config.addinivalue_line("markers", "unsanitized: cannot run under a sanitizer's runtime")
     config.addinivalue_line("markers", "pyopencl: needs the GIL, since pyopencl does")

@@ -13,7 +13,7 @@ from .._board import layouts
 from .._board.board import Switchboard
 from .._board.discovery import declarations
 from .._board.domain import SOURCE_DOMAIN
-from ..tools.trace._formats.callbacks import Callback
+from ..tools.trace._formats.callbacks import StoredCallback
 
 _NUMBERS = "type", "offset", "flags", "length", "bit_offset", "bit_width"
 _Declared = dict[str, tuple[int, Structure | None]]  # by name, an id and an `sb_layout`
@@ -55,7 +55,7 @@ def _add(board: Switchboard, domain: str, declared: _Declared, **options: Any) -
         board._table.add_callback(key, callback)
 
 
-def add_domains(board: Switchboard, callbacks: Iterable[Callback]) -> set[str]:
+def add_domains(board: Switchboard, callbacks: Iterable[StoredCallback]) -> set[str]:
     """Add a trace's callbacks, and then those that the installed sources would have added.
 
     A tool may register on one that has no events. `device` has today's layouts, which a tool in C

@@ -12,7 +12,7 @@ from .._board.domain import SOURCE_DOMAIN
 from .._native.tools.replay.player import Player, ReplayedCallback, wishes
 from .._run.plan import ZONES
 from ..tools.trace._errors import TraceError
-from ..tools.trace._formats.callbacks import Callback, Catalogue, argument_names
+from ..tools.trace._formats.callbacks import Catalogue, StoredCallback, argument_names
 from .domains import add_domains
 from .script import Script
 
@@ -28,7 +28,7 @@ def _of_an_older_trace(script: Script) -> Catalogue:
     catalogue = Catalogue()
     for id, name in enumerate(LAYOUTS):
         if name != "completed" and any(domain == "device" for domain, _ in script.callbacks):
-            callback = Callback("device", name, id, "null", "plain", True, False, False)
+            callback = StoredCallback("device", name, id, "null", "plain", True, False, False)
             catalogue.callbacks[callback] = script.pids
             catalogue.recorded.append(f"device:{name}")
     return catalogue
@@ -51,7 +51,7 @@ class Stage:
         self._wishes: set[tuple[int, str, str, bool]] = set()
         listed = self._catalogue.callbacks
         ordered = sorted(listed, key=lambda each: not pids or pids[0] not in listed[each])
-        self._known: dict[tuple[str, str], Callback] = {}
+        self._known: dict[tuple[str, str], StoredCallback] = {}
         for each in ordered:
             first = self._known.get((each.domain, each.name), each)
             self._known[each.domain, each.name] = first._replace(

@@ -16,15 +16,15 @@ from ..tools._tables import print_table
 from ..tools._text import amount
 from ..tools.trace._analysis.summary import Summary
 from ..tools.trace._formats.suffixes import check_output
-from ..tools.trace._journal.processes import View
+from ..tools.trace._journal.processes import Selection
 from ..tools.trace._record.files import write_files
 from ..tools.trace._record.requests import record_next
 from ..tools.trace._report import print_table as print_trace
 from ..tools.trace._report import reasons_of
-from ..tools.trace._tool import Trace
+from ..tools.trace._tool import TraceTool
 from ..tools.trace._views.progress import progress_of
 
-_TRACE = f"{Trace.__module__}:{Trace.__name__}"
+_TRACE = f"{TraceTool.__module__}:{TraceTool.__name__}"
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -97,7 +97,7 @@ def _remove(given: str | None) -> None:
     print(f"Recordings removed: {len(sizes)}, of {amount(sum(sizes.values()))}.")
 
 
-def _view(options: argparse.Namespace, run: Run, is_live: bool) -> View:
+def _view(options: argparse.Namespace, run: Run, is_live: bool) -> Selection:
     settings, now = run.options.settings, time.monotonic_ns()
     is_count = options.next is not None and options.next.isascii() and options.next.isdecimal()
     if (is_count or options.range) and not (options.next and settings.standby):
@@ -105,12 +105,12 @@ def _view(options: argparse.Namespace, run: Run, is_live: bool) -> View:
             "a range, or a count of them, needs --next and a program under `trace --standby`. "
             "A time has a unit, as in 5s"
         )
-    view = View(True, is_live=is_live)
+    view = Selection(True, is_live=is_live)
     if options.last is not None:
         end = now if is_live else max((each.last_seen_ns for each in run.processes), default=0)
         return view._replace(since_ns=max(end - as_ns(options.last), 0))
     if options.next is None:
-        return view if run.status is None else View()  # the trace that its command did not write
+        return view if run.status is None else Selection()  # the trace that was not written
     name = options.range or settings.range
     view = view._replace(since_ns=now, window=name)
     if not is_count:

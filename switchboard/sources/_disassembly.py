@@ -12,14 +12,14 @@ _SECONDS = 60
 
 
 @attrs.frozen
-class Instruction:
+class ListingLine:
     text: str
     line: str | None
 
 
 def disassemble(
     command: Sequence[str], instruction: str, line: str, section: str | None = None
-) -> dict[int, Instruction]:
+) -> dict[int, ListingLine]:
     """Run a disassembler, and return the instructions by address.
 
     The patterns capture an address and its text, and the file and number of a source line.
@@ -40,7 +40,7 @@ def disassemble(
         if section and (found := re.match(r"\s*\.section\s+([^,]+),", row)):
             is_wanted, source = found[1] == section, None
         elif is_wanted and (found := re.match(instruction, row)):
-            listing[int(found[1], 16)] = Instruction(" ".join(found[2].split()), source)
+            listing[int(found[1], 16)] = ListingLine(" ".join(found[2].split()), source)
         elif re.match(r"[0-9a-f]+ <", row):  # a function begins, which may have no lines
             source = None
         elif found := re.match(line, row):

@@ -89,7 +89,7 @@ class _KernelCommand(Tool):
     def _make(cls, settings: dict[str, Any]) -> KernelTool:
         from . import kernels
 
-        made: KernelTool = getattr(kernels, cls.__name__.lower())(**settings)
+        made: KernelTool = getattr(kernels, cls.__name__.removesuffix("Tool").lower())(**settings)
         return made
 
     @classmethod
@@ -146,7 +146,7 @@ class _KernelCommand(Tool):
         return run.status or int(verdict is not None)
 
 
-class Dump(_KernelCommand):
+class DumpTool(_KernelCommand):
     """Run a program, and save launches with their code and buffers."""
 
     conflicts = _NEEDS_A_PROGRAM | {
@@ -181,7 +181,7 @@ class Dump(_KernelCommand):
         }
 
 
-class Replace(_KernelCommand):
+class ReplaceTool(_KernelCommand):
     """Run a program, with the code of FILE in place of a kernel, for each KERNEL=FILE."""
 
     conflicts = _NEEDS_A_PROGRAM | {
@@ -205,7 +205,7 @@ def _is_profile(path: str) -> bool:
     return re.match(rb'\s*\[\s*\{\s*"format":\s*\d+,\s*"status":', head) is not None
 
 
-class Profile(_KernelCommand):
+class ProfileTool(_KernelCommand):
     """Run a program, and show the hot instructions of its kernels."""
 
     conflicts = _NEEDS_A_PROGRAM | {

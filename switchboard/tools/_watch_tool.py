@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .watch._agent import CommandWatcher
 
 
-class Watch(Tool):
+class WatchTool(Tool):
     """Run a program, and find where its first NaN came from, or who writes its parameters."""
 
     survives_fork = True  # so that a child can stop its parent's watcher, and make its own

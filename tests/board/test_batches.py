@@ -165,6 +165,7 @@ def test_what_it_cannot_go_with(board, query, native, counter, option):
         )
 
 
+@pytest.mark.unemulated("aborts when the child of a threaded process starts a thread")
 def test_the_last_rows_arrive_at_exit_and_only_in_the_parent():
     script = """
         import os, sys, switchboard

@@ -12,7 +12,7 @@ from support.shared_board import board, listen, tool  # noqa: F401
 import switchboard
 from switchboard import Site
 from switchboard.sources.nvtx import _INJECTION as INJECTION
-from switchboard.sources.nvtx._source import Data
+from switchboard.sources.nvtx._source import NvtxData
 
 # ruff: noqa: F811
 
@@ -136,7 +136,7 @@ def test_a_child_without_python_passes_through(tmp_path):
 
 
 def test_python_and_c_agree_on_the_payload():
-    check_cpp(["#include <switchboard_nvtx.h>", *same_offsets("sb_nvtx_data", Data)])
+    check_cpp(["#include <switchboard_nvtx.h>", *same_offsets("sb_nvtx_data", NvtxData)])
 
 
 ATTACH = """

@@ -49,7 +49,7 @@ _MOST_ASKED = 4096  # pages that a buffer seems to point into
 _EVERYWHERE = Extent(ADDRESSES, 0, 1 << 63)
 
 
-class Call(Operation):
+class DriverCall(Operation):
     def __init__(self, source: CudaSource, data: Any) -> None:
         call = calls.call()
         assert call is not None
@@ -88,7 +88,7 @@ class Call(Operation):
         pass
 
 
-class KernelCall(Call, Launch):
+class KernelCall(DriverCall, Launch):
     def __init__(self, source: CudaSource, data: Any) -> None:
         super().__init__(source, data)
         self._source = source

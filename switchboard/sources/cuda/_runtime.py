@@ -28,7 +28,7 @@ from .._waits import TIMEOUT_SECONDS
 from . import _driver as driver
 from . import _edits, _memory, _modules, _stopwatch
 from ._graphs import Graphs
-from ._launch import Call, CollectiveCall, KernelCall
+from ._launch import CollectiveCall, DriverCall, KernelCall
 from ._readings import is_collective
 from ._replay import CudaReplayContext
 from ._source import CudaSource
@@ -52,7 +52,7 @@ class CudaRuntime(Runtime):
         if _is_capturing(data.stream):
             return None
         if not hasattr(data, "kernel"):
-            return Call(self._source, data)
+            return DriverCall(self._source, data)
         return (CollectiveCall if is_collective(data.kernel) else KernelCall)(self._source, data)
 
     def launch(self, data: Any) -> Launch:

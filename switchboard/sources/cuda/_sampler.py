@@ -16,7 +16,7 @@ from switchboard import SourceError
 from switchboard.sources.device import Code, Hits, Measurement
 
 from ..._native.sources.cuda import cupti
-from .._disassembly import Instruction, disassemble
+from .._disassembly import ListingLine, disassemble
 
 _ROWS = 4096  # instructions fetched at a time
 _MOST_FETCHES = 256
@@ -169,7 +169,7 @@ class Sampling:
         hits = [
             Hits(address, found.text or None, counts.total(), found.line, dict(counts))
             for address, counts in stalls.items()
-            for found in [listing.get(address, Instruction("", None))]
+            for found in [listing.get(address, ListingLine("", None))]
         ]
         return Measurement(device_ns, hits, "; ".join(reasons) or None, bool(loss))
 
@@ -216,7 +216,7 @@ def _buffer(layout: type[Structure], reasons: int) -> Data:
     return data
 
 
-def _listing(cubin: bytes | None, symbol: str) -> dict[int, Instruction]:
+def _listing(cubin: bytes | None, symbol: str) -> dict[int, ListingLine]:
     from cuda import pathfinder
 
     if cubin is None:

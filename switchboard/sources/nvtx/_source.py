@@ -15,7 +15,7 @@ from . import _INJECTION, _VARIABLE, _check_free
 from ._package import bound_cache
 
 
-class Data(Structure):  # sb_nvtx_data
+class NvtxData(Structure):  # sb_nvtx_data
     _fields_ = [
         *((name, c_char_p) for name in ("message", "domain", "category_name")),
         ("category", c_uint32),
@@ -57,7 +57,9 @@ class NvtxSource(Source):
     def open(self) -> None:
         _check_free()
         was_set = bool(os.environ.get(_VARIABLE))
-        domain = self.add_domain("nvtx", ["range", "mark"], layouts={"range": Data, "mark": Data})
+        domain = self.add_domain(
+            "nvtx", ["range", "mark"], layouts={"range": NvtxData, "mark": NvtxData}
+        )
         threads = self.add_domain("nvtx.thread", ["named"], layouts={"named": ThreadData})
         hook.use_injection(address_in(_INJECTION, "sb_nvtx_injection"))
         with setting(_VARIABLE, _INJECTION):

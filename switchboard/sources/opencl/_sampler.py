@@ -17,7 +17,7 @@ from switchboard.sources.device import Hits, Measurement
 
 from ..._native.platform.threads import start_python_thread
 from ..._native.sources.opencl import sampler
-from .._disassembly import Instruction, disassemble
+from .._disassembly import ListingLine, disassemble
 from ._programs import without_scratch_names
 
 _POCL = "Portable Computing Language"
@@ -121,5 +121,5 @@ class _CodeObject:
                 address, found.text or None, count, found.line and without_scratch_names(found.line)
             )
             for address, count in counts.items()
-            for found in [self._listing.get(address, Instruction("", None))]
+            for found in [self._listing.get(address, ListingLine("", None))]
         ]

@@ -64,7 +64,7 @@ _TAGS = """
 """
 
 
-class Layout(NamedTuple):
+class Offsets(NamedTuple):
     """tests/sources/pytorch/print_layout.cpp prints these from a version's headers."""
 
     sequence: int  # offsets in at::RecordFunction
@@ -87,14 +87,14 @@ def import_torch() -> Any:
     return torch
 
 
-def layout_of(torch: Any) -> Layout:
+def layout_of(torch: Any) -> Offsets:
     found = re.match(r"2\.(\d+)\.", torch.__version__)
     if not found or not OLDEST <= (minor := int(found[1])) <= NEWEST:
         raise _refusal(torch, "is a version whose layout it does not know")
     string = 32 if torch._C._GLIBCXX_USE_CXX11_ABI else 8
     tensor = -8 if minor >= 13 else 0
     tags = [tag for tag in _TAGS.split() if minor >= 9 or tag != "UInt+"]
-    return Layout(
+    return Offsets(
         sequence=168 + string,
         forward_thread=272 + string,
         string=string,

@@ -11,7 +11,7 @@ from .._outputs import is_free
 from .._text import NO_PROCESS
 from ._analysis.summary import Summary
 from ._errors import DamagedError, TraceError
-from ._journal.processes import Processes, View
+from ._journal.processes import Processes, Selection
 from ._journal.reader import Journals
 from ._record.files import files_of, write_files
 from ._record.outputs import advice_to_finish, outputs_of
@@ -63,8 +63,8 @@ def _never_got_going(run: Run) -> bool:
     """Return whether the program failed, or was never reached, before any event of its own."""
     if run.status == 0 and run.sources:
         return False
-    summary, journals = Summary(), Journals(run, View())
-    summary.roles = Processes(run, View()).roles.domains
+    summary, journals = Summary(), Journals(run, Selection())
+    summary.roles = Processes(run, Selection()).roles.domains
     for batch in journals.batches(False):
         summary.add(batch, journals.facts)
         if summary.has_events:
@@ -95,14 +95,14 @@ def report(run: Run) -> int | None:
         with progress_of("switchboard") as progress:
             try:
                 outputs = _outputs_to_write(run)
-                write_files(run, outputs, View(), summary, progress, run.options.began)
+                write_files(run, outputs, Selection(), summary, progress, run.options.began)
                 run.keep = advice_to_finish(run) if _is_evidence(run) else None
             except DamagedError:
                 raise
             except TraceError as error:
                 say(str(error))
                 run.keep = advice_to_finish(run)
-                write_files(run, [], View(), summary := Summary(), progress)
+                write_files(run, [], Selection(), summary := Summary(), progress)
     except TraceError as error:
         say(str(error))
         return run.status or 2

@@ -27,7 +27,7 @@ def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
-class Trace(Tool):
+class TraceTool(Tool):
     """Run a program, and record what it asks of its runtimes."""
 
     starts_with_board = True

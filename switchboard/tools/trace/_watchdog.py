@@ -11,11 +11,11 @@ from ..._base.stderr import say
 from .._text import duration
 from ._analysis.summary import PlacedCall, Summary
 from ._errors import TraceError
-from ._formats.metadata import Call
+from ._formats.metadata import OpenCall
 from ._job.capture import imports_under_way, last_call_ns
 from ._job.phrases import ranks_as_text
 from ._job.stalls import DOMAIN as STALL
-from ._journal.processes import View
+from ._journal.processes import Selection
 from ._journal.reader import Journals
 from ._record.files import write_files
 from ._report import report  # noqa: F401 (see _monitor.py)
@@ -31,7 +31,7 @@ def _has_busy_child(pid: int, known: set[int]) -> bool:
     return any(procfs.fields_of(child)[:1] == [b"R"] for child in children)
 
 
-def is_stuck(call: Call, limit_ns: int) -> bool:
+def is_stuck(call: OpenCall, limit_ns: int) -> bool:
     """A range such as an epoch is meant to be long, so it counts once nothing happens in it."""
     waited = call.quiet_ns if call.role in ("range", "module") else call.age_ns
     return call.state == "open" and call.domain != STALL and waited >= limit_ns
@@ -61,7 +61,7 @@ class StuckCalls:
 
     def _open_calls(self) -> list[PlacedCall]:
         running = {each.pid for each in self._run.processes if each.ending == "running"}
-        view = View(True, 2**62, running, newest_only=True, is_live=True)
+        view = Selection(True, 2**62, running, newest_only=True, is_live=True)
         journals, summary = Journals(self._run, view), Summary()
         for _ in journals.batches(False):
             pass
@@ -132,7 +132,7 @@ class StuckCalls:
             take = f"switchboard snapshot {self._run.pid}"
             say(f"{_MAX_SNAPSHOTS} snapshots are the limit, and `{take}` takes another")
             return
-        view, began = View(True, is_live=True), self._run.options.began
+        view, began = Selection(True, is_live=True), self._run.options.began
         paths = write_files(self._run, self._outputs, view, summary := Summary(), began=began)
         for sentence in stalls_of(summary.calls):
             say(f"stuck? {sentence}")

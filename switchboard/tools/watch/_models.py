@@ -46,7 +46,7 @@ class OptimizerStep(Protocol):
         """Return the memory of its parameters and their gradients."""
 
 
-class Steps(Protocol):
+class OptimizerListener(Protocol):
     """This object listens to the optimizers' steps."""
 
     def is_stepping(self) -> bool:
@@ -213,7 +213,7 @@ class Models(Protocol):
 
     def follow_steps(
         self, begin: Callable[[OptimizerStep], None], end: Callable[[OptimizerStep, bool], None]
-    ) -> Steps:
+    ) -> OptimizerListener:
         """Call `begin` and `end` around each optimizer's step.
 
         What they raise reaches the program. `end` may raise only if it is told True, which means
@@ -223,7 +223,9 @@ class Models(Protocol):
     def discover(self, gradients: bool) -> Callable[[], tuple[str, Model] | None]:
         """Call the result at each operator, for a model that is new, and its type's name."""
 
-    def finder(self, steps: Steps, saves: bool, react: Callable[[Stoppable], None]) -> Finder:
+    def finder(
+        self, steps: OptimizerListener, saves: bool, react: Callable[[Stoppable], None]
+    ) -> Finder:
         """Start a finder. It calls `react` after each operator that may have added to `found`."""
 
     def rank(self) -> int | None:

@@ -14,7 +14,7 @@ from . import _targets
 from ._blame import Label, OpenOperation
 from ._checks import Checks
 from ._groups import Group
-from ._models import Models, OptimizerStep, Range, Steps
+from ._models import Models, OptimizerListener, OptimizerStep, Range
 from ._watch import Watch
 
 FOLLOW_EVERY = 256  # operations between looks at whether a model has moved
@@ -30,7 +30,7 @@ class Sweeps:
 
     def __init__(self, checks: Checks) -> None:
         self.groups: dict[str, Group] = {}
-        self.frameworks: dict[str, tuple[Models, Steps]] = {}  # by domain
+        self.frameworks: dict[str, tuple[Models, OptimizerListener]] = {}  # by domain
         self._checks = checks
         self._steps: list[OptimizerStep] = []
         self._are_all_allowed = False  # by those steps

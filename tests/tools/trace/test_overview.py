@@ -7,7 +7,7 @@ import pytest
 from made_traces import process, report, run, save, span
 
 from switchboard.tools.trace import TraceError, load
-from switchboard.tools.trace._analysis.leaks import Block, find_held
+from switchboard.tools.trace._analysis.leaks import MemoryBlock, find_held
 from switchboard.tools.trace._analysis.survey import Life, Survey
 from switchboard.tools.trace._formats.batches import nested, no_progress
 from switchboard.tools.trace._formats.metadata import Facts
@@ -246,9 +246,9 @@ def test_a_call_inside_one_of_its_name_counts_once(tmp_path, suffix):
 
 def test_a_leak_grows_throughout_the_run():
     edges = list(range(100, 301, 10))
-    leak = [Block(64, time + 1, "leak") for time in edges[:-1]]
-    cache = [Block(4096, time + 1, "cache") for time in edges[:5]]
-    held = find_held([Block(10**6, 5, "model"), *cache, *leak], edges)
+    leak = [MemoryBlock(64, time + 1, "leak") for time in edges[:-1]]
+    cache = [MemoryBlock(4096, time + 1, "cache") for time in edges[:5]]
+    held = find_held([MemoryBlock(10**6, 5, "model"), *cache, *leak], edges)
     assert [(e.line, e.growth) for e in held] == [("leak", 64), ("model", 0), ("cache", 0)]
 
 

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from support.stuck import alarms_of
 
-from switchboard.tools.trace._formats.metadata import Call
+from switchboard.tools.trace._formats.metadata import OpenCall
 from switchboard.tools.trace._watchdog import StuckCalls, is_stuck
 
 LIMIT = 10**9
@@ -19,7 +19,7 @@ LIMIT = 10**9
     [("range", 0, False), ("module", 0, False), ("range", LIMIT, True), ("operator", 0, True)],
 )
 def test_a_range_may_last_as_long_as_its_thread_is_busy(role, quiet_ns, expected):
-    call = Call("open", 1, 1, role, "domain", "epoch", None, 0, 50 * LIMIT, quiet_ns)
+    call = OpenCall("open", 1, 1, role, "domain", "epoch", None, 0, 50 * LIMIT, quiet_ns)
     assert is_stuck(call, LIMIT) == expected
 
 

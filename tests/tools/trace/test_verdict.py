@@ -10,7 +10,12 @@ import pytest
 from made_traces import process, report, run, save, span
 from readers import FORMATS
 
-from switchboard.tools.trace._job.records import Call, Record, Thread, as_json
+from switchboard.tools.trace._job.records import (
+    CollectiveCall,
+    ProcessRecord,
+    ThreadRecord,
+    as_json,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -22,7 +27,7 @@ class Job:
     """The ranks follow one script. A call blocks its rank's device, and the host runs ahead."""
 
     def __init__(self, size):
-        self.ranks = [Record(rank, "running", 100 + rank, "node") for rank in range(size)]
+        self.ranks = [ProcessRecord(rank, "running", 100 + rank, "node") for rank in range(size)]
         self.clocks = [0] * size
         self.lead = [None] * size  # how many more calls each host makes, once its device waits
 
@@ -31,7 +36,9 @@ class Job:
             return False
         record, group = self.ranks[rank], group or str(members)
         record.groups[group] = tuple(members)
-        call = Call(group, 0, operation, peer, True, tensors, "/src/train.py:41", self.clocks[rank])
+        call = CollectiveCall(
+            group, 0, operation, peer, True, tensors, "/src/train.py:41", self.clocks[rank]
+        )
         record.counts[call.series] = sequence = record.count(call.series) + 1
         record.calls.append(call._replace(sequence=sequence))
         return True
@@ -110,9 +117,11 @@ def test_the_words_follow_the_waits_to_the_root(tmp_path):
     job.lead[1] = 0
     job.collective([0, 1]), job.collective([0, 2, 3])
     frames = ("/lib/site-packages/a.py", 1, "put"), ("/src/train.py", 28, "upload_metrics")
-    job.ranks[1].threads = [Thread(101, True, frames)]
+    job.ranks[1].threads = [ThreadRecord(101, True, frames)]
     for rank in 2, 3:
-        job.ranks[rank].threads = [Thread(100 + rank, False, (("/src/train.py", 41, "step"),))]
+        job.ranks[rank].threads = [
+            ThreadRecord(100 + rank, False, (("/src/train.py", 41, "step"),))
+        ]
     shown = run("report", job.save(tmp_path)).splitlines()
     assert shown[:3] == [
         "Rank 1 is missing from all_reduce #2 of group [0, 1] (float32[4], train.py:41). "

@@ -1,4 +1,4 @@
-"""A `Change` says how the time of two runs differs."""
+"""A `Comparison` says how the time of two runs differs."""
 
 from collections import Counter
 
@@ -8,7 +8,7 @@ from .overview import Overview, Timing
 
 
 @attrs.frozen
-class Change:
+class Comparison:
     """Runs that both have steps are compared by their median ones, and others as wholes."""
 
     before: Timing
@@ -38,5 +38,5 @@ class Change:
         return sorted(phases, key=lambda each: -abs(each[2] - each[1]))
 
 
-def compare(before: Overview | None, after: Overview | None) -> Change | None:
-    return Change(before.leader, after.leader) if before and after else None
+def compare(before: Overview | None, after: Overview | None) -> Comparison | None:
+    return Comparison(before.leader, after.leader) if before and after else None

@@ -11,13 +11,13 @@ _MOST_LINES = 20
 _PARTS = 4  # of the steps. A leak grows in each, which a model or a cache that fills does not.
 
 
-class Block(NamedTuple):
+class MemoryBlock(NamedTuple):
     size: int
     time_ns: int
     line: str | None
 
 
-def _growth(blocks: Sequence[Block], edges: Sequence[int]) -> int:
+def _growth(blocks: Sequence[MemoryBlock], edges: Sequence[int]) -> int:
     """Return the bytes by which the blocks grow in a step, or 0.
 
     The first step makes what all of them use, and the last one's tensors are still in use.
@@ -30,7 +30,7 @@ def _growth(blocks: Sequence[Block], edges: Sequence[int]) -> int:
     return sum(size for _, size in inner) // count
 
 
-def find_held(blocks: Sequence[Block], edges: Sequence[int]) -> list[Held]:
+def find_held(blocks: Sequence[MemoryBlock], edges: Sequence[int]) -> list[Held]:
     """Return what grows first, and then the largest. `edges` are those of the steps."""
     by_line = defaultdict(list)
     for block in blocks:

@@ -29,7 +29,7 @@ class Line:
 
 
 @attrs.frozen
-class Step:
+class TimedStep:
     start: int = attrs.field(validator=NUMBER)
     end: int = attrs.field(validator=NUMBER)
     phases: dict[str, int] = attrs.field(validator=_TIMES)
@@ -51,7 +51,7 @@ class Steps:
     """This is where the slowest was, in the phase in which it lost the most."""
     profile: list[int] = attrs.field(validator=deep_iterable(NUMBER, instance_of(list)))
     """This has the longest step of each of a few equal parts of the run."""
-    first: list[Step]
+    first: list[TimedStep]
     """This has all of them, unless there are very many."""
 
     @property
@@ -119,7 +119,7 @@ class Overview:
 
 
 def _read_steps(stored: Any) -> Steps:
-    line, first = stored["slowest_line"], [Step(**each) for each in stored["first"]]
+    line, first = stored["slowest_line"], [TimedStep(**each) for each in stored["first"]]
     return Steps(
         **stored | {"slowest_line": None if line is None else Line(**line), "first": first}
     )

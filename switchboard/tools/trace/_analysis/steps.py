@@ -9,7 +9,7 @@ from typing import NamedTuple
 OPTIMIZER, MODEL, RANGE, PROFILER = "optimizer", "model", "range", "profiler"
 
 
-class Mark(NamedTuple):
+class StepMark(NamedTuple):
     start: int
     end: int
     kind: str  # one of those above, or the phase "data", "backward" or "compile"
@@ -22,8 +22,8 @@ class Found(NamedTuple):
     """These are where each step begins, and where the last one ends."""
 
 
-def _outermost(marks: Sequence[Mark]) -> list[Mark]:
-    found: list[Mark] = []
+def _outermost(marks: Sequence[StepMark]) -> list[StepMark]:
+    found: list[StepMark] = []
     for mark in sorted(marks, key=lambda mark: (mark.start, -mark.end)):
         if not found or mark.start >= found[-1].end:
             found.append(mark)
@@ -31,17 +31,17 @@ def _outermost(marks: Sequence[Mark]) -> list[Mark]:
 
 
 class _Marks:
-    def __init__(self, marks: Sequence[Mark]) -> None:
+    def __init__(self, marks: Sequence[StepMark]) -> None:
         self._marks = marks
         # A transform that a dataset calls is a module, but no model.
         calls = _outermost([mark for mark in marks if mark.kind in ("data", MODEL)])
         self.models = [mark for mark in calls if mark.kind == MODEL]
         self.work = sorted(calls + [mark for mark in marks if mark.kind == "backward"])
 
-    def of(self, kind: str) -> list[Mark]:
+    def of(self, kind: str) -> list[StepMark]:
         return _outermost([mark for mark in self._marks if mark.kind == kind])
 
-    def between(self, start: int, end: int) -> list[Mark]:
+    def between(self, start: int, end: int) -> list[StepMark]:
         return self.work[bisect_left(self.work, (start,)) : bisect_left(self.work, (end,))]
 
     def with_its_data(self, start: int) -> int:
@@ -53,7 +53,7 @@ class _Marks:
         return start
 
 
-def _first_start(marks: _Marks, steps: list[Mark]) -> int:
+def _first_start(marks: _Marks, steps: list[StepMark]) -> int:
     """Return where the first step begins.
 
     The first step has as many calls of models and backward passes as the second.
@@ -102,7 +102,7 @@ def _by_model(marks: _Marks, last_event: int) -> list[int]:
     return [*edges, max(end, calls[-1].end)]
 
 
-def find_steps(all: Sequence[Mark], last_event: int, last_operator: int) -> Found | None:
+def find_steps(all: Sequence[StepMark], last_event: int, last_operator: int) -> Found | None:
     marks = _Marks(all)
     if ranges := marks.of(PROFILER):
         # The profiler begins another step after a loop's last one.

@@ -8,7 +8,7 @@ import attrs
 from ...._native.tools.columns.batch import KINDS, Batch
 from ...._native.tools.columns.totals import add_up
 from .._formats.callbacks import COUNTERS
-from .._formats.metadata import Call, Facts, decode
+from .._formats.metadata import Facts, OpenCall, decode
 from .._job.profiler_calls import compared
 from .devices import Usage
 from .overview import Overview
@@ -49,7 +49,7 @@ class Totals:
 
 
 class PlacedCall(NamedTuple):
-    call: Call
+    call: OpenCall
     rank: int | None
     thread: str
     unix_ns: int | None

@@ -22,10 +22,10 @@ from .._loop import loop
 from .._sampler import Sample, Samples
 from .._stacks import Frame
 from .idle_time import IdleSurvey
-from .leaks import Block, find_held
+from .leaks import MemoryBlock, find_held
 from .lines import Lines
-from .overview import Compile, Line, Overview, Step, Steps, Timing
-from .steps import MODEL, OPTIMIZER, PROFILER, RANGE, Found, Mark, find_steps
+from .overview import Compile, Line, Overview, Steps, TimedStep, Timing
+from .steps import MODEL, OPTIMIZER, PROFILER, RANGE, Found, StepMark, find_steps
 
 _OF_SET_UP = "python", "forward", "gc", "device_wait"  # what is start-up before the first step
 _PHASE_OF_LEVEL = ["python", *(level.removeprefix("any ") for level in LEVELS[1:])]
@@ -68,7 +68,7 @@ def _by_phase(levels: Iterable[int], is_python: bool) -> Counter[str]:
 
 class _Process:
     def __init__(
-        self, pid: int, tid: int, activity: Activity, marks: list[Mark], life: Life
+        self, pid: int, tid: int, activity: Activity, marks: list[StepMark], life: Life
     ) -> None:
         self.pid, self.tid, self.activity, self.marks = pid, tid, activity, marks
         self.life = life
@@ -123,10 +123,10 @@ class Survey:
         self._facts, self._roles, self._lives = facts, roles, lives
         self._samples, self._window = samples, window
         self._threads: dict[tuple[int, int], Activity] = {}
-        self._marks: defaultdict[tuple[int, int], list[Mark]] = defaultdict(list)
-        self._windows: defaultdict[int, list[Mark]] = defaultdict(list)
-        self._profiled: defaultdict[int, list[Mark]] = defaultdict(list)
-        self._compiles: defaultdict[int, list[Mark]] = defaultdict(list)
+        self._marks: defaultdict[tuple[int, int], list[StepMark]] = defaultdict(list)
+        self._windows: defaultdict[int, list[StepMark]] = defaultdict(list)
+        self._profiled: defaultdict[int, list[StepMark]] = defaultdict(list)
+        self._compiles: defaultdict[int, list[StepMark]] = defaultdict(list)
         self._classify = lru_cache(1 << 16)(self._kind_of)
         self._sweeps: dict[int, Sweep] = {}
         self._mark_count = 0
@@ -162,7 +162,7 @@ class Survey:
                 batch, self._classify, self._threads
             ):
                 kind = MODEL if decode(domain) == loop().MODELS else LEVELS[level]
-                mark = Mark(start, end, kind, sys.intern(decode(text)))
+                mark = StepMark(start, end, kind, sys.intern(decode(text)))
                 if self._is_profilers_step(self._roles.get(decode(domain)), mark.name):
                     self._profiled[pid].append(mark := mark._replace(kind=PROFILER))
                 if mark.name == self._window:
@@ -223,7 +223,7 @@ class Survey:
         if self._workers:
             timeline.sweep(batch, self._classify, self._sweeps)
 
-    def overview(self, blocks: Mapping[int, Sequence[Block]]) -> Overview | None:
+    def overview(self, blocks: Mapping[int, Sequence[MemoryBlock]]) -> Overview | None:
         """Return where the time went, and add the devices' use to the facts."""
         in_python = {pid for pid, life in self._lives.items() if life.is_python}
         in_python |= {pid for (pid, _), each in self._threads.items() if each.operators}
@@ -237,7 +237,7 @@ class Survey:
             )
         return Overview(timings, self._samples.problem) if timings else None
 
-    def _timing(self, process: _Process, blocks: Sequence[Block]) -> Timing:
+    def _timing(self, process: _Process, blocks: Sequence[MemoryBlock]) -> Timing:
         process.sweep.finish()
         before, *steps, after = process.intervals()
         before_ns, phases = before.total(), before
@@ -316,7 +316,7 @@ class Survey:
             dict(steps[slowest]),
             line,
             [max(times[start:end]) for start, end in pairwise(cuts)],
-            [Step(*edge, dict(step)) for edge, step in listed],
+            [TimedStep(*edge, dict(step)) for edge, step in listed],
         )
 
 
@@ -338,7 +338,7 @@ def survey_of_profile(facts: Facts, batches: Iterable[Batch]) -> tuple[Survey, I
     return survey, seen()
 
 
-def _compile(mark: Mark, edges: Sequence[int]) -> Compile:
+def _compile(mark: StepMark, edges: Sequence[int]) -> Compile:
     what, _, reason = mark.name[:400].partition(": ")
     step = bisect_right(edges, mark.end) - 1
     is_in_step = 0 <= step < len(edges) - 1

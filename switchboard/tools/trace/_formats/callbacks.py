@@ -32,7 +32,7 @@ def argument_names(fields: Sequence[str]) -> list[str]:
     return names
 
 
-class Callback(NamedTuple):
+class StoredCallback(NamedTuple):
     domain: str
     name: str
     id: int
@@ -50,7 +50,7 @@ class Catalogue:
     """This holds a trace's callbacks, each with the processes that have it under that id."""
 
     def __init__(self) -> None:
-        self.callbacks: dict[Callback, list[int]] = {}
+        self.callbacks: dict[StoredCallback, list[int]] = {}
         self.recorded: list[str] = []
         """These selectors, as for `--events`, were listened to."""
         self.partial = False
@@ -82,6 +82,6 @@ class Catalogue:
             names = str(each["domain"]), str(each["name"])
             flags = ("queued" in each, "objects" in each, "abridged" in each)
             layout, role = layouts[each["layout"]], str(each["role"])
-            callback = Callback(*names, int(each["id"]), layout, role, *flags)
+            callback = StoredCallback(*names, int(each["id"]), layout, role, *flags)
             catalogue.callbacks[callback] = list(map(int, each["pids"]))
         return catalogue

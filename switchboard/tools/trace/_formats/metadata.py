@@ -24,7 +24,7 @@ class NeverFreed(NamedTuple):
     line: str | None
 
 
-class Call(NamedTuple):
+class OpenCall(NamedTuple):
     state: str  # "open"; "cut off" by its process's end; or that process's "last" to return
     pid: int
     tid: int
@@ -37,8 +37,8 @@ class Call(NamedTuple):
     quiet_ns: int  # from its thread's last event until then
 
 
-def _read_call(given: Any) -> Call:
-    call = Call(*(given[name] for name in Call._fields))
+def _read_call(given: Any) -> OpenCall:
+    call = OpenCall(*(given[name] for name in OpenCall._fields))
     texts = call.state, call.role, call.domain, call.name, call.line or ""
     numbers = call.pid, call.tid, call.time_ns, call.age_ns, call.quiet_ns
     if {*map(type, texts)} != {str} or not all(type(n) is int and abs(n) < 2**62 for n in numbers):
@@ -67,7 +67,7 @@ class Facts:
     overwritten: int = 0
     """This counts the events that a ring no longer had."""
     snapshot: bool = False
-    calls: list[Call] = attrs.Factory(list)
+    calls: list[OpenCall] = attrs.Factory(list)
     processes: dict[int, str] = attrs.Factory(dict)
     ranks: dict[int, int] = attrs.Factory(dict)
     threads: dict[tuple[int, int], str] = attrs.Factory(dict)

@@ -20,7 +20,7 @@ from .._errors import TraceError
 from .._job.profiler_calls import GroupCalls
 from . import profiler
 from .batches import batches_of
-from .callbacks import COUNTERS, OWN_ARGUMENTS, Callback, Catalogue
+from .callbacks import COUNTERS, OWN_ARGUMENTS, Catalogue, StoredCallback
 from .json_stream import JsonStream
 from .metadata import FOREIGN, MARKER, Facts, decode, encode
 from .spill import Spill
@@ -188,7 +188,7 @@ def _catalogue(known: _Describer, pids: list[int], facts: Facts) -> dict[str, An
         if all(each.isprintable() and len(each.encode()) < 256 for each in (domain, name)):
             id = ids.setdefault((domain, name), len(ids) if domain == profiler.OPERATORS else 0)
             role = profiler.ROLES.get(domain, "plain")
-            callback = Callback(domain, name, id, _layout(domain), role, True, False, False)
+            callback = StoredCallback(domain, name, id, _layout(domain), role, True, False, False)
             catalogue.callbacks.setdefault(callback, []).extend(pids)
     catalogue.recorded = sorted(recorded.union(catalogue.recorded))
     return catalogue.as_json()

@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from .records import Call, Record, Series
+from .records import CollectiveCall, ProcessRecord, Series
 
 Key = tuple[str, int, int, int]
 """A key is a group, a sequence number, and a message's sender and receiver or else -1 and -1."""
@@ -23,7 +23,7 @@ def _elements(tensors: str) -> Iterable[tuple[str, int]]:
 
 
 class Calls:
-    def __init__(self, ranks: Mapping[int, Record]) -> None:
+    def __init__(self, ranks: Mapping[int, ProcessRecord]) -> None:
         self.ranks = ranks
         self.members = {name: each for r in ranks.values() for name, each in r.groups.items()}
         self.keys: dict[int, list[Key | None]] = {}
@@ -73,22 +73,22 @@ class Calls:
                 return []
         return [rank for rank, n in self.counts(key) if n is not None and n < sequence]
 
-    def of(self, key: Key) -> dict[int, Call]:
+    def of(self, key: Key) -> dict[int, CollectiveCall]:
         return {rank: self.ranks[rank].calls[place] for rank, place in self.places[key].items()}
 
-    def first_mismatch(self, is_troubled: bool) -> list[dict[int, Call]]:
+    def first_mismatch(self, is_troubled: bool) -> list[dict[int, CollectiveCall]]:
         """Return the earliest collective that ranks disagree on, by version, the commonest first.
 
         Sizes that may differ by right count only if the job `is_troubled`.
         """
         sized = _EQUAL_SIZES | (_MOSTLY_EQUAL_SIZES if is_troubled else set())
-        found: list[tuple[int, list[dict[int, Call]]]] = []
+        found: list[tuple[int, list[dict[int, CollectiveCall]]]] = []
         for key in self.places:
             calls = self.of(key) if key[2] < 0 else {}
             if len({(c.operation, c.peer, c.tensors) for c in calls.values()}) < 2:
                 continue
             is_legible = all(c.tensors.endswith("]") for c in calls.values())
-            versions: defaultdict[object, dict[int, Call]] = defaultdict(dict)
+            versions: defaultdict[object, dict[int, CollectiveCall]] = defaultdict(dict)
             for rank, call in calls.items():
                 sizes = _elements(call.tensors) if is_legible and call.operation in sized else ()
                 versions[call.operation, call.peer, frozenset(sizes)][rank] = call

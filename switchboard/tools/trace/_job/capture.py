@@ -15,7 +15,7 @@ from switchboard import Process, Run
 from ...._base import procfs
 from ...._native.tools.trace.ledger import SERIES, read_slots
 from .._stacks import StacksError, StacksUnavailableError, ThreadStack, read_stacks
-from .records import Call, Record, Thread, as_json
+from .records import CollectiveCall, ProcessRecord, ThreadRecord, as_json
 
 # These keep a trace's header well within the size that its readers take.
 _MAX_CALLS, _MAX_FRAMES, _MAX_STACKS, _MAX_TEXT = 8000, 40, 150, 120
@@ -64,7 +64,7 @@ def last_call_ns(folder: str, pid: int) -> int:
     return max((slot[1] for slot in _slots_of(folder, pid)[0]), default=0)
 
 
-def _add_calls(record: Record, folder: str, offset_ns: int, most: int) -> None:
+def _add_calls(record: ProcessRecord, folder: str, offset_ns: int, most: int) -> None:
     recent, series = _slots_of(folder, record.pid)
     groups = _groups_of(folder, record.pid)  # after the calls, so that it has those of each
     names = {number: name for number, name, _, _ in groups}
@@ -78,7 +78,9 @@ def _add_calls(record: Record, folder: str, offset_ns: int, most: int) -> None:
         record.problem = _UNCOUNTED
     else:
         record.calls = [
-            Call(names[group], sequence, name, peer, blocks, tensors, line, time_ns + offset_ns)
+            CollectiveCall(
+                names[group], sequence, name, peer, blocks, tensors, line, time_ns + offset_ns
+            )
             for _, time_ns, group, sequence, name, peer, blocks, tensors, line in slots
         ]
 
@@ -111,7 +113,7 @@ def _is_ours(pid: int, thread: ThreadStack) -> bool:
     return is_named and thread.tid != pid and not thread.holds_gil
 
 
-def _add_stacks(record: Record) -> None:
+def _add_stacks(record: ProcessRecord) -> None:
     try:
         threads = [each for each in _stacks_of(record.pid) if not _is_ours(record.pid, each)]
     except StacksError as error:
@@ -122,7 +124,7 @@ def _add_stacks(record: Record) -> None:
         if len(short) > _MAX_FRAMES:
             short[_MAX_FRAMES // 2 : -_MAX_FRAMES // 2] = [("", 0, "...")]
         if short:
-            record.threads.append(Thread(tid, holds_gil, tuple(short)))
+            record.threads.append(ThreadRecord(tid, holds_gil, tuple(short)))
         if short and tid == record.pid:
             record.is_in_wait = ".wait(" in linecache.getline(frames[0].file, frames[0].line)
 
@@ -132,8 +134,8 @@ def _world_size(pid: int) -> int:
     return int(size) if size.isdigit() and len(size) < 7 else 0
 
 
-def _record_of(process: Process, offset_ns: int) -> Record:
-    record = Record(process.rank, process.ending, process.pid, os.uname().nodename)
+def _record_of(process: Process, offset_ns: int) -> ProcessRecord:
+    record = ProcessRecord(process.rank, process.ending, process.pid, os.uname().nodename)
     record.end_ns = process.last_seen_ns + offset_ns
     if process.ending == "running":
         record.end_ns = time.time_ns()

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from ..._lines import is_library
 from .._errors import TraceError
-from .records import Call, Record, Series
+from .records import CollectiveCall, ProcessRecord, Series
 
 _MAX_BYTES = 256 << 20
 _JSON_START = re.compile(rb'\s*\{\s*"(comm_lib_version|entries|nccl_comm_state|pg_config)"')
@@ -52,7 +52,7 @@ def _is_done(entry: dict[str, Any]) -> bool | None:
     return None if entry["profiling_name"].startswith("gloo:") and entry["retired"] else False
 
 
-def _call(entry: dict[str, Any], is_done: bool | None) -> Call:
+def _call(entry: dict[str, Any], is_done: bool | None) -> CollectiveCall:
     tensors = ", ".join(
         f"{_TYPES.get(kind, kind.lower())}[{','.join(map(str, sizes))}]"
         for kind, sizes in zip(entry.get("input_dtypes", ()), entry["input_sizes"], strict=False)
@@ -61,7 +61,7 @@ def _call(entry: dict[str, Any], is_done: bool | None) -> Call:
     line = next((f"{each['filename']}:{each['line']}" for each in own), "")
     group, sequence = str(entry["process_group"][0]), int(entry["collective_seq_id"])
     name, time_ns = _operation(entry["profiling_name"]), int(entry["time_created_ns"])
-    return Call(group, sequence, name, None, True, tensors, line, time_ns, is_done)
+    return CollectiveCall(group, sequence, name, None, True, tensors, line, time_ns, is_done)
 
 
 def _names_of_ids(dump: dict[str, Any], groups: Sequence[str]) -> dict[int, str]:
@@ -74,7 +74,7 @@ def _names_of_ids(dump: dict[str, Any], groups: Sequence[str]) -> dict[int, str]
     return known
 
 
-def _add_calls(record: Record, entries: list[dict[str, Any]], idle: set[str]) -> None:
+def _add_calls(record: ProcessRecord, entries: list[dict[str, Any]], idle: set[str]) -> None:
     """Add a dump's entries to the record.
 
     A batch's state is in its last entry alone. Sends and receives have no number by peer, so the
@@ -99,9 +99,9 @@ def _add_calls(record: Record, entries: list[dict[str, Any]], idle: set[str]) ->
     record.counts |= {call.series: call.sequence for call in record.calls}
 
 
-def _record(dump: dict[str, Any], rank: int) -> tuple[Record, dict[str, int], set[str]]:
+def _record(dump: dict[str, Any], rank: int) -> tuple[ProcessRecord, dict[str, int], set[str]]:
     """Return the record, the last number that each group enqueued, and the groups with sends."""
-    record, entries = Record(rank, "dumped"), dump.setdefault("entries", [])
+    record, entries = ProcessRecord(rank, "dumped"), dump.setdefault("entries", [])
     for name, config in dump["pg_config"].items():
         if name and (members := tuple(map(int, re.findall(r"\d+", str(config["ranks"]))))):
             record.groups[str(name)] = members
@@ -121,7 +121,7 @@ def _record(dump: dict[str, Any], rank: int) -> tuple[Record, dict[str, int], se
     return record, enqueued, {str(e["process_group"][0]) for e in entries if e["is_p2p"]}
 
 
-def _read(path: Path) -> tuple[Record, dict[str, int], set[str]]:
+def _read(path: Path) -> tuple[ProcessRecord, dict[str, int], set[str]]:
     number = re.search(r"(\d{1,9})(?:\.[A-Za-z]+)?$", path.name)
     if number is None:
         raise TraceError(f"cannot read {path}: the name of a dump must end with its rank")
@@ -139,7 +139,7 @@ def _read(path: Path) -> tuple[Record, dict[str, int], set[str]]:
         ) from None
 
 
-def read_dumps(paths: Sequence[Path]) -> list[Record]:
+def read_dumps(paths: Sequence[Path]) -> list[ProcessRecord]:
     read = [_read(path) for path in paths]
     records = [record for record, _, _ in read]
     if twice := [rank for rank, n in Counter(each.rank for each in records).items() if n > 1]:

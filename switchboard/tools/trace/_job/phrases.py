@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 
-from .records import Call
+from .records import CollectiveCall
 
 _MAX_RUNS = 12
 
@@ -39,7 +39,7 @@ def short_line(line: str) -> str:
     return os.path.basename(line)
 
 
-def details_of(call: Call) -> str:
+def details_of(call: CollectiveCall) -> str:
     details = ", ".join(filter(None, (call.tensors[:80], short_line(call.line))))
     return f" ({details})" if details else ""
 
@@ -48,7 +48,7 @@ def group_as_text(members: Sequence[int]) -> str:
     return f"group [{', '.join(_runs(members))}]"
 
 
-def call_as_text(call: Call, rank: int, members: Sequence[int]) -> str:
+def call_as_text(call: CollectiveCall, rank: int, members: Sequence[int]) -> str:
     """Name a call. A dump's sends and receives have no number of their own to show."""
     number = "" if call.is_pair and call.is_done is not None else f" #{call.sequence}"
     name = f"{call.operation}{number}"

@@ -11,7 +11,7 @@ from typing import Any
 from zlib import crc32
 
 from .._formats.metadata import Facts
-from .records import Call, Record, as_json
+from .records import CollectiveCall, ProcessRecord, as_json
 
 _KEPT = 2048  # calls of each process
 _OPERATIONS = ["barrier", "reduce_scatter", "all_reduce", "all_gather", "all_to_all", "broadcast"]
@@ -23,7 +23,7 @@ _PAIRS = "its trace does not say whom its sends and receives were with"
 
 class _Calls:
     def __init__(self) -> None:
-        self.newest: deque[Call] = deque(maxlen=_KEPT)
+        self.newest: deque[CollectiveCall] = deque(maxlen=_KEPT)
         self.counts: Counter[str] = Counter()
         self.checksums: Counter[str] = Counter()
         self.has_pairs = False
@@ -37,7 +37,7 @@ class _Calls:
             self.counts[group] += 1
             self.checksums[group] = crc32(operation.encode(), self.checksums[group])
             self.newest.append(
-                Call(group, self.counts[group], operation, None, False, "", "", time_ns)
+                CollectiveCall(group, self.counts[group], operation, None, False, "", "", time_ns)
             )
 
 
@@ -86,7 +86,7 @@ class GroupCalls:
         calls, names = self._named, {name: name for name in groups}
         if not calls.counts and len(groups) == 1 == _number(job.get("pg_count", 1)):
             calls, names = self._unnamed, {"": next(iter(groups))}
-        record = Record(rank, "finished", pid, host, self._last_ns + offset, size)
+        record = ProcessRecord(rank, "finished", pid, host, self._last_ns + offset, size)
         stretch = {}
         if calls.counts and calls.counts.keys() <= names.keys():
             record.groups = {names[each]: groups[names[each]] for each in calls.counts}

@@ -15,7 +15,7 @@ Series = tuple[str, str, int | None]
 Frame = tuple[str, int, str]  # a file, a line and a function
 
 
-class Call(NamedTuple):
+class CollectiveCall(NamedTuple):
     """The fields are those of a `Collective`, with the Unix time of the call."""
 
     group: str
@@ -37,14 +37,14 @@ class Call(NamedTuple):
         return (self.group, self.operation, self.peer) if self.is_pair else (self.group, "", None)
 
 
-class Thread(NamedTuple):
+class ThreadRecord(NamedTuple):
     tid: int
     holds_gil: bool
     frames: tuple[Frame, ...]  # the innermost first
 
 
 @attrs.define(eq=False)
-class Record:
+class ProcessRecord:
     """A record describes one process."""
 
     rank: int | None
@@ -56,13 +56,13 @@ class Record:
     """This is the Unix time of the snapshot, or the last at which the process was known to live."""
     world_size: int = 0
     groups: dict[str, tuple[int, ...]] = attrs.Factory(dict)
-    calls: list[Call] = attrs.Factory(list)
+    calls: list[CollectiveCall] = attrs.Factory(list)
     """These are the newest calls, and the newest of each series, in the order of their making."""
     counts: dict[Series, int | None] = attrs.Factory(dict)
     """This counts its calls in each series. An absent series has none, and None means unknown."""
     problem: str | None = None
     """This says why its calls cannot be compared with those of the others."""
-    threads: list[Thread] = attrs.Factory(list)
+    threads: list[ThreadRecord] = attrs.Factory(list)
     stacks_problem: str | None = None
     is_in_wait: bool = False
     """If so, the source line that its main thread is at calls a `wait`."""
@@ -76,7 +76,7 @@ class Record:
         return self.state in ("finished", "died")
 
     @property
-    def main_thread(self) -> Thread | None:
+    def main_thread(self) -> ThreadRecord | None:
         return next((each for each in self.threads if each.tid == self.pid), None)
 
     def count(self, series: Series) -> int | None:
@@ -89,8 +89,8 @@ def _of(kind: type, value: Any, is_optional: bool = False) -> Any:
     return value
 
 
-def _read_record(given: dict[str, Any], stacks: list[tuple[Frame, ...]]) -> Record:
-    record = Record(_of(int, given["rank"], True), _of(str, given["state"]))
+def _read_record(given: dict[str, Any], stacks: list[tuple[Frame, ...]]) -> ProcessRecord:
+    record = ProcessRecord(_of(int, given["rank"], True), _of(str, given["state"]))
     record.pid, record.end_ns, record.world_size = (
         _of(int, given[name]) for name in ("pid", "end_ns", "world_size")
     )
@@ -99,14 +99,16 @@ def _read_record(given: dict[str, Any], stacks: list[tuple[Frame, ...]]) -> Reco
     )
     record.is_in_wait = bool(given["is_in_wait"])
     record.groups = {name: tuple(map(int, each)) for name, each in given["groups"].items()}
-    record.threads = [Thread(int(tid), bool(gil), stacks[at]) for tid, gil, at in given["threads"]]
+    record.threads = [
+        ThreadRecord(int(tid), bool(gil), stacks[at]) for tid, gil, at in given["threads"]
+    ]
     kinds = [
         (_of(str, group), _of(str, name), _of(int, peer, True), bool(blocks), str(sizes), str(line))
         for group, name, peer, blocks, sizes, line in given["kinds"]
     ]
     for kind, sequence, time_ns in given["calls"]:
         group, name, peer, blocks, sizes, line = kinds[kind]
-        call = Call(group, int(sequence), name, peer, blocks, sizes, line, int(time_ns))
+        call = CollectiveCall(group, int(sequence), name, peer, blocks, sizes, line, int(time_ns))
         record.calls.append(call)
     record.counts = {call.series: call.sequence for call in record.calls}
     if not {kind[0] for kind in kinds} <= record.groups.keys():
@@ -114,7 +116,7 @@ def _read_record(given: dict[str, Any], stacks: list[tuple[Frame, ...]]) -> Reco
     return record
 
 
-def from_json(job: dict[str, Any]) -> list[Record]:
+def from_json(job: dict[str, Any]) -> list[ProcessRecord]:
     try:
         stacks = [
             tuple((str(file), int(line), str(function)) for file, line, function in each)
@@ -125,7 +127,7 @@ def from_json(job: dict[str, Any]) -> list[Record]:
         raise TraceError("a trace's record of collectives and stacks is damaged") from None
 
 
-def as_json(records: Iterable[Record]) -> dict[str, Any]:
+def as_json(records: Iterable[ProcessRecord]) -> dict[str, Any]:
     """Return the records as JSON's values, with each stack and each kind of call written once."""
     stacks: dict[tuple[Frame, ...], int] = {}
     names = "rank", "state", "pid", "host", "end_ns", "world_size", "groups", "problem"

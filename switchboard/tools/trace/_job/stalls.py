@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from .._formats.metadata import Call
+from .._formats.metadata import OpenCall
 
 DOMAIN = "device.stall"
 
 
-def oldest_unfinished(calls: Iterable[Call]) -> Call | None:
+def oldest_unfinished(calls: Iterable[OpenCall]) -> OpenCall | None:
     """Return the work that holds a process's device up. Newer work may only be waiting for it.
 
     A source begins the spans in the order of their launches, and a trace keeps that order.

@@ -11,7 +11,7 @@ from .calls import Calls, Key
 from .frames import awaits_a_call, meeting_of
 from .lateness import find_delays
 from .phrases import call_as_text, details_of, group_as_text, ranks_as_text, subject
-from .records import PATIENCE_NS, Record
+from .records import PATIENCE_NS, ProcessRecord
 from .stalls import is_communication
 from .waits import Waits
 
@@ -27,14 +27,14 @@ class Verdict:
     ranks: Sequence[int] = ()
     findings: Sequence[str] = ()
     """Each finding is one or more whole sentences."""
-    absent: Sequence[Record] = ()
+    absent: Sequence[ProcessRecord] = ()
     """These processes have not arrived, so a reader wants to know where they are."""
     waiting: Sequence[str] = ()
     """These sentences tell of the ranks that wait in their turn."""
     is_standstill: bool = True
 
 
-def _choose(records: Iterable[Record]) -> tuple[dict[int, Record], list[str]]:
+def _choose(records: Iterable[ProcessRecord]) -> tuple[dict[int, ProcessRecord], list[str]]:
     """Return each rank's process, and what forbids comparing them.
 
     A loader's workers have their parent's rank, and a job that is restarted has each rank again.
@@ -63,7 +63,7 @@ def _choose(records: Iterable[Record]) -> tuple[dict[int, Record], list[str]]:
 
 
 class _Judge:
-    def __init__(self, ranks: dict[int, Record], has_failures: bool) -> None:
+    def __init__(self, ranks: dict[int, ProcessRecord], has_failures: bool) -> None:
         self._ranks, self._has_failures = ranks, has_failures
         self._calls = Calls(ranks)
         self._waits = Waits(self._calls)
@@ -72,7 +72,7 @@ class _Judge:
         rank, call = min(self._calls.of(key).items())
         return call_as_text(call, rank, self._calls.members[call.group])
 
-    def _outlived(self, waiter: Record, other: Record) -> bool:
+    def _outlived(self, waiter: ProcessRecord, other: ProcessRecord) -> bool:
         """Return whether the waiter outlived the other. Ranks killed together end in any order."""
         if not other.has_ended or not waiter.has_ended:
             return other.has_ended
@@ -175,7 +175,7 @@ class _Judge:
         absent = [self._ranks[rank] for rank in found]
         return Verdict(kind, sorted(found), findings, absent, self._chain(found, told))
 
-    def _first_to_die(self, survivors: Iterable[Record]) -> Verdict | None:
+    def _first_to_die(self, survivors: Iterable[ProcessRecord]) -> Verdict | None:
         """Name the ranks that were killed inside a call, and took the other parties with them."""
         dead: dict[int, Key] = {}
         for record in survivors:
@@ -325,7 +325,7 @@ class _Judge:
         return set(range(size)).union(*self._calls.members.values()) - self._ranks.keys()
 
 
-def judge(records: Iterable[Record], has_failures: bool = False) -> Verdict | None:
+def judge(records: Iterable[ProcessRecord], has_failures: bool = False) -> Verdict | None:
     """Return the verdict, or None unless some process has made a collective or is making a group.
 
     `has_failures` says whether a collective is known to have failed.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ...._native.tools.columns.chrome import normal
 from ...._native.tools.columns.payloads import MEANINGS
 from ...._native.tools.columns.streams import Definition
-from .._formats.callbacks import COUNTERS, Callback, argument_names
+from .._formats.callbacks import COUNTERS, StoredCallback, argument_names
 from .._record.roles import Roles
 
 _INT32, _POINTER, _CHAR, _STRUCT = 3, 12, 14, 15
@@ -116,9 +116,9 @@ def _as_json(structure: _Field) -> dict[str, Any]:
 
 class Defined(NamedTuple):
     definition: Definition
-    callback: Callback
+    callback: StoredCallback
 
-    def described(self) -> Callback:
+    def described(self) -> StoredCallback:
         """Return the callback, with what its events have shown."""
         found = self.definition
         return self.callback._replace(objects=found.has_objects, abridged=found.is_abridged)
@@ -145,5 +145,5 @@ def define(
         layout = _as_json(data) | {"result": next(iter(_as_json(result)["fields"]), None)}
     return Defined(
         Definition(domain.encode(), name.encode(), role, bool(title), good, table),
-        Callback(domain, name, id, json.dumps(layout), role, queued, False, False),
+        StoredCallback(domain, name, id, json.dumps(layout), role, queued, False, False),
     )

@@ -16,7 +16,7 @@ PRUNED = "pruned"
 """A file of this name says that some rings have been removed."""
 
 
-class View(NamedTuple):
+class Selection(NamedTuple):
     """A view says what to read of a recording."""
 
     is_snapshot: bool = False
@@ -34,7 +34,7 @@ class View(NamedTuple):
 class Processes:
     """This reads the messages that `Recording.begin_process` sends."""
 
-    def __init__(self, run: Run, view: View) -> None:
+    def __init__(self, run: Run, view: Selection) -> None:
         self._run, self._view = run, view
         take_ranks_from_groups(run)
         self.settings: Settings = run.options.settings

@@ -15,18 +15,18 @@ from ...._native.tools.columns.decoder import Decoder
 from ...._native.tools.columns.devices import Devices
 from ...._native.tools.columns.streams import Definition, Places
 from ..._lines import is_in_packages, ownership
-from .._analysis.leaks import Block
+from .._analysis.leaks import MemoryBlock
 from .._errors import DamagedError, TraceError
 from .._formats.batches import Progress, new_batch, no_progress
 from .._formats.callbacks import Catalogue
-from .._formats.metadata import Call, NeverFreed, decode
+from .._formats.metadata import NeverFreed, OpenCall, decode
 from .._job.stalls import DOMAIN as STALL
 from .._loop import loop
 from .._names import short_name
 from .._record.settings import split_selector
 from .chunks import Chunks, journals_in, tallied_losses
 from .definitions import Defined, define
-from .processes import Processes, View
+from .processes import Processes, Selection
 
 _Pending = tuple[int, bytes, bytes]  # the time, the kernel and the line of a launch
 _MAX_CALLS, _MAX_TEXT = 2000, 200  # among a trace's facts
@@ -46,7 +46,7 @@ def _short(text: bytes | None) -> str | None:
 
 
 class Journals:
-    def __init__(self, run: Run, view: View, progress: Progress = no_progress) -> None:
+    def __init__(self, run: Run, view: Selection, progress: Progress = no_progress) -> None:
         self._view, self._progress, folder = view, progress, run.folder
         self._processes = processes = Processes(run, view)
         self._settings, self._roles = processes.settings, processes.roles
@@ -60,7 +60,7 @@ class Journals:
         self.facts = processes.facts()
         self.callbacks: set[tuple[str, str]] = set()
         """These callbacks have events. Each is a domain and a name."""
-        self.blocks: dict[int, list[Block]] = {}
+        self.blocks: dict[int, list[MemoryBlock]] = {}
         """Each process still held this tensor memory."""
         self._catalogue = Catalogue()
         self._unlisted_calls = 0
@@ -154,7 +154,7 @@ class Journals:
         self._describe_process(pid, decoder, devices)
         if not (settings.is_windowed or is_partial):  # Their frees may not have been recorded.
             self.blocks[pid] = [
-                Block(size, time_ns, _short(line))
+                MemoryBlock(size, time_ns, _short(line))
                 for size, time_ns, line in decoder.blocks.values()
             ]
         self._describe_gaps(pid, chunks, decoder, devices)
@@ -205,7 +205,7 @@ class Journals:
             )
 
     def _describe_calls(self, pid: int, decoder: Decoder, pending: list[_Pending]) -> None:
-        def describe(found: Any, state: str) -> Call:
+        def describe(found: Any, state: str) -> OpenCall:
             tid, definition, title, line, time_ns, latest_ns = found
             domain, name = decode(definition.domain), decode(definition.name)
             if domain == STALL:  # It has the time and the line of its launch, if that is known.
@@ -213,7 +213,7 @@ class Journals:
             role, line = self._roles.of(domain, name), _short(line)
             short = short_name(decode(title or b""))[-_MAX_TEXT:] or name
             times = time_ns, decoder.end_ns - time_ns, decoder.end_ns - latest_ns
-            return Call(state, pid, tid, role, domain, short, line, *times)
+            return OpenCall(state, pid, tid, role, domain, short, line, *times)
 
         has_ended = self._processes.ended_before_the_run(pid)
         calls = [describe(each, "cut off" if has_ended else "open") for each in decoder.open_calls]

@@ -19,7 +19,7 @@ from ..._quantities import as_ns
 from .._errors import TraceError
 from .._formats.suffixes import check_output
 from .._result import Result
-from .._tool import Trace
+from .._tool import TraceTool
 from .settings import Settings
 from .sources import Sources
 
@@ -99,7 +99,7 @@ def record(
     options |= {"range": range, "skip": skip, "count": count, "ring": ring, "arguments": arguments}
     chosen, pid = Sources(Settings(**options)), os.getpid()
     options |= {"output": [output] if output else [], "is_block": True}
-    block = Block("trace", Trace, options)
+    block = Block("trace", TraceTool, options)
     (host,) = block.agent.hosts
     try:
         unused = _attach_all(chosen, block)
@@ -112,7 +112,7 @@ def record(
         raise
     region = Region(block)
     try:
-        if isinstance(tool, Trace):
+        if isinstance(tool, TraceTool):
             tool.block_start_ns = time.monotonic_ns()
         yield region
     finally:
@@ -127,7 +127,7 @@ def record(
 
 
 def _stop(tool: object, block: Block) -> None:
-    if isinstance(tool, Trace) and tool.recording is not None:
+    if isinstance(tool, TraceTool) and tool.recording is not None:
         tool.recording.stop()
     block.agent.close()
 

@@ -16,7 +16,7 @@ from switchboard import Run, SwitchboardError
 from ...._run.block import conclude, view_of
 from .._analysis.summary import Summary
 from .._errors import TraceError
-from .._journal.processes import View
+from .._journal.processes import Selection
 from .._sampler import Sampler
 from .._views.summaries import whole_report
 from .files import write_files
@@ -35,13 +35,13 @@ def _sample(run: Run, pid: int) -> None:
 def main(folder: str, pid: str, *snapshot: str) -> None:
     summary = Summary()
     if snapshot:
-        write_files(view_of(folder), snapshot[1:], View(True, int(snapshot[0])), summary)
+        write_files(view_of(folder), snapshot[1:], Selection(True, int(snapshot[0])), summary)
         return
     _sample(view_of(folder), int(pid))
     sys.stdin.buffer.read(1)
     with conclude(folder, int(pid), time.monotonic_ns()) as run:
         try:
-            write_files(run, outputs_of(run), View(), summary, began=run.options.began)
+            write_files(run, outputs_of(run), Selection(), summary, began=run.options.began)
         except TraceError as error:
             raise TraceError(f"{error}, but {advice_to_finish(run)}") from None
     answer = json.dumps(whole_report(summary)).encode()

@@ -12,7 +12,7 @@ from .._formats.batches import Progress, nested, no_progress
 from .._formats.writer import write
 from .._job.capture import take_ranks_from_groups
 from .._journal.chunks import journals_in
-from .._journal.processes import View
+from .._journal.processes import Selection
 from .._journal.reader import Journals
 from .stalls import reveal_stalls
 from .survey_inputs import can_be_surveyed, survey_of
@@ -43,7 +43,7 @@ def files_of(run: Run, outputs: Sequence[str]) -> list[tuple[list[str], set[int]
 def write_files(
     run: Run,
     outputs: Sequence[str],
-    view: View,
+    view: Selection,
     summary: Summary,
     progress: Progress = no_progress,
     began: float | None = None,

@@ -4,11 +4,11 @@ from switchboard import Run
 
 from .._analysis.survey import Life, Survey
 from .._formats.metadata import Facts
-from .._journal.processes import Processes, View
+from .._journal.processes import Processes, Selection
 from .._sampler import Samples, read_samples
 
 
-def _lives(run: Run, view: View, samples: Samples) -> dict[int, Life]:
+def _lives(run: Run, view: Selection, samples: Samples) -> dict[int, Life]:
     """A process ends where the tool finished in it. What follows is the interpreter's own."""
     settings, lives = run.options.settings, {}
     is_whole = not (view.since_ns or settings.is_windowed)
@@ -22,13 +22,13 @@ def _lives(run: Run, view: View, samples: Samples) -> dict[int, Life]:
     return lives
 
 
-def can_be_surveyed(run: Run, view: View) -> bool:
+def can_be_surveyed(run: Run, view: Selection) -> bool:
     """A light recording has no operators, and a whole run on standby only odd stretches."""
     settings = run.options.settings
     return not settings.light and (view.since_ns > 0 or not settings.standby)
 
 
-def survey_of(run: Run, view: View, facts: Facts) -> Survey:
+def survey_of(run: Run, view: Selection, facts: Facts) -> Survey:
     samples, roles = read_samples(run.folder), Processes(run, view).roles.domains
     window = view.window or run.options.settings.range
     return Survey(facts, roles, _lives(run, view, samples), samples, window)

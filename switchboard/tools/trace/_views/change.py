@@ -4,20 +4,20 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...._base.stderr import printable
-from .._analysis.change import Change
+from .._analysis.change import Comparison
 from .overview import blamed, brief, label_of, us
 
 _MOST_PHASES = 3
 _LEAST_SHOWN = 0.02  # of the first run's time
 
 
-def headline(change: Change) -> str:
+def headline(change: Comparison) -> str:
     old, new = map(change.ns_of, (change.before, change.after))
     what = "The median step" if change.is_by_step else "The run"
     return f"{what} went from {brief(old)} to {brief(new)} ({change.share:+.1%})."
 
 
-def change_lines(change: Change) -> Iterator[str]:
+def change_lines(change: Comparison) -> Iterator[str]:
     before, after = change.before, change.after
     yield headline(change)
     known = {line.place for line in blamed(before)}
@@ -35,7 +35,7 @@ def change_lines(change: Change) -> Iterator[str]:
         )
 
 
-def change_json(change: Change) -> dict[str, Any]:
+def change_json(change: Comparison) -> dict[str, Any]:
     return {
         "by": "step" if change.is_by_step else "run",
         "before_us": us(change.ns_of(change.before)),

@@ -10,7 +10,7 @@ from typing import Any, TextIO
 from ...._base.stderr import printable
 from ..._tables import SHOWN, print_csv, print_table
 from ..._text import amount, duration
-from .._analysis.change import Change, compare
+from .._analysis.change import Comparison, compare
 from .._analysis.overview import Overview
 from .._analysis.summary import Key, Summary, Totals
 from .._names import short_names
@@ -335,7 +335,7 @@ def print_diff(
         print("Nothing changed.", file=file)
 
 
-def _step_counts(change: Change | None) -> tuple[int, int] | None:
+def _step_counts(change: Comparison | None) -> tuple[int, int] | None:
     if change is None or change.before.steps is None or change.after.steps is None:
         return None
     return change.before.steps.count or 1, change.after.steps.count or 1

@@ -11,10 +11,10 @@ from ...._base.stderr import printable
 from ..._lines import is_library
 from ..._text import duration
 from .._analysis.summary import PlacedCall, Summary
-from .._formats.metadata import Call
+from .._formats.metadata import OpenCall
 from .._job.dumps import read_dumps
 from .._job.phrases import ranks_as_text, short_line
-from .._job.records import Frame, Record, Thread, from_json
+from .._job.records import Frame, ProcessRecord, ThreadRecord, from_json
 from .._job.stalls import DOMAIN as STALL
 from .._job.stalls import is_communication, oldest_unfinished
 from .._job.verdict import Verdict, judge
@@ -24,7 +24,9 @@ _IN_GRAPHS = (
     "No rank was late to a call, but the collectives that a graph replays make none. "
     "A late rank has the least time in collectives, which `report --by rank` shows."
 )
-_judged: WeakKeyDictionary[Summary, tuple[list[Record], Verdict | None]] = WeakKeyDictionary()
+_judged: WeakKeyDictionary[Summary, tuple[list[ProcessRecord], Verdict | None]] = (
+    WeakKeyDictionary()
+)
 
 
 def _may_replay_collectives(summary: Summary) -> bool:
@@ -33,7 +35,7 @@ def _may_replay_collectives(summary: Summary) -> bool:
     return has_graphs and any(map(is_communication, kernels))
 
 
-def job_of(summary: Summary) -> tuple[list[Record], Verdict | None]:
+def job_of(summary: Summary) -> tuple[list[ProcessRecord], Verdict | None]:
     """Return the processes of a summary that is complete, and the verdict on them."""
     if summary not in _judged:
         records = [record for job in summary.jobs for record in from_json(job)]
@@ -57,7 +59,7 @@ def job_of(summary: Summary) -> tuple[list[Record], Verdict | None]:
     return _judged[summary]
 
 
-def _name(call: Call) -> str:
+def _name(call: OpenCall) -> str:
     return printable(call.name + (f" ({call.line})" if call.line else ""))
 
 
@@ -65,7 +67,7 @@ def describe(each: PlacedCall) -> str:
     return _name(each.call)
 
 
-def _oldest_unfinished(calls: Sequence[PlacedCall]) -> dict[tuple[int | None, int], Call]:
+def _oldest_unfinished(calls: Sequence[PlacedCall]) -> dict[tuple[int | None, int], OpenCall]:
     of_process = defaultdict(list)
     for call, rank, *_ in calls:
         of_process[rank, call.pid].append(call)
@@ -94,7 +96,7 @@ def _is_own(frame: Frame) -> bool:
     return bool(frame[0]) and not is_library(frame[0])
 
 
-def doing(calls: Sequence[PlacedCall], record: Record | None = None) -> str:
+def doing(calls: Sequence[PlacedCall], record: ProcessRecord | None = None) -> str:
     """Say where a process is: its newest open call, its Python line, and its last call."""
     calls = [each for each in calls if each.call.domain != STALL]
     newest = {each.call.state: each for each in sorted(calls, key=lambda each: -each.call.age_ns)}
@@ -135,7 +137,9 @@ def verdict_as_json(verdict: Verdict | None, calls: Sequence[PlacedCall] = ()) -
     return {"kind": verdict.kind, "ranks": list(verdict.ranks), "text": text}
 
 
-def _merged(records: Sequence[Record]) -> dict[tuple[Frame, ...], list[tuple[Record, Thread]]]:
+def _merged(
+    records: Sequence[ProcessRecord],
+) -> dict[tuple[Frame, ...], list[tuple[ProcessRecord, ThreadRecord]]]:
     stacks = defaultdict(list)
     for record in records:
         for thread in record.threads:
@@ -160,7 +164,7 @@ def job_as_json(summary: Summary) -> dict[str, Any]:
     return found | ({"stacks": stacks} if stacks else {})
 
 
-def _owners(threads: Sequence[tuple[Record, Thread]], callers: set[int | None]) -> str:
+def _owners(threads: Sequence[tuple[ProcessRecord, ThreadRecord]], callers: set[int | None]) -> str:
     owners = defaultdict(list)
     for record, thread in threads:
         kind = "main thread" if thread.tid == record.pid else "another thread"

@@ -13,7 +13,7 @@ from ....sources.torch._tensors import ranges_of, tensors_among
 from . import _sites  # noqa: F401  (which tells `places` what a module's call looks like)
 from ._frames import caller
 from ._members import TorchModel
-from ._steps import Steps
+from ._steps import StepListener
 
 if TYPE_CHECKING:
     from ....sources.torch._source import OperatorCall
@@ -27,7 +27,7 @@ _IDLE = (
 
 
 class TorchModels:
-    follow_steps = Steps
+    follow_steps = StepListener
     idle_operators: Sequence[str] = [f"aten.{name}.*" for name in _IDLE]
 
     def model_of(self, target: Any, *, gradients: bool, tensors: bool) -> TorchModel | None:
@@ -66,7 +66,9 @@ class TorchModels:
 
         return new_model
 
-    def finder(self, steps: Steps, saves: bool, react: Callable[[Stoppable], None]) -> Finder:
+    def finder(
+        self, steps: StepListener, saves: bool, react: Callable[[Stoppable], None]
+    ) -> Finder:
         from ._finder import NonFiniteFinder
 
         _modules.follow_parents()

@@ -31,7 +31,7 @@ from ._operands import FLOATS, Operand, is_capturing, is_surely_finite, test
 from ._origins import value_in
 from ._scan import CompiledRegion, Scan
 from ._sites import Sites
-from ._steps import Steps, TorchStep
+from ._steps import StepListener, TorchStep
 
 MAX_CALLS = 256  # that wait for a device's tests to be read
 MAX_BYTES = 256 << 20  # of those calls' results, past which `MIN_CALLS` are enough
@@ -47,7 +47,9 @@ class NonFiniteFinder:
 
     suffix = ".pt"
 
-    def __init__(self, steps: Steps, saves: bool, react: Callable[[Stoppable], None]) -> None:
+    def __init__(
+        self, steps: StepListener, saves: bool, react: Callable[[Stoppable], None]
+    ) -> None:
         self._sites = Sites(steps)
         self._marks = Marks(self._sites, saves)
         self.found = self._marks.found

@@ -18,7 +18,7 @@ from ....sources.torch import _modules
 from ..._lines import is_own
 from .._models import CallSite, Line, Phase, Place
 from ._frames import OURS, TORCH, frames, is_in_backward
-from ._steps import Steps
+from ._steps import StepListener
 
 _SCALER = "grad_scaler.py"
 _MODULE_CALL = torch.nn.Module._wrapped_call_impl.__code__
@@ -96,7 +96,7 @@ def _is_deriving() -> bool:
 
 
 class Sites:
-    def __init__(self, steps: Steps) -> None:
+    def __init__(self, steps: StepListener) -> None:
         self._steps = steps
         self._step_ends = array("Q")  # in operators
         self._scaler_sightings = _places.scaler_sightings

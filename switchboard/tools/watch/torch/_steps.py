@@ -55,7 +55,7 @@ class _Running(threading.local):
         self.steps: list[TorchStep] = []
 
 
-class Steps:
+class StepListener:
     def __init__(
         self, begin: Callable[[TorchStep], None], end: Callable[[TorchStep, bool], None]
     ) -> None:
@@ -106,7 +106,7 @@ class Steps:
             self._end(step, has_returned and step.depth == depth)
 
 
-_listeners: list[Steps] = []
+_listeners: list[StepListener] = []
 _hooks: list[Any] = []
 
 
