@@ -83,8 +83,9 @@ def test_when_one_handler_raises_the_others_run_and_it_is_reported(board, query,
     assert "1 / 0" in caplog.text and "ZeroDivisionError" in caplog.text
 
 
-def test_memory_stays_flat_over_a_million_registrations():
-    run_python("""
+def test_memory_stays_flat_over_a_million_registrations(emulator):
+    script = """
+        import sys
         from support import assert_flat, resident_bytes
         from switchboard import Switchboard
         board = Switchboard()
@@ -96,8 +97,9 @@ def test_memory_stays_flat_over_a_million_registrations():
                 query.emit()
                 assert board.unregister("db", "query", handler)
             return resident_bytes()
-        assert_flat(rounds, 10_000, 1_000_000, limit=1 << 20)
-    """)
+        assert_flat(rounds, 10_000, int(sys.argv[1]), limit=1 << 20)
+    """
+    run_python(script, 100_000 if emulator else 1_000_000)  # There, a million take minutes.
 
 
 def test_a_disabled_id_stays_off_through_finalize_and_reenable(board, db):

@@ -31,12 +31,16 @@ ZIG = Path(ziglang.__file__).with_name("zig")
 TORCH, FOR_TORCH = "torch==2.10.0", ("filelock", "fsspec", "jinja2", "networkx", "sympy")
 GLIBCS = "2014", *(f"_2_{minor}" for minor in range(17, 29))  # pip takes only those named
 CORE = "batches c_api chandler domains fast_path hazards lifecycle model payloads process queue"
-CORE += " registration spans stacks threads"
+CORE += " registration spans stacks stamps threads zones"
+# The rest of the tracer's tests are of analyses, of disks, or of reading another process's stacks.
+TRACER = "briefs commands decoder_limits formats perfetto programs reports ring runtimes snapshot"
+TRACER += " sql standby stored_payloads"
 # By the size of a page. With large ones the emulator's /proc/self is wrong, so few tests can run.
 TESTS = {
     4096: [
         *(f"board/test_{name}.py" for name in CORE.split()),
-        *("hooks", "ops", "tools/trace", "tools/kernels/test_profile.py"),
+        *(f"tools/trace/test_{name}.py" for name in TRACER.split()),
+        *("hooks", "ops", "tools/kernels/test_profile.py"),
         "sources/pytorch/test_libtorch.py",
     ],
     65536: ["board/test_spans.py", "tools/trace/test_programs.py"],
