@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # Chooses among the tests, as -k does.
 ONLY ?=
 # Chooses among them as -m does. Empty for all.
-MARKS ?= not slow
+MARKS ?= not slow and not slow_native
 WORKERS ?= auto
 # Gives its argument, unless the slow tests are left out.
 FOR_SLOW = $(if $(findstring not slow,$(MARKS)),,$(1))

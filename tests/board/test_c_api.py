@@ -104,6 +104,7 @@ def test_a_cpp_extension_gets_python_objects(board, query, libraries):
     assert extension.stop() == (0, "abb") and not query.active
 
 
+@pytest.mark.slow_native
 def test_a_cython_extension_emits_and_exports_a_handler(board, query, counter, tmp_path):
     source, generated = (
         TESTS / "support/native/cython_extension.pyx",

@@ -162,6 +162,7 @@ def test_handles_to_a_removed_domain_do_nothing(board, db, query, native):
         db.add("more")
 
 
+@pytest.mark.slow_native
 def test_domains_subscribers_and_boards_that_come_and_go_leave_nothing():
     run_python("""
         import gc

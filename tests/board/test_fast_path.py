@@ -47,6 +47,7 @@ def listen(board, query):
     return listen
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize("padding", range(5))
 def test_every_mixture_of_sites(board, native, listen, padding):
     callback = native.find(board, "db", "query")

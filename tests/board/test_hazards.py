@@ -83,6 +83,7 @@ def test_when_one_handler_raises_the_others_run_and_it_is_reported(board, query,
     assert "1 / 0" in caplog.text and "ZeroDivisionError" in caplog.text
 
 
+@pytest.mark.slow_native
 def test_memory_stays_flat_over_a_million_registrations(emulator):
     script = """
         import sys

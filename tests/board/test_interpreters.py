@@ -54,6 +54,7 @@ def test_no_extension_module_turns_the_gil_on():
     assert (done.stdout, done.stderr) == (f"{not FREE_THREADED}\n", "")
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize("gil", GIL_SETTINGS)
 def test_memory_stays_flat_over_short_lived_threads(native, gil):
     script = """

@@ -113,6 +113,7 @@ def test_python_may_emit_while_the_interpreter_is_being_torn_down():
     assert (done.stdout, done.stderr) == ("survived", "")
 
 
+@pytest.mark.slow_native
 @pytest.mark.unemulated("aborts when the child of a threaded process starts a thread")
 @pytest.mark.unsanitized
 def test_a_fork_never_meets_a_native_thread_making_its_python_state(native):

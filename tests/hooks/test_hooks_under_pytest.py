@@ -96,6 +96,7 @@ VARIABLES = {
 OPTIONS = "-v -ra --size=3 -p pytester -p no:cacheprovider --continue-on-collection-errors"
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize("options", [OPTIONS, f"{OPTIONS} --debug=log"], ids=["plain", "traced"])
 def test_the_report_is_the_same(options, tmp_path, monkeypatch):
     def report(library):

@@ -151,6 +151,7 @@ FAILURES = {
 }
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize("listening", [False, True])
 @pytest.mark.parametrize("path", [*SUCCESSES, *FAILURES])
 def test_a_path_leaks_nothing(demo, board, xp, path, listening):

@@ -130,6 +130,7 @@ def test_a_generated_schema_gives_its_defaults(parameters):
 PIECES = [*"()[],=*?!.:-'\"\\ \n\0é²\ud800", "->", "::", "1", "1e999", "Tensor", "int", "None", "x"]
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(
     st.lists(typed_values(), max_size=2).map(schema_of) | st.text(max_size=20),

@@ -146,6 +146,7 @@ def test_inference_mode(writers):
     assert (normal.tolist(), normal._version, inferred.tolist()) == ([2, 1], 1, [2, 3])
 
 
+@pytest.mark.slow_native
 def test_a_write_that_pytorch_has_counted_is_not_counted_again(ops):
     ops.impl("a::exp_(Tensor(a!) x) -> Tensor(a!)", lambda x: x.exp_())
     leaf = torch.zeros(1, requires_grad=True)

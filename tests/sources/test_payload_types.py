@@ -108,6 +108,7 @@ board.register("device", "launch", launched)
 """
 
 
+@pytest.mark.slow
 def test_mypy_finds_each_misspelt_field_and_nothing_else(tmp_path):
     pytest.importorskip("mypy")
     (tmp_path / "tool.py").write_text(TOOL)

@@ -59,6 +59,7 @@ def test_a_native_programs_zones_are_traced_from_before_main_until_its_kill(cli,
     assert cli.events(name="child")[0]["pid"] != cli.events(name="doomed")[0]["pid"]
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize(
     ("name", "inside"),
     [("solve", {"solver.solve": 1, "solver.step": 1}), ("file 1", {"io.file 1": 1})],

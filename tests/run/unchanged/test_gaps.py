@@ -46,6 +46,7 @@ def test_a_source_that_the_program_detaches_is_named(cli):
     assert "Not recorded: what happened while the board was finalized" in cli.trace(script).err
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize(
     ("first", "gap"),
     [("pass", "already initialized"), ("switchboard.default().attach('opencl')", "no profiling")],
@@ -71,6 +72,7 @@ def test_record_is_silent_about_runtimes_that_the_program_does_not_use(tmp_path)
     assert run_python(script, tmp_path / "run.json").stderr == ""
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize(
     ("domain", "name"),
     [("db2", "switchboard_format"), ("switchboard", "never freed"), ("device", "completed")],

@@ -78,6 +78,7 @@ def test_nothing_of_the_programs_is_called(make, expected):
     assert calls == [] and json.loads(text) == expected
 
 
+@pytest.mark.slow_native
 def test_a_tensors_shape_is_read_past_every_override():
     torch = pytest.importorskip("torch")
 

@@ -10,6 +10,7 @@ import switchboard
 from switchboard import Site, StateError
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize("version", [0, 130001, 21], ids=["13.5", "13.0", "12.3"])
 def test_every_kind_of_work_completes_where_it_was_submitted(run, version):
     script = """
@@ -68,6 +69,7 @@ def test_work_that_still_runs_is_awaited_at_a_detach_and_at_the_exit_unseen(run)
     assert done.stdout == "scale(float*, int)\n"
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize("begun", ["before", "after"])
 def test_nothing_waits_for_the_device_during_a_capture(run, begun):
     """`begun` says whether the capture began before anyone listened."""
@@ -172,6 +174,7 @@ def test_a_context_that_has_ended_is_named_but_not_waited_for(run):
     """)
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize(("version", "calls"), [(0, 1), (130001, 1), (21, 11)])
 def test_only_calls_that_submit_work_get_records_where_cupti_can_choose(run, version, calls):
     script = f"""

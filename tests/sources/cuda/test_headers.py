@@ -49,6 +49,7 @@ def test_every_id_size_and_offset(major):
     check_cpp(lines, *includes(major), f"-I{NATIVE}/interop")
 
 
+@pytest.mark.slow
 def test_the_tables_are_what_the_script_writes(major):
     generate = runpy.run_path(str(NATIVE / "generate_tables.py"))["generate"]
     table = (ROOT / f"switchboard/sources/cuda/cuda{major}.json").read_text()

@@ -21,6 +21,7 @@ PRELUDE = """
 """
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize("subscribes", [1, 0], ids=["older", "newer"])
 @pytest.mark.parametrize("version", [0, 130001], ids=["13.5", "13.0"])
 def test_both_get_their_kernels_and_the_gap_is_reported(run, version, subscribes):

@@ -36,6 +36,7 @@ def without_a_device():
         pytest.skip("cuda-compat-impl is for a machine without a GPU")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("loader", "before"),
     [("CDLL", ""), ("CDLL", THREAD), ("PyDLL", THREAD)],
@@ -50,6 +51,7 @@ def test_the_source_attaches_as_the_driver_starts_and_says_why_cupti_refuses(cli
     assert "first calls" not in done.err
 
 
+@pytest.mark.slow
 def test_the_injection_does_nothing_in_a_process_without_python(tmp_path):
     (source := tmp_path / "start.c").write_text(
         "int cuInit(unsigned); int main(void) { return cuInit(0); }"

@@ -33,6 +33,7 @@ def test_both_get_their_records_and_our_leaving_costs_the_other_nothing(run, ord
     run(order + script)
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize(
     ("version", "old_driver", "shared"),
     [(0, 0, True), (0, 1, False), (130200, 0, False), (28, 0, False)],

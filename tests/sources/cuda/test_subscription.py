@@ -305,6 +305,7 @@ def test_attaching_fails_cleanly_while_it_is_held_and_a_child_is_inert(stand_in)
     run_python(PRELUDE + script, stand_in.path)
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize(("version", "finalizations"), [(28, 1), (23, 0)])
 def test_cuda_12_has_the_old_subscribe_and_before_12_6_is_never_finalized(
     library, version, finalizations
@@ -335,6 +336,7 @@ REFUSED = """
 """
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize(
     ("path", "cause"),
     [

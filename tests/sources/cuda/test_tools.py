@@ -27,6 +27,7 @@ def test_the_watcher_names_a_kernel_that_overruns_inside_an_allocation(run):
     """)
 
 
+@pytest.mark.slow_native
 def test_a_dump_has_the_right_one_of_two_modules_and_replays_in_a_fresh_process(run):
     run("""
         with dump("dumps", kernel="scale", args={0: "f32[4,4]", 1: "i32"}) as tool:
@@ -100,6 +101,7 @@ def test_a_driver_that_would_run_the_original_is_found_out(run):
     """)
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize("version", [0, 21], ids=["13", "12.3"])
 def test_samples_have_disassembly_stalls_and_lines_or_a_reason(run, version):
     script = """

@@ -37,6 +37,7 @@ def run(script, *arguments):
     return run_python(PRELUDE + textwrap.dedent(script), *arguments)
 
 
+@pytest.mark.slow_native
 def test_it_keeps_the_rules_of_a_source_and_hears_what_torch_profiler_does():
     run("""
         from switchboard.testing import check_source
@@ -53,6 +54,7 @@ def test_it_keeps_the_rules_of_a_source_and_hears_what_torch_profiler_does():
     """)
 
 
+@pytest.mark.slow_native
 def test_threads_that_were_running_are_heard_by_c_handlers_too(native):
     run(
         """
@@ -70,6 +72,7 @@ def test_threads_that_were_running_are_heard_by_c_handlers_too(native):
     )
 
 
+@pytest.mark.slow_native
 def test_errors_pass_and_their_spans_end_and_listening_leaves_nothing_behind():
     run("""
         def failures():
@@ -92,6 +95,7 @@ def test_errors_pass_and_their_spans_end_and_listening_leaves_nothing_behind():
     """)
 
 
+@pytest.mark.slow_native
 def test_shapes_of_every_kind_of_tensor():
     run("""
         x = torch.ones(2, 3)
@@ -115,6 +119,7 @@ def test_shapes_of_every_kind_of_tensor():
     """)
 
 
+@pytest.mark.slow_native
 @pytest.mark.unsanitized
 def test_compiled_code_stays_compiled():
     run("""
@@ -130,6 +135,7 @@ def test_compiled_code_stays_compiled():
     """)
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
@@ -150,6 +156,7 @@ def test_it_refuses_a_layout_that_it_does_not_know(change, cause):
     assert cause in said and "2.6 to 2.16" in said
 
 
+@pytest.mark.slow
 @pytest.mark.unsanitized
 def test_the_layout_is_that_of_the_installed_headers(tmp_path, emulator):
     from switchboard.sources.torch._abi import layout_of

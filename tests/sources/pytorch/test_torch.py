@@ -153,6 +153,7 @@ def test_nothing_of_pytorchs_is_changed(listen):
     assert "__new__" not in vars(torch.Tensor) and threading.getprofile() is None
 
 
+@pytest.mark.slow_native
 def test_what_a_kernels_helper_threads_call_is_part_of_its_operator():
     done = run_python("""
         import torch, switchboard
@@ -295,6 +296,7 @@ def test_compiled_code_stays_compiled(listen):
     assert names(taken()).count("aten.sin.default") == 2
 
 
+@pytest.mark.slow_native
 def test_inductors_fused_kernels_run_in_place_of_the_operators(listen):
     x = torch.ones(8, requires_grad=True)
     function = torch.compile(lambda x: (x.sin() * 2).sum())
@@ -321,6 +323,7 @@ def test_a_subclass_and_a_transform_are_seen_as_the_operators_on_plain_tensors(l
     assert [(type(each), each.shape) for each in seen] == [(torch.Tensor, (2, 3))] * 3
 
 
+@pytest.mark.slow_native
 def test_a_profiler_of_new_threads_still_works_and_the_exit_is_clean():
     done = run_python("""
         import threading, torch, switchboard

@@ -4,6 +4,7 @@ import pytest
 from support import run_python
 
 
+@pytest.mark.slow_native
 def test_an_operators_payload_has_its_types_fields():
     pytest.importorskip("torch")
     run_python("""

@@ -76,6 +76,7 @@ def test_domains(capped):
     assert "LimitError: a board holds 65535 domains" in done.stdout
 
 
+@pytest.mark.slow_native
 def test_callbacks_in_a_domain_and_an_endless_list_of_them(capped):
     script = """
         names = lambda: map(str, itertools.count())

@@ -108,6 +108,7 @@ def test_damaged_bytes(compressed, place, dropped, inserted):
     prints_or_is_refused(data[:at] + inserted + data[at + dropped :], "t.json" + ".gz" * compressed)
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(st.data(), VALUES | st.floats() | st.just(10**400))
 def test_any_value_in_any_field(data, value):

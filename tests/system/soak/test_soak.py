@@ -43,6 +43,7 @@ def test_counts_are_exact_and_memory_is_flat(stress_library, libraries, full, ba
     assert any(growth() < 2 << 20 for _ in range(1 if full else 4))
 
 
+@pytest.mark.slow_native
 def test_the_interpreter_exits_under_native_threads(stress_library, full):
     script = """
         import random, sys, threading, time

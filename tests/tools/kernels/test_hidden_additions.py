@@ -30,6 +30,7 @@ def answers(job):
     return job.queue.properties, its_own, event.command_type, has_times
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize("properties", [0, PROFILING, OUT_OF_ORDER])
 @pytest.mark.parametrize("name", ["record", "dump", "replace", "profile"])
 def test_a_queue_and_its_events_answer_as_they_do_alone(

@@ -151,6 +151,7 @@ def test_a_block_gives_a_profile_for_each_kernel_up_to_the_limit(job, caplog):
     assert caplog.text.count("at the limit of 3 launches") == 1 and job.result() == 24
 
 
+@pytest.mark.slow_native
 def test_where_sampling_is_not_possible_there_is_the_timing_and_the_reason():
     done = run_python("""
         import signal

@@ -146,6 +146,7 @@ def test_calls_give_what_they_give_unwatched_and_a_timeout_is_marked(cli):
     assert found["ranks"] == [1] and "all_reduce #1 of group [0, 1]" in found["text"]
 
 
+@pytest.mark.slow_native
 @pytest.mark.unsanitized
 def test_any_source_can_feed_it_and_stuck_needs_no_open_call(cli):
     options = "--stuck", "3s", "-o", "hang-{rank}.json"

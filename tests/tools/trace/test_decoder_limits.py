@@ -36,6 +36,7 @@ def gaps_of(cli, native, source):
     return cli("trace", "--events", events, program, native.path).err
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize(("launches", "is_said"), [(2**19, False), (2**19 + 1, True)])
 def test_launches_that_await_completion(cli, native, launches, is_said):
     source = f"""

@@ -242,6 +242,7 @@ def preload(tmp_path_factory):
     return " ".join(filter(None, [os.environ.get("LD_PRELOAD"), str(library)]))
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize("options", [(), ("--ring", "8M")])
 @pytest.mark.parametrize("kind", ["", "COPY_ON_WRITE UNSEEN_QUOTA", "OLD_KERNEL UNSEEN_QUOTA"])
 def test_a_file_system_that_reserves_nothing_draws_no_signal(
@@ -302,6 +303,7 @@ def test_losses_are_counted_with_no_descriptor_for_the_first_file(tmp_path):
     assert lost == 5000 and "no file descriptor left" in gap
 
 
+@pytest.mark.slow_native
 def test_a_recording_that_ends_frees_the_writers_of_threads_that_go_on(tmp_path):
     script = """
     from concurrent.futures import ThreadPoolExecutor

@@ -12,6 +12,7 @@ pytestmark = [pytest.mark.unsanitized, pytest.mark.parametrize("suffix", ["json"
 THREADS = "slice join thread_track on track_id = thread_track.id join thread using (utid)"
 
 
+@pytest.mark.slow
 def test_each_span_is_a_slice_however_spans_overlap(tmp_path, suffix):
     chance, spans = random.Random(1), []
     for number in range(40_000):  # more than a batch, and so close that many ends coincide
@@ -23,6 +24,7 @@ def test_each_span_is_a_slice_however_spans_overlap(tmp_path, suffix):
     assert sorted(slices) == sorted((s["name"], s["ts"] * 1000, s["dur"] * 1000) for s in spans)
 
 
+@pytest.mark.slow
 def test_names_threads_and_overlaps_of_a_program(cli, suffix):
     script = r"""
         import nvtx
@@ -51,6 +53,7 @@ def test_names_threads_and_overlaps_of_a_program(cli, suffix):
     assert [name for name, _ in slices] == names
 
 
+@pytest.mark.slow
 def test_each_kind_of_argument_shows_and_comes_back(tmp_path, suffix):
     numbers = {"small": -3, "low": -(2**63), "real": 0.1, "tiny": 5e-324}
     given = {**numbers, "high": 2**64 - 1, "huge": 10**30, "none": None, "list": [None, 1.5]}
@@ -63,6 +66,7 @@ def test_each_kind_of_argument_shows_and_comes_back(tmp_path, suffix):
     assert json.loads(stored) == given
 
 
+@pytest.mark.slow
 @pytest.mark.pyopencl
 def test_kernels_have_arrows_arguments_and_a_counter(cli, suffix):
     cli("trace", "-o", f"run.{suffix}", ROOT / "docs/examples/saxpy.py")

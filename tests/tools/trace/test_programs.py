@@ -26,6 +26,7 @@ def test_arguments_streams_and_status_are_the_programs_own(cli, form):
     assert done.err.split()[-4:] == ["db", "query", "host", "1"]
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize(
     ("ending", "status"),
     [
@@ -111,6 +112,7 @@ def test_children_and_threads_land_in_one_trace_on_one_clock(cli):
     assert cli.events(ph="M", tid=marks[0]["tid"])[0]["args"]["name"] == "loader"
 
 
+@pytest.mark.slow_native
 def test_torchrun_workers_are_followed(cli):
     pytest.importorskip("torch")
     cli.program("query.emit(os.environ['RANK'])")

@@ -61,6 +61,7 @@ def test_open_calls_give_up_their_stacks_before_any_is_forgotten(cli):
     assert {f"open {depth}" for depth in range(21)} <= set(data_of(cli, "run.json"))
 
 
+@pytest.mark.slow_native
 @pytest.mark.unemulated("keeps memory for every thread that has ended")
 def test_disk_and_memory_stay_bounded_as_threads_names_and_stacks_come_and_go(cli):
     script = """

@@ -105,6 +105,7 @@ def test_a_window_keeps_only_its_ranges_in_the_file_and_in_print(cli):
     assert "no range 'stpe'" in cli.trace(STEPS, "--range", "stpe").err
 
 
+@pytest.mark.slow_native
 def test_torch_is_opt_in_and_shows_shapes(cli):
     pytest.importorskip("torch")
     cli.trace("import torch; torch.ones(2, 3).sum()", "--source", "torch")

@@ -45,6 +45,7 @@ def test_a_bad_query_says_what_is_wrong(tmp_path, capfd):
     assert "nmae" in capfd.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.unsanitized
 def test_pandas_polars_and_duckdb_read_the_file_as_it_is(tmp_path):
     script = """if True:
@@ -58,6 +59,7 @@ def test_pandas_polars_and_duckdb_read_the_file_as_it_is(tmp_path):
     assert printed.split() == ["12000"] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.unsanitized
 def test_the_manuals_dask_recipe_on_a_local_cluster(tmp_path):
     (tmp_path / "ranks").mkdir()

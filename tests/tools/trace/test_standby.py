@@ -29,6 +29,7 @@ def is_active(cli, expected):
     wait_until(lambda: path.exists() and path.read_text() == str(expected), PATIENCE)
 
 
+@pytest.mark.slow_native
 def test_nothing_is_enabled_until_it_is_asked_for_nor_afterwards(cli, traced):
     def next_steps():
         job.snapshot("--next", "500ms")
@@ -74,6 +75,7 @@ def test_the_first_range_is_whole_however_slowly_recording_is_turned_on(cli, tra
             assert len(data_of(cli)) == 2 == len(cli.events("now.json", name="step"))
 
 
+@pytest.mark.slow_native
 def test_recording_stops_when_the_asker_dies_and_only_one_asks_at_a_time(cli, traced):
     with traced(STEPS, "--standby") as job:
         asker = cli.start("snapshot", job.pid, "--next", "1h")
@@ -83,6 +85,7 @@ def test_recording_stops_when_the_asker_dies_and_only_one_asks_at_a_time(cli, tr
         is_active(cli, False)
 
 
+@pytest.mark.slow_native
 def test_a_process_that_cannot_answer_is_named(cli, traced):
     with traced(STEPS, "--standby") as job:
         os.kill(job.pid, signal.SIGSTOP)

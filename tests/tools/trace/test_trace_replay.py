@@ -134,6 +134,7 @@ def test_every_kind_of_payload_comes_back_as_it_was(cli, native, suffix):
     assert [time for time, note in seen if note[0] == "c" and note[3] != "EXIT"] == starts
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize("suffix", FORMATS)
 @pytest.mark.pyopencl
 def test_a_device_profiler_sees_what_it_saw_live(cli, suffix):
@@ -152,6 +153,7 @@ def test_a_device_profiler_sees_what_it_saw_live(cli, suffix):
     assert {note[1] for note in notes(seen)} > work and gaps == []
 
 
+@pytest.mark.slow_native
 def test_operators_come_back_with_their_nodes_shapes_modules_and_memory(cli):
     pytest.importorskip("torch")
     domains = [f"libtorch.{name}" for name in ("op", "inputs", "range", "module", "memory")]
@@ -320,6 +322,7 @@ def test_a_stored_trace_with_layouts_replays_whole(suffix):
     assert (len(kernels), gaps) == (6, [])
 
 
+@pytest.mark.slow_native
 def test_any_value_in_a_layout_or_a_payload_is_replayed_or_refused(cli, native):
     traced(cli, NATIVE, "--events", "c,db", arguments=[native.path])
     whole, chance, outcomes = (cli.folder / "run.json").read_text(), random.Random(7), set()

@@ -60,6 +60,7 @@ def test_hundreds_of_tasks_at_once_across_batches(tmp_path, monkeypatch):
         assert (row["range"], row["self_us"]) == (f"request {task}", 200 if kind == "db" else 700)
 
 
+@pytest.mark.slow
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("suffix", ["json", "pftrace"])
 def test_perfetto_draws_a_span_only_inside_its_own_tasks(tmp_path, suffix):
@@ -107,6 +108,7 @@ def test_a_greenlets_span_is_no_child_of_the_main_ones(cli):
     assert set(folded(cli.folder / "run.json")) == {"query", "other"}
 
 
+@pytest.mark.slow_native
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_what_a_queued_handler_works_out_lands_where_it_happened(cli, suffix):
     source = """
@@ -133,6 +135,7 @@ def test_what_a_queued_handler_works_out_lands_where_it_happened(cli, suffix):
     assert found["gaps"] == [] and all(row["self_us"] == row["total_us"] for row in found["rows"])
 
 
+@pytest.mark.slow
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("suffix", ["json", "pftrace"])
 def test_perfetto_draws_a_tools_counter(cli, suffix):

@@ -150,6 +150,7 @@ def test_raise_does_not_depend_on_the_programs_filters_of_warnings(action):
             x.sum().backward()
 
 
+@pytest.mark.slow_native
 def test_a_culprit_among_overlapping_writers_is_marked_uncertain(watcher):
     x, both = torch.zeros(2), threading.Barrier(2, timeout=60)
 
