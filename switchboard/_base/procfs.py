@@ -21,14 +21,15 @@ def read(pid: int, name: str) -> bytes:
         return b""
 
 
-def fields_of(pid: int) -> list[bytes]:
+def fields_of(pid: int, name: str = "stat") -> list[bytes]:
     """Return the fields of a process's status, or none if it has ended."""
-    fields = read(pid, "stat").rpartition(b")")[2].split()
+    fields = read(pid, name).rpartition(b")")[2].split()
     return [] if fields[:1] in ([b"Z"], [b"X"]) else fields
 
 
 def start_of(pid: int) -> int | None:
-    fields = fields_of(pid)
+    # qemu-user makes up a process's own `stat`, but not that of its main thread.
+    fields = fields_of(pid, f"task/{pid}/stat")
     return int(fields[START]) if fields else None
 
 

@@ -27,9 +27,6 @@ HUNG = """
 IDLE = "query.emit(1); ready(); sys.stdin.read()"
 
 
-@pytest.mark.unemulated(
-    "makes up a process's own /proc/PID/stat, so its start time is not what others see"
-)
 @pytest.mark.parametrize("options", [["--ring", "1M"], []])
 def test_it_needs_nothing_from_a_program_that_holds_the_gil_or_is_stopped(cli, traced, options):
     with traced(HUNG, "--stacks", *options) as job:
