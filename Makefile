@@ -106,10 +106,11 @@ test-aarch64: $(VENV)/has-wheels .checks/targets/3.11-aarch64 .checks/arm-system
 	$(BIN)/python tests/system/install/emulator.py .checks/arm-wheel/*.whl $(ARGS)
 
 # Leaves the sdist and the wheels in dist/, if every check passes.
-release: build
-	printf '%s\n' 'lint docs test test-install test-aarch64 test-wheels' test-asan \
-		'test-3.14t test-3.14t-gil' test-3.14 test-3.13 test-3.12 'test-tsan test-spin' | \
-		MARKS= WORKERS=0 LIMIT=3h .ci/lanes
+release:
+	$(MAKE) testable $(VENV)/has-lint $(VENV)/has-docs $(VENV)/has-wheels MARKS=
+	printf '%s\n' 'test-install test-aarch64 test-wheels' test-asan 'lint docs test' \
+		'test-3.14t test-3.14t-gil' 'test-tsan test-spin' test-3.14 test-3.13 test-3.12 | \
+		MARKS= WORKERS=0 LANES=3 LIMIT=3h .ci/lanes
 
 soak: build $(VENV)/has-test
 	$(BIN)/python -m pytest tests/system/soak --full-soak --capture=no $(ARGS)
