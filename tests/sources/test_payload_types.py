@@ -39,7 +39,7 @@ def described_layouts():
         for domain, rows in Tables(version).domains.items():
             for row in rows:
                 yield row.layout, cuda.type_of(f"cuda.{domain}", row.name, version)
-    yield nvtx_source.Data, nvtx.type_of("nvtx", "range")
+    yield nvtx_source.NvtxData, nvtx.type_of("nvtx", "range")
     yield nvtx_source.ThreadData, nvtx.type_of("nvtx.thread", "named")
     home = import_module("switchboard.sources.libtorch").declaration.source.partition(":")[0]
     for name, layout in vars(import_module(home)).items():

@@ -22,11 +22,11 @@ if TYPE_CHECKING:
 _OTHERS = "(others)"
 
 
-class OperatorData(Structure):  # sb_libtorch_op_data, and so on
+class Operator(Structure):  # sb_libtorch_op_data, and so on
     _fields_ = [("node", c_uint64), ("backward", c_bool)]
 
 
-class RangeData(Structure):
+class Range(Structure):
     _fields_ = [("message", c_char_p)]
 
 
@@ -38,7 +38,7 @@ class Module(Structure):
     _fields_ = [("path", c_char_p), ("type", c_char_p)]
 
 
-class MemoryData(Structure):
+class Memory(Structure):
     _fields_ = [("bytes", c_int64), ("total", c_uint64), ("address", c_uint64)]
 
 
@@ -54,15 +54,15 @@ class LibtorchSource(Source):
         self._compiles: Compiles | None = None
         self._gaps: list[str] = []
         operators = self.add_domain(
-            "libtorch.op", [_OTHERS], layouts={_OTHERS: OperatorData}, pending=True
+            "libtorch.op", [_OTHERS], layouts={_OTHERS: Operator}, pending=True
         )
-        work = type("Range", (Structure,), {"_fields_": RangeData._fields_, "_result_": c_int32})
+        work = type("Range", (Structure,), {"_fields_": Range._fields_, "_result_": c_int32})
         ranges, works, inputs, forward, memory = (
             self.add_domain(
-                domain, [name], layouts={name: layout}, always=[name] * (layout is MemoryData)
+                domain, [name], layouts={name: layout}, always=[name] * (layout is Memory)
             )[name]
             for (domain, name), layout in zip(
-                _FIXED.items(), (RangeData, work, Inputs, Module, MemoryData), strict=True
+                _FIXED.items(), (Range, work, Inputs, Module, Memory), strict=True
             )
         )
         hook.install(operators[_OTHERS], ranges, works, inputs)
