@@ -2,6 +2,7 @@ import ctypes
 import os
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -127,6 +128,19 @@ def libraries(tmp_path_factory):
         return path if path.exists() else compile_library(source, path, *flags)
 
     return library
+
+
+@pytest.fixture(scope="session")
+def system_headers():
+    if not Path("/usr/include/CL/cl_icd.h").exists():
+        pytest.skip("needs the OpenCL headers and loader (Debian: ocl-icd-opencl-dev)")
+
+
+@pytest.fixture(scope="session")
+def system_platform(system_headers):
+    """A C program needs this to use OpenCL, since pip's simulator serves pyopencl alone."""
+    if not any(Path("/etc/OpenCL/vendors").glob("*.icd")):
+        pytest.skip("needs an OpenCL platform for the system's loader (Debian: pocl-opencl-icd)")
 
 
 @pytest.fixture(scope="session")

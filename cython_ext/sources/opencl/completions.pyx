@@ -17,6 +17,7 @@ from .state cimport (
 
 cdef enum:
     CL_COMPLETE = 0
+    CL_EVENT_COMMAND_EXECUTION_STATUS = 0x11D3
     CL_PROFILING_COMMAND_QUEUED = 0x1280
     CL_PROFILING_COMMAND_START = 0x1282
     CL_PROFILING_COMMAND_END = 0x1283
@@ -144,7 +145,13 @@ cdef int32_t forward_and_time(sb_cl_call *call, const sb_device_completed *facts
         event = given[0]
         (<Count>call.runtime[<int>cl.SB_clRetainEvent])(event)
     add64(&outstanding, 1)
-    if (<SetCallback>call.runtime[<int>cl.SB_clSetEventCallback])(
+    # Oclgrind never calls back for a command that has ended, as a blocking one has by now.
+    status = <int32_t>ask(
+        call.runtime, cl.SB_clGetEventInfo, <uint64_t>event, CL_EVENT_COMMAND_EXECUTION_STATUS
+    )
+    if status <= CL_COMPLETE:
+        on_complete(event, status, command)
+    elif (<SetCallback>call.runtime[<int>cl.SB_clSetEventCallback])(
         event, CL_COMPLETE, on_complete, command
     ):
         add64(&untimed, 1)

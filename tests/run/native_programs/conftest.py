@@ -15,6 +15,6 @@ def programs(tmp_path_factory):
 
 
 @pytest.fixture
-def app(programs):
+def app(programs, system_platform):
     """It launches the kernel `fill` twice, and fails unless that writes 42."""
     return programs("opencl_program.c", "-lOpenCL")

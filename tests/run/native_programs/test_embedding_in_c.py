@@ -32,7 +32,7 @@ def test_a_c_program_uses_a_board(flags, tmp_path):
     assert "cannot find the Python /nowhere" in run(host, status=1, python="/nowhere").stderr
 
 
-def test_a_cpp_profiler_finalizes_and_enables_again(flags, tmp_path):
+def test_a_cpp_profiler_finalizes_and_enables_again(flags, tmp_path, system_platform):
     source = EXAMPLES / "cpp_profiler/main.cpp"
     program = compile_program(source, tmp_path / "profiled", "-std=c++17", "-lOpenCL", *flags)
     sessions = [line.split() for line in run(program).stdout.splitlines()]

@@ -18,7 +18,7 @@ PYTHONS = {
 
 
 @pytest.fixture
-def compare(cli, programs):
+def compare(cli, programs, system_platform):
     program = programs("self_portrait.c", "-lOpenCL", "-lm", "-ldl")
     cli.environment = {
         k: v for k, v in cli.environment.items() if not k.startswith(("LC_", "LANG"))

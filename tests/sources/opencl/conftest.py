@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 from support.shared_board import board, listen, pocl, tool  # noqa: F401
 
@@ -16,13 +14,5 @@ def source():
 
 
 @pytest.fixture(scope="session")
-def system_headers():
-    if not Path("/usr/include/CL/cl_icd.h").exists():
-        pytest.skip("needs the OpenCL headers and loader (Debian: ocl-icd-opencl-dev)")
-
-
-@pytest.fixture(scope="session")
-def c_program(libraries, system_headers):
-    if not any(Path("/etc/OpenCL/vendors").glob("*.icd")):
-        pytest.skip("needs an OpenCL platform for the system's loader (Debian: pocl-opencl-icd)")
+def c_program(libraries, system_platform):
     return libraries("opencl_program.c", "-lOpenCL")
