@@ -108,8 +108,8 @@ test-aarch64: $(VENV)/has-wheels .checks/targets/3.11-aarch64 .checks/arm-system
 # Leaves the sdist and the wheels in dist/, if every check passes.
 release:
 	$(MAKE) testable $(VENV)/has-lint $(VENV)/has-docs $(VENV)/has-wheels MARKS=
-	printf '%s\n' 'test-install test-aarch64 test-wheels' test-asan 'lint docs test' \
-		'test-3.14t test-3.14t-gil' 'test-tsan test-spin' test-3.14 test-3.13 test-3.12 | \
+	printf '%s\n' 'test-install test-wheels test-aarch64' test-asan 'test-tsan test-spin' \
+		'lint docs test' 'test-3.14t test-3.14t-gil' test-3.14 test-3.13 test-3.12 | \
 		MARKS= WORKERS=0 LANES=3 LIMIT=3h .ci/lanes
 
 soak: build $(VENV)/has-test
