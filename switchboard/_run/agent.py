@@ -16,7 +16,7 @@ from .._base.procfs import name_of, start_of
 from .._base.ranks import rank_number
 from .._board import first_use
 from .._board.discovery import declaration_of
-from .._native.platform import zone_libraries
+from .._native.platform import ptrace, zone_libraries
 from .._native.platform.runtime_starts import RuntimeStart
 from . import messages, workers
 from .late_attach import LateAttach
@@ -145,8 +145,8 @@ class Agent:
     """An agent is this process's part in the run that has that folder."""
 
     def __init__(self, folder: str) -> None:
-        self.folder = folder
-        self.hosts = [ToolHost(self, *each) for each in enumerate(read_plan(folder).tools)]
+        self.folder, self.plan = folder, read_plan(folder)
+        self.hosts = [ToolHost(self, *each) for each in enumerate(self.plan.tools)]
         self.attached: list[str] = []
         self._waits_for_zones = False
         self._announce()
@@ -245,6 +245,14 @@ def start(wait: Wait = LateAttach) -> None:
             messages.send(folder, messages.Gap(None, f"{name_of(sys.orig_argv)}: {error}"))
         else:
             agent.wait_for_sources(wait)
+    if wait is LateAttach and sys.orig_argv:  # A native host may have made a choice, as MPI does.
+        _let_the_command_read()
+
+
+def _let_the_command_read() -> None:
+    """Let the outermost command's children read this process, since they read its stacks."""
+    if commands := [agent.plan.pid for agent in _agents if agent.plan.command]:
+        ptrace.allow_reading(commands[0])
 
 
 def note_gap(text: str) -> None:
@@ -288,6 +296,7 @@ class _ForkHook:
         if forker == "subprocess":  # The child only runs a `preexec_fn`, and then another program.
             return
         workers.note_fork(forker)
+        _let_the_command_read()
         for agent in list(_agents):
             agent._announce()
             for host in agent.hosts:

@@ -34,7 +34,8 @@ class PlannedTool(Record):
 
 
 class Plan(Record):
-    __slots__ = ("command", "tools")
+    __slots__ = ("pid", "command", "tools")
+    pid: int  # of the process that makes the run
     command: list[str]  # empty for a block of the running program
     tools: list[PlannedTool]
 
@@ -63,7 +64,8 @@ def folder_of_tool(folder: str, number: int) -> str:
 
 def write_plan(folder: str, plan: Plan) -> None:
     with open(os.path.join(folder, "plan"), "wb") as file:
-        file.write(encode((_VERSION, plan.command, [tool.as_tuple() for tool in plan.tools])))
+        tools = [tool.as_tuple() for tool in plan.tools]
+        file.write(encode((_VERSION, plan.pid, plan.command, tools)))
     # An empty file for each source tells C whether a runtime is worth starting Python for.
     wanted = {source for tool in plan.tools for source in tool.sources}
     if any(tool.hears_any_program for tool in plan.tools):
@@ -76,9 +78,9 @@ def write_plan(folder: str, plan: Plan) -> None:
 def read_plan(folder: str) -> Plan:
     try:
         with open(os.path.join(folder, "plan"), "rb") as file:
-            version, command, tools = marshal.load(file)
+            version, pid, command, tools = marshal.load(file)
         if version == _VERSION:
-            return Plan(command, [PlannedTool(*tool) for tool in tools])
+            return Plan(pid, command, [PlannedTool(*tool) for tool in tools])
     except OSError as error:
         raise StateError(f"cannot read a recording in {folder}: {error.strerror}") from None
     except (EOFError, ValueError, TypeError):

@@ -66,7 +66,7 @@ def make_plan(
     folder: str, command: list[str], choices: Iterable[ChosenTool], failures: list[str]
 ) -> tuple[Plan, list[type[Tool]]]:
     """Return the plan and the classes of its tools. One that is broken is named, and left out."""
-    plan, tools = Plan(command, []), list[type[Tool]]()
+    plan, tools = Plan(os.getpid(), command, []), list[type[Tool]]()
     for choice in choices:
         if isinstance(tool := choice.tool, str):
             failures.append(tool)

@@ -10,7 +10,7 @@ import os
 import resource
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
 from random import uniform
@@ -20,11 +20,11 @@ from .._lines import is_in_packages, ownership
 from ._loop import loop
 from ._stacks import (
     Frame,
+    StackReader,
     StacksError,
     StacksTimeoutError,
     StacksUnavailableError,
     ThreadStack,
-    read_stacks,
     read_stacks_quickly,
 )
 
@@ -84,12 +84,6 @@ def _cpu_ns(pid: int) -> int:
     return time.clock_gettime_ns(~pid << 3 | 2)
 
 
-def _own_cpu_ns() -> int:
-    """Return the CPU time of this thread and of the children that have been waited for."""
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.thread_time_ns() + round((usage.ru_utime + usage.ru_stime) * 1e9)
-
-
 class Sampler:
     """`programs` returns the folder of the script of each running process, by its id."""
 
@@ -99,13 +93,15 @@ class Sampler:
         self._cpu_ns: dict[int, int] = {}
         self._turns, self._gives_way = count(), False
         self._chances: int | None = 3 * _TRIES  # that py-spy has left; None once it has worked
+        self._reader = StackReader()
 
     def run(self, wait: Callable[[float], bool]) -> None:
         """Sample until `wait`, which sleeps that long, returns True."""
         began = last = time.monotonic()
         cores, cost, was_starved, crowded_until = len(os.sched_getaffinity(0)), 0.0, False, 0.0
         next_busy_read = began + _READ_SECONDS / _BUSY_SHARE
-        with suppress(OSError):  # With no room for samples, the phases still have times.
+        # With no room for samples, the phases still have times.
+        with suppress(OSError), closing(self._reader):
             while True:
                 period = min(max((last - began) / _PERIODS, _SHORTEST_PERIOD), _LONGEST_PERIOD)
                 # An even beat could fall in step with the program's.
@@ -130,6 +126,12 @@ class Sampler:
                 if is_busy:
                     next_busy_read = now + cost / _BUSY_SHARE
 
+    def _own_cpu_ns(self) -> int:
+        """Return the CPU time of this thread and of the readers, running or ended."""
+        usage, reader = resource.getrusage(resource.RUSAGE_CHILDREN), self._reader.pid
+        ended = round((usage.ru_utime + usage.ru_stime) * 1e9)
+        return time.thread_time_ns() + ended + (_cpu_ns(reader) if reader else 0)
+
     def _write(self, kind: str, value: object) -> None:
         with open(self._path, "a") as file:
             file.write(json.dumps([kind, value]) + "\n")
@@ -147,18 +149,18 @@ class Sampler:
 
     def _sample_all(self, programs: dict[int, str], weight_ns: int) -> float:
         """Sample each process, and return the CPU's seconds. A loader's workers take turns."""
-        before, workers = _own_cpu_ns(), sorted(self._workers)
+        before, workers = self._own_cpu_ns(), sorted(self._workers)
         chosen = [pid for pid in programs if pid not in self._workers]
         if workers:
             chosen.append(workers[next(self._turns) % len(workers)])
         for pid in chosen:
             for sample in self._sample(pid, programs[pid], weight_ns):
                 self._write("sample", sample)
-        return (_own_cpu_ns() - before) / 1e9
+        return (self._own_cpu_ns() - before) / 1e9
 
     def _read(self, pid: int) -> list[ThreadStack]:
         if self._chances == 0:
-            return read_stacks(pid)
+            return self._reader.read(pid)
         try:
             threads = read_stacks_quickly(pid, self._gives_way)
         except StacksError as error:
@@ -170,7 +172,7 @@ class Sampler:
 
     def _sample(self, pid: int, folder: str, weight_ns: int) -> Iterator[Sample]:
         for _ in range(_TRIES):
-            began, cpu = time.monotonic_ns(), _own_cpu_ns()
+            began, cpu = time.monotonic_ns(), self._own_cpu_ns()
             try:
                 threads = self._read(pid)
             except StacksError as error:
@@ -181,7 +183,7 @@ class Sampler:
                 continue
             # The stacks are read last, after most of the call's work.
             now = time.monotonic_ns()
-            times = began + min(_own_cpu_ns() - cpu, now - began) * 2 // 3, now
+            times = began + min(self._own_cpu_ns() - cpu, now - began) * 2 // 3, now
             for thread in threads:
                 sample = self._describe(thread, folder, (pid, thread.tid, *times, weight_ns))
                 if any(frame.file.endswith(loop().WORKER_FILE) for frame in thread.frames):

@@ -1,14 +1,14 @@
 """This module reads the Python stacks of another process, from outside and while it runs.
 
-pystack reads in this process, which Yama's usual setting permits to the program's ancestor. But it
-copies each region of memory that it touches, which is slow for a large heap. py-spy reads only what
-it needs, but is a process of its own, and knows fewer versions of Python.
+pystack copies each region of memory that it touches, which is slow for a large heap. py-spy reads
+only what it needs, but knows fewer versions of Python. Each runs in a child of this process.
 """
 
 import json
-import logging
 import os
+import socket
 import subprocess
+import sys
 import sysconfig
 import threading
 from contextlib import suppress
@@ -17,9 +17,7 @@ from typing import NamedTuple
 from ..._base.errors import SwitchboardError
 
 _SECONDS, _SECONDS_GIVING_WAY = 10.0, 0.3  # after which a read is given up
-
-# Without a handler, `logging` would print what pystack says of each read that fails.
-logging.getLogger("pystack").addHandler(logging.NullHandler())
+_SERVER_SECONDS = 60.0  # Its first answer waits for imports, which a shared disk makes slow.
 
 
 class StacksError(SwitchboardError, OSError):
@@ -47,34 +45,65 @@ class ThreadStack(NamedTuple):
     holds_gil: bool
 
 
-def read_stacks(pid: int) -> list[ThreadStack]:
-    """Return the stack of each of the process's Python threads. That takes 10 ms or more.
+class StackReader:
+    """This reads stacks through pystack, in a process that the first read starts.
 
-    The process is never paused, so a read can fail while a thread calls or returns: try again
-    after a plain `StacksError`.
+    pystack follows frames by recursion, without a bound. It crashes on a very deep stack, and on
+    one that looks like a circle because it changed during the read. In the command's own process,
+    that would end the program too.
     """
-    try:
-        from pystack.engine import get_process_threads
-        from pystack.errors import PystackError
-    except ImportError as error:
-        raise StacksUnavailableError(f"pystack cannot be imported ({error})") from None
-    try:
-        open(f"/proc/{pid}/mem", "rb").close()  # The kernel checks the same permission here.
-        threads = get_process_threads(pid, stop_process=False)
-    except PermissionError:
-        raise StacksUnavailableError(
-            "the system does not permit reading the process's memory: see ptrace_scope in ptrace(2)"
-        ) from None
-    except (FileNotFoundError, ProcessLookupError):
-        raise StacksError("the process has ended") from None
-    except (PystackError, OSError, ValueError, IndexError, MemoryError, RuntimeError) as error:
-        raise StacksError(str(error).removeprefix("Engine error: ")) from None
-    stacks = []
-    for thread in threads:
-        codes = reversed([frame.code for frame in thread.frames])
-        frames = tuple(Frame(code.filename, code.location.lineno, code.scope) for code in codes)
-        stacks.append(ThreadStack(thread.tid, frames, thread.holds_the_gil > 0))
-    return stacks
+
+    def __init__(self) -> None:
+        self._server: subprocess.Popen[bytes] | None = None
+
+    @property
+    def pid(self) -> int | None:
+        return self._server.pid if self._server else None
+
+    def read(self, pid: int) -> list[ThreadStack]:
+        """Return the stack of each of the process's Python threads. That takes 10 ms or more.
+
+        The process is never paused, so a read can fail while a thread calls or returns: try again
+        after a plain `StacksError`.
+        """
+        try:
+            kind, answer = json.loads(self._ask(pid))
+        except (OSError, ValueError) as error:
+            self.close()
+            if isinstance(error, TimeoutError):
+                raise StacksTimeoutError("pystack gave no answer") from None
+            raise StacksError("pystack failed, as it does on a stack that is very deep") from None
+        if kind != "stacks":
+            raise (StacksUnavailableError if kind == "refused" else StacksError)(answer)
+        return [
+            ThreadStack(tid, tuple(map(Frame._make, frames)), holds_gil)
+            for tid, frames, holds_gil in answer
+        ]
+
+    def _ask(self, pid: int) -> bytes:
+        if self._server is None:
+            self._socket, theirs = socket.socketpair()
+            self._socket.settimeout(_SERVER_SECONDS)
+            with theirs:
+                self._server = subprocess.Popen(
+                    [sys.executable, "-P", "-m", f"{__package__}._stack_server"],
+                    stdin=theirs.fileno(),
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    env={**os.environ, "SWITCHBOARD_RUNS": ""},
+                    start_new_session=True,  # out of Ctrl-C's reach
+                )
+        # The command would pass a SIGPIPE on to the program.
+        self._socket.sendall(b"%d\n" % pid, socket.MSG_NOSIGNAL)
+        with self._socket.makefile("rb") as answers:
+            return answers.readline()
+
+    def close(self) -> None:
+        if self._server is not None:
+            self._socket.close()
+            self._server.kill()
+            self._server.wait()
+            self._server = None
 
 
 def _name(frame: dict[str, str]) -> str:
@@ -106,7 +135,7 @@ def _output_of(reader: "subprocess.Popen[bytes]", gives_way: bool) -> bytes:
 
 
 def read_stacks_quickly(pid: int, gives_way: bool) -> list[ThreadStack]:
-    """Do as `read_stacks`, through py-spy. That takes about 20 ms, however large the process is.
+    """Read through py-spy, which takes about 20 ms however large the process is.
 
     A read that `gives_way` runs only on an idle core, and is soon given up if it gets none.
     """

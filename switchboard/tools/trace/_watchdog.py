@@ -3,6 +3,7 @@
 import os
 import time
 from collections import defaultdict
+from contextlib import closing
 
 from switchboard import Run
 
@@ -19,6 +20,7 @@ from ._journal.processes import Selection
 from ._journal.reader import Journals
 from ._record.files import write_files
 from ._report import report  # noqa: F401 (see _monitor.py)
+from ._stacks import StackReader
 from ._views.verdict import describe, stalls_of
 
 _MAX_SNAPSHOTS = 100
@@ -51,12 +53,13 @@ class StuckCalls:
 
         Importing makes no events, and from a shared file system it can take minutes.
         """
-        for each in self._run.processes:
-            if each.rank == rank and each.ending == "running":
-                files = imports_under_way(each.pid)
-                if files and files != self._imports.get(each.pid):
-                    self._imports[each.pid], self._seen_busy_ns[each.pid] = files, now_ns
-                    return True
+        with closing(StackReader()) as reader:
+            for each in self._run.processes:
+                if each.rank == rank and each.ending == "running":
+                    files = imports_under_way(each.pid, reader)
+                    if files and files != self._imports.get(each.pid):
+                        self._imports[each.pid], self._seen_busy_ns[each.pid] = files, now_ns
+                        return True
         return False
 
     def _open_calls(self) -> list[PlacedCall]:

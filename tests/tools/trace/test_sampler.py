@@ -44,10 +44,10 @@ def sampled(folder):
     return read_samples(str(folder))
 
 
-@pytest.mark.parametrize("is_a_sibling_forbidden", [False, True])
-def test_the_programs_line_is_found(tmp_path, monkeypatch, is_a_sibling_forbidden):
+@pytest.mark.parametrize("py_spy_fails", [False, True])
+def test_the_programs_line_is_found(tmp_path, monkeypatch, py_spy_fails):
     monkeypatch.chdir(tmp_path)
-    if is_a_sibling_forbidden:
+    if py_spy_fails:
         monkeypatch.setattr(_sampler, "read_stacks_quickly", refuse(StacksError("denied")))
     found = sampled(tmp_path)
     assert {each.own for each in found.samples} == {("app.py", 3, "upload")}
@@ -84,6 +84,6 @@ def test_a_starved_reader_is_given_up_without_waiting_for_its_death(monkeypatch)
 
 def test_a_refusal_is_kept(tmp_path, monkeypatch):
     monkeypatch.setattr(_sampler, "read_stacks_quickly", refuse(StacksError("denied")))
-    monkeypatch.setattr(_sampler, "read_stacks", refuse(StacksUnavailableError("forbidden")))
+    monkeypatch.setattr(_sampler.StackReader, "read", refuse(StacksUnavailableError("forbidden")))
     found = sampled(tmp_path)
     assert (found.samples, found.problem) == ([], "forbidden")

@@ -6,7 +6,7 @@ import marshal
 import os
 import time
 from collections.abc import Collection
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from switchboard import Process, Run
 
 from ...._base import procfs
 from ...._native.tools.trace.ledger import SERIES, read_slots
-from .._stacks import StacksError, StacksUnavailableError, ThreadStack, read_stacks
+from .._stacks import StackReader, StacksError, StacksUnavailableError, ThreadStack
 from .records import CollectiveCall, ProcessRecord, ThreadRecord, as_json
 
 # These keep a trace's header well within the size that its readers take.
@@ -85,21 +85,21 @@ def _add_calls(record: ProcessRecord, folder: str, offset_ns: int, most: int) ->
         ]
 
 
-def _stacks_of(pid: int) -> list[ThreadStack]:
+def _stacks_of(pid: int, reader: StackReader) -> list[ThreadStack]:
     for _ in range(_TRIES - 1):
         try:
-            return read_stacks(pid)
+            return reader.read(pid)
         except StacksUnavailableError:
             raise
         except StacksError:
             continue
-    return read_stacks(pid)
+    return reader.read(pid)
 
 
-def imports_under_way(pid: int) -> list[str]:
+def imports_under_way(pid: int, reader: StackReader) -> list[str]:
     """Return the files that the process's main thread is importing, the innermost first."""
     try:
-        frames = next((each.frames for each in _stacks_of(pid) if each.tid == pid), ())
+        frames = next((each.frames for each in _stacks_of(pid, reader) if each.tid == pid), ())
     except StacksError:
         return []
     is_importing = any(each.file.startswith("<frozen importlib.") for each in frames)
@@ -113,9 +113,9 @@ def _is_ours(pid: int, thread: ThreadStack) -> bool:
     return is_named and thread.tid != pid and not thread.holds_gil
 
 
-def _add_stacks(record: ProcessRecord) -> None:
+def _add_stacks(record: ProcessRecord, reader: StackReader) -> None:
     try:
-        threads = [each for each in _stacks_of(record.pid) if not _is_ours(record.pid, each)]
+        threads = [e for e in _stacks_of(record.pid, reader) if not _is_ours(record.pid, e)]
     except StacksError as error:
         record.stacks_problem = str(error)[:_MAX_TEXT]
         return
@@ -155,12 +155,13 @@ def capture(
     for record in callers:
         _add_calls(record, run.folder, offset_ns, max(_MAX_CALLS // len(callers), 1))
     stacks: set[object] = set()
-    for record in records if with_stacks else ():
-        if not record.has_ended and len(stacks) < _MAX_STACKS:
-            _add_stacks(record)
-            stacks.update(each.frames for each in record.threads)
-        elif not record.has_ended:
-            record.stacks_problem = f"a trace keeps {_MAX_STACKS} different stacks"
+    with closing(StackReader()) as reader:
+        for record in records if with_stacks else ():
+            if not record.has_ended and len(stacks) < _MAX_STACKS:
+                _add_stacks(record, reader)
+                stacks.update(each.frames for each in record.threads)
+            elif not record.has_ended:
+                record.stacks_problem = f"a trace keeps {_MAX_STACKS} different stacks"
     kept = [each for each in records if each.groups or (with_stacks and not each.has_ended)]
     known = {each.rank for each in kept}  # A rank may have ended before its first call.
     silent = {each.rank: each for each in reversed(records) if each.rank not in known}
