@@ -153,7 +153,8 @@ class _Check:
         with open(reading, errors="replace") as complaints:
             status, complaint = _wait_for(child), complaints.read()
         advice = "If the runtime cannot go on there, `survives_fork` must say so"
-        _require(status == 0, f"a forked child crashed or hung. {advice}")
+        _require(status is not None, f"a forked child hung for {_CHILD_SECONDS} s. {advice}")
+        _require(status == 0, f"a forked child crashed with status {status}. {advice}")
         _require(not complaint, f"in a forked child: {complaint}")
         self._expect_the_usual("after a fork")
 
@@ -164,10 +165,13 @@ class _Check:
             pass
 
 
-def _wait_for(child: int) -> int:
+def _wait_for(child: int) -> int | None:
+    """Return the child's status as `subprocess` gives it, or None if it had to be killed."""
     deadline = time.monotonic() + _CHILD_SECONDS
     while not (ended := os.waitpid(child, os.WNOHANG))[0]:
         if time.monotonic() > deadline:
             os.kill(child, signal.SIGKILL)
+            os.waitpid(child, 0)
+            return None
         time.sleep(0.01)
-    return ended[1]
+    return os.waitstatus_to_exitcode(ended[1])

@@ -1,6 +1,8 @@
 """A source from another package gets every tool, through public names alone."""
 
 import ast
+import os
+import time
 
 import numpy as np
 import pytest
@@ -188,3 +190,23 @@ def test_the_check_finds_a_step_that_is_wrong(board, step, broken, complaint):
     source = type("Broken", (Sound,), {step: broken})()
     with pytest.raises(AssertionError, match=complaint):
         check_source(source, source.exercise, "rt", board=board)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    ("fault", "seconds", "complaint"),
+    [
+        (lambda: os._exit(3), 30, "crashed with status 3"),
+        (lambda: time.sleep(60), 0.1, "hung for 0.1 s"),
+    ],
+)
+def test_the_check_tells_a_childs_crash_from_a_hang(board, monkeypatch, fault, seconds, complaint):
+    monkeypatch.setattr("switchboard._board.source_check._CHILD_SECONDS", seconds)
+    source, parent = Sound(), os.getpid()
+    with pytest.raises(AssertionError, match=complaint):
+        check_source(
+            source,
+            lambda: source.exercise() if os.getpid() == parent else fault(),
+            "rt",
+            board=board,
+        )

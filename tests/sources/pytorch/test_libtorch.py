@@ -38,11 +38,21 @@ def run(script, *arguments):
 
 
 @pytest.mark.slow_native
-def test_it_keeps_the_rules_of_a_source_and_hears_what_torch_profiler_does():
+@pytest.mark.unemulated("aborts when the child of a threaded process starts a thread")
+def test_it_keeps_the_rules_of_a_source_and_leaves_torch_profiler_as_it_was():
     run("""
         from switchboard.testing import check_source
         alone = profiled()
         check_source("libtorch", lambda: torch.ones(2).add(1), "libtorch.op")
+        assert profiled() == alone
+    """)
+
+
+@pytest.mark.slow_native
+def test_it_hears_what_torch_profiler_does():
+    run("""
+        alone = profiled()
+        board.attach("libtorch")
         operators, ranges = listen("libtorch.op"), listen("libtorch.range")
         assert profiled() == alone
         heard = operators()
