@@ -48,18 +48,17 @@ class StuckCalls:
         self._imports: dict[int, list[str]] = {}
         self._snapshots = self._due_ns = self._snapshot_ns = 0
 
-    def _imports_move_on(self, rank: int | None, now_ns: int) -> bool:
+    def _imports_move_on(self, rank: int | None, now_ns: int, reader: StackReader) -> bool:
         """Return whether a process of the rank is in another import than at the last look.
 
         Importing makes no events, and from a shared file system it can take minutes.
         """
-        with closing(StackReader()) as reader:
-            for each in self._run.processes:
-                if each.rank == rank and each.ending == "running":
-                    files = imports_under_way(each.pid, reader)
-                    if files and files != self._imports.get(each.pid):
-                        self._imports[each.pid], self._seen_busy_ns[each.pid] = files, now_ns
-                        return True
+        for each in self._run.processes:
+            if each.rank == rank and each.ending == "running":
+                files = imports_under_way(each.pid, reader)
+                if files and files != self._imports.get(each.pid):
+                    self._imports[each.pid], self._seen_busy_ns[each.pid] = files, now_ns
+                    return True
         return False
 
     def _open_calls(self) -> list[PlacedCall]:
@@ -93,13 +92,15 @@ class StuckCalls:
                 since[each.rank] = max(since[each.rank], busy_ns, event_ns, collective_ns)
         if len(since) > 1:
             since.pop(None, None)
-        return {
-            rank: time_ns
-            for rank, time_ns in since.items()
-            if now_ns - time_ns >= self._limit_ns * (1 + 1 / _LOOKS)  # An open call is named first.
-            and self._snapshot_ns - time_ns < self._limit_ns / 2
-            and not self._imports_move_on(rank, now_ns)
-        }
+        longest_ns = self._limit_ns * (1 + 1 / _LOOKS)  # An open call is named first.
+        with closing(StackReader()) as reader:
+            return {
+                rank: time_ns
+                for rank, time_ns in since.items()
+                if now_ns - time_ns >= longest_ns
+                and self._snapshot_ns - time_ns < self._limit_ns / 2
+                and not self._imports_move_on(rank, now_ns, reader)
+            }
 
     def look(self) -> None:
         if time.monotonic_ns() < self._due_ns:
