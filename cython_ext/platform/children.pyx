@@ -57,7 +57,14 @@ cdef extern from * nogil:
         return status;
     }
 
-    /* This is os.system with one positional argument. */
+    /* Any other arguments are an error, which the original reports. */
+    static int sb_is_one_command(size_t count, PyObject *keywords) {
+        if (keywords == NULL || PyTuple_GET_SIZE(keywords) == 0) return count == 1;
+        return count == 0 && PyTuple_GET_SIZE(keywords) == 1 &&
+               PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(keywords, 0), "command") == 0;
+    }
+
+    /* This is os.system, given its one argument. */
     static PyObject *sb_system(PyObject *argument) {
         PyObject *command, *result = NULL;
         if (!PyUnicode_FSConverter(argument, &command)) return NULL;
@@ -71,6 +78,7 @@ cdef extern from * nogil:
         return result;
     }
     """
+    bint is_one_command "sb_is_one_command"(size_t count, PyObject *keywords)
     PyObject *system_unmasked "sb_system"(PyObject *command)
     ctypedef PyObject *(*Method "sb_method")(void *, void *, void *, void *) noexcept nogil
     Method *method_of "sb_method_of"(PyObject *function)
@@ -104,7 +112,7 @@ cdef PyObject *spawn_from_path(void *a, void *b, void *c, void *d) noexcept nogi
 
 
 cdef PyObject *system(void *module, void *arguments, void *count, void *keywords) noexcept nogil:
-    if has_our_mask() and <size_t>count == 1 and keywords == NULL:
+    if has_our_mask() and is_one_command(<size_t>count, <PyObject *>keywords):
         return system_unmasked((<PyObject **>arguments)[0])
     return call(SYSTEM, module, arguments, count, keywords)
 

@@ -147,12 +147,19 @@ def test_our_threads_leave_a_blocked_signal_to_sigwait():
     ) == ["SIGTERM"]
 
 
-def test_they_leave_it_while_a_handler_waits_in_os_system():
+@pytest.mark.parametrize("keyword", ["", "command="])
+def test_they_leave_it_while_a_handler_waits_in_os_system(keyword):
     assert printed(
         "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])",
-        DELIVER.format("lambda event: print(os.system('kill $PPID; exit 3') >> 8)"),
+        DELIVER.format(f"lambda event: print(os.system({keyword}'kill $PPID; exit 3') >> 8)"),
         "print(signal.sigwait([signal.SIGTERM]).name)",
     ) == ["3", "SIGTERM"]
+
+
+@pytest.mark.parametrize("arguments", ["", "cmd='true'", "'true', command='true'"])
+def test_os_system_refuses_wrong_arguments_in_a_handler_too(arguments):
+    call = f"lambda event: outcome(lambda: os.system({arguments}))"
+    assert printed(DELIVER.format(call)) == ["TypeError"]
 
 
 def test_a_signal_that_a_queued_handler_raises_reaches_the_program():
